@@ -1,0 +1,503 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/*
+ * The file service: what riofs and rpc/fuse/ say to riofsd.
+ *
+ * Every field is little-endian, no structure has implicit padding, and
+ * reserved fields and unknown flags must be zero. A call's args are exactly
+ * the structure that its procedure names. The service's status is 0 or a
+ * positive errno in Linux's generic numbering (or RIO_FS_EGRACE); a reply
+ * whose status is not 0 has no results and no payload.
+ *
+ * There are two families of procedures.
+ *
+ * Calls by a user start with struct rio_fs_user, and the server checks them
+ * as that user. Their payload is, with no padding:
+ *
+ *	__le32 groups[user.ngroups]	supplementary groups
+ *	name[user.name_len]		no NUL
+ *	data[user.data_len]		second name, link target or xattr value
+ *
+ * A file name is 1 to 255 bytes, has no '/' or NUL, and is not "." or "..".
+ *
+ * Calls on an open file start with struct rio_fs_file. They carry a grant in
+ * place of credentials, and their payload is file data or nothing.
+ */
+#ifndef _UAPI_RIO_FS_H
+#define _UAPI_RIO_FS_H
+
+#include <linux/types.h>
+
+#define RIO_FS_SERVICE		2
+#define RIO_FS_VERSION		1
+
+#define RIO_FS_NAME_MAX		255
+#define RIO_FS_PATH_MAX		4095	/* export paths and link targets */
+#define RIO_FS_XATTR_MAX	65536	/* a value, or a list of names */
+#define RIO_FS_GROUPS_MAX	65536
+#define RIO_FS_READDIR_MAX	131072	/* the server fills no more than this */
+
+/* The server is waiting for locks to be reclaimed. Ask again shortly. */
+#define RIO_FS_EGRACE		1000
+
+/*
+ * "I" marks what may be flagged IDEMPOTENT; rio_fs_idempotent() below says the
+ * same in code. Structure names lack their rio_fs_ prefix.
+ */
+enum rio_fs_proc {
+	/* By a user		   args		name, data	results */
+	RIO_FS_MOUNT = 1,	/* I user	-, path		mount_res */
+	RIO_FS_LOOKUP,		/* I user	name		entry */
+	RIO_FS_GETATTR,		/* I user			attr */
+	RIO_FS_SETATTR,		/* I setattr_args		change_res */
+	RIO_FS_ACCESS,		/* I access_args		- */
+	RIO_FS_READLINK,	/* I user			payload */
+	RIO_FS_STATFS,		/* I user			statfs_res */
+	RIO_FS_READDIR,		/* I readdir_args		readdir_res, payload */
+	RIO_FS_OPEN,		/* I open_args			open_res */
+	RIO_FS_CREATE,		/*   open_args	name		create_res */
+	RIO_FS_MKNOD,		/*   make_args	name		make_res */
+	RIO_FS_MKDIR,		/*   make_args	name		make_res */
+	RIO_FS_SYMLINK,		/*   make_args	name, target	make_res */
+	RIO_FS_LINK,		/*   link_args	name		make_res */
+	RIO_FS_UNLINK,		/*   user	name		remove_res */
+	RIO_FS_RMDIR,		/*   user	name		remove_res */
+	RIO_FS_RENAME,		/*   rename_args old, new	rename_res */
+	RIO_FS_GETXATTR,	/* I xattr_args	name		xattr_res, payload */
+	RIO_FS_LISTXATTR,	/* I xattr_args			xattr_res, payload */
+	RIO_FS_SETXATTR,	/*   xattr_args	name, value	attr */
+	RIO_FS_REMOVEXATTR,	/*   xattr_args	name		attr */
+	RIO_FS_FSYNCDIR,	/* I user			- */
+
+	/* On an open file	   args		needs		results */
+	RIO_FS_READ = 32,	/* I io_args	READ		read_res, payload */
+	RIO_FS_WRITE,		/* I io_args	WRITE		change_res */
+	RIO_FS_APPEND,		/*   io_args	WRITE		change_res */
+	RIO_FS_COMMIT,		/* I io_args			change_res */
+	RIO_FS_FGETATTR,	/* I file			attr */
+	RIO_FS_FSETATTR,	/* I fsetattr_args WRITE	change_res */
+	RIO_FS_FALLOCATE,	/* I fallocate_args WRITE	change_res */
+	RIO_FS_COPY,		/* I copy_args	READ, WRITE	change_res */
+	RIO_FS_SEEK,		/* I seek_args			seek_res */
+	RIO_FS_CLOSE,		/* I close_args			- */
+	RIO_FS_LOCK,		/* I lock_args			- */
+	RIO_FS_GETLK,		/* I lock_args			lock */
+	RIO_FS_RECLAIM_DONE,	/* I reclaim_args		- */
+
+	RIO_FS_NR_PROCS
+};
+
+static inline int rio_fs_idempotent(unsigned int proc)
+{
+	return !(proc >= RIO_FS_CREATE && proc <= RIO_FS_RENAME) &&
+	       proc != RIO_FS_SETXATTR && proc != RIO_FS_REMOVEXATTR &&
+	       proc != RIO_FS_APPEND;
+}
+
+/*
+ * A handle names one file of one export. It is opaque, signed by the server
+ * and valid across restarts. A file has one handle whatever its names, so
+ * equal bytes mean the same file, and a reused inode number gets another.
+ *
+ * ESTALE means that the handle is forged, that its file is gone, or that the
+ * server cannot show the file to be inside the export. A new LOOKUP cures the
+ * last of these if the file is still there, so pass ESTALE on to the VFS.
+ *
+ * A grant is a handle that also records who opened the file, under which key,
+ * and for what. Like a descriptor it survives chmod, rename and unlink; it also
+ * survives a restart. It is accepted wherever a handle is. While a file is
+ * open, send its grant in rio_fs_user.fh too: fchmod() cannot look up again.
+ */
+#define RIO_FS_HANDLE_SIZE	64
+
+struct rio_fs_handle {
+	__u8 bytes[RIO_FS_HANDLE_SIZE];
+};
+
+struct rio_fs_time {
+	__le64 sec;		/* signed */
+	__le32 nsec;
+	__le32 reserved;
+};
+
+/*
+ * @change tells whether cached data of a regular file is still good. It is not
+ * ordered. Each successful WRITE, APPEND, SETATTR, FSETATTR, FALLOCATE, COPY or
+ * truncating open adds exactly 1 to it, even within one clock tick; anything
+ * else that touches the file makes it jump. So a client that saw C and has
+ * since had N such replies, in any order, is the only writer if it sees C + N.
+ */
+struct rio_fs_attr {
+	__le64 ino;
+	__le64 size;
+	__le64 blocks;		/* of 512 bytes */
+	__le64 change;
+	struct rio_fs_time atime;
+	struct rio_fs_time mtime;
+	struct rio_fs_time ctime;
+	__le32 mode;		/* type and permissions, as in st_mode */
+	__le32 nlink;
+	__le32 uid;
+	__le32 gid;
+	__le32 rdev_major;
+	__le32 rdev_minor;
+};
+
+struct rio_fs_entry {
+	struct rio_fs_handle fh;
+	struct rio_fs_attr attr;
+};
+
+/* Calls by a user */
+
+struct rio_fs_user {
+	struct rio_fs_handle fh;	/* the file, or the folder that holds name */
+	__le32 uid;
+	__le32 gid;
+	__le32 ngroups;
+	__le32 name_len;
+	__le32 data_len;
+	__le32 umask;		/* applied unless the folder has a default ACL */
+};
+
+/*
+ * MOUNT: fh is zero and data is the absolute path of an export, or of a folder
+ * below one. ENOENT: not exported, or no such folder. EACCES: not for this key.
+ */
+#define RIO_FS_MOUNT_RDONLY	(1U << 0)
+#define RIO_FS_MOUNT_SQUASH	(1U << 1)	/* root acts as nobody */
+
+struct rio_fs_mount_res {
+	struct rio_fs_entry root;
+	__le64 verifier;
+	__le32 flags;
+	__le32 reserved;
+};
+
+#define RIO_FS_SET_MODE		(1U << 0)
+#define RIO_FS_SET_UID		(1U << 1)
+#define RIO_FS_SET_GID		(1U << 2)
+#define RIO_FS_SET_SIZE		(1U << 3)
+#define RIO_FS_SET_ATIME	(1U << 4)
+#define RIO_FS_SET_MTIME	(1U << 5)
+#define RIO_FS_SET_ATIME_NOW	(1U << 6)	/* wins over SET_ATIME */
+#define RIO_FS_SET_MTIME_NOW	(1U << 7)	/* wins over SET_MTIME */
+#define RIO_FS_SET_ALL		0xffU
+
+struct rio_fs_set {
+	__le32 valid;
+	__le32 mode;
+	__le32 uid;
+	__le32 gid;
+	__le64 size;
+	struct rio_fs_time atime;
+	struct rio_fs_time mtime;
+};
+
+/*
+ * If user.fh is a grant for writing, SET_SIZE is ftruncate(); otherwise it is
+ * truncate(). The server clears setuid bits and capabilities by itself.
+ */
+struct rio_fs_setattr_args {
+	struct rio_fs_user user;
+	struct rio_fs_set set;
+};
+
+struct rio_fs_access_args {
+	struct rio_fs_user user;
+	__le32 mask;		/* R_OK 4, W_OK 2, X_OK 1 */
+	__le32 reserved;
+};
+
+struct rio_fs_statfs_res {
+	__le64 blocks;		/* these three in units of frsize */
+	__le64 bfree;
+	__le64 bavail;
+	__le64 files;
+	__le64 ffree;
+	__le32 bsize;
+	__le32 frsize;
+	__le32 namelen;
+	__le32 reserved;
+};
+
+/*
+ * READDIR needs no open state, and lists "." and ".." too. Cookies are the
+ * exported file system's own, so they stay valid while entries come and go.
+ */
+#define RIO_FS_READDIR_PLUS	(1U << 0)
+
+struct rio_fs_readdir_args {
+	struct rio_fs_user user;
+	__le64 cookie;		/* 0, or that of the last entry consumed */
+	__le32 size;		/* of the reply buffer; at least 512 */
+	__le32 flags;
+};
+
+struct rio_fs_readdir_res {
+	struct rio_fs_attr dir;
+	__le32 count;
+	__le32 eof;
+};
+
+/*
+ * The payload is @count records: this header, a struct rio_fs_entry if
+ * @has_entry, the name, and zeroes up to a multiple of 8. Even with PLUS there
+ * is no entry for "." and "..", or for a name that the user cannot look up.
+ */
+struct rio_fs_dirent {
+	__le64 ino;
+	__le64 cookie;		/* continues after this entry */
+	__le16 rec_len;
+	__le16 name_len;
+	__u8 type;		/* DT_* */
+	__u8 has_entry;
+	__le16 reserved;
+};
+
+/*
+ * OPEN and CREATE check access to a regular file, return a grant, and record
+ * that the session has the file open under @open_id. That open state keeps the
+ * file alive after an unlink, until CLOSE or the session's end.
+ *
+ * The client chooses @open_id: not 0, and never used for another file in that
+ * session. All opens of one file may share an id (one for each backing inode);
+ * they are not counted, and one CLOSE ends them. Any call on an open file
+ * brings missing state back from its grant, so nothing has to be reopened after
+ * a restart, and a file that was closed may be used again without an OPEN.
+ * EMFILE: the session has too many files open.
+ */
+#define RIO_FS_OPEN_READ	(1U << 0)
+#define RIO_FS_OPEN_WRITE	(1U << 1)
+#define RIO_FS_OPEN_EXEC	(1U << 2)	/* checks X_OK, grants READ */
+#define RIO_FS_OPEN_TRUNC	(1U << 3)	/* do not flag such a call IDEMPOTENT */
+#define RIO_FS_OPEN_EXCL	(1U << 4)	/* CREATE only */
+#define RIO_FS_OPEN_ALL		0x1fU
+
+struct rio_fs_open_args {
+	struct rio_fs_user user;
+	__le64 open_id;
+	__le32 flags;
+	__le32 mode;		/* CREATE only */
+};
+
+struct rio_fs_open_res {
+	struct rio_fs_handle grant;
+	struct rio_fs_attr attr;
+};
+
+/*
+ * Without EXCL, CREATE opens a regular file that exists already. If the name
+ * is anything else but a folder (EISDIR) it gives ESTALE: look it up again.
+ */
+struct rio_fs_create_res {
+	struct rio_fs_entry entry;
+	struct rio_fs_handle grant;
+	struct rio_fs_attr dir;
+	__le32 created;
+	__le32 reserved;
+};
+
+struct rio_fs_make_args {
+	struct rio_fs_user user;
+	__le32 mode;		/* with the type for MKNOD; unused by SYMLINK */
+	__le32 rdev_major;
+	__le32 rdev_minor;
+	__le32 reserved;
+};
+
+struct rio_fs_make_res {
+	struct rio_fs_entry entry;
+	struct rio_fs_attr dir;		/* afterwards, as in all results */
+};
+
+struct rio_fs_link_args {
+	struct rio_fs_user user;	/* the new name and its folder */
+	struct rio_fs_handle file;
+};
+
+struct rio_fs_remove_res {
+	struct rio_fs_attr dir;
+	struct rio_fs_attr file;	/* nlink is 0 if that was its last name */
+};
+
+#define RIO_FS_RENAME_NOREPLACE	(1U << 0)	/* as for renameat2() */
+#define RIO_FS_RENAME_EXCHANGE	(1U << 1)
+#define RIO_FS_RENAME_WHITEOUT	(1U << 2)
+#define RIO_FS_RENAME_ALL	0x7U
+
+struct rio_fs_rename_args {
+	struct rio_fs_user user;	/* the old name and its folder */
+	struct rio_fs_handle new_dir;
+	__le32 flags;
+	__le32 reserved;
+};
+
+struct rio_fs_rename_res {
+	struct rio_fs_attr old_dir;
+	struct rio_fs_attr new_dir;
+	struct rio_fs_attr replaced;	/* all zero if the new name was free */
+};
+
+/* POSIX ACLs are the attributes system.posix_acl_access and _default. */
+#define RIO_FS_XATTR_CREATE	(1U << 0)	/* as for setxattr() */
+#define RIO_FS_XATTR_REPLACE	(1U << 1)
+
+struct rio_fs_xattr_args {
+	struct rio_fs_user user;
+	__le32 size;		/* GET, LIST: of the reply buffer; 0 asks for the size */
+	__le32 flags;		/* SET */
+};
+
+struct rio_fs_xattr_res {
+	__le32 size;
+	__le32 reserved;
+};
+
+/* Calls on an open file */
+
+/*
+ * A grant without the needed right gives EBADF. One for writing alone cannot
+ * READ, so its holder cannot fill the rest of a partly written page.
+ */
+struct rio_fs_file {
+	struct rio_fs_handle grant;
+	__le64 open_id;
+};
+
+/*
+ * WRITE, APPEND, FSETATTR, FALLOCATE and COPY reach stable storage before the
+ * reply if they carry one of these flags, and otherwise at the next COMMIT.
+ * Only that call's own change is promised. COMMIT covers the whole file; it
+ * is fdatasync() with DSYNC alone, and otherwise fsync().
+ */
+#define RIO_FS_IO_DSYNC		(1U << 0)
+#define RIO_FS_IO_SYNC		(1U << 1)
+#define RIO_FS_IO_ALL		0x3U
+
+struct rio_fs_io_args {
+	struct rio_fs_file file;
+	__le64 offset;		/* 0 for APPEND and COMMIT */
+	__le32 count;		/* READ: bytes wanted; WRITE, APPEND: the payload's length */
+	__le32 flags;		/* 0 for READ */
+};
+
+/* The payload is @count bytes. It is short only at the end of the file. */
+struct rio_fs_read_res {
+	__le32 count;
+	__le32 eof;		/* 1 if it is short */
+};
+
+/*
+ * @verifier changes whenever the server may have lost data that was not yet
+ * stable: at a restart, and when any sync fails. Unstable changes are safe once
+ * a later COMMIT succeeds with the verifier that their own replies had.
+ *
+ * A short @count means that the rest met an error, which a retry will return.
+ * COPY may also stop short at the end of the source or at the server's choice.
+ */
+struct rio_fs_change_res {
+	struct rio_fs_attr attr;
+	__le64 before;		/* attr.change just before this call took effect */
+	__le64 verifier;
+	__le64 offset;		/* where the data went; APPEND's answer */
+	__le64 count;		/* bytes written or copied */
+};
+
+/*
+ * Only SET_SIZE and the times. Explicit times are checked against the user who
+ * opened the file; for anything else use SETATTR.
+ */
+struct rio_fs_fsetattr_args {
+	struct rio_fs_file file;
+	struct rio_fs_set set;
+	__le32 flags;		/* RIO_FS_IO_* */
+	__le32 reserved;
+};
+
+/* Not idempotent with FALLOC_FL_COLLAPSE_RANGE or FALLOC_FL_INSERT_RANGE. */
+struct rio_fs_fallocate_args {
+	struct rio_fs_file file;
+	__le64 offset;
+	__le64 length;
+	__le32 mode;		/* FALLOC_FL_* */
+	__le32 flags;		/* RIO_FS_IO_* */
+};
+
+struct rio_fs_copy_args {
+	struct rio_fs_file file;	/* the destination, which the results describe */
+	struct rio_fs_file src;
+	__le64 offset;
+	__le64 src_offset;
+	__le64 length;
+	__le32 flags;		/* RIO_FS_IO_* */
+	__le32 reserved;
+};
+
+#define RIO_FS_SEEK_DATA	3
+#define RIO_FS_SEEK_HOLE	4
+
+struct rio_fs_seek_args {
+	struct rio_fs_file file;
+	__le64 offset;
+	__le32 whence;
+	__le32 reserved;
+};
+
+struct rio_fs_seek_res {
+	__le64 offset;
+};
+
+/* Neither commits nor unlocks. An unknown id is not an error. */
+struct rio_fs_close_args {
+	__le64 open_id;
+};
+
+/*
+ * Locks belong to (session, owner), need no open state (file.open_id is
+ * ignored) and end with the session. Record locks split and merge as with
+ * fcntl(), and need the matching right in the grant. FLOCK locks cover the
+ * whole file and never conflict with record locks.
+ *
+ * A conflict gives EAGAIN. With WAIT the reply comes once the lock is taken;
+ * flag that call LONG. Cancelling it ends the wait with EINTR, but the lock may
+ * have been taken first, so use a cancel that still waits for the answer, or
+ * unlock afterwards. EDEADLK: the wait would never end. ENOLCK: too many locks.
+ *
+ * After losing its session, a client sends each lock that it held with RECLAIM
+ * and then RECLAIM_DONE (also if it held none). A restarted server keeps other
+ * lockers out until all earlier lockers have done so or its grace period is
+ * over: WAIT calls wait, and the other LOCKs and GETLK get RIO_FS_EGRACE.
+ * Unlocking always works. A RECLAIM that fails (ENOLCK: too late) is a lost lock.
+ */
+#define RIO_FS_LOCK_READ	0
+#define RIO_FS_LOCK_WRITE	1
+#define RIO_FS_LOCK_UNLOCK	2	/* from GETLK: nothing conflicts */
+
+#define RIO_FS_LOCK_WAIT	(1U << 0)
+#define RIO_FS_LOCK_FLOCK	(1U << 1)
+#define RIO_FS_LOCK_RECLAIM	(1U << 2)
+#define RIO_FS_LOCK_ALL		0x7U
+
+#define RIO_FS_LOCK_EOF		0x7fffffffffffffffULL
+
+struct rio_fs_lock {
+	__le64 start;
+	__le64 end;		/* inclusive, at most RIO_FS_LOCK_EOF */
+	__le32 type;
+	__le32 pid;		/* from GETLK: 0 if the holder is another session */
+};
+
+struct rio_fs_lock_args {
+	struct rio_fs_file file;
+	struct rio_fs_lock lock;
+	__le64 client;		/* random, not 0, fixed for the mount's lifetime */
+	__le64 owner;
+	__le32 flags;
+	__le32 reserved;
+};
+
+struct rio_fs_reclaim_args {
+	__le64 client;
+};
+
+#endif /* _UAPI_RIO_FS_H */
