@@ -140,7 +140,15 @@ struct rio_fs_attr {
 	__le32 gid;
 	__le32 rdev_major;
 	__le32 rdev_minor;
+	__le32 flags;		/* RIO_FS_ATTR_* */
+	__le32 reserved;
 };
+
+/*
+ * The file has no extended attributes, so no ACL and no capabilities either.
+ * Reported in each rio_fs_entry and by OPEN; elsewhere it is never set.
+ */
+#define RIO_FS_ATTR_NO_XATTRS	(1U << 0)
 
 struct rio_fs_entry {
 	struct rio_fs_handle fh;
@@ -381,10 +389,14 @@ struct rio_fs_io_args {
 	__le32 flags;		/* 0 for READ */
 };
 
-/* The payload is @count bytes. It is short only at the end of the file. */
+/*
+ * The payload is @count bytes. It is short only at the end of the file. A READ
+ * of 0 bytes needs no right and counts as short.
+ */
 struct rio_fs_read_res {
 	__le32 count;
 	__le32 eof;		/* 1 if it is short */
+	struct rio_fs_attr attr;	/* if @eof; otherwise zero */
 };
 
 /*
