@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/*
+ * Backing files: how a FUSE daemon hands the data of remote files to rio.ko.
+ *
+ * RIO_BACKING_MOUNT on /dev/rio returns a descriptor for one mount, and every
+ * other ioctl here goes to that descriptor. A remote regular file has at most
+ * one backing inode, found by its handle. Each structure starts with its own
+ * size; unknown flags give EINVAL, and reserved fields must be zero.
+ *
+ * Only SYNC and CALL wait. They end with EINTR on any caught signal, and with
+ * ETIME after @timeout_ms unless that is 0.
+ *
+ * What the daemon does for each FUSE request on a regular file:
+ *
+ * OPEN, CREATE
+ *	Make the server call, then OPEN. If the node has no FUSE backing id yet,
+ *	set RIO_BACKING_OPEN_FD, register the descriptor with FUSE and close it.
+ *	Keep the id until FORGET: it holds the inode and so the cache, which
+ *	memory pressure trims like any other. A later open costs one ioctl.
+ *	O_TRUNC on a node that has a backing id: leave RIO_FS_OPEN_TRUNC out,
+ *	and follow OPEN with a CALL that sets the size to 0.
+ * FLUSH
+ *	SYNC with COMMIT, if the file is open for writing. It makes no call when
+ *	nothing was written. Set @timeout_ms for a caller that is dying.
+ * FSYNC
+ *	SYNC with COMMIT and FSYNC or FDATASYNC.
+ * RELEASE
+ *	RELEASE, once for each OPEN. Send no RIO_FS_CLOSE: the kernel does, once
+ *	the last mapping has gone and the last byte is committed.
+ * FORGET
+ *	Close the FUSE backing id. Unwritten data keeps the inode until written.
+ * GETATTR, and every other reply with attributes of a node with a backing id
+ *	ATTR, and reply with the attributes as it leaves them.
+ * SETATTR, FALLOCATE
+ *	CALL, if the node has a backing id or the size is being set.
+ * COPY_FILE_RANGE
+ *	SYNC without flags on the source, then CALL on the destination.
+ * LSEEK
+ *	SYNC without flags, then make the server call.
+ * Lock
+ *	Make the server call, then SYNC with REVALIDATE.
+ * Unlock
+ *	SYNC without flags, then make the server call.
+ * Unmount
+ *	Close the mount's descriptor. Data still unwritten gets ten seconds, and
+ *	then the mount is aborted. The same happens when the daemon is killed.
+ * Abort (the FUSE device gives ENODEV while requests wait)
+ *	ABORT, which also wakes the threads that wait in SYNC and CALL.
+ */
+#ifndef _UAPI_RIO_BACKING_H
+#define _UAPI_RIO_BACKING_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#include "fs.h"
+
+/* Needs CAP_SYS_ADMIN. Returns the mount's descriptor, with close-on-exec. */
+struct rio_backing_mount {
+	__u32 size;
+	__u32 flags;
+	__u32 session;		/* the one that the daemon's own calls use */
+	__u32 attr_timeout_ms;	/* how long an open file trusts its size and cache */
+};
+
+/* The head of every request about one file. ENOENT: it has no backing inode. */
+struct rio_backing_file {
+	__u32 size;		/* of the whole request */
+	__u32 flags;
+	struct rio_fs_handle fh;	/* the handle, never a grant */
+};
+
+/*
+ * Attributes from the server. @asked_ns is CLOCK_MONOTONIC from before the call
+ * that fetched them was sent, which tells whether a local write may be newer.
+ * The kernel notes a change made elsewhere, and drops its cache before the next
+ * use. It then puts in the size, blocks and times that local writes imply.
+ */
+struct rio_backing_seen {
+	__u64 asked_ns;
+	struct rio_fs_attr attr;	/* in and out */
+};
+
+#define RIO_BACKING_OPEN_READ	(1U << 0)	/* what @grant allows */
+#define RIO_BACKING_OPEN_WRITE	(1U << 1)
+#define RIO_BACKING_OPEN_FD	(1U << 2)	/* return a descriptor, not 0 */
+
+/*
+ * Creates the backing inode if need be. On success the kernel owns the server's
+ * open state @open_id. If the file has one already, it closes the new one and
+ * returns the old, so the daemon sends the server a fresh id unless it knows
+ * that the file stays open meanwhile.
+ */
+struct rio_backing_open {
+	struct rio_backing_file file;
+	struct rio_fs_handle grant;
+	struct rio_backing_seen seen;
+	__u64 open_id;		/* in, and out: the id to use until RELEASE */
+	__u32 errors;		/* out: this open's cursor for SYNC */
+	__u32 reserved;
+};
+
+struct rio_backing_attr {
+	struct rio_backing_file file;
+	struct rio_backing_seen seen;
+};
+
+#define RIO_BACKING_SYNC_COMMIT		(1U << 0)  /* to stable storage */
+#define RIO_BACKING_SYNC_FDATASYNC	(1U << 1)  /* even if we wrote nothing */
+#define RIO_BACKING_SYNC_FSYNC		(1U << 2)  /* the same, with metadata */
+#define RIO_BACKING_SYNC_REVALIDATE	(1U << 3)  /* then see others' changes */
+
+/*
+ * Sends what is dirty and waits for the writes that were in flight, direct ones
+ * included. An interrupted SYNC loses nothing: the writing goes on.
+ *
+ * With COMMIT it also fails, with the write's own errno, if data has been lost
+ * since @errors was taken. It updates @errors even then; store it with the open
+ * file, and each open hears of each loss once.
+ */
+struct rio_backing_sync {
+	struct rio_backing_file file;
+	__u32 timeout_ms;
+	__u32 errors;		/* in and out */
+};
+
+/*
+ * Makes a RIO_FS_SETATTR, FSETATTR, FALLOCATE or COPY call for the daemon, with
+ * the file's I/O drained and held back, and brings the size and the cache in
+ * line with the result. It needs no earlier OPEN. The errno is the server's, or
+ * EIO where rio gave up. A call that is interrupted may still run, and later
+ * changes to the file wait until the server has answered for it.
+ *
+ * Leave the RIO_FS_IO_* flags out: the next SYNC with COMMIT covers the change.
+ */
+struct rio_backing_call {
+	struct rio_backing_file file;
+	__u32 timeout_ms;
+	__u32 procedure;
+	__u64 payload;		/* address of SETATTR's groups */
+	__u32 payload_len;
+	__u32 reserved;
+	union {
+		struct rio_fs_setattr_args setattr;
+		struct rio_fs_fsetattr_args fsetattr;
+		struct rio_fs_fallocate_args fallocate;
+		struct rio_fs_copy_args copy;
+	} args;
+	struct rio_fs_change_res res;	/* out; needs no ATTR */
+};
+
+#define RIO_BACKING_IOC		0xB9
+
+#define RIO_BACKING_MOUNT	_IOW(RIO_BACKING_IOC, 0x40, struct rio_backing_mount)
+#define RIO_BACKING_OPEN	_IOWR(RIO_BACKING_IOC, 0x41, struct rio_backing_open)
+#define RIO_BACKING_RELEASE	_IOW(RIO_BACKING_IOC, 0x42, struct rio_backing_file)
+#define RIO_BACKING_ATTR	_IOWR(RIO_BACKING_IOC, 0x43, struct rio_backing_attr)
+#define RIO_BACKING_SYNC	_IOWR(RIO_BACKING_IOC, 0x44, struct rio_backing_sync)
+#define RIO_BACKING_CALL	_IOWR(RIO_BACKING_IOC, 0x45, struct rio_backing_call)
+/* Fails all I/O of the mount with EIO, now and later, and logs what is lost. */
+#define RIO_BACKING_ABORT	_IO(RIO_BACKING_IOC, 0x46)
+
+#endif /* _UAPI_RIO_BACKING_H */
