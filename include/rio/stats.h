@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Counters, kept for each CPU from the moment the module is loaded. */
+#ifndef _RIO_STATS_H
+#define _RIO_STATS_H
+
+#include <linux/percpu.h>
+
+/* Totals only rise. Their names are public: scripts read them. */
+#define RIO_TOTALS(X)								\
+	X(calls)		/* submitted */					\
+	X(replies)		/* that matched a slot */			\
+	X(late_replies)		/* of those, after the caller had left */	\
+	X(unmatched_replies)							\
+	X(failed_calls)		/* completed with an error of rio's */		\
+	X(timeouts)		/* deadlines, response and away timeouts */	\
+	X(cancels)		/* xids sent in a CANCEL */			\
+	X(resends)								\
+	X(wait_notices)								\
+	X(slot_waits)		/* calls that could not start at once */	\
+	X(stalls)		/* long waits, logged or rate-limited */	\
+	X(connects)		/* handshakes completed */			\
+	X(reconnects)		/* of those, not a lane's first */		\
+	X(connect_failures)							\
+	X(sessions_lost)	/* the server no longer knew a session */	\
+	X(fences)		/* established connections drained */		\
+	X(cancel_fences)	/* of those, for a cancel left unanswered */	\
+	X(protocol_errors)							\
+	X(keepalives)		/* pings sent */				\
+	X(keepalive_timeouts)							\
+	X(credit_updates)	/* frames sent only for their grant */		\
+	X(credit_waits)		/* messages that queued for a credit, */	\
+	X(tx_waits)		/* for a tx, */					\
+	X(mr_waits)		/* or for a memory region */			\
+	X(inline_sends)								\
+	X(adverts)								\
+	X(offers)								\
+	X(read_acks)		/* adverts that the peer ended */		\
+	X(acks_by_reply)	/* of those, by a reply in the ack's place */	\
+	X(acks_before_completion)						\
+	X(acks_refused)								\
+	X(sent_bytes)		/* of payload */				\
+	X(received_bytes)							\
+	X(bounced_bytes)							\
+	X(kernel_read_bytes)	/* file data that took rpc/fuse/ */		\
+	X(kernel_write_bytes)
+
+/* Gauges count what is in use. The module warns if one is left at unload. */
+#define RIO_GAUGES(X)								\
+	X(sessions)								\
+	X(connections)								\
+	X(calls_in_flight)							\
+	X(slots_in_use)								\
+	X(txs_in_use)								\
+	X(mrs_in_use)								\
+	X(exposed_regions)							\
+	X(bounce_pages)
+
+#define RIO_STAT_ENUM(name) RIO_STAT_##name,
+#define RIO_STAT_ONE(name) 1 +
+
+enum rio_stat {
+	RIO_TOTALS(RIO_STAT_ENUM)
+	RIO_GAUGES(RIO_STAT_ENUM)
+	RIO_NR_STATS
+};
+
+/* The totals come first. */
+#define RIO_NR_TOTALS (RIO_TOTALS(RIO_STAT_ONE) 0)
+
+struct rio_stats {
+	u64 value[RIO_NR_STATS];
+};
+
+DECLARE_PER_CPU(struct rio_stats, rio_stats);
+
+#define rio_stat_add(name, n)	this_cpu_add(rio_stats.value[RIO_STAT_##name], n)
+#define rio_stat_inc(name)	this_cpu_inc(rio_stats.value[RIO_STAT_##name])
+#define rio_stat_dec(name)	this_cpu_dec(rio_stats.value[RIO_STAT_##name])
+
+const char *rio_stat_name(enum rio_stat stat);
+u64 rio_stat_read(enum rio_stat stat);
+
+#endif /* _RIO_STATS_H */
