@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/*
+ * librio: RPC over RDMA for programs, through /dev/rio.
+ *
+ * Functions return a negative errno on failure. The library starts no thread,
+ * and every function but rio_close() may run in many threads at once.
+ */
+#ifndef LIBRIO_H
+#define LIBRIO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <rio/dev.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct rio;
+
+/* One line for people: the peer, the cause and what to do. May be NULL. */
+struct rio_error {
+	char text[512];
+};
+
+/* @depth calls may be submitted and not yet reaped; 0 for the default. */
+int rio_open(struct rio **rio, unsigned int depth, struct rio_error *error);
+/* Cancels every call, and returns once no server can reach their memory. */
+void rio_close(struct rio *rio);
+/* Readable exactly when rio_reap() has an event, writable when a call fits. */
+int rio_fd(const struct rio *rio);
+
+/* Zero chooses the default. Set exactly one of @key_file, @key and @no_auth. */
+struct rio_config {
+	const char *server;		/* HOST[:PORT], or one server's list with commas */
+	const char *source;		/* the local address */
+	const char *label;		/* for rioctl; a mount gives its real path */
+	const char *key_file;
+	const uint8_t *key;		/* RIO_RPC_KEY_SIZE bytes */
+	bool no_auth;
+	bool no_wait;			/* do not wait for the connection */
+	uint8_t tos;
+	uint16_t port;			/* where @server names none; 7471 */
+	uint32_t lanes;			/* connections; one for each address */
+	uint32_t slots;			/* calls in flight on a lane; 128 */
+	uint32_t queue_depth;		/* of a connection; 128 */
+	uint32_t connect_timeout_ms;	/* retry for this long; one attempt */
+	uint32_t away_timeout_ms;	/* calls fail once the server is away this long */
+	uint32_t keepalive_ms;		/* 4000 */
+	uint32_t response_timeout_ms;	/* 60000 */
+	uint32_t cancel_grace_ms;	/* 5000 */
+	uint64_t reserved[4];
+};
+
+/* Returns the session's handle, which is positive. */
+int rio_session_open(struct rio *rio, const struct rio_config *config, struct rio_error *error);
+/* Cancels its calls, which are still reaped. Backing files keep the session. */
+int rio_session_close(struct rio *rio, int session);
+/* Ends it for every user, backing files too: calls fail with -ESHUTDOWN. */
+int rio_session_abort(struct rio *rio, int session);
+int rio_session_query(struct rio *rio, int session, struct rio_session_info *info);
+int rio_session_set_away_timeout(struct rio *rio, int session, uint32_t ms);
+
+/* For rio_call(): go on waiting after any signal handler. */
+#define RIO_CALL_NO_INTERRUPT	(1U << 31)
+
+/*
+ * Zero it, then set what the call needs. The structure, @results, @payload and
+ * @reply are rio's until the call has returned or been reaped.
+ */
+struct rio_call {
+	int session;
+	uint32_t flags;			/* RIO_CALL_* */
+	uint32_t service;
+	uint16_t version;
+	uint16_t procedure;
+	uint32_t timeout_ms;		/* 0 for no deadline */
+	const void *args;
+	size_t args_len;		/* up to RIO_RPC_ARGS_MAX */
+	void *results;
+	size_t results_max;
+	const void *payload;		/* for a vector, struct rio_dev_range[] */
+	size_t payload_len;		/* for a vector, its entries */
+	void *reply;
+	size_t reply_max;
+	int payload_buffer;		/* the registered buffer that holds it, or 0 */
+	int reply_buffer;
+	void *context;			/* the caller's */
+
+	/* Set at completion. */
+	int error;			/* rio's verdict: 0 or a negative errno */
+	enum rio_outcome outcome;
+	uint32_t status;		/* the service's, if @error is 0 */
+	uint32_t results_len;		/* with -EMSGSIZE, the lengths needed */
+	uint32_t reply_len;
+	uint64_t xid;
+	uint64_t epoch;			/* the session's, as last announced */
+};
+
+/*
+ * Makes a call and waits for it, in one system call. Returns @call->error. A
+ * signal handler without SA_RESTART cancels it: the error is then -EINTR, unless
+ * the reply came first, and @outcome says whether it may have run.
+ */
+int rio_call(struct rio *rio, struct rio_call *call);
+
+struct rio_event {
+	enum rio_event_type type;
+	int session;
+	struct rio_call *call;		/* RIO_EVENT_CALL */
+	enum rio_session_state state;	/* RIO_EVENT_SESSION, as are the next two */
+	int error;
+	uint64_t epoch;
+};
+
+/* Returns how many calls were taken, or why the first was not. Never waits. */
+int rio_submit(struct rio *rio, struct rio_call *const *calls, unsigned int count);
+/*
+ * Returns 1 to @max events, or -EAGAIN if none came within @timeout_ms, which
+ * may be 0, or negative to wait for ever.
+ */
+int rio_reap(struct rio *rio, struct rio_event *events, unsigned int max, int timeout_ms);
+
+/* The most calls, and the most events, that one system call carries. */
+#define RIO_BATCH_MAX 128
+
+struct rio_batch {
+	struct rio_call *const *calls;
+	unsigned int nr_calls;		/* up to RIO_BATCH_MAX */
+	struct rio_event *events;
+	unsigned int max_events;
+	unsigned int min_events;	/* to wait for, up to RIO_BATCH_MAX */
+	int timeout_ms;
+
+	unsigned int submitted;		/* out */
+	unsigned int reaped;		/* out */
+	int refusal;			/* out: why the next call was not taken */
+};
+
+/* Submits, then reaps, in one system call. Returns 0 if it did any of either. */
+int rio_enter(struct rio *rio, struct rio_batch *batch);
+/* The call still completes, once. -ENOENT: it has already, or was not submitted. */
+int rio_cancel(struct rio *rio, struct rio_call *call);
+/* Describes the error of a call. */
+const char *rio_strerror(int error);
+
+/* Pins memory once, for many calls. Returns a handle, which is positive. */
+int rio_buffer_register(struct rio *rio, void *addr, size_t len);
+int rio_buffer_unregister(struct rio *rio, int buffer);
+
+/* These two return the length of an array, which the caller frees. */
+int rio_counters(struct rio *rio, struct rio_counter **counters);
+int rio_admin_calls(struct rio *rio, uint64_t id, struct rio_call_info **calls);
+/* The session with the lowest id not below @id, or -ENOENT. Needs CAP_SYS_ADMIN. */
+int rio_admin_next(struct rio *rio, uint64_t id, struct rio_session_info *info);
+int rio_admin_abort(struct rio *rio, uint64_t id);
+/* The label that a session opened with @text has: a long one ends in a hash. */
+void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LIBRIO_H */
