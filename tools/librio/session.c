@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/* Sessions: from names and key files to the kernel's addresses and secrets. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rio/wire.h>
+
+#include "common/address.h"
+#include "common/escape.h"
+#include "common/key.h"
+#include "private.h"
+
+void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text)
+{
+	const size_t tail = sizeof("~0123456789abcdef");
+	uint64_t hash = 0xcbf29ce484222325;	/* FNV-1a */
+
+	if (snprintf(label, RIO_DEV_LABEL_MAX, "%s", text) < RIO_DEV_LABEL_MAX)
+		return;
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+	snprintf(label + RIO_DEV_LABEL_MAX - tail, tail, "~%016" PRIx64, hash);
+}
+
+static int check_range(const char *name, uint32_t value, uint32_t min, uint32_t max,
+		       struct rio_error *error)
+{
+	if (!value || (value >= min && value <= max))
+		return 0;
+	explain(error, "%s must be from %u to %u, not %u", name, min, max, value);
+	return -EINVAL;
+}
+
+static int check_config(const struct rio_config *config, struct rio_error *error)
+{
+	static const uint64_t zeros[sizeof(config->reserved) / sizeof(uint64_t)];
+
+	if (!config->server) {
+		explain(error, "no server was named");
+		return -EINVAL;
+	}
+	if (!!config->key_file + !!config->key + config->no_auth != 1) {
+		explain(error, "give one key, or ask for no authentication");
+		return -EINVAL;
+	}
+	if (memcmp(config->reserved, zeros, sizeof(zeros)) != 0) {
+		explain(error, "the configuration needs a newer librio, or was not zeroed");
+		return -EINVAL;
+	}
+	if (check_range("the number of connections", config->lanes, 1, RIO_RPC_LANES_MAX, error) ||
+	    check_range("the number of slots", config->slots, 1, RIO_RPC_SLOTS_MAX, error) ||
+	    check_range("the queue depth", config->queue_depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX,
+			error) ||
+	    check_range("the keepalive, in ms,", config->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
+			RIO_KEEPALIVE_MAX_MS, error))
+		return -EINVAL;
+	return 0;
+}
+
+static int set_key(struct rio_dev_open *open, const struct rio_config *config,
+		   struct rio_error *error)
+{
+	struct rio_keyfile key;
+	int err;
+
+	if (config->key)
+		memcpy(open->key, config->key, sizeof(open->key));
+	if (!config->key_file)
+		return 0;
+	err = rio_keyfile_load(&key, config->key_file, error->text, sizeof(error->text));
+	if (err)
+		return err;
+	memcpy(open->key, key.secret, sizeof(open->key));
+	rio_keyfile_clear(&key);
+	return 0;
+}
+
+static int resolve(const char *host, uint16_t port, struct rio_dev_addr *addrs, size_t max,
+		   struct rio_error *error)
+{
+	struct sockaddr_storage found[RIO_DEV_ADDRS_MAX];
+	int count = rio_address_resolve(host, port, found, max, error->text, sizeof(error->text));
+
+	for (int i = 0; i < count; i++)
+		memcpy(&addrs[i], &found[i], sizeof(*addrs));
+	return count;
+}
+
+static int open_once(struct rio *rio, struct rio_dev_open *open, const char *server,
+		     struct rio_error *error)
+{
+	int err;
+
+	open->reason[0] = '\0';
+	err = rio_ioctl(rio, RIO_DEV_SESSION_OPEN, open);
+	if (!err)
+		return (int)open->session;
+	if (open->reason[0])
+		explain(error, "%s", open->reason);
+	else if (err == -EMFILE)
+		explain(error, "a descriptor holds at most %u sessions", RIO_DEV_SESSIONS_MAX);
+	else
+		explain(error, "cannot open a session with %s: %s", RIO_ESCAPED(server),
+			strerror(-err));
+	return err;
+}
+
+/* One name's addresses may be different servers, so they are tried in turn. */
+static int open_name(struct rio *rio, struct rio_dev_open *open, const char *server,
+		     uint16_t port, struct rio_error *error)
+{
+	struct rio_dev_addr addrs[RIO_DEV_ADDRS_MAX];
+	int count = resolve(server, port, addrs, RIO_DEV_ADDRS_MAX, error);
+	struct rio_error later;
+	int ret = 0;
+
+	if (count <= 0)
+		return count;
+	open->nr_addrs = 1;
+	open->connect_timeout_ms /= count;
+	for (int i = 0; i < count; i++) {
+		int session;
+
+		open->addrs[0] = addrs[i];
+		session = open_once(rio, open, server, &later);
+		if (session > 0)
+			return session;
+		/* A server's refusal says more than an address that leads nowhere. */
+		if (!ret || ret == -ENODEV || ret == -ENETUNREACH || ret == -EHOSTUNREACH ||
+		    session == -EINTR) {
+			ret = session;
+			*error = later;
+		}
+		if (session == -EINTR)
+			break;
+	}
+	return ret;
+}
+
+static int open_list(struct rio *rio, struct rio_dev_open *open, const char *server,
+		     uint16_t port, struct rio_error *error)
+{
+	char *list = strdup(server), *rest = list;
+	int ret = 0;
+
+	if (!list) {
+		explain(error, "out of memory");
+		return -ENOMEM;
+	}
+	while (rest && ret >= 0) {
+		if (open->nr_addrs == RIO_DEV_ADDRS_MAX) {
+			explain(error, "a server may have at most %u addresses", RIO_DEV_ADDRS_MAX);
+			ret = -EINVAL;
+			break;
+		}
+		ret = resolve(strsep(&rest, ","), port, &open->addrs[open->nr_addrs++], 1, error);
+	}
+	free(list);
+	return ret < 0 ? ret : open_once(rio, open, server, error);
+}
+
+int rio_session_open(struct rio *rio, const struct rio_config *config, struct rio_error *error)
+{
+	uint16_t port = config->port ? config->port : RIO_DEFAULT_PORT;
+	struct rio_dev_open open = {
+		.size = sizeof(open),
+		.flags = (config->no_auth ? RIO_DEV_OPEN_NO_AUTH : 0) |
+			 (config->no_wait ? RIO_DEV_OPEN_NO_WAIT : 0),
+		.tos = config->tos,
+		.lanes = config->lanes,
+		.slots = config->slots,
+		.queue_depth = config->queue_depth,
+		.connect_timeout_ms = config->connect_timeout_ms,
+		.away_timeout_ms = config->away_timeout_ms,
+		.keepalive_ms = config->keepalive_ms,
+		.response_timeout_ms = config->response_timeout_ms,
+		.cancel_grace_ms = config->cancel_grace_ms,
+	};
+	struct rio_error unused;
+	int ret;
+
+	if (!error)
+		error = &unused;
+	if (config->label)
+		rio_label(open.label, config->label);
+	ret = check_config(config, error);
+	if (ret >= 0 && config->source)
+		ret = resolve(config->source, 0, &open.source, 1, error);
+	if (ret >= 0)
+		ret = set_key(&open, config, error);
+	if (ret < 0)
+		return ret;
+
+	if (strchr(config->server, ','))
+		ret = open_list(rio, &open, config->server, port, error);
+	else
+		ret = open_name(rio, &open, config->server, port, error);
+	explicit_bzero(open.key, sizeof(open.key));
+	return ret;
+}
+
+int rio_session_close(struct rio *rio, int session)
+{
+	return rio_ioctl_on(rio, RIO_DEV_SESSION_CLOSE, session);
+}
+
+int rio_session_abort(struct rio *rio, int session)
+{
+	return rio_ioctl_on(rio, RIO_DEV_SESSION_ABORT, session);
+}
+
+int rio_session_query(struct rio *rio, int session, struct rio_session_info *info)
+{
+	*info = (struct rio_session_info){ .size = sizeof(*info), .id = session };
+	return rio_ioctl(rio, RIO_DEV_SESSION_QUERY, info);
+}
+
+int rio_session_set_away_timeout(struct rio *rio, int session, uint32_t ms)
+{
+	struct rio_dev_away away = {
+		.size = sizeof(away),
+		.session = session,
+		.away_timeout_ms = ms,
+	};
+
+	return rio_ioctl(rio, RIO_DEV_SESSION_AWAY, &away);
+}
