@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make help" lists the targets. Documentation/testing.rst describes the lab.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+O ?= build
+LAB := $(CURDIR)/selftests/lab/lab
+
+# These are shell code: "$" in them belongs to the shell that runs them.
+override CMD := $(value CMD)
+override SERVER_CMD := $(value SERVER_CMD)
+export CMD SERVER_CMD
+
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all module tools selftests clean help vm demo test lint lab-build lab-run
+
+all: module tools
+
+# To kbuild, O= would name the kernel's own output folder.
+module:
+	@test -d '$(KDIR)' || { echo "No kernel headers in $(KDIR):" \
+		"install them, set KDIR=, or try rio in a guest with 'make demo'." >&2; exit 1; }
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' O= modules
+
+tools selftests:
+	$(MAKE) -C $@ O='$(abspath $(O))'
+
+clean:
+	$(MAKE) -C tools O='$(abspath $(O))' clean
+	if test -d '$(KDIR)'; then $(MAKE) -C '$(KDIR)' M='$(CURDIR)' O= clean; fi
+
+vm demo test lint:
+	@'$(LAB)' $@
+
+lab-build lab-run:
+	@'$(LAB)' $(@:lab-%=%)
+
+help::
+	@echo 'make [KDIR=dir] [O=dir]   build rio.ko and the tools for this host'
+	@echo 'make demo                 mount riofs in a guest, copy files and verify them'
+	@echo 'make test [T=pattern]     run the tests in guests'
+	@echo 'make vm [CMD=command]     run a command, or a shell, in a guest'
+	@echo 'make lint [FILES=paths]   run checkpatch, sparse, clang-tidy and shellcheck'
+	@echo "make lab-build [PART=...] only compile, in the lab's build root"
+	@echo "make lab-run CMD=command  run a command in the lab's build root"
+
+include $(wildcard selftests/*/targets.mk)

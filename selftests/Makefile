@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds the tools, and every folder here that has a build.mk, into a tree that
+# runs without the sources. Beside the words of tools/rules.mk, a build.mk has:
+#
+#   tests := NAME...        run in one guest; NAME.sh is a script, NAME is C
+#   pair-tests := NAME...   run in the client of two guests
+#   host-tests := NAME...   run on the host, in the build root
+#   NAME-timeout := SECONDS (default 120)
+#   files := NAME...        copied beside the tests, as every *.sh is
+#
+# Its "programs" go to selftests/bin, which is on a test's PATH.
+
+include ../tools/rules.mk
+
+# The folder that holds kselftest_harness.h.
+KSELFTEST ?= /lib/modules/$(shell uname -r)/source/tools/testing/selftests
+
+selftests-bin := $(out)/selftests/bin
+selftests-cflags := -isystem $(KSELFTEST) -I$(top)/selftests
+folder-words += tests pair-tests host-tests files
+target-words += timeout
+
+all-tests = $(tests) $(pair-tests) $(host-tests)
+c-tests = $(filter-out %.sh,$(all-tests))
+list-tests = $(foreach t,$2,'$1 $(or $($t-timeout),120) $(notdir $(folder))/$t')
+
+define selftests-rules
+$(foreach t,$(c-tests),$(eval $(call program-rules,$t,$(out)/$(folder)/$t)))
+all $(folder): $(addprefix $(out)/$(folder)/,$(files) $(notdir $(wildcard $(here)/*.sh)))
+test-list += $(call list-tests,guest,$(tests)) $(call list-tests,pair,$(pair-tests))
+test-list += $(call list-tests,host,$(host-tests))
+endef
+
+test-list :=
+$(call add-folders,tools)
+$(call add-folders,selftests)
+
+$(out)/selftests/%: $(top)/selftests/%
+	$(Q)mkdir -p $(@D) && cp $< $@
+
+# One test a line: kind, timeout, path.
+.PHONY: $(out)/selftests/tests.list
+all: $(out)/selftests/tests.list
+$(out)/selftests/tests.list:
+	$(Q)mkdir -p $(@D) && printf '%s\n' $(test-list) | sed '/^$$/d' >$@
