@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# How the module and the userspace code are compiled in the root.
+
+make=(make -j"$(nproc)" --no-print-directory V="${V#0}")
+user=/build/user${SANITIZE:+-${SANITIZE//,/-}}
+
+# make_modules FOLDER HOOKS [KBUILD ARGUMENT]...
+# Builds rio.ko and the tests' modules. kbuild writes beside the sources, so it
+# gets a copy, in which a file's time changes only when its contents do.
+make_modules() {
+	local folder=$1 hooks=${2/1/y} kbuild test_module
+
+	kbuild=("${make[@]}" -C "/cache/kernel-$KERNEL/headers" CONFIG_DEBUG_INFO_BTF_MODULES=
+		CONFIG_RIO_TEST_HOOKS="${hooks#0}" "${@:3}")
+	rsync -rlp --checksum --delete --force --exclude=/{.git,tools,Documentation} \
+		--exclude-from=/src/.gitignore /src/ "$folder" || return
+	[[ -e $folder/Kbuild ]] || return 0
+
+	"${kbuild[@]}" M="$folder" modules || return
+	for test_module in "$folder"/selftests/*/Kbuild; do
+		"${kbuild[@]}" M="${test_module%/*}" KBUILD_EXTRA_SYMBOLS="$folder/Module.symvers" \
+			modules || return
+	done
+}
+
+# make_user [GOAL]...
+make_user() {
+	"${make[@]}" -C /src/selftests O="$user" SANITIZE="$SANITIZE" "$@"
+}
