@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+# Nothing to compile: the scripts here are copied beside the tests.
