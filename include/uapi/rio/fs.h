@@ -36,7 +36,7 @@
 #define RIO_FS_GROUPS_MAX	65536
 #define RIO_FS_READDIR_MAX	131072	/* the server fills no more than this */
 
-/* The server is waiting for locks to be reclaimed. Ask again shortly. */
+/* The server is stopping, or waiting for locks to be reclaimed. Ask again shortly. */
 #define RIO_FS_EGRACE		1000
 
 /*
@@ -401,7 +401,7 @@ struct rio_fs_read_res {
 
 /*
  * @verifier changes whenever the server may have lost data that was not yet
- * stable: at a restart, and when any sync fails. Unstable changes are safe once
+ * stable: after a crash, and when any sync fails. Unstable changes are safe once
  * a later COMMIT succeeds with the verifier that their own replies had.
  *
  * A short @count means that the rest met an error, which a retry will return.
@@ -417,7 +417,8 @@ struct rio_fs_change_res {
 
 /*
  * Only SET_SIZE and the times. Explicit times are checked against the user who
- * opened the file; for anything else use SETATTR.
+ * opened the file; for anything else use SETATTR. With set.valid 0 it clears
+ * setuid bits and capabilities as a write by that user would.
  */
 struct rio_fs_fsetattr_args {
 	struct rio_fs_file file;
@@ -479,7 +480,9 @@ struct rio_fs_close_args {
  * and then RECLAIM_DONE (also if it held none). A restarted server keeps other
  * lockers out until all earlier lockers have done so or its grace period is
  * over: WAIT calls wait, and the other LOCKs and GETLK get RIO_FS_EGRACE.
- * Unlocking always works. A RECLAIM that fails (ENOLCK: too late) is a lost lock.
+ * Unlocking always works, with any grant, and so does asking for a lock that is
+ * already held. A RECLAIM that fails (ENOLCK: too late) is a lost lock. A server
+ * that is stopping ends each wait with RIO_FS_EGRACE.
  */
 #define RIO_FS_LOCK_READ	0
 #define RIO_FS_LOCK_WRITE	1
