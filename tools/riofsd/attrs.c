@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Attributes, plain and extended.
+ *
+ * Most of these system calls refuse an O_PATH descriptor, so they get its name
+ * in /proc. That name leads to the very file, even if it is a symbolic link.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "op.h"
+
+int do_getattr(struct op *op)
+{
+	if (op->desc)
+		return op_attr(op, &op->res.attr);
+	attr_fill(&op->res.attr, &op->st, &op->fid);
+	return 0;
+}
+
+static struct timespec time_to_set(const struct rio_fs_time *t, bool given, bool now)
+{
+	if (given && !now)
+		return (struct timespec){ (time_t)le64toh(t->sec), le32toh(t->nsec) };
+	return (struct timespec){ 0, now ? UTIME_NOW : UTIME_OMIT };
+}
+
+int set_times(int fd, const struct rio_fs_set *set)
+{
+	uint32_t valid = le32toh(set->valid);
+	struct timespec times[2] = {
+		time_to_set(&set->atime, valid & RIO_FS_SET_ATIME, valid & RIO_FS_SET_ATIME_NOW),
+		time_to_set(&set->mtime, valid & RIO_FS_SET_MTIME, valid & RIO_FS_SET_MTIME_NOW),
+	};
+
+	/* Truncating has set mtime already, and setting it alone takes the owner. */
+	if (times[0].tv_nsec == UTIME_OMIT &&
+	    (times[1].tv_nsec == UTIME_OMIT ||
+	     (times[1].tv_nsec == UTIME_NOW && valid & RIO_FS_SET_SIZE)))
+		return 0;
+	return sys(utimensat(AT_FDCWD, FD_PATH(fd), times, 0));
+}
+
+/* The mode follows the owner and the size, since both of those clear setuid bits. */
+static int apply(struct op *op, const struct rio_fs_set *set)
+{
+	uint32_t valid = le32toh(set->valid);
+	off_t size = (off_t)le64toh(set->size);
+	int err = 0;
+
+	if (valid & (RIO_FS_SET_UID | RIO_FS_SET_GID))
+		err = sys(fchownat(op->fd, "", valid & RIO_FS_SET_UID ? le32toh(set->uid) : -1U,
+				   valid & RIO_FS_SET_GID ? le32toh(set->gid) : -1U,
+				   AT_EMPTY_PATH));
+	if (!err && valid & RIO_FS_SET_SIZE)
+		err = sys(op->desc ? ftruncate(op->desc->fd, size) :
+				     truncate(FD_PATH(op->fd), size));
+	if (!err && valid & RIO_FS_SET_MODE)
+		err = S_ISLNK(op->st.st_mode) ? -EOPNOTSUPP :
+		      sys(chmod(FD_PATH(op->fd), le32toh(set->mode) & ALLPERMS));
+	return err ?: set_times(op->fd, set);
+}
+
+int do_setattr(struct op *op)
+{
+	const struct rio_fs_set *set = &op->req.args.setattr.set;
+	bool resizes = le32toh(set->valid) & RIO_FS_SET_SIZE;
+	struct rio_fs_change_res *res = &op->res.change;
+	int err = 0;
+
+	if (resizes && !on_worker())
+		return NEED_WORKER;
+	res->verifier = htole64(write_verifier());
+	if (!S_ISREG(op->st.st_mode))
+		return op_become(op) ?: apply(op, set) ?: op_attr(op, &res->attr);
+
+	op->node = node_get(&op->fid);
+	if (!op->node)
+		return -ENOMEM;
+	if (resizes && op->handle.rights & RIO_FS_OPEN_WRITE)
+		err = desc_get(op->node, op->export, RIO_FS_OPEN_WRITE, &op->desc);
+	err = err ?: op_become(op);
+	if (err)
+		return err;
+	change_begin(op->node, &op->st);
+	return change_end(op->node, op->fd, apply(op, set), res);
+}
+
+int do_access(struct op *op)
+{
+	int mask = (int)le32toh(op->req.args.access.mask);
+
+	if (mask & W_OK && op->rights.read_only)
+		return -EROFS;
+	return sys(faccessat(op->fd, "", mask, AT_EACCESS | AT_EMPTY_PATH));
+}
+
+int do_readlink(struct op *op)
+{
+	char target[RIO_FS_PATH_MAX];
+	int len;
+
+	if (!S_ISLNK(op->st.st_mode))
+		return -EINVAL;
+	len = sys(readlinkat(op->fd, "", target, sizeof(target)));
+	if (len < 0)
+		return len;
+	/* If it does not fit, the reply tells the caller the length instead. */
+	if (len && !op_room(op, len))
+		memcpy(op->out, target, len);
+	op->out_len = len;
+	return 0;
+}
+
+int do_statfs(struct op *op)
+{
+	struct statfs fs;
+
+	if (fstatfs(op->fd, &fs))
+		return -errno;
+	op->res.statfs = (struct rio_fs_statfs_res){
+		.blocks = htole64(fs.f_blocks),
+		.bfree = htole64(fs.f_bfree),
+		.bavail = htole64(fs.f_bavail),
+		.files = htole64(fs.f_files),
+		.ffree = htole64(fs.f_ffree),
+		.bsize = htole32(fs.f_bsize),
+		.frsize = htole32(fs.f_frsize),
+		.namelen = htole32(fs.f_namelen < RIO_FS_NAME_MAX ? fs.f_namelen : RIO_FS_NAME_MAX),
+	};
+	return 0;
+}
+
+/* GETXATTR and LISTXATTR. */
+int do_getxattr(struct op *op)
+{
+	size_t size = le32toh(op->req.args.xattr.size);
+	int len;
+
+	if (size > RIO_FS_XATTR_MAX)
+		size = RIO_FS_XATTR_MAX;
+	len = op_room(op, size);
+	if (len)
+		return len;
+	if (op->req.proc == RIO_FS_GETXATTR)
+		len = sys(getxattr(FD_PATH(op->fd), op->req.name, op->out, size));
+	else
+		len = sys(listxattr(FD_PATH(op->fd), op->out, size));
+	if (len < 0)
+		return len;
+	op->res.xattr.size = htole32(len);
+	op->out_len = size ? len : 0;
+	return 0;
+}
+
+/* SETXATTR and REMOVEXATTR. */
+int do_setxattr(struct op *op)
+{
+	const struct request *req = &op->req;
+	int err;
+
+	if (req->proc == RIO_FS_SETXATTR)
+		err = sys(setxattr(FD_PATH(op->fd), req->name, req->data, req->data_len,
+				   (int)le32toh(req->args.xattr.flags)));
+	else
+		err = sys(removexattr(FD_PATH(op->fd), req->name));
+	return err ?: op_attr(op, &op->res.attr);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_CLIENT_H
+#define RIOFSD_CLIENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+/* What a key may do. Each call takes a copy, since SIGHUP can change them. */
+struct rights {
+	uint64_t exports;	/* bit N is exports[N] */
+	bool read_only;
+	bool squash;
+};
+
+/* One session's state. It is freed at the session's end, when no call is left. */
+struct client {
+	char name[160];		/* for the log */
+	char key_name[65];
+	uint64_t salt;		/* for hashing the ids that it chooses */
+
+	struct rights rights;	/* these two belong to the event loop */
+	unsigned int rights_version;
+
+	LIST_HEAD(, open) opens;	/* these three under node_lock */
+	unsigned int nr_opens;
+	unsigned int nr_pins;
+
+	LIST_HEAD(, lock) locks;	/* these two under the mutex in lock.c */
+	unsigned int nr_locks;
+
+	_Atomic uint64_t locker;	/* its entry in the state file, or 0 */
+};
+
+/* For each session. */
+struct client_limits {
+	unsigned int opens;
+	unsigned int locks;
+};
+
+extern struct client_limits client_limits;
+
+#endif

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * OPEN and CREATE. The file is really opened as the user, so the kernel decides;
+ * the grant records that decision, and the descriptor goes into the cache.
+ */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "op.h"
+
+static unsigned int open_args_flags(const struct op *op)
+{
+	return le32toh(op->req.args.open.flags);
+}
+
+static uint64_t open_id(const struct op *op)
+{
+	return le64toh(op->req.args.open.open_id);
+}
+
+static unsigned int asked_rights(const struct op *op)
+{
+	return open_args_flags(op) & (RIO_FS_OPEN_READ | RIO_FS_OPEN_WRITE);
+}
+
+/* Records the open of op->node. Takes over @fd, which is -1 if there is none. */
+static int issue_grant(struct op *op, int fd, struct rio_fs_handle *wire)
+{
+	struct handle grant = {
+		.rights = asked_rights(op) |
+			  (open_args_flags(op) & RIO_FS_OPEN_EXEC ? RIO_FS_OPEN_READ : 0),
+		.uid = htole32(op->uid),
+		.gid = htole32(op->gid),
+	};
+	int err;
+
+	if (fd >= 0)
+		op->desc = desc_new(op->node, op->export, fd, asked_rights(op));
+	err = handle_sign(op->export, &op->node->fid, &grant, op->client->key_name, wire) ?:
+	      open_add(op->client, open_id(op), op->node, &grant);
+	if (!err && op->desc)
+		desc_offer(op->desc);
+	return err;
+}
+
+static int open_truncating(struct op *op, int path_fd, const struct stat *st)
+{
+	struct rio_fs_change_res unused;
+	int fd, err;
+
+	change_begin(op->node, st);
+	fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op)) | O_TRUNC));
+	err = change_end(op->node, path_fd, fd < 0 ? fd : 0, &unused);
+	if (err && fd >= 0)
+		close(fd);
+	return err ?: fd;
+}
+
+static int open_existing(struct op *op, int path_fd, const struct stat *st, const struct fid *fid,
+			 struct rio_fs_handle *grant)
+{
+	unsigned int flags = open_args_flags(op);
+	int fd, err;
+
+	if (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC) && op->rights.read_only)
+		return -EROFS;
+	if (flags & RIO_FS_OPEN_TRUNC && !on_worker() && !is_small(st))
+		return NEED_WORKER;
+	err = open_check(op->client, open_id(op), fid);
+	if (!err && flags & RIO_FS_OPEN_EXEC)
+		err = sys(faccessat(path_fd, "", X_OK, AT_EACCESS | AT_EMPTY_PATH));
+	if (err)
+		return err;
+	op->node = op->node ?: node_get(fid);
+	if (!op->node)
+		return -ENOMEM;
+	if (!asked_rights(op) && !(flags & RIO_FS_OPEN_TRUNC))
+		return issue_grant(op, -1, grant);
+
+	if (flags & RIO_FS_OPEN_TRUNC)
+		fd = open_truncating(op, path_fd, st);
+	else
+		fd = sys(open(FD_PATH(path_fd),
+			      open_flags(asked_rights(op)) | (on_worker() ? 0 : O_NONBLOCK)));
+	/* A program on the server holds a lease, and has been asked to give it up. */
+	if (fd == -EWOULDBLOCK && !on_worker())
+		return NEED_WORKER;
+	return fd < 0 ? fd : issue_grant(op, fd, grant);
+}
+
+int do_open(struct op *op)
+{
+	struct rio_fs_open_res *res = &op->res.open;
+	int err;
+
+	/* Opening a device or a FIFO would reach beyond the export, or hang. */
+	if (!S_ISREG(op->st.st_mode))
+		return S_ISDIR(op->st.st_mode) ? -EISDIR : -EINVAL;
+	err = open_existing(op, op->fd, &op->st, &op->fid, &res->grant) ?:
+	      creds_become_server() ?: op_attr(op, &res->attr);
+	if (!err)
+		flag_xattrs(op->fd, &res->attr);
+	return err;
+}
+
+static int create_existing(struct op *op, struct rio_fs_create_res *res)
+{
+	int fd = sys(openat(op->fd, op->req.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	struct stat st;
+	struct fid fid;
+	int err;
+
+	if (fd < 0)
+		return fd == -ENOENT ? -ESTALE : fd;
+	err = sys(fstat(fd, &st));
+	if (!err && !S_ISREG(st.st_mode))
+		err = S_ISDIR(st.st_mode) ? -EISDIR : -ESTALE;
+	err = err ?: fid_of(op->export, fd, &fid) ?:
+	      open_existing(op, fd, &st, &fid, &res->grant) ?: op_entry(op, fd, &res->entry);
+	close(fd);
+	return err;
+}
+
+/* Takes over @fd. */
+static int created(struct op *op, int fd, struct rio_fs_create_res *res)
+{
+	struct handle h;
+	struct fid fid;
+	int err = op_entry(op, fd, &res->entry);
+
+	if (!err) {
+		handle_decode(&h, &res->entry.fh);
+		handle_fid(op->export, &h, &fid);
+		op->node = node_get(&fid);
+	}
+	if (!op->node) {
+		close(fd);
+		return err ?: -ENOMEM;
+	}
+	res->created = htole32(1);
+	return issue_grant(op, fd, &res->grant);
+}
+
+int do_create(struct op *op)
+{
+	const struct rio_fs_open_args *args = &op->req.args.open;
+	struct rio_fs_create_res *res = &op->res.create;
+	int fd, err;
+
+	/* An earlier try on the loop may have found a file that has gone since. */
+	if (op->node)
+		node_put(op->node);
+	op->node = NULL;
+
+	err = open_check(op->client, open_id(op), NULL) ?: creds_umask(le32toh(args->user.umask));
+	if (err)
+		return err;
+	fd = sys(openat(op->fd, op->req.name, open_flags(asked_rights(op)) | O_CREAT | O_EXCL,
+			le32toh(args->mode) & ALLPERMS));
+	if (fd == -EEXIST && !(open_args_flags(op) & RIO_FS_OPEN_EXCL))
+		err = create_existing(op, res);
+	else
+		err = fd < 0 ? fd : created(op, fd, res);
+	return err ?: op_attr(op, &res->dir);
+}

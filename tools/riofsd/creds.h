@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_CREDS_H
+#define RIOFSD_CREDS_H
+
+#include <sys/types.h>
+
+#include "request.h"
+
+#define NOBODY	65534
+
+int creds_init(void);
+int creds_become_server(void);
+int creds_become(uid_t uid, gid_t gid, const struct request *groups, bool squash);
+int creds_umask(mode_t mask);
+
+#endif

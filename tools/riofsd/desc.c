@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The descriptor cache. Clients may have far more files open than the server
+ * has descriptors: the least recently used is closed, and opened again by its
+ * handle when it is next needed.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "node.h"
+#include "op.h"
+
+/* Under node_lock. Pins count as cached, but cannot be evicted. */
+static TAILQ_HEAD(, desc) lru = TAILQ_HEAD_INITIALIZER(lru);
+static unsigned int nr_cached, nr_pins, max_cached;
+
+void descs_init(unsigned int max)
+{
+	max_cached = max;
+}
+
+unsigned int descs_max(void)
+{
+	return max_cached;
+}
+
+void descs_count_pin_locked(int delta)
+{
+	nr_pins += delta;
+}
+
+bool descs_can_pin_locked(void)
+{
+	return nr_pins < max_cached / 4 * 3;
+}
+
+int open_flags(unsigned int rights)
+{
+	if (!(rights & RIO_FS_OPEN_WRITE))
+		return O_RDONLY | O_CLOEXEC;
+	return (rights & RIO_FS_OPEN_READ ? O_RDWR : O_WRONLY) | O_CLOEXEC;
+}
+
+/* Takes over @fd, even if it fails. */
+struct desc *desc_new(struct node *node, const struct export *export, int fd, unsigned int rights)
+{
+	struct desc *desc = malloc(sizeof(*desc));
+
+	if (!desc) {
+		close(fd);
+		return NULL;
+	}
+	*desc = (struct desc){ .fd = fd, .rights = rights, .refs = 1, .node = node,
+			       .export = export };
+	node_hold(node);
+	return desc;
+}
+
+/*
+ * With no descriptor left the kernel may drop the inode, and with it the record
+ * of a failed writeback, which a later COMMIT would then miss. Hence the sync.
+ */
+static void desc_close(struct job *job)
+{
+	struct desc *desc = container_of(job, struct desc, closer);
+	struct node *node = desc->node;
+	struct stat st;
+
+	if (desc->rights && node->dirty && !desc->export->in_memory &&
+	    !fstat(desc->fd, &st) && st.st_nlink)
+		node_sync(node, desc->fd, true, node->failed_syncs);
+	close(desc->fd);
+	node_put(node);
+	free(desc);
+}
+
+/* The last close of an unlinked file frees all its space. */
+static bool closes_quickly(const struct desc *desc)
+{
+	struct stat st;
+
+	return desc->export->in_memory && !fstat(desc->fd, &st) &&
+	       (st.st_nlink || is_small(&st));
+}
+
+void desc_put(struct desc *desc)
+{
+	bool last;
+
+	if (!desc)
+		return;
+	pthread_mutex_lock(&node_lock);
+	last = !--desc->refs;
+	pthread_mutex_unlock(&node_lock);
+	if (!last)
+		return;
+
+	if (on_worker() || closes_quickly(desc)) {
+		desc_close(&desc->closer);
+		return;
+	}
+	desc->closer.run = desc_close;
+	desc->closer.key = fid_hash(&desc->node->fid);
+	pool_submit(desc->export->pool, &desc->closer);
+}
+
+/* Hands the node's reference, if it has one, to the caller. */
+struct desc *desc_uncache_locked(struct node *node)
+{
+	struct desc *desc = node->desc;
+
+	if (desc) {
+		TAILQ_REMOVE(&lru, desc, lru_link);
+		node->desc = NULL;
+		nr_cached--;
+	}
+	return desc;
+}
+
+/* Prefers a file that needs no sync, and passes over those in use. */
+static struct desc *evict_locked(void)
+{
+	struct desc *desc, *dirty = NULL;
+	int tries = 32;
+
+	TAILQ_FOREACH(desc, &lru, lru_link) {
+		if (desc->refs > 1)
+			continue;
+		if (!desc->node->dirty)
+			return desc_uncache_locked(desc->node);
+		dirty = dirty ?: desc;
+		if (!--tries)
+			break;
+	}
+	return dirty ? desc_uncache_locked(dirty->node) : NULL;
+}
+
+/* Caches @desc if it improves on what the node has. The caller keeps its reference. */
+void desc_offer(struct desc *desc)
+{
+	struct desc *old = NULL, *evicted[2] = { NULL, NULL };
+	struct node *node = desc->node;
+
+	pthread_mutex_lock(&node_lock);
+	if (!LIST_EMPTY(&node->opens) && (!node->desc || desc->rights & ~node->desc->rights)) {
+		old = desc_uncache_locked(node);
+		/* Two, to make up for pins and for times when all were in use. */
+		for (int i = 0; i < 2 && nr_cached + nr_pins >= max_cached; i++)
+			evicted[i] = evict_locked();
+		node->desc = desc;
+		desc->refs++;
+		TAILQ_INSERT_TAIL(&lru, desc, lru_link);
+		nr_cached++;
+	}
+	pthread_mutex_unlock(&node_lock);
+	desc_put(old);
+	desc_put(evicted[0]);
+	desc_put(evicted[1]);
+}
+
+/* A grant stands for a check made at open, so this opens as the server. */
+static int reopen(struct node *node, const struct export *export, const struct desc *pin,
+		  unsigned int rights, struct desc **out)
+{
+	int fd, err;
+
+	if (!on_worker() && !export->in_memory)
+		return NEED_WORKER;
+	err = creds_become_server();
+	if (err)
+		return err;
+	if (pin) {
+		fd = open(FD_PATH(pin->fd), open_flags(rights));
+		fd = fd < 0 ? -errno : fd;
+	} else {
+		fd = fid_open(export, &node->fid, open_flags(rights));
+	}
+	if (fd < 0)
+		return fd;
+	*out = desc_new(node, export, fd, rights);
+	if (!*out)
+		return -ENOMEM;
+	desc_offer(*out);
+	return 0;
+}
+
+/* A descriptor with at least @rights. It may leave the thread acting as the server. */
+int desc_get(struct node *node, const struct export *export, unsigned int rights,
+	     struct desc **out)
+{
+	struct desc *desc, *pin;
+	int err;
+
+	pthread_mutex_lock(&node_lock);
+	desc = node->desc;
+	if (desc && !(rights & ~desc->rights)) {
+		desc->refs++;
+		TAILQ_REMOVE(&lru, desc, lru_link);
+		TAILQ_INSERT_TAIL(&lru, desc, lru_link);
+		pthread_mutex_unlock(&node_lock);
+		*out = desc;
+		return 0;
+	}
+	if (desc)
+		rights |= desc->rights;
+	pin = node->pin;
+	if (pin)
+		pin->refs++;
+	pthread_mutex_unlock(&node_lock);
+
+	err = reopen(node, export, pin, rights ?: RIO_FS_OPEN_READ, out);
+	desc_put(pin);
+	return err;
+}

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The exported folders.
+ *
+ * Each is reached through a private bind mount that is attached nowhere. It
+ * has no submounts, ".." cannot leave it, and the kernel can tell whether a
+ * file that was opened by its handle still lies below its root.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <openssl/hmac.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "export.h"
+#include "log.h"
+#include "pool.h"
+
+struct export exports[EXPORTS_MAX];
+unsigned int nr_exports;
+
+const char *fd_name(struct fd_name *buf, unsigned int fd)
+{
+	char *p = &buf->s[sizeof(buf->s) - 1];
+
+	*p = '\0';
+	do {
+		*--p = (char)('0' + fd % 10);
+		fd /= 10;
+	} while (fd);
+	return p;
+}
+
+/* Drops repeated and trailing slashes and "." from an absolute path. */
+void path_tidy(char *path)
+{
+	char *out = path;
+
+	for (const char *in = path; *in;) {
+		size_t len;
+
+		in += strspn(in, "/");
+		len = strcspn(in, "/");
+		if (len > 1 || (len && *in != '.')) {
+			*out++ = '/';
+			memmove(out, in, len);
+			out += len;
+		}
+		in += len;
+	}
+	if (out == path)
+		*out++ = '/';
+	*out = '\0';
+}
+
+static const char *path_below(const char *top, const char *path)
+{
+	size_t len = top[1] ? strlen(top) : 0;
+
+	if (strncmp(top, path, len) || (path[len] && path[len] != '/'))
+		return NULL;
+	return path[len] ? path + len + 1 : path + len;
+}
+
+/* The rest of the tidy @path below @export ("" for the export itself), or NULL. */
+const char *export_below(const struct export *export, const char *path)
+{
+	return path_below(export->path, path) ?: path_below(export->real_path, path);
+}
+
+struct export *export_by_id(uint32_t id)
+{
+	for (unsigned int i = 0; i < nr_exports; i++)
+		if (exports[i].id == id)
+			return &exports[i];
+	return NULL;
+}
+
+static bool file_is_below(const struct export *export, int fd, const struct stat *st)
+{
+	char link[16] = "";
+	struct stat twin;
+
+	/* The kernel may have picked any one of several names. */
+	if (st->st_nlink > 1)
+		return true;
+	if (readlink(FD_PATH(fd), link, sizeof(link) - 1) < 0)
+		return errno == ENAMETOOLONG;
+
+	/* A file that the mount's root does not lead to has the path "/". */
+	if (!strcmp(link, "/ (deleted)"))
+		return !fstatat(export->root_fd, link + 1, &twin, AT_SYMLINK_NOFOLLOW) &&
+		       twin.st_ino == st->st_ino;
+	return strcmp(link, "/");
+}
+
+/* Whether a file opened by its handle is inside. Call it as the server. */
+bool export_contains(const struct export *export, int fd, const struct stat *st,
+		     const struct fid *fid)
+{
+	struct stat parent;
+
+	if (export->whole_fs || fid_equal(fid, &export->root))
+		return true;
+	if (S_ISDIR(st->st_mode))
+		return !fstatat(fd, "..", &parent, 0);
+	return file_is_below(export, fd, st);
+}
+
+static bool is_fs_root(const char *path)
+{
+	struct statx stx;
+	char *line = NULL;
+	bool root = false;
+	size_t size = 0;
+	FILE *mounts;
+
+	if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &stx) ||
+	    !(stx.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return false;
+	mounts = fopen("/proc/self/mountinfo", "re");
+	if (!mounts)
+		return false;
+	/* A line starts "id parent major:minor root ". */
+	while (getline(&line, &size, mounts) > 0) {
+		const char *slash = strchr(line, '/');
+
+		if (strtoull(line, NULL, 10) == stx.stx_mnt_id)
+			root = slash && slash[1] == ' ';
+	}
+	free(line);
+	fclose(mounts);
+	return root;
+}
+
+static int name_export(struct export *export, const char *dir)
+{
+	export->real_path = realpath(dir, NULL);
+	if (!export->real_path)
+		return -errno;
+	export->path = strdup(dir[0] == '/' && !strstr(dir, "/..") ? dir : export->real_path);
+	if (!export->path)
+		return -ENOMEM;
+	path_tidy(export->path);
+	return 0;
+}
+
+static int open_export(struct export *export)
+{
+	struct statfs fs;
+	struct stat st;
+
+	export->tree_fd = open_tree(AT_FDCWD, export->real_path,
+				    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	if (export->tree_fd < 0)
+		return -errno;
+	export->root_fd = openat(export->tree_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (export->root_fd < 0 || fstat(export->root_fd, &st) || fstatfs(export->root_fd, &fs))
+		return -errno;
+
+	export->root.dev = st.st_dev;
+	export->whole_fs = is_fs_root(export->real_path);
+	export->in_memory = fs.f_type == TMPFS_MAGIC;
+	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||
+			fs.f_type == XFS_SUPER_MAGIC || fs.f_type == BTRFS_SUPER_MAGIC;
+	return 0;
+}
+
+int export_add(const char *dir)
+{
+	struct export *export = &exports[nr_exports];
+	int err;
+
+	if (nr_exports == EXPORTS_MAX)
+		return fail("too many exports: the limit is %d", EXPORTS_MAX);
+	err = name_export(export, dir);
+	if (!err)
+		err = open_export(export);
+	if (err)
+		return fail("cannot export %s: %s", dir, strerror(-err));
+
+	err = fid_of(export, export->root_fd, &export->root);
+	if (err)
+		return fail("cannot export %s: its file system has no usable file handles (%s); use ext4, XFS, btrfs or tmpfs",
+			    dir, strerror(-err));
+	for (unsigned int i = 0; i < nr_exports; i++)
+		if (!strcmp(exports[i].real_path, export->real_path))
+			return fail("%s is exported twice", dir);
+	export->index = nr_exports++;
+	return 0;
+}
+
+/*
+ * An export's id and key depend on its path and its root folder, and not on its
+ * place on the command line. Handles go stale if another folder takes the path.
+ */
+static int derive_key(struct export *export, const unsigned char *secret)
+{
+	unsigned char digest[EVP_MAX_MD_SIZE], path_key[EVP_MAX_MD_SIZE];
+	unsigned int len;
+	uint32_t id;
+
+	if (!HMAC(EVP_sha256(), secret, SECRET_SIZE, (unsigned char *)export->real_path,
+		  strlen(export->real_path), path_key, &len) ||
+	    !HMAC(EVP_sha256(), path_key, (int)len, export->root.bytes, FID_MAX, digest, &len))
+		return fail("OpenSSL cannot compute HMAC-SHA256");
+	memcpy(export->mac_key, digest, MAC_SIZE);
+	memcpy(&id, digest + MAC_SIZE, sizeof(id));
+	if (export_by_id(id))
+		return fail("%s got the same id as another export; rename it", export->path);
+	export->id = id;
+	return 0;
+}
+
+/* Each export has @threads workers of its own, so a dead disk stops no other. */
+int exports_start(const unsigned char *secret, unsigned int threads)
+{
+	if (chdir("/proc/self/fd"))
+		return fail("cannot enter /proc/self/fd: %m; mount /proc");
+	for (unsigned int i = 0; i < nr_exports; i++) {
+		if (derive_key(&exports[i], secret))
+			return -1;
+		exports[i].pool = pool_create(threads);
+		if (!exports[i].pool)
+			return fail("cannot start a thread: %m");
+	}
+	return 0;
+}
+
+void exports_stop(void)
+{
+	for (unsigned int i = 0; i < nr_exports; i++)
+		pool_destroy(exports[i].pool);
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_EXPORT_H
+#define RIOFSD_EXPORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include <rio/fs.h>
+
+#define EXPORTS_MAX	64	/* a key's exports are a bit mask */
+#define SECRET_SIZE	32
+#define MAC_SIZE	16
+#define FID_MAX		32
+
+/* Names a file, whichever export leads to it. Unused bytes are zero. */
+struct fid {
+	uint64_t dev;
+	uint32_t type, len;
+	unsigned char bytes[FID_MAX];
+};
+
+/* Set up before the first call and constant afterwards. */
+struct export {
+	char *path;		/* as given, made absolute */
+	char *real_path;	/* without symbolic links */
+	int tree_fd;		/* keeps the private mount attached */
+	int root_fd;
+	struct fid root;
+	bool whole_fs;		/* nothing can be moved out of it */
+	bool local;		/* fstat() and RWF_NOWAIT reads never wait */
+	bool in_memory;		/* nothing waits for a disk */
+	unsigned int index;
+	uint32_t id;
+	unsigned char mac_key[MAC_SIZE];
+	struct pool *pool;
+};
+
+/* What is inside a struct rio_fs_handle. A grant is one with @rights. */
+struct handle {
+	__le32 export_id;
+	uint8_t type, len;
+	uint8_t rights;		/* RIO_FS_OPEN_READ, RIO_FS_OPEN_WRITE */
+	uint8_t reserved;
+	__le32 uid, gid;	/* of the opener, after squashing */
+	unsigned char bytes[FID_MAX];
+	unsigned char mac[MAC_SIZE];
+};
+
+/* The name of a descriptor in /proc/self/fd, which is the working directory. */
+struct fd_name {
+	char s[12];
+};
+
+#define FD_PATH(fd)	(fd_name(&(struct fd_name){ "" }, fd))
+
+/* export.c */
+extern struct export exports[EXPORTS_MAX];
+extern unsigned int nr_exports;
+
+int export_add(const char *dir);
+int exports_start(const unsigned char *secret, unsigned int threads);
+void exports_stop(void);
+struct export *export_by_id(uint32_t id);
+const char *export_below(const struct export *export, const char *path);
+void path_tidy(char *path);
+bool export_contains(const struct export *export, int fd, const struct stat *st,
+		     const struct fid *fid);
+const char *fd_name(struct fd_name *buf, unsigned int fd);
+
+/* handle.c */
+int fid_of(const struct export *export, int fd, struct fid *fid);
+int fid_open(const struct export *export, const struct fid *fid, int flags);
+bool fid_equal(const struct fid *a, const struct fid *b);
+uint64_t fid_hash(const struct fid *fid);
+uint64_t mix64(uint64_t x);
+void handle_decode(struct handle *h, const struct rio_fs_handle *wire);
+void handle_fid(const struct export *export, const struct handle *h, struct fid *fid);
+int handle_sign(const struct export *export, const struct fid *fid, struct handle *h,
+		const char *key_name, struct rio_fs_handle *wire);
+int handle_verify(const struct export *export, const struct handle *h, const char *key_name);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_GRACE_H
+#define RIOFSD_GRACE_H
+
+#include "client.h"
+#include "state.h"
+
+/* On the event loop. */
+int grace_start(struct state *loaded, uint32_t period_ms);
+void grace_reclaimed(uint64_t id);
+void grace_expire(void);
+void grace_leave(struct client *client);
+void grace_freeze(void);
+int grace_stop(uint64_t verifier);
+
+/* Any thread. */
+uint64_t grace_id(const struct client *client, uint64_t chosen);
+bool grace_active(void);
+bool grace_awaits(uint64_t id);
+int grace_enrol(struct client *client, uint64_t id);
+
+#endif

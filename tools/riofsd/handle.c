@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Handles and grants: the kernel's own file handle, which outlives a restart,
+ * with a 128-bit SipHash under the export's key. A grant's MAC also covers the
+ * name of the client's key, which makes it useless under any other.
+ */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "export.h"
+
+_Static_assert(sizeof(struct handle) == sizeof(struct rio_fs_handle), "handle size");
+
+union kernel_handle {
+	struct file_handle fh;
+	unsigned char room[sizeof(struct file_handle) + FID_MAX];
+};
+
+int fid_of(const struct export *export, int fd, struct fid *fid)
+{
+	union kernel_handle k = { .fh.handle_bytes = FID_MAX };
+	int mount_id;
+
+	if (name_to_handle_at(fd, "", &k.fh, &mount_id, AT_EMPTY_PATH))
+		return -errno;
+	if (k.fh.handle_type > UINT8_MAX)
+		return -EOVERFLOW;
+	*fid = (struct fid){ export->root.dev, k.fh.handle_type, k.fh.handle_bytes, { 0 } };
+	memcpy(fid->bytes, k.fh.f_handle, fid->len);
+	return 0;
+}
+
+/* The thread must be acting as the server. Returns a descriptor or -errno. */
+int fid_open(const struct export *export, const struct fid *fid, int flags)
+{
+	union kernel_handle k;
+	int fd;
+
+	k.fh.handle_bytes = fid->len;
+	k.fh.handle_type = (int)fid->type;
+	memcpy(k.fh.f_handle, fid->bytes, FID_MAX);
+	fd = open_by_handle_at(export->root_fd, &k.fh, flags | O_CLOEXEC);
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT ? -ESTALE : -errno;
+}
+
+bool fid_equal(const struct fid *a, const struct fid *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+/* A bijection that spreads every input bit over the result. */
+uint64_t mix64(uint64_t x)
+{
+	for (int round = 0; round < 2; round++)
+		x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ULL;
+	return x ^ x >> 32;
+}
+
+uint64_t fid_hash(const struct fid *fid)
+{
+	uint64_t words[FID_MAX / 8], hash = fid->dev;
+
+	memcpy(words, fid->bytes, sizeof(words));
+	for (size_t i = 0; i < FID_MAX / 8; i++)
+		hash = mix64(hash ^ words[i]);
+	return hash;
+}
+
+void handle_decode(struct handle *h, const struct rio_fs_handle *wire)
+{
+	memcpy(h, wire, sizeof(*h));
+}
+
+/* Safe on a handle that has not been verified. */
+void handle_fid(const struct export *export, const struct handle *h, struct fid *fid)
+{
+	fid->dev = export->root.dev;
+	fid->type = h->type;
+	fid->len = h->len;
+	memcpy(fid->bytes, h->bytes, FID_MAX);
+}
+
+static pthread_key_t mac_slot;
+
+static void mac_free(void *ctx)
+{
+	EVP_MAC_CTX_free(ctx);
+}
+
+static void mac_slot_create(void)
+{
+	pthread_key_create(&mac_slot, mac_free);
+}
+
+static EVP_MAC_CTX *thread_mac(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	EVP_MAC_CTX *ctx;
+	EVP_MAC *mac;
+
+	pthread_once(&once, mac_slot_create);
+	ctx = pthread_getspecific(mac_slot);
+	if (ctx)
+		return ctx;
+	mac = EVP_MAC_fetch(NULL, "SIPHASH", NULL);
+	if (!mac)
+		return NULL;
+	ctx = EVP_MAC_CTX_new(mac);
+	EVP_MAC_free(mac);
+	pthread_setspecific(mac_slot, ctx);
+	return ctx;
+}
+
+static int handle_mac(const struct export *export, const struct handle *h, const char *key_name,
+		      unsigned char *mac)
+{
+	EVP_MAC_CTX *ctx = thread_mac();
+	size_t len;
+
+	if (ctx && EVP_MAC_init(ctx, export->mac_key, MAC_SIZE, NULL) &&
+	    EVP_MAC_update(ctx, (const unsigned char *)h, offsetof(struct handle, mac)) &&
+	    (!h->rights ||
+	     EVP_MAC_update(ctx, (const unsigned char *)key_name, strlen(key_name))) &&
+	    EVP_MAC_final(ctx, mac, &len, MAC_SIZE))
+		return 0;
+	return -ENOMEM;
+}
+
+/* Completes @h, which is all zero but for a grant's rights, uid and gid. */
+int handle_sign(const struct export *export, const struct fid *fid, struct handle *h,
+		const char *key_name, struct rio_fs_handle *wire)
+{
+	int err;
+
+	h->export_id = htole32(export->id);
+	h->type = fid->type;
+	h->len = fid->len;
+	memcpy(h->bytes, fid->bytes, FID_MAX);
+	err = handle_mac(export, h, key_name, h->mac);
+	memcpy(wire, h, sizeof(*wire));
+	return err;
+}
+
+int handle_verify(const struct export *export, const struct handle *h, const char *key_name)
+{
+	unsigned char mac[MAC_SIZE];
+	int err = handle_mac(export, h, key_name, mac);
+
+	if (err)
+		return err;
+	return CRYPTO_memcmp(mac, h->mac, MAC_SIZE) ? -ESTALE : 0;
+}

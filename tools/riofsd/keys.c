@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The keys, and what each may do.
+ *
+ * A reload reads the files on a thread of its own, and the event loop swaps the
+ * result in. A file that has gone, or no longer makes sense, admits nobody: an
+ * attempt to revoke a key must never leave it working.
+ */
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "common/key.h"
+#include "export.h"
+#include "keys.h"
+#include "log.h"
+#include "options.h"
+#include "pool.h"
+
+struct keyring {
+	unsigned int count, errors;
+	struct rio_server_key keys[KEYS_MAX];
+	char names[KEYS_MAX][RIO_KEYFILE_NAME_MAX];
+	struct rights rights[KEYS_MAX];
+};
+
+static struct rio_server *server;
+static struct keyring *current;
+static unsigned int version = 1;
+
+static struct pool *loader;
+static atomic_bool load_queued;
+static _Atomic(struct keyring *) loaded;
+static int loaded_event;
+
+static void keyring_free(struct keyring *ring)
+{
+	if (ring)
+		explicit_bzero(ring->keys, ring->count * sizeof(ring->keys[0]));
+	free(ring);
+}
+
+static int find(const struct keyring *ring, const char *name)
+{
+	for (unsigned int i = 0; i < ring->count; i++)
+		if (!strcmp(ring->names[i], name))
+			return (int)i;
+	return -1;
+}
+
+/* One key file may serve several servers, so a path that we lack is only a warning. */
+static uint64_t exports_of(const struct rio_keyfile *key)
+{
+	uint64_t mask = key->nr_exports ? 0 : UINT64_MAX;
+
+	for (size_t n = 0; n < key->nr_exports; n++) {
+		uint64_t found = 0;
+
+		path_tidy(key->exports[n]);
+		for (unsigned int i = 0; i < nr_exports; i++)
+			if (!strcmp(exports[i].path, key->exports[n]) ||
+			    !strcmp(exports[i].real_path, key->exports[n]))
+				found |= 1ULL << i;
+		if (!found)
+			say("key %s names %s, which is not one of the exported folders; that line gives it nothing",
+			    key->name, key->exports[n]);
+		mask |= found;
+	}
+	return mask;
+}
+
+static int add(struct keyring *ring, const struct rio_keyfile *key, const char *path)
+{
+	unsigned int i = ring->count;
+
+	if (i == KEYS_MAX)
+		return fail("%s: too many keys: the limit is %d", path, KEYS_MAX);
+	if (find(ring, key->name) >= 0)
+		return fail("%s: another key is named %s too; rename one", path, key->name);
+	memcpy(ring->names[i], key->name, sizeof(ring->names[i]));
+	ring->keys[i].name = ring->names[i];
+	memcpy(ring->keys[i].secret, key->secret, sizeof(key->secret));
+	ring->rights[i] = (struct rights){
+		.exports = exports_of(key),
+		.read_only = key->read_only || options.read_only,
+		.squash = key->root_squash || options.squash,
+	};
+	ring->count++;
+	return 0;
+}
+
+static void load_file(struct keyring *ring, const char *path)
+{
+	char why[RIO_KEYFILE_WHY_MAX];
+	struct rio_keyfile key;
+
+	if (rio_keyfile_load(&key, path, why, sizeof(why))) {
+		say("%s", why);
+		ring->errors++;
+		return;
+	}
+	ring->errors += !!add(ring, &key, path);
+	rio_keyfile_clear(&key);
+}
+
+static int is_key_name(const struct dirent *entry)
+{
+	return !fnmatch("*.key", entry->d_name, FNM_PERIOD | FNM_CASEFOLD);
+}
+
+static void load_path(struct keyring *ring, const char *path)
+{
+	struct dirent **names;
+	int count = scandir(path, &names, is_key_name, alphasort);
+
+	if (count < 0) {
+		load_file(ring, path);
+		return;
+	}
+	for (int i = 0; i < count; i++) {
+		char file[PATH_MAX + NAME_MAX + 1];
+
+		snprintf(file, sizeof(file), "%s/%s", path, names[i]->d_name);
+		load_file(ring, file);
+		free(names[i]);
+	}
+	free((void *)names);
+}
+
+static struct keyring *load(void)
+{
+	struct keyring *ring = calloc(1, sizeof(*ring));
+
+	if (!ring)
+		say("cannot load the keys: %m");
+	for (unsigned int i = 0; ring && i < options.nr_keys; i++)
+		load_path(ring, options.keys[i]);
+	return ring;
+}
+
+static int install(struct keyring *ring)
+{
+	int err = rio_server_set_keys(server, ring->keys, ring->count);
+
+	if (err) {
+		keyring_free(ring);
+		return fail("cannot use the keys: %s", strerror(-err));
+	}
+	keyring_free(current);
+	current = ring;
+	version++;
+	return 0;
+}
+
+static void load_job(struct job *job)
+{
+	(void)job;
+	load_queued = false;
+	keyring_free(atomic_exchange(&loaded, load()));
+	eventfd_write(loaded_event, 1);
+}
+
+static void on_loaded(void *arg)
+{
+	struct keyring *ring;
+	eventfd_t count;
+
+	(void)arg;
+	eventfd_read(loaded_event, &count);
+	ring = atomic_exchange(&loaded, NULL);
+	if (ring && !install(ring))
+		say("reloaded the keys: %u in use, %u left out", current->count, current->errors);
+}
+
+void keys_reload(void)
+{
+	static struct job job = { .run = load_job };
+
+	if (!loader)
+		say("nothing to reload with --no-auth");
+	else if (!atomic_exchange(&load_queued, true))
+		pool_submit(loader, &job);
+}
+
+/* Brings client->rights up to date. */
+void keys_refresh(struct client *client)
+{
+	int i;
+
+	if (client->rights_version == version)
+		return;
+	client->rights_version = version;
+	if (!current) {
+		client->rights = (struct rights){ UINT64_MAX, options.read_only, options.squash };
+		return;
+	}
+	i = find(current, client->key_name);
+	client->rights = i < 0 ? (struct rights){ 0, true, true } : current->rights[i];
+}
+
+int keys_start(struct rio_server *rpc_server)
+{
+	struct keyring *ring;
+
+	server = rpc_server;
+	if (!options.nr_keys)
+		return 0;
+	ring = load();
+	if (!ring || install(ring) || current->errors)
+		return -1;
+	if (!current->count)
+		return fail("%s holds no *.key file; make one with rioctl keygen", options.keys[0]);
+
+	loaded_event = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	loader = loaded_event < 0 ? NULL : pool_create(1);
+	if (!loader || rio_server_watch(server, loaded_event, on_loaded, NULL))
+		return fail("cannot prepare for reloading keys: %m");
+	return 0;
+}
+
+void keys_stop(void)
+{
+	if (loader)
+		pool_destroy(loader);
+	keyring_free(loaded);
+	keyring_free(current);
+}

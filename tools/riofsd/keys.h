@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_KEYS_H
+#define RIOFSD_KEYS_H
+
+#include <rio-server.h>
+
+#include "client.h"
+
+/* On the event loop. */
+int keys_start(struct rio_server *server);
+void keys_reload(void);
+void keys_refresh(struct client *client);
+void keys_stop(void);
+
+#endif

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/* riofsd: exports folders to riofs clients. Start-up, signals and shutdown. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "grace.h"
+#include "keys.h"
+#include "log.h"
+#include "op.h"
+#include "options.h"
+#include "service.h"
+
+#define EXIT_USAGE	2
+#define FILES_MIN	256
+#define THREADS_MAX	128	/* for each export */
+
+static struct rio_server *server;
+static struct state state;
+static sigset_t signals;
+static int signal_fd, grace_timer;
+
+static void on_signal(void *arg)
+{
+	struct signalfd_siginfo info;
+	static bool draining;
+
+	(void)arg;
+	while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGHUP) {
+			keys_reload();
+			continue;
+		}
+		say("%s", draining ? "stopping now" : "draining");
+		rio_server_drain(server, draining ? 0 : options.drain_ms);
+		locks_drain();
+		draining = true;
+	}
+}
+
+static void on_grace_timer(void *arg)
+{
+	uint64_t ticks;
+
+	(void)arg;
+	if (read(grace_timer, &ticks, sizeof(ticks)) > 0)
+		grace_expire();
+}
+
+static int watch_signals_and_grace(void)
+{
+	struct itimerspec period = {
+		.it_value = { options.grace_ms / 1000, options.grace_ms % 1000 * 1000000L },
+	};
+
+	signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	grace_timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	if (signal_fd < 0 || grace_timer < 0 || timerfd_settime(grace_timer, 0, &period, NULL) ||
+	    rio_server_watch(server, signal_fd, on_signal, NULL) ||
+	    rio_server_watch(server, grace_timer, on_grace_timer, NULL))
+		return fail("cannot watch for signals: %m");
+	return 0;
+}
+
+/*
+ * Half of the descriptors are for the cache. A worker needs up to four more,
+ * which makes a third; the rest is for the exports and the RDMA devices.
+ */
+static int share_out_descriptors(unsigned int *threads)
+{
+	rlim_t least = FILES_MIN + 24 * (options.nr_dirs - 1), files;
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		getrlimit(RLIMIT_NOFILE, &limit);
+	files = limit.rlim_cur < 1 << 20 ? limit.rlim_cur : 1 << 20;
+	if (files < least)
+		return fail("a limit of %lu descriptors is too low; raise it to %lu or more with ulimit -n",
+			    files, least);
+	descs_init(files / 2);
+	*threads = files / 12 / options.nr_dirs;
+	if (*threads > THREADS_MAX)
+		*threads = THREADS_MAX;
+	return 0;
+}
+
+/* Before any thread exists, and before any RDMA descriptor is opened. */
+static int prepare_process(void)
+{
+	int err;
+
+	if (geteuid())
+		return fail("must run as root, to act as each client's user");
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	/* With a mount on this host, reclaim may be waiting for our own writes. */
+	if (prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0))
+		say("PR_SET_IO_FLUSHER failed: %m; a mount on this same host may hang when memory is short");
+	err = creds_init();
+	return err ? fail("cannot set up credentials: %s", strerror(-err)) : 0;
+}
+
+static void log_from_library(void *arg, int priority, const char *line)
+{
+	(void)arg;
+	(void)priority;
+	fprintf(stderr, "riofsd: %s\n", line);
+}
+
+static int create_server(void)
+{
+	int err;
+
+	options.server.log = log_from_library;
+	err = rio_server_create(&options.server, &server) ?:
+	      rio_server_add_service(server, &file_service);
+	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_start(server);
+}
+
+static int listen_everywhere(void)
+{
+	if (!options.nr_listen)
+		return rio_server_listen(server, NULL, options.port);
+	for (unsigned int i = 0; i < options.nr_listen; i++)
+		if (rio_server_listen(server, options.listen[i], options.port))
+			return -1;
+	return 0;
+}
+
+/* Whoever can read the secret can sign handles and grants of their own. */
+static void warn_if_state_is_exported(void)
+{
+	char *path = realpath(options.state_dir, NULL);
+
+	for (unsigned int i = 0; path && !options.squash && i < nr_exports; i++)
+		if (export_below(&exports[i], path))
+			say("warning: root on a client can read the state folder %s; move it out of %s with --state",
+			    path, exports[i].path);
+	free(path);
+}
+
+static int start(void)
+{
+	unsigned int threads;
+	uint64_t seed[2];
+
+	if (prepare_process() || share_out_descriptors(&threads))
+		return -1;
+	for (unsigned int i = 0; i < options.nr_dirs; i++)
+		if (export_add(options.dirs[i]))
+			return -1;
+	/* Listening comes first: a start that fails should leave the state as it was. */
+	if (create_server() || state_open(options.state_dir, options.port, &state) ||
+	    listen_everywhere())
+		return -1;
+	warn_if_state_is_exported();
+
+	arc4random_buf(seed, sizeof(seed));
+	nodes_init(seed[0], state.verifier ?: seed[1]);
+	if (grace_start(&state, options.grace_ms) || exports_start(state.secret, threads) ||
+	    watch_signals_and_grace())
+		return -1;
+	for (unsigned int i = 0; i < nr_exports; i++)
+		say("exporting %s on port %u", exports[i].path, options.port);
+	return 0;
+}
+
+/* If everything reached the disk, the next run keeps the verifier and nobody writes again. */
+static int stop(void)
+{
+	bool synced = true;
+
+	/* From here a hung disk can hold us up, so let another signal end that. */
+	sigdelset(&signals, SIGHUP);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+
+	grace_freeze();
+	rio_server_destroy(server);
+	keys_stop();
+	exports_stop();
+	for (unsigned int i = 0; i < nr_exports; i++) {
+		if (syncfs(exports[i].root_fd)) {
+			say("cannot sync %s: %m", exports[i].path);
+			synced = false;
+		}
+	}
+	return grace_stop(synced ? write_verifier() : 0) || !synced;
+}
+
+int main(int argc, char **argv)
+{
+	int err;
+
+	if (options_parse(argc, argv))
+		return EXIT_USAGE;
+	if (start())
+		return EXIT_FAILURE;
+	err = rio_server_run(server);
+	if (err)
+		say("the event loop failed: %s", strerror(-err));
+	return stop() || err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding, making and removing names. Each system call gets one name, relative
+ * to the folder's descriptor, and follows no symbolic link; so swapping a link
+ * in at any moment leads nowhere else.
+ */
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "log.h"
+#include "op.h"
+
+/* The file that is about to lose a name. */
+struct victim {
+	int fd;
+	struct stat st;
+	struct fid fid;
+};
+
+/* The innermost export that holds @path and that the key may use. */
+static int choose_export(struct op *op, const char *path, const char **rest)
+{
+	int err = -ENOENT;
+
+	for (unsigned int i = 0; i < nr_exports; i++) {
+		const char *below = export_below(&exports[i], path);
+
+		if (!below)
+			continue;
+		if (!(op->rights.exports >> i & 1)) {
+			err = err ? -EACCES : 0;
+		} else if (err || below > *rest) {
+			op->export = &exports[i];
+			*rest = below;
+			err = 0;
+		}
+	}
+	return err;
+}
+
+int do_mount(struct op *op)
+{
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
+	struct rio_fs_mount_res *res = &op->res.mount;
+	char path[RIO_FS_PATH_MAX + 1];
+	const char *rest = NULL;
+	int fd, err;
+
+	request_string(&op->req, path);
+	if (path[0] != '/')
+		return -ENOENT;
+	path_tidy(path);
+	err = choose_export(op, path, &rest);
+	if (err) {
+		say_limited("%s asked for %s, which is not exported%s", op->client->name, path,
+			    err == -EACCES ? " to that key" : "");
+		return err;
+	}
+	if (!on_worker())
+		return NEED_WORKER;
+
+	/* Naming a folder below the export must not get around its parents' modes. */
+	err = *rest ? op_become(op) : creds_become_server();
+	if (err)
+		return err;
+	fd = sys(syscall(SYS_openat2, op->export->root_fd, *rest ? rest : ".", &how, sizeof(how)));
+	if (fd < 0)
+		return fd == -EXDEV ? -EACCES : fd;
+	err = op_entry(op, fd, &res->root);
+	close(fd);
+	res->verifier = htole64(write_verifier());
+	res->flags = htole32((op->rights.read_only ? RIO_FS_MOUNT_RDONLY : 0) |
+			     (op->rights.squash ? RIO_FS_MOUNT_SQUASH : 0));
+	return err;
+}
+
+static int entry_of_name(struct op *op, struct rio_fs_entry *entry)
+{
+	int fd = sys(openat(op->fd, op->req.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = op_entry(op, fd, entry);
+	close(fd);
+	return err;
+}
+
+int do_lookup(struct op *op)
+{
+	return entry_of_name(op, &op->res.entry);
+}
+
+static int make(struct op *op)
+{
+	const struct rio_fs_make_args *args = &op->req.args.make;
+	char target[RIO_FS_PATH_MAX + 1];
+	mode_t mode = le32toh(args->mode);
+
+	switch (op->req.proc) {
+	case RIO_FS_MKDIR:
+		return sys(mkdirat(op->fd, op->req.name, mode & ALLPERMS));
+	case RIO_FS_SYMLINK:
+		request_string(&op->req, target);
+		return sys(symlinkat(target, op->fd, op->req.name));
+	default:
+		return sys(mknodat(op->fd, op->req.name, mode,
+				   makedev(le32toh(args->rdev_major), le32toh(args->rdev_minor))));
+	}
+}
+
+int do_make(struct op *op)
+{
+	return creds_umask(le32toh(op->req.args.user.umask)) ?: make(op) ?:
+	       entry_of_name(op, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir);
+}
+
+static int link_file(struct op *op, int fd, const struct stat *st)
+{
+	struct fid fid;
+	int err = fid_of(op->export, fd, &fid);
+
+	if (err)
+		return err;
+	/* A grant outlives a move out of the export, but cannot bring the file back. */
+	if (!export_contains(op->export, fd, st, &fid))
+		return -ESTALE;
+	return op_become(op) ?:
+	       sys(linkat(AT_FDCWD, FD_PATH(fd), op->fd, op->req.name, AT_SYMLINK_FOLLOW)) ?:
+	       op_entry(op, fd, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir);
+}
+
+int do_link(struct op *op)
+{
+	struct stat st;
+	int fd = op_open_other(op, &op->req.args.link.file, &st);
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = link_file(op, fd, &st);
+	close(fd);
+	return err;
+}
+
+/* A name that cannot be opened is left for the operation itself to complain about. */
+static int victim_hold(struct op *op, int dir, const char *name, struct victim *v)
+{
+	int err;
+
+	v->fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (v->fd < 0)
+		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
+
+	err = sys(fstat(v->fd, &v->st));
+	if (!err && S_ISREG(v->st.st_mode)) {
+		err = on_worker() || is_small(&v->st) ? 0 : NEED_WORKER;
+		err = err ?: fid_of(op->export, v->fd, &v->fid);
+		if (!err && v->st.st_nlink == 1)
+			err = file_can_pin(&v->fid);
+	}
+	if (err) {
+		close(v->fd);
+		v->fd = -1;
+	}
+	return err;
+}
+
+static void victim_release(struct op *op, struct victim *v, struct rio_fs_attr *attr)
+{
+	if (v->fd < 0)
+		return;
+	if (!fstat(v->fd, &v->st))
+		attr_fill(attr, &v->st, &v->fid);
+	if (S_ISREG(v->st.st_mode) && !v->st.st_nlink)
+		file_pin(op->export, &v->fid, v->fd);
+	else
+		close(v->fd);
+}
+
+int do_remove(struct op *op)
+{
+	int flags = op->req.proc == RIO_FS_RMDIR ? AT_REMOVEDIR : 0;
+	struct victim v;
+	int err;
+
+	err = victim_hold(op, op->fd, op->req.name, &v) ?:
+	      sys(unlinkat(op->fd, op->req.name, flags));
+	victim_release(op, &v, &op->res.remove.file);
+	return err ?: op_attr(op, &op->res.remove.dir);
+}
+
+static int rename_into(struct op *op, int new_dir)
+{
+	unsigned int flags = le32toh(op->req.args.rename.flags);
+	char new_name[RIO_FS_NAME_MAX + 1];
+	struct victim v = { .fd = -1 };
+	int err;
+
+	request_string(&op->req, new_name);
+	err = op_become(op);
+	if (!err && !(flags & (RIO_FS_RENAME_NOREPLACE | RIO_FS_RENAME_EXCHANGE)))
+		err = victim_hold(op, new_dir, new_name, &v);
+	err = err ?: sys(renameat2(op->fd, op->req.name, new_dir, new_name, flags));
+	victim_release(op, &v, &op->res.rename.replaced);
+	return err;
+}
+
+int do_rename(struct op *op)
+{
+	struct stat st;
+	int new_dir = op_open_other(op, &op->req.args.rename.new_dir, &st);
+	int err;
+
+	if (new_dir < 0)
+		return new_dir;
+	err = rename_into(op, new_dir) ?: sys(fstat(new_dir, &st));
+	close(new_dir);
+	if (err)
+		return err;
+	attr_fill(&op->res.rename.new_dir, &st, NULL);
+	return op_attr(op, &op->res.rename.old_dir);
+}

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes a call from its handle to its handler: the key's rights, the MAC, the
+ * export's bounds, the user's identity, and the choice of thread.
+ *
+ * Waking a worker costs more than a small operation, so a call that cannot wait
+ * for a disk is first tried on the event loop. Whatever finds that it would
+ * wait after all returns NEED_WORKER before it has changed anything, and a
+ * worker starts again from the top.
+ */
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "op.h"
+
+enum {
+	CHANGES		= 1 << 0,	/* refused to a read-only key */
+	AS_USER		= 1 << 1,	/* the handler starts as the calling user */
+	NO_HANDLE	= 1 << 2,
+	NO_DESC		= 1 << 3,	/* takes a grant, but no open state */
+	LOOP_MEMORY	= 1 << 4,	/* tried on the loop if the export is in memory */
+	LOOP_LOCAL	= 1 << 5,	/* ... if it is a local file system */
+	LOOP_ALWAYS	= 1 << 6,
+};
+
+#define RES(member)	sizeof(((struct op *)NULL)->res.member)
+#define ASKS		(AS_USER | LOOP_MEMORY)
+#define R		RIO_FS_OPEN_READ
+#define W		RIO_FS_OPEN_WRITE
+
+struct client_limits client_limits = { .opens = 65536, .locks = 8192 };
+
+static const struct proc {
+	int (*handler)(struct op *op);
+	size_t res_len;
+	unsigned int flags;
+	unsigned int needs;	/* of the grant */
+} procs[RIO_FS_NR_PROCS] = {
+	[RIO_FS_MOUNT]		= { do_mount, RES(mount), NO_HANDLE, 0 },
+	[RIO_FS_LOOKUP]		= { do_lookup, RES(entry), ASKS, 0 },
+	[RIO_FS_GETATTR]	= { do_getattr, RES(attr), LOOP_MEMORY, 0 },
+	[RIO_FS_SETATTR]	= { do_setattr, RES(change), CHANGES | LOOP_MEMORY, 0 },
+	[RIO_FS_ACCESS]		= { do_access, 0, ASKS, 0 },
+	[RIO_FS_READLINK]	= { do_readlink, 0, LOOP_MEMORY, 0 },
+	[RIO_FS_STATFS]		= { do_statfs, RES(statfs), LOOP_MEMORY, 0 },
+	[RIO_FS_READDIR]	= { do_readdir, RES(readdir), AS_USER, 0 },
+	[RIO_FS_OPEN]		= { do_open, RES(open), ASKS, 0 },
+	[RIO_FS_CREATE]		= { do_create, RES(create), CHANGES | ASKS, 0 },
+	[RIO_FS_MKNOD]		= { do_make, RES(make), CHANGES | ASKS, 0 },
+	[RIO_FS_MKDIR]		= { do_make, RES(make), CHANGES | ASKS, 0 },
+	[RIO_FS_SYMLINK]	= { do_make, RES(make), CHANGES | ASKS, 0 },
+	[RIO_FS_LINK]		= { do_link, RES(make), CHANGES, 0 },
+	[RIO_FS_UNLINK]		= { do_remove, RES(remove), CHANGES | ASKS, 0 },
+	[RIO_FS_RMDIR]		= { do_remove, RES(remove), CHANGES | ASKS, 0 },
+	[RIO_FS_RENAME]		= { do_rename, RES(rename), CHANGES | LOOP_MEMORY, 0 },
+	[RIO_FS_GETXATTR]	= { do_getxattr, RES(xattr), ASKS, 0 },
+	[RIO_FS_LISTXATTR]	= { do_getxattr, RES(xattr), ASKS, 0 },
+	[RIO_FS_SETXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
+	[RIO_FS_REMOVEXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
+	[RIO_FS_FSYNCDIR]	= { do_fsyncdir, 0, LOOP_MEMORY, 0 },
+	[RIO_FS_READ]		= { do_read, RES(read), LOOP_LOCAL, R },
+	[RIO_FS_WRITE]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
+	[RIO_FS_APPEND]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
+	[RIO_FS_COMMIT]		= { do_commit, RES(change), LOOP_MEMORY, 0 },
+	[RIO_FS_FGETATTR]	= { do_getattr, RES(attr), LOOP_LOCAL, 0 },
+	[RIO_FS_FSETATTR]	= { do_fsetattr, RES(change), CHANGES, W },
+	[RIO_FS_FALLOCATE]	= { do_fallocate, RES(change), CHANGES, W },
+	[RIO_FS_COPY]		= { do_copy, RES(change), CHANGES, W },
+	[RIO_FS_SEEK]		= { do_seek, RES(seek), 0, 0 },
+	[RIO_FS_CLOSE]		= { do_close, 0, NO_HANDLE | LOOP_ALWAYS, 0 },
+	[RIO_FS_LOCK]		= { do_lock, 0, NO_DESC | LOOP_ALWAYS, 0 },
+	[RIO_FS_GETLK]		= { do_getlk, RES(lock), NO_DESC | LOOP_ALWAYS, 0 },
+	[RIO_FS_RECLAIM_DONE]	= { do_reclaim_done, 0, NO_HANDLE | LOOP_ALWAYS, 0 },
+};
+
+static bool by_user(const struct op *op)
+{
+	return op->req.proc < RIO_FS_READ;
+}
+
+int op_become(struct op *op)
+{
+	return creds_become(op->uid, op->gid, &op->req, op->rights.squash);
+}
+
+/*
+ * An open file stays usable when it loses its name or is moved away, as on a
+ * local file system. Everything else must exist, inside the export.
+ */
+static int open_handle(struct op *op, const struct handle *h, struct stat *st)
+{
+	struct fid fid;
+	bool ok;
+	int fd;
+
+	fd = handle_verify(op->export, h, op->client->key_name) ?: creds_become_server();
+	if (fd)
+		return fd;
+	handle_fid(op->export, h, &fid);
+	fd = fid_open(op->export, &fid, O_PATH);
+	if (fd < 0)
+		return fd;
+
+	if (fstat(fd, st))
+		ok = false;
+	else if (st->st_nlink)
+		ok = h->rights || export_contains(op->export, fd, st, &fid);
+	else
+		ok = file_is_open(&fid) && (h->rights || export_contains(op->export, fd, st, &fid));
+	if (ok)
+		return fd;
+	close(fd);
+	return -ESTALE;
+}
+
+/* Opens a call's second handle. It leaves the thread acting as the server. */
+int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *st)
+{
+	struct handle h;
+
+	handle_decode(&h, wire);
+	if (h.export_id != op->handle.export_id)
+		return -EXDEV;
+	return open_handle(op, &h, st);
+}
+
+/* Call it as the server: a user is not shown every attribute. */
+void flag_xattrs(int fd, struct rio_fs_attr *attr)
+{
+	if (!listxattr(FD_PATH(fd), NULL, 0))
+		attr->flags |= htole32(RIO_FS_ATTR_NO_XATTRS);
+}
+
+/* Describes @fd. It leaves the thread acting as the server. */
+int op_entry(struct op *op, int fd, struct rio_fs_entry *entry)
+{
+	struct handle h = { 0 };
+	struct stat st;
+	struct fid fid;
+	int err;
+
+	err = creds_become_server() ?: sys(fstat(fd, &st)) ?: fid_of(op->export, fd, &fid);
+	if (err)
+		return err;
+	attr_fill(&entry->attr, &st, &fid);
+	flag_xattrs(fd, &entry->attr);
+	return handle_sign(op->export, &fid, &h, NULL, &entry->fh);
+}
+
+/* The attributes that the call's own file has now. */
+int op_attr(struct op *op, struct rio_fs_attr *attr)
+{
+	struct stat st;
+
+	if (fstat(op->fd, &st))
+		return -errno;
+	attr_fill(attr, &st, &op->fid);
+	return 0;
+}
+
+static int run_by_user(struct op *op, const struct proc *proc)
+{
+	int err;
+
+	/* The loop cannot act as anyone else, so save it the trouble of trying. */
+	if (!on_worker() && proc->flags & (AS_USER | CHANGES) && (op->uid || op->gid))
+		return NEED_WORKER;
+	op->fd = open_handle(op, &op->handle, &op->st);
+	if (op->fd < 0)
+		return op->fd;
+	err = proc->flags & AS_USER ? op_become(op) : 0;
+	err = err ?: proc->handler(op);
+	close(op->fd);
+	return err;
+}
+
+static int run_on_file(struct op *op, const struct proc *proc)
+{
+	unsigned int needs = proc->needs;
+	int err = 0;
+
+	if (!op->node)
+		err = open_use(op->client, le64toh(op->req.args.file.open_id), op->export,
+			       &op->handle, &op->node);
+	if (err)
+		return err;
+	if (op->req.proc == RIO_FS_READ && !op->req.args.io.count)
+		needs = 0;
+	if (needs & ~op->handle.rights)
+		return -EBADF;
+	if (!op->desc)
+		err = desc_get(op->node, op->export, needs, &op->desc);
+	if (err)
+		return err;
+	op->fd = op->desc->fd;
+	return proc->handler(op);
+}
+
+static int run_on_node(struct op *op, const struct proc *proc)
+{
+	int err;
+
+	if (!op->node) {
+		if (!op->handle.rights)
+			return -EBADF;
+		err = handle_verify(op->export, &op->handle, op->client->key_name);
+		if (err)
+			return err;
+		op->node = node_get(&op->fid);
+	}
+	return op->node ? proc->handler(op) : -ENOMEM;
+}
+
+static int run(struct op *op)
+{
+	const struct proc *proc = &procs[op->req.proc];
+
+	if (proc->flags & NO_HANDLE)
+		return proc->handler(op);
+	if (proc->flags & NO_DESC)
+		return run_on_node(op, proc);
+	return by_user(op) ? run_by_user(op, proc) : run_on_file(op, proc);
+}
+
+/* Answers the call and frees @op. */
+void op_finish(struct op *op, int err)
+{
+	struct desc *desc = op->desc;
+	struct node *node = op->node;
+
+	op_reply(op, -err, err ? 0 : procs[op->req.proc].res_len);
+	desc_put(desc);
+	if (node)
+		node_put(node);
+}
+
+static void run_on_worker(struct job *job)
+{
+	struct op *op = container_of(job, struct op, job);
+	int err = run(op);
+
+	if (err != OP_WAITS)
+		op_finish(op, err);
+}
+
+static void identify(struct op *op)
+{
+	op->uid = le32toh(by_user(op) ? op->req.args.user.uid : op->handle.uid);
+	op->gid = le32toh(by_user(op) ? op->req.args.user.gid : op->handle.gid);
+	if (op->rights.squash) {
+		op->uid = op->uid ?: NOBODY;
+		op->gid = op->gid ?: NOBODY;
+	}
+}
+
+/* What can be refused without trusting the handle. Both families start with one. */
+static int admit(struct op *op, const struct proc *proc)
+{
+	handle_decode(&op->handle, &op->req.args.user.fh);
+	op->export = export_by_id(le32toh(op->handle.export_id));
+	if (!op->export)
+		return -ESTALE;
+	if (!(op->rights.exports >> op->export->index & 1))
+		return -EACCES;
+	if (proc->flags & CHANGES && op->rights.read_only)
+		return -EROFS;
+	/* Root opened it before the key lost that right. */
+	if (op->rights.squash && op->handle.rights && !op->handle.uid)
+		return -EACCES;
+	handle_fid(op->export, &op->handle, &op->fid);
+	identify(op);
+	return 0;
+}
+
+static bool try_on_loop(const struct op *op, const struct proc *proc)
+{
+	return proc->flags & LOOP_ALWAYS ||
+	       (proc->flags & LOOP_LOCAL && op->export->local) ||
+	       (proc->flags & LOOP_MEMORY && op->export->in_memory);
+}
+
+/* On the event loop, with op->req parsed. */
+void op_start(struct op *op)
+{
+	const struct proc *proc = &procs[op->req.proc];
+	int err = 0;
+
+	if (!(proc->flags & NO_HANDLE))
+		err = admit(op, proc);
+	if (op->req.proc == RIO_FS_MOUNT) {
+		/* On the loop it only finds the export, whose worker does the rest. */
+		identify(op);
+		err = run(op);
+	} else if (!err) {
+		err = try_on_loop(op, proc) ? run(op) : NEED_WORKER;
+	}
+
+	if (err == NEED_WORKER) {
+		op->job.run = run_on_worker;
+		op->job.key = fid_hash(&op->fid);
+		pool_submit(op->export->pool, &op->job);
+	} else if (err != OP_WAITS) {
+		op_finish(op, err);
+	}
+}

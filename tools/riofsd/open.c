@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Open state: which session has which file open.
+ *
+ * It confers no rights; those are in the grant that every call carries. It
+ * saves checking that grant's MAC again, keeps a descriptor cached, and tells
+ * UNLINK and RENAME to pin a file whose last name they remove.
+ */
+#include <errno.h>
+#include <openssl/crypto.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "log.h"
+#include "node.h"
+
+#define BUCKETS		65536
+
+/* Owned by its client, under node_lock. Holds a reference to @node. */
+struct open {
+	LIST_ENTRY(open) hash_link;
+	LIST_ENTRY(open) client_link;
+	LIST_ENTRY(open) node_link;
+	struct client *client;
+	uint64_t id;
+	struct node *node;
+	struct handle verified[2];	/* the latest grant without and with WRITE */
+};
+
+static LIST_HEAD(open_list, open) buckets[BUCKETS];
+
+static struct open_list *bucket(const struct client *client, uint64_t id)
+{
+	return &buckets[mix64(id ^ client->salt) % BUCKETS];
+}
+
+static struct open *find(const struct client *client, uint64_t id)
+{
+	struct open *open;
+
+	LIST_FOREACH(open, bucket(client, id), hash_link)
+		if (open->client == client && open->id == id)
+			return open;
+	return NULL;
+}
+
+static struct handle *verified(struct open *open, const struct handle *grant)
+{
+	return &open->verified[!!(grant->rights & RIO_FS_OPEN_WRITE)];
+}
+
+static int admit(const struct client *client, const struct open *open, const struct fid *fid)
+{
+	if (open)
+		return fid && fid_equal(&open->node->fid, fid) ? 0 : -EBADF;
+	return client->nr_opens < client_limits.opens ? 0 : -EMFILE;
+}
+
+static int explain(const struct client *client, int err)
+{
+	if (err == -EMFILE)
+		say_limited("%s has %u files open, which is the limit; raise --max-open-files",
+			    client->name, client_limits.opens);
+	return err;
+}
+
+/* Whether open_add() would work, before a file is created (@fid is NULL) or truncated. */
+int open_check(struct client *client, uint64_t id, const struct fid *fid)
+{
+	int err;
+
+	pthread_mutex_lock(&node_lock);
+	err = admit(client, find(client, id), fid);
+	pthread_mutex_unlock(&node_lock);
+	return explain(client, err);
+}
+
+static struct open *insert(struct client *client, uint64_t id, struct node *node)
+{
+	struct open *open = calloc(1, sizeof(*open));
+
+	if (!open)
+		return NULL;
+	open->client = client;
+	open->id = id;
+	open->node = node;
+	node->refs++;
+	LIST_INSERT_HEAD(bucket(client, id), open, hash_link);
+	LIST_INSERT_HEAD(&client->opens, open, client_link);
+	LIST_INSERT_HEAD(&node->opens, open, node_link);
+	client->nr_opens++;
+	client->nr_pins += !!node->pin;
+	return open;
+}
+
+/* @grant must be genuine. */
+int open_add(struct client *client, uint64_t id, struct node *node, const struct handle *grant)
+{
+	struct open *open;
+	int err;
+
+	pthread_mutex_lock(&node_lock);
+	open = find(client, id);
+	err = admit(client, open, &node->fid);
+	if (!err) {
+		open = open ?: insert(client, id, node);
+		if (open)
+			*verified(open, grant) = *grant;
+		else
+			err = -ENOMEM;
+	}
+	pthread_mutex_unlock(&node_lock);
+	return explain(client, err);
+}
+
+/* Checks @grant, brings back missing state, and returns the node with a reference. */
+int open_use(struct client *client, uint64_t id, const struct export *export,
+	     const struct handle *grant, struct node **out)
+{
+	struct node *node = NULL;
+	struct open *open;
+	struct fid fid;
+	int err;
+
+	if (!grant->rights)
+		return -EBADF;
+	pthread_mutex_lock(&node_lock);
+	open = find(client, id);
+	if (open && !CRYPTO_memcmp(verified(open, grant), grant, sizeof(*grant))) {
+		node = open->node;
+		node->refs++;
+	}
+	pthread_mutex_unlock(&node_lock);
+	*out = node;
+	if (node)
+		return 0;
+
+	err = handle_verify(export, grant, client->key_name);
+	if (err)
+		return err;
+	handle_fid(export, grant, &fid);
+	node = node_get(&fid);
+	if (!node)
+		return -ENOMEM;
+	err = open_add(client, id, node, grant);
+	if (err)
+		node_put(node);
+	else
+		*out = node;
+	return err;
+}
+
+/* Called with node_lock held, and releases it. */
+static void remove_and_unlock(struct open *open)
+{
+	struct desc *desc = NULL, *pin = NULL;
+	struct node *node = open->node;
+
+	LIST_REMOVE(open, hash_link);
+	LIST_REMOVE(open, client_link);
+	LIST_REMOVE(open, node_link);
+	open->client->nr_opens--;
+	open->client->nr_pins -= !!node->pin;
+	if (LIST_EMPTY(&node->opens)) {
+		desc = desc_uncache_locked(node);
+		pin = node->pin;
+		node->pin = NULL;
+		descs_count_pin_locked(pin ? -1 : 0);
+	}
+	node_put_locked(node);
+	pthread_mutex_unlock(&node_lock);
+
+	free(open);
+	desc_put(desc);
+	desc_put(pin);
+}
+
+void open_close(struct client *client, uint64_t id)
+{
+	struct open *open;
+
+	pthread_mutex_lock(&node_lock);
+	open = find(client, id);
+	if (open)
+		remove_and_unlock(open);
+	else
+		pthread_mutex_unlock(&node_lock);
+}
+
+/* The client has no call left, so nothing else changes its list. */
+void open_close_all(struct client *client)
+{
+	struct open *open, *next;
+
+	for (open = LIST_FIRST(&client->opens); open; open = next) {
+		next = LIST_NEXT(open, client_link);
+		pthread_mutex_lock(&node_lock);
+		remove_and_unlock(open);
+	}
+}
+
+bool file_is_open(const struct fid *fid)
+{
+	struct node *node;
+	bool open;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_find_locked(fid);
+	open = node && !LIST_EMPTY(&node->opens);
+	pthread_mutex_unlock(&node_lock);
+	return open;
+}
+
+/* Asked before a file's last name is removed. A pin needs a descriptor for good. */
+int file_can_pin(const struct fid *fid)
+{
+	struct node *node;
+	struct open *open;
+	bool full = false;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_find_locked(fid);
+	if (node)
+		LIST_FOREACH(open, &node->opens, node_link)
+			full |= !descs_can_pin_locked() ||
+				open->client->nr_pins >= descs_max() / 2;
+	pthread_mutex_unlock(&node_lock);
+	if (!full)
+		return 0;
+	say_limited("refused to remove an open file: too many removed files are still open; raise the descriptor limit (ulimit -n)");
+	return -ENFILE;
+}
+
+/* Keeps a file that has lost its last name alive while it is open. Takes over @fd. */
+void file_pin(const struct export *export, const struct fid *fid, int fd)
+{
+	struct node *node = file_is_open(fid) ? node_get(fid) : NULL;
+	struct open *open;
+	struct desc *pin;
+
+	if (!node) {
+		close(fd);
+		return;
+	}
+	pin = desc_new(node, export, fd, 0);
+
+	pthread_mutex_lock(&node_lock);
+	if (pin && !node->pin && !LIST_EMPTY(&node->opens)) {
+		node->pin = pin;
+		pin = NULL;
+		descs_count_pin_locked(1);
+		LIST_FOREACH(open, &node->opens, node_link)
+			open->client->nr_pins++;
+	}
+	node_put_locked(node);
+	pthread_mutex_unlock(&node_lock);
+	desc_put(pin);
+}

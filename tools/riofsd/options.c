@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "common/parse.h"
+#include "common/version.h"
+#include "log.h"
+#include "options.h"
+
+struct options options = {
+	.state_dir = "/var/lib/riofsd",
+	.port = RIO_DEFAULT_PORT,
+	.squash = true,
+	.grace_ms = 45000,
+	.drain_ms = 10000,
+	.server.size = sizeof(options.server),
+};
+
+static const char usage[] =
+	"Usage: riofsd [OPTION]... (--key FILE... | --no-auth) DIR...\n"
+	"Export each DIR to riofs clients over RDMA.\n"
+	"\n"
+	"  --listen ADDR          serve on this address; may be repeated (all)\n"
+	"  --port N               serve on this port (7471)\n"
+	"  --key FILE             admit holders of this key; may be repeated, and may\n"
+	"                         name a folder of *.key files; SIGHUP reloads them\n"
+	"  --no-auth              admit anyone who can connect\n"
+	"  --no-root-squash       let a client's root be root here\n"
+	"  --read-only            refuse every change\n"
+	"  --state DIR            keep state for restarts here (/var/lib/riofsd)\n"
+	"  --lease SECONDS        keep a vanished client's locks this long (90)\n"
+	"  --grace SECONDS        wait this long for locks to be reclaimed (45)\n"
+	"  --drain SECONDS        wait this long for clients after SIGTERM (10)\n"
+	"  --max-sessions N       clients at a time (4096)\n"
+	"  --max-open-files N     open files for each client (65536)\n"
+	"  --max-locks N          locked ranges for each client (8192)\n"
+	"  --session-memory SIZE  buffers for each client (32M)\n"
+	"  --help, --version\n";
+
+static const struct option known[] = {
+	{ "listen", required_argument, NULL, 'l' },
+	{ "port", required_argument, NULL, 'p' },
+	{ "key", required_argument, NULL, 'k' },
+	{ "no-auth", no_argument, NULL, 'A' },
+	{ "no-root-squash", no_argument, NULL, 'R' },
+	{ "read-only", no_argument, NULL, 'r' },
+	{ "state", required_argument, NULL, 's' },
+	{ "lease", required_argument, NULL, 'e' },
+	{ "grace", required_argument, NULL, 'g' },
+	{ "drain", required_argument, NULL, 'd' },
+	{ "max-sessions", required_argument, NULL, 'S' },
+	{ "max-open-files", required_argument, NULL, 'O' },
+	{ "max-locks", required_argument, NULL, 'L' },
+	{ "session-memory", required_argument, NULL, 'M' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ NULL, 0, NULL, 0 },
+};
+
+static int number(const char *name, uint32_t max, uint32_t *out)
+{
+	uint64_t value;
+
+	if (rio_parse_number(optarg, 1, max, &value))
+		return fail("--%s takes a number from 1 to %u, not '%s'", name, max, optarg);
+	*out = value;
+	return 0;
+}
+
+static int seconds(const char *name, uint32_t min_ms, uint32_t *ms)
+{
+	if (rio_parse_seconds(optarg, ms) || *ms < min_ms)
+		return fail("--%s takes a time in seconds, at least %u, not '%s'", name,
+			    min_ms / 1000, optarg);
+	return 0;
+}
+
+/* Keys are read again after the working directory has changed. */
+static int add_key(const char *path)
+{
+	char **slot = &options.keys[options.nr_keys];
+	char *cwd = path[0] == '/' ? strdup("") : getcwd(NULL, 0);
+	int len = -1;
+
+	if (options.nr_keys == KEYS_MAX)
+		say("too many keys: the limit is %d", KEYS_MAX);
+	else if (!cwd || (len = asprintf(slot, "%s%s%s", cwd, *cwd ? "/" : "", path)) < 0)
+		say("cannot find %s: %m", path);
+	else
+		options.nr_keys++;
+	free(cwd);
+	return len < 0 ? -1 : 0;
+}
+
+static int take_limit(int letter, const char *name)
+{
+	switch (letter) {
+	case 'e':
+		return seconds(name, 1000, &options.server.lease_ms);
+	case 'g':
+		return seconds(name, 0, &options.grace_ms);
+	case 'd':
+		return seconds(name, 0, &options.drain_ms);
+	case 'S':
+		return number(name, 4096, &options.server.max_sessions);
+	case 'O':
+		return number(name, 1 << 24, &client_limits.opens);
+	case 'L':
+		return number(name, 1 << 20, &client_limits.locks);
+	default:
+		if (rio_parse_size(optarg, 4 << 20, 1ULL << 40, &options.server.session_memory))
+			return fail("--%s takes a size of at least 4M, not '%s'", name, optarg);
+		return 0;
+	}
+}
+
+static int take(int letter, const char *name)
+{
+	uint32_t port;
+
+	switch (letter) {
+	case 'l':
+		if (options.nr_listen == LISTEN_MAX)
+			return fail("too many addresses: the limit is %d", LISTEN_MAX);
+		options.listen[options.nr_listen++] = optarg;
+		return 0;
+	case 'p':
+		if (number(name, UINT16_MAX, &port))
+			return -1;
+		options.port = port;
+		return 0;
+	case 'k':
+		return add_key(optarg);
+	case 'A':
+		options.server.no_auth = true;
+		return 0;
+	case 'R':
+		options.squash = false;
+		return 0;
+	case 'r':
+		options.read_only = true;
+		return 0;
+	case 's':
+		options.state_dir = optarg;
+		return 0;
+	case 'h':
+		fputs(usage, stdout);
+		exit(0);
+	case 'V':
+		puts("riofsd " RIO_RELEASE);
+		exit(0);
+	default:
+		return take_limit(letter, name);
+	}
+}
+
+static bool is_file(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISREG(st.st_mode);
+}
+
+int options_parse(int argc, char **argv)
+{
+	int letter, index = 0;
+	bool after_key = false;
+
+	options.dirs = argv;
+	/* In order, so that "--key a.key b.key /export" and "--key *.key" work. */
+	while ((letter = getopt_long(argc, argv, "-:h", known, &index)) != -1) {
+		if (letter == ':')
+			return fail("%s needs a value; see riofsd --help", argv[optind - 1]);
+		if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+			return fail("unknown option '-%c'; see riofsd --help", optopt);
+		if (letter == '?')
+			return fail("unknown option '%s'; see riofsd --help", argv[optind - 1]);
+		if (letter == 1 && after_key && is_file(optarg))
+			letter = 'k';
+		after_key = letter == 'k';
+		if (letter == 1)
+			options.dirs[options.nr_dirs++] = optarg;
+		else if (take(letter, known[index].name))
+			return -1;
+	}
+	while (optind < argc)
+		options.dirs[options.nr_dirs++] = argv[optind++];
+
+	if (options.nr_keys && options.server.no_auth)
+		return fail("--key and --no-auth contradict each other; give one");
+	if (!options.nr_keys && !options.server.no_auth)
+		return fail("no key: give --key FILE (make one with rioctl keygen FILE), or --no-auth to admit anyone");
+	if (!options.nr_dirs)
+		return fail("nothing to export: name at least one folder; see riofsd --help");
+	return 0;
+}

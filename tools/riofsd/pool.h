@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_POOL_H
+#define RIOFSD_POOL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+/* The pool owns a job from pool_submit() until it calls @run, which may free it. */
+struct job {
+	STAILQ_ENTRY(job) link;
+	void (*run)(struct job *job);
+	uint64_t key;		/* stands for the file that the job may hang on */
+};
+
+/* Not an errno. Nothing has been done yet, and the work must move off the event loop. */
+#define NEED_WORKER	(-2000)
+
+struct pool;
+
+struct pool *pool_create(unsigned int max_threads);
+void pool_destroy(struct pool *pool);
+void pool_submit(struct pool *pool, struct job *job);
+bool on_worker(void);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Checks the form of a call. Everything here is a pure function of the bytes
+ * that arrived, so that a fuzzer can drive it; no handler checks a length, a
+ * name or a flag again.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "request.h"
+
+enum text {
+	TEXT_NONE,
+	TEXT_FILE_NAME,
+	TEXT_XATTR_NAME,
+	TEXT_PATH,
+	TEXT_XATTR_VALUE,
+};
+
+#define ARGS(member) sizeof(((struct request *)NULL)->args.member)
+
+static const struct form {
+	size_t args_len;
+	enum text name, data;
+} forms[RIO_FS_NR_PROCS] = {
+	[RIO_FS_MOUNT]		= { ARGS(user), .data = TEXT_PATH },
+	[RIO_FS_LOOKUP]		= { ARGS(user), .name = TEXT_FILE_NAME },
+	[RIO_FS_GETATTR]	= { .args_len = ARGS(user) },
+	[RIO_FS_SETATTR]	= { .args_len = ARGS(setattr) },
+	[RIO_FS_ACCESS]		= { .args_len = ARGS(access) },
+	[RIO_FS_READLINK]	= { .args_len = ARGS(user) },
+	[RIO_FS_STATFS]		= { .args_len = ARGS(user) },
+	[RIO_FS_READDIR]	= { .args_len = ARGS(readdir) },
+	[RIO_FS_OPEN]		= { .args_len = ARGS(open) },
+	[RIO_FS_CREATE]		= { ARGS(open), .name = TEXT_FILE_NAME },
+	[RIO_FS_MKNOD]		= { ARGS(make), .name = TEXT_FILE_NAME },
+	[RIO_FS_MKDIR]		= { ARGS(make), .name = TEXT_FILE_NAME },
+	[RIO_FS_SYMLINK]	= { ARGS(make), TEXT_FILE_NAME, TEXT_PATH },
+	[RIO_FS_LINK]		= { ARGS(link), .name = TEXT_FILE_NAME },
+	[RIO_FS_UNLINK]		= { ARGS(user), .name = TEXT_FILE_NAME },
+	[RIO_FS_RMDIR]		= { ARGS(user), .name = TEXT_FILE_NAME },
+	[RIO_FS_RENAME]		= { ARGS(rename), TEXT_FILE_NAME, TEXT_FILE_NAME },
+	[RIO_FS_GETXATTR]	= { ARGS(xattr), .name = TEXT_XATTR_NAME },
+	[RIO_FS_LISTXATTR]	= { .args_len = ARGS(xattr) },
+	[RIO_FS_SETXATTR]	= { ARGS(xattr), TEXT_XATTR_NAME, TEXT_XATTR_VALUE },
+	[RIO_FS_REMOVEXATTR]	= { ARGS(xattr), .name = TEXT_XATTR_NAME },
+	[RIO_FS_FSYNCDIR]	= { .args_len = ARGS(user) },
+	[RIO_FS_READ]		= { .args_len = ARGS(io) },
+	[RIO_FS_WRITE]		= { .args_len = ARGS(io) },
+	[RIO_FS_APPEND]		= { .args_len = ARGS(io) },
+	[RIO_FS_COMMIT]		= { .args_len = ARGS(io) },
+	[RIO_FS_FGETATTR]	= { .args_len = ARGS(file) },
+	[RIO_FS_FSETATTR]	= { .args_len = ARGS(fsetattr) },
+	[RIO_FS_FALLOCATE]	= { .args_len = ARGS(fallocate) },
+	[RIO_FS_COPY]		= { .args_len = ARGS(copy) },
+	[RIO_FS_SEEK]		= { .args_len = ARGS(seek) },
+	[RIO_FS_CLOSE]		= { .args_len = ARGS(close) },
+	[RIO_FS_LOCK]		= { .args_len = ARGS(lock) },
+	[RIO_FS_GETLK]		= { .args_len = ARGS(lock) },
+	[RIO_FS_RECLAIM_DONE]	= { .args_len = ARGS(reclaim) },
+};
+
+#define READDIR_MIN	512
+#define NO_ID		UINT32_MAX	/* "leave unchanged" to setresuid() and chown() */
+
+static int check_text(enum text kind, const char *s, size_t len)
+{
+	if (kind == TEXT_NONE)
+		return len ? -EINVAL : 0;
+	if (kind == TEXT_XATTR_VALUE)
+		return len > RIO_FS_XATTR_MAX ? -E2BIG : 0;
+	if (!len || memchr(s, '\0', len))
+		return -EINVAL;
+	if (kind == TEXT_PATH)
+		return len > RIO_FS_PATH_MAX ? -ENAMETOOLONG : 0;
+	if (kind == TEXT_XATTR_NAME)
+		return len > RIO_FS_NAME_MAX ? -ERANGE : 0;
+	if (len > RIO_FS_NAME_MAX)
+		return -ENAMETOOLONG;
+	if (memchr(s, '/', len) || (len <= 2 && !memcmp(s, "..", len)))
+		return -EINVAL;
+	return 0;
+}
+
+static int parse_user(struct request *req, const char *payload, size_t payload_len)
+{
+	const struct rio_fs_user *user = &req->args.user;
+	const struct form *form = &forms[req->proc];
+	uint64_t ngroups = le32toh(user->ngroups);
+	uint64_t name_len = le32toh(user->name_len);
+	uint64_t data_len = le32toh(user->data_len);
+	const char *name;
+	int err;
+
+	if (ngroups > RIO_FS_GROUPS_MAX ||
+	    ngroups * sizeof(__le32) + name_len + data_len != payload_len)
+		return -EINVAL;
+	if (user->uid == NO_ID || user->gid == NO_ID || le32toh(user->umask) > 0777)
+		return -EINVAL;
+
+	name = payload + ngroups * sizeof(__le32);
+	req->groups = (const unsigned char *)payload;
+	req->ngroups = ngroups;
+	req->data = name + name_len;
+	req->data_len = data_len;
+
+	err = check_text(form->name, name, name_len);
+	if (err)
+		return err;
+	memcpy(req->name, name, name_len);
+	req->name[name_len] = '\0';
+	return check_text(form->data, req->data, data_len);
+}
+
+static bool only(__le32 flags, uint32_t known)
+{
+	return !(le32toh(flags) & ~known);
+}
+
+static bool range_ok(__le64 offset, uint64_t len)
+{
+	return len <= INT64_MAX && le64toh(offset) <= INT64_MAX - len;
+}
+
+/* The bound also keeps out UTIME_NOW and UTIME_OMIT. */
+static bool time_ok(const struct rio_fs_time *t)
+{
+	return le32toh(t->nsec) < 1000000000 && !t->reserved;
+}
+
+static bool set_ok(const struct rio_fs_set *set, uint32_t known)
+{
+	uint32_t valid = le32toh(set->valid);
+
+	return !(valid & ~known) &&
+	       (!(valid & RIO_FS_SET_SIZE) || range_ok(set->size, 0)) &&
+	       (!(valid & RIO_FS_SET_ATIME) || (valid & RIO_FS_SET_ATIME_NOW) ||
+		time_ok(&set->atime)) &&
+	       (!(valid & RIO_FS_SET_MTIME) || (valid & RIO_FS_SET_MTIME_NOW) ||
+		time_ok(&set->mtime));
+}
+
+static bool open_ok(const struct rio_fs_open_args *a, uint32_t known)
+{
+	return a->open_id && only(a->flags, known) &&
+	       le32toh(a->flags) & (RIO_FS_OPEN_READ | RIO_FS_OPEN_WRITE | RIO_FS_OPEN_EXEC);
+}
+
+static bool lock_ok(const struct rio_fs_lock_args *a)
+{
+	return a->client && !a->reserved && only(a->flags, RIO_FS_LOCK_ALL) &&
+	       le32toh(a->lock.type) <= RIO_FS_LOCK_UNLOCK &&
+	       le64toh(a->lock.start) <= le64toh(a->lock.end) &&
+	       le64toh(a->lock.end) <= RIO_FS_LOCK_EOF;
+}
+
+static bool user_fields_ok(const struct request *req)
+{
+	const typeof(req->args) *a = &req->args;
+
+	switch (req->proc) {
+	case RIO_FS_SETATTR:
+		return set_ok(&a->setattr.set, RIO_FS_SET_ALL);
+	case RIO_FS_ACCESS:
+		return only(a->access.mask, 7) && !a->access.reserved;
+	case RIO_FS_READDIR:
+		return only(a->readdir.flags, RIO_FS_READDIR_PLUS) &&
+		       le32toh(a->readdir.size) >= READDIR_MIN && range_ok(a->readdir.cookie, 0);
+	case RIO_FS_OPEN:
+		return open_ok(&a->open, RIO_FS_OPEN_ALL & ~RIO_FS_OPEN_EXCL);
+	case RIO_FS_CREATE:
+		return open_ok(&a->open, RIO_FS_OPEN_ALL & ~RIO_FS_OPEN_EXEC);
+	case RIO_FS_MKNOD:
+	case RIO_FS_MKDIR:
+	case RIO_FS_SYMLINK:
+		return !a->make.reserved;
+	case RIO_FS_RENAME:
+		return only(a->rename.flags, RIO_FS_RENAME_ALL) && !a->rename.reserved;
+	case RIO_FS_SETXATTR:
+		return only(a->xattr.flags, RIO_FS_XATTR_CREATE | RIO_FS_XATTR_REPLACE);
+	case RIO_FS_GETXATTR:
+	case RIO_FS_LISTXATTR:
+	case RIO_FS_REMOVEXATTR:
+		return !a->xattr.flags;
+	default:
+		return true;
+	}
+}
+
+static bool file_fields_ok(const struct request *req)
+{
+	const uint32_t owner_and_mode = RIO_FS_SET_MODE | RIO_FS_SET_UID | RIO_FS_SET_GID;
+	const typeof(req->args) *a = &req->args;
+
+	switch (req->proc) {
+	case RIO_FS_READ:
+		return !req->args.io.flags && range_ok(a->io.offset, 0);
+	case RIO_FS_WRITE:
+	case RIO_FS_APPEND:
+	case RIO_FS_COMMIT:
+		return only(a->io.flags, RIO_FS_IO_ALL) && le32toh(a->io.count) == req->data_len &&
+		       range_ok(a->io.offset, req->data_len);
+	case RIO_FS_FSETATTR:
+		return set_ok(&a->fsetattr.set, RIO_FS_SET_ALL & ~owner_and_mode) &&
+		       only(a->fsetattr.flags, RIO_FS_IO_ALL) && !a->fsetattr.reserved;
+	case RIO_FS_FALLOCATE:
+		return only(a->fallocate.flags, RIO_FS_IO_ALL) &&
+		       range_ok(a->fallocate.offset, le64toh(a->fallocate.length));
+	case RIO_FS_COPY:
+		return only(a->copy.flags, RIO_FS_IO_ALL) && !a->copy.reserved &&
+		       a->copy.src.open_id && range_ok(a->copy.offset, 0) &&
+		       range_ok(a->copy.src_offset, 0);
+	case RIO_FS_SEEK:
+		return !a->seek.reserved && (le32toh(a->seek.whence) == RIO_FS_SEEK_DATA ||
+					     le32toh(a->seek.whence) == RIO_FS_SEEK_HOLE);
+	case RIO_FS_LOCK:
+	case RIO_FS_GETLK:
+		return lock_ok(&a->lock);
+	case RIO_FS_RECLAIM_DONE:
+		return a->reclaim.client;
+	default:
+		return true;
+	}
+}
+
+static int parse_file(struct request *req, const char *payload, size_t payload_len)
+{
+	req->groups = NULL;
+	req->ngroups = 0;
+	req->data = payload;
+	req->data_len = payload_len;
+	req->name[0] = '\0';
+
+	if (payload_len && req->proc != RIO_FS_WRITE && req->proc != RIO_FS_APPEND)
+		return -EINVAL;
+	if (req->proc < RIO_FS_CLOSE && !req->args.file.open_id)
+		return -EINVAL;
+	return file_fields_ok(req) ? 0 : -EINVAL;
+}
+
+/* Returns 0, -ENOSYS for an unknown procedure, or the error to answer with. */
+int request_parse(struct request *req, unsigned int proc, const void *args, size_t args_len,
+		  const void *payload, size_t payload_len)
+{
+	if (proc >= RIO_FS_NR_PROCS || !forms[proc].args_len)
+		return -ENOSYS;
+	if (args_len != forms[proc].args_len)
+		return -EINVAL;
+
+	req->proc = proc;
+	memcpy(&req->args, args, args_len);
+	if (!payload_len)
+		payload = "";
+	if (proc >= RIO_FS_READ)
+		return parse_file(req, payload, payload_len);
+	return user_fields_ok(req) ? parse_user(req, payload, payload_len) : -EINVAL;
+}
+
+uint32_t request_group(const struct request *req, size_t i)
+{
+	__le32 gid;
+
+	memcpy(&gid, req->groups + i * sizeof(gid), sizeof(gid));
+	return le32toh(gid);
+}
+
+/* Copies the path or second name. @buf holds the longest allowed, and a NUL. */
+void request_string(const struct request *req, char *buf)
+{
+	memcpy(buf, req->data, req->data_len);
+	buf[req->data_len] = '\0';
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Joins the file service to librio-server. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "grace.h"
+#include "keys.h"
+#include "op.h"
+#include "service.h"
+
+void op_reply(struct op *op, int status, size_t res_len)
+{
+	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
+}
+
+static void handle(void *arg, struct rio_request *call)
+{
+	struct op *op = call->scratch;
+	int err;
+
+	(void)arg;
+	memset(op, 0, offsetof(struct op, req));
+	op->call = call;
+	op->client = call->state;
+	op->out = call->reply;
+	op->out_max = call->reply_max;
+	keys_refresh(op->client);
+	op->rights = op->client->rights;
+
+	err = request_parse(&op->req, call->procedure, call->args, call->args_len, call->payload,
+			    call->payload_len);
+	if (err == -ENOSYS)
+		rio_request_fail(call, RIO_RPC_E_PROCEDURE);
+	else if (err)
+		op_reply(op, -err, 0);
+	else
+		op_start(op);
+}
+
+/* Anything but a waiting lock runs to its end, and its answer says what it did. */
+static void cancel(void *arg, struct rio_request *call)
+{
+	(void)arg;
+	if (call->procedure == RIO_FS_LOCK)
+		lock_cancel(call->scratch);
+}
+
+static int session_start(void *arg, struct rio_server_session *session, void **state)
+{
+	const char *key = rio_server_session_key(session);
+	struct client *client = calloc(1, sizeof(*client));
+
+	(void)arg;
+	if (!client)
+		return -ENOMEM;
+	arc4random_buf(&client->salt, sizeof(client->salt));
+	snprintf(client->key_name, sizeof(client->key_name), "%s", key ?: "");
+	snprintf(client->name, sizeof(client->name), key ? "%s (key %s)" : "%s",
+		 rio_server_session_peer(session), key);
+	*state = client;
+	return 0;
+}
+
+static void session_end(void *arg, void *state)
+{
+	struct client *client = state;
+
+	(void)arg;
+	grace_leave(client);
+	locks_release(client);
+	open_close_all(client);
+	free(client);
+}
+
+const struct rio_service file_service = {
+	.id = RIO_FS_SERVICE,
+	.version = RIO_FS_VERSION,
+	.nr_procedures = RIO_FS_NR_PROCS,
+	.bulk_procedures = 1ULL << RIO_FS_WRITE | 1ULL << RIO_FS_APPEND,
+	.request_size = sizeof(struct op),
+	.handle = handle,
+	.cancel = cancel,
+	.session_start = session_start,
+	.session_end = session_end,
+};

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_SERVICE_H
+#define RIOFSD_SERVICE_H
+
+#include <rio-server.h>
+
+extern const struct rio_service file_service;
+
+#endif
