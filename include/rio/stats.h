@@ -42,7 +42,12 @@
 	X(received_bytes)							\
 	X(bounced_bytes)							\
 	X(kernel_read_bytes)	/* file data that took rpc/fuse/ */		\
-	X(kernel_write_bytes)
+	X(kernel_write_bytes)							\
+	X(file_commits)								\
+	X(file_rewritten_bytes)	/* that the server may have lost */		\
+	X(file_discarded_bytes)	/* that never became stable */			\
+	X(file_change_waits)	/* behind a truncate or a given-up write */	\
+	X(file_cache_drops)
 
 /* Gauges count what is in use. The module warns if one is left at unload. */
 #define RIO_GAUGES(X)								\
@@ -53,7 +58,9 @@
 	X(txs_in_use)								\
 	X(mrs_in_use)								\
 	X(exposed_regions)							\
-	X(bounce_pages)
+	X(bounce_pages)								\
+	X(active_files)								\
+	X(uncommitted_pages)
 
 #define RIO_STAT_ENUM(name) RIO_STAT_##name,
 #define RIO_STAT_ONE(name) 1 +
