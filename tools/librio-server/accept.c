@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/*
+ * From a connect request to its accept.
+ *
+ * Protection domains. The server names no memory to its peers. On InfiniBand and
+ * RoCE nothing is registered for remote access, and connections share a domain,
+ * as rxe requires of those that share a receive queue. On iWARP the sink of a READ
+ * must be open to remote writes, so each connection has a domain of its own.
+ *
+ * Sureties. A queue pair joins a shared receive queue for good, before its peer has
+ * proven a key, and nothing but good manners holds a peer to its credits. What does
+ * stop it is its own completion queue, whose overflow breaks the connection. So for
+ * each unproven peer the shared queue holds, beyond all promises, as many receives
+ * as that peer could take before then. Sureties are few. A connection waits briefly
+ * for one, and otherwise gets a private queue.
+ */
+#include <stdlib.h>
+
+#include "transport.h"
+
+#define SURETIES_MAX		4
+#define SURETY_STUCK_MS		500	/* the holders are in no hurry: do not wait */
+#define SURETY_WAIT_MS		3000
+
+/*
+ * The send queue holds READs, one work request each, and frames, with a WRITE
+ * before some. Whatever does not fit waits for a completion.
+ */
+#define READS_MAX		16
+#define FRAME_WRS		47
+#define SEND_WRS		(READS_MAX + FRAME_WRS)
+
+static void reject(struct rio_server *srv, struct rdma_cm_id *id, enum rio_refusal reason,
+		   int error)
+{
+	char peer[RS_ADDRESS_MAX];
+	struct rio_reject wire;
+
+	rs_address_text(peer, rdma_get_peer_addr(id));
+	rs_log(srv, reason == RIO_REFUSE_STOPPING ? LOG_INFO : LOG_WARNING, "refused %s: %s%s%s",
+	       peer, rio_refusal_text(reason), error ? ": " : "", error ? rs_strerror(error) : "");
+	srv->count.refusals++;
+	rio_reject_build(&wire, reason);
+	rdma_reject(id, &wire, sizeof(wire));
+}
+
+static int create_cq(struct rs_conn *conn, struct rs_cq *cq, unsigned int size)
+{
+	struct rs_device *dev = conn->dev;
+
+	cq->cq = ibv_create_cq(dev->verbs, size, conn, dev->channel,
+			       conn->srv->count.accepts % MAX(dev->verbs->num_comp_vectors, 1));
+	return cq->cq ? 0 : -errno;
+}
+
+static bool wants_surety(const struct rs_conn *conn)
+{
+	const struct rio_server_config *config = &conn->srv->config;
+
+	return !config->no_auth && !config->no_shared_receives && conn->dev->attr.max_srq;
+}
+
+static int join_recvq(struct rs_conn *conn)
+{
+	/* The peer can refill its completion queue while one batch is handled. */
+	unsigned int surety = wants_surety(conn) ? conn->recv.cq->cqe + 1 + RS_BATCH : 0;
+	struct rs_device *dev = conn->dev;
+	int err;
+
+	if (!conn->srv->config.no_shared_receives && (!surety || dev->sureties < SURETIES_MAX))
+		conn->recvq = rs_recvq_shared(dev, surety + RIO_CREDITS_MIN);
+	if (!conn->recvq) {
+		conn->recvq = rs_recvq_private(dev, conn->pd, conn->window_max);
+		return conn->recvq ? 0 : -ENOMEM;
+	}
+	conn->srv->count.shared_connections++;
+	err = rs_recvq_promise(conn->recvq, surety);
+	if (surety && !err) {
+		conn->surety = surety;
+		dev->sureties++;
+		dev->surety_taken_at = conn->srv->now;
+	}
+	return err;
+}
+
+void rs_conn_end_surety(struct rs_conn *conn)
+{
+	struct rs_conn *next;
+
+	if (!conn->surety)
+		return;
+	conn->recvq->promised -= conn->surety;
+	conn->surety = 0;
+	conn->dev->sureties--;
+	next = rs_first(&conn->dev->waiting, struct rs_conn, wait_link);
+	if (next) {
+		rs_list_remove(&next->wait_link);
+		rs_conn_wake(next);
+	}
+}
+
+static int create_qp(struct rs_conn *conn)
+{
+	struct ibv_qp_init_attr attr = {
+		.qp_context = conn,
+		.qp_type = IBV_QPT_RC,
+		.send_cq = conn->send.cq,
+		.recv_cq = conn->recv.cq,
+		.srq = conn->recvq->srq,
+		.cap = {
+			.max_send_wr = conn->sq_room,
+			.max_send_sge = 2,
+			.max_recv_wr = conn->recvq->srq ? 0 : conn->window_max,
+			.max_recv_sge = 1,
+		},
+	};
+
+	if (rdma_create_qp(conn->id, conn->pd, &attr))
+		return -errno;
+	if (!attr.srq)
+		conn->recvq->qp = conn->id->qp;
+	return 0;
+}
+
+/* Whatever this leaves half done, the connection's teardown undoes. */
+static int create_queues(struct rs_conn *conn)
+{
+	struct rs_device *dev = conn->dev;
+	int err;
+
+	conn->pd = dev->iwarp ? ibv_alloc_pd(dev->verbs) : dev->pd;
+	if (!conn->pd)
+		return -errno;
+	conn->local.pd = conn->pd;
+	conn->sinks.pd = conn->pd;
+	conn->sq_room = MIN(SEND_WRS, dev->attr.max_qp_wr);
+	conn->window_max = MIN(conn->srv->config.depth, (unsigned int)dev->attr.max_qp_wr);
+
+	err = create_cq(conn, &conn->send, conn->sq_room) ?:
+	      create_cq(conn, &conn->recv, conn->window_max + 1) ?:
+	      join_recvq(conn) ?:
+	      create_qp(conn) ?:
+	      rs_recvq_promise(conn->recvq, RIO_CREDITS_MIN);
+	if (err)
+		return err;
+	rs_window_resize(conn, RIO_CREDITS_MIN);
+	conn->window_goal = conn->window;
+	rio_credits_init(&conn->credits, conn->window, conn->asked.credits,
+			 conn->asked.max_credits);
+	return 0;
+}
+
+static int send_accept(struct rs_conn *conn)
+{
+	const struct rio_terms terms = {
+		.max_payload = conn->max_payload,
+		.keepalive_ms = conn->keepalive_ms,
+		.credits = conn->window,
+		.max_credits = conn->window_max,
+	};
+	struct rdma_conn_param param = {
+		.private_data = &conn->transcript.accept,
+		.private_data_len = sizeof(conn->transcript.accept),
+		.initiator_depth = conn->read_depth,
+		.responder_resources = conn->responder_depth,
+	};
+
+	rio_connect_build(&conn->transcript.accept, &terms);
+	return rdma_accept(conn->id, &param) ? -errno : 0;
+}
+
+/* Accepts a connection in RS_CONN_WAITING, or leaves it to wait for a surety. */
+void rs_conn_accept(struct rs_conn *conn)
+{
+	struct rio_server *srv = conn->srv;
+	struct rs_device *dev = conn->dev;
+	int err;
+
+	if (!srv->draining && wants_surety(conn) && dev->sureties == SURETIES_MAX &&
+	    !rs_due(srv, MIN(conn->deadline, dev->surety_taken_at + SURETY_STUCK_MS))) {
+		if (rs_list_empty(&conn->wait_link))
+			rs_list_append(&dev->waiting, &conn->wait_link);
+		return;
+	}
+	rs_list_remove(&conn->wait_link);
+	err = srv->draining ? 0 : create_queues(conn) ?: send_accept(conn);
+	if (err || srv->draining) {
+		reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
+		conn->receives_over = true;
+		rs_conn_close(conn);
+		return;
+	}
+	srv->count.accepts++;
+	conn->state = RS_CONN_HELLO;
+	conn->deadline = srv->now + srv->config.handshake_ms;
+	rs_tick_at(srv, conn->deadline);
+}
+
+static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_cm_id *id)
+{
+	struct rio_server *srv = dev->srv;
+
+	conn->srv = srv;
+	conn->dev = dev;
+	conn->id = id;
+	id->context = conn;
+	rs_address_text(conn->peer, rdma_get_peer_addr(id));
+	conn->deadline = srv->now + SURETY_WAIT_MS;
+	rs_pool_init(&conn->local, srv, 0);
+	rs_pool_init(&conn->sinks, srv,
+		     IBV_ACCESS_LOCAL_WRITE | (dev->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
+	rs_list_init(&conn->control);
+	rs_list_init(&conn->ordinary);
+	rs_list_init(&conn->reads);
+	rs_list_init(&conn->posted);
+	rs_list_init(&conn->run_link);
+	rs_list_init(&conn->wait_link);
+	rs_list_init(&conn->link);
+	rs_list_append(&srv->conns, &conn->link);
+	dev->nr_conns++;
+	srv->count.connections++;
+	srv->count.handshakes++;
+}
+
+/* @param gives the READ depths from this side's point of view. */
+static void agree(struct rs_conn *conn, const struct rio_terms *asked,
+		  const struct rdma_conn_param *param)
+{
+	const struct rio_server_config *config = &conn->srv->config;
+
+	memcpy(&conn->transcript.request, param->private_data, sizeof(conn->transcript.request));
+	conn->asked = *asked;
+	conn->max_payload = MIN(asked->max_payload, config->max_payload);
+	conn->keepalive_ms = MIN(asked->keepalive_ms, config->keepalive_ms);
+	conn->read_depth = MIN(param->initiator_depth,
+			       MIN(conn->dev->attr.max_qp_init_rd_atom, READS_MAX));
+	conn->read_room = conn->read_depth;
+	/* Clients read nothing, but iWARP may open with a READ of no bytes. */
+	conn->responder_depth = MIN(param->responder_resources, 1);
+}
+
+void rs_conn_request(struct rio_server *srv, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *param)
+{
+	/* Even a refusal has opened the device, whose removal must then be noticed. */
+	struct rs_device *dev = rs_device_get(srv, id->verbs);
+	struct rs_conn *conn = dev ? calloc(1, sizeof(*conn)) : NULL;
+	int error = conn ? 0 : errno;
+	enum rio_refusal reason;
+	struct rio_terms asked;
+
+	reason = rio_connect_parse(param->private_data, param->private_data_len, &asked);
+	if (!reason && !conn)
+		reason = RIO_REFUSE_RESOURCES;
+	if (!reason && srv->count.handshakes >= srv->config.max_handshakes)
+		reason = RIO_REFUSE_LIMIT;
+	if (reason) {
+		reject(srv, id, reason, error);
+		rdma_destroy_id(id);
+		free(conn);
+		return;
+	}
+	conn_init(conn, dev, id);
+	agree(conn, &asked, param);
+	rs_conn_wake(conn);
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/* Listening, and the connection manager's events. */
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "transport.h"
+
+#define BACKLOG		1024
+#define REBIND_MS	500
+#define PRIVATE_DATA_MAX 256
+
+/* One on a single address has no @id while that address's device is away. */
+struct listener {
+	struct rs_list link;
+	struct rdma_cm_id *id;
+	struct sockaddr_storage addr;
+};
+
+static void listener_stop(struct listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+}
+
+static void listener_free(struct listener *listener)
+{
+	listener_stop(listener);
+	rs_list_remove(&listener->link);
+	free(listener);
+}
+
+/* Only the ids of connections have a context. */
+static int listener_start(struct rio_server *srv, struct listener *listener)
+{
+	int one = 1, err;
+
+	if (rdma_create_id(srv->channel, &listener->id, NULL, RDMA_PS_TCP))
+		return -errno;
+	if (rdma_set_option(listener->id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one,
+			    sizeof(one)) ||
+	    rdma_bind_addr(listener->id, (struct sockaddr *)&listener->addr) ||
+	    (listener->id->verbs && !rs_device_get(srv, listener->id->verbs)) ||
+	    rdma_listen(listener->id, BACKLOG)) {
+		err = -errno;
+		listener_stop(listener);
+		return err;
+	}
+	return 0;
+}
+
+void rs_listeners_lose(struct rs_device *dev)
+{
+	struct listener *listener;
+
+	rs_for_each(listener, &dev->srv->listeners, link)
+		if (listener->id && listener->id->verbs == dev->verbs)
+			listener_stop(listener);
+}
+
+void rs_listeners_tick(struct rio_server *srv)
+{
+	struct listener *listener;
+	char text[RS_ADDRESS_MAX];
+
+	rs_for_each(listener, &srv->listeners, link) {
+		if (listener->id)
+			continue;
+		if (listener_start(srv, listener)) {
+			rs_tick_at(srv, srv->now + REBIND_MS);
+			continue;
+		}
+		rs_address_text(text, (struct sockaddr *)&listener->addr);
+		rs_log(srv, LOG_NOTICE, "listening on %s again", text);
+	}
+}
+
+static void conn_event(struct rs_conn *conn, const struct rdma_cm_event *event)
+{
+	switch (event->event) {
+	case RDMA_CM_EVENT_ESTABLISHED:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		/* A GOODBYE may have come just before. */
+		while (rs_conn_alive(conn) && conn->recvq && rs_rx_poll(conn) == RS_BATCH)
+			;
+		if (rs_conn_alive(conn))
+			rs_log(conn->srv, LOG_INFO, "%s disconnected", conn->peer);
+		rs_conn_close(conn);
+		break;
+	default:
+		rs_conn_fail(conn, "%s, status %d", rdma_event_str(event->event), event->status);
+	}
+}
+
+static void handle_event(struct rio_server *srv, const struct rdma_cm_event *event)
+{
+	struct listener *listener;
+	struct rs_device *dev;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
+		rs_conn_request(srv, event->id, &event->param.conn);
+	} else if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
+		rs_for_each(dev, &srv->devices, link)
+			if (dev->verbs == event->id->verbs) {
+				rs_device_lost(dev);
+				break;
+			}
+	} else if (event->id->context) {
+		conn_event(event->id->context, event);
+	} else if (event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
+		rs_for_each(listener, &srv->listeners, link)
+			if (listener->id == event->id)
+				listener_stop(listener);
+		rs_tick_at(srv, srv->now);
+	}
+}
+
+/* Destroying an id waits for its events' acknowledgment, so handle a copy. */
+static void cm_ready(void *arg)
+{
+	struct rio_server *srv = arg;
+	struct rdma_cm_event *event, copy;
+	char data[PRIVATE_DATA_MAX];
+
+	if (rdma_get_cm_event(srv->channel, &event))
+		return;
+	copy = *event;
+	if (copy.event == RDMA_CM_EVENT_CONNECT_REQUEST && copy.param.conn.private_data)
+		copy.param.conn.private_data = memcpy(data, copy.param.conn.private_data,
+						      copy.param.conn.private_data_len);
+	rdma_ack_cm_event(event);
+	handle_event(srv, &copy);
+}
+
+static int open_channel(struct rio_server *srv)
+{
+	int err;
+
+	srv->channel = rdma_create_event_channel();
+	if (!srv->channel) {
+		err = errno;
+		if (err == ENODEV || err == ENOENT || err == ENOSYS)
+			rs_log(srv, LOG_ERR,
+			       "no RDMA device: check 'rdma link', and that rdma_ucm is loaded");
+		else
+			rs_log(srv, LOG_ERR, "cannot open /dev/infiniband/rdma_cm: %s",
+			       strerror(err));
+		return -err;
+	}
+	err = rs_source_add(srv, &srv->cm, srv->channel->fd, cm_ready, srv);
+	if (err) {
+		rs_log(srv, LOG_ERR, "cannot watch the connection manager: %s", strerror(-err));
+		rs_cm_exit(srv);
+	}
+	return err;
+}
+
+static const char *listen_error_text(int err)
+{
+	switch (err) {
+	case -EADDRINUSE:
+		return "the port is in use; is another server running?";
+	case -ENODEV:
+	case -EADDRNOTAVAIL:
+		return "no RDMA device of this host has that address";
+	default:
+		return strerror(-err);
+	}
+}
+
+static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool wildcard)
+{
+	struct listener *listener = calloc(1, sizeof(*listener));
+	char text[RS_ADDRESS_MAX];
+	int err = -ENOMEM;
+
+	if (listener) {
+		memcpy(&listener->addr, info->ai_addr, info->ai_addrlen);
+		err = listener_start(srv, listener);
+	}
+	if (!err) {
+		rs_list_init(&listener->link);
+		rs_list_append(&srv->listeners, &listener->link);
+		return 0;
+	}
+	free(listener);
+	if (wildcard && info->ai_family == AF_INET6 && err == -EAFNOSUPPORT)
+		return 0;
+	rs_address_text(text, info->ai_addr);
+	rs_log(srv, LOG_ERR, "cannot listen on %s: %s", text, listen_error_text(err));
+	return err;
+}
+
+int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
+{
+	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
+	struct rs_list *last = srv->listeners.prev;
+	char service[sizeof("65535")];
+	struct addrinfo *all;
+	int err;
+
+	err = srv->channel ? 0 : open_channel(srv);
+	if (err)
+		return err;
+	snprintf(service, sizeof(service), "%u", port ?: RIO_DEFAULT_PORT);
+	err = getaddrinfo(host, service, &hints, &all);
+	if (err) {
+		rs_log(srv, LOG_ERR, "cannot listen on %s: %s", host ?: "*", gai_strerror(err));
+		return -EADDRNOTAVAIL;
+	}
+	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
+		err = listen_on(srv, info, !host);
+	freeaddrinfo(all);
+	while (err && srv->listeners.prev != last)
+		listener_free(rs_entry(srv->listeners.prev, struct listener, link));
+	return err;
+}
+
+void rs_cm_exit(struct rio_server *srv)
+{
+	struct listener *listener;
+
+	rs_for_each(listener, &srv->listeners, link)
+		listener_free(listener);
+	if (srv->channel)
+		rdma_destroy_event_channel(srv->channel);
+	srv->channel = NULL;
+}

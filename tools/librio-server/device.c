@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/*
+ * What a device's connections share, and the device's removal.
+ *
+ * The kernel cannot take rxe or siw away from a process: removing one waits until
+ * the process has closed it, and the connection manager says nothing before
+ * that, or to a listener on all addresses at all. The one early sign is that
+ * the device's node goes away, so that is watched too.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "transport.h"
+
+#define NODE_FOLDER	"/dev/infiniband"
+
+static bool take_completion_event(struct rs_device *dev)
+{
+	struct rs_conn *conn;
+	struct ibv_cq *cq;
+	void *context;
+
+	if (ibv_get_cq_event(dev->channel, &cq, &context))
+		return false;
+	ibv_ack_cq_events(cq, 1);
+	conn = context;
+	if (cq == conn->recv.cq)
+		conn->recv.armed = false;
+	else
+		conn->send.armed = false;
+	rs_conn_wake(conn);
+	return true;
+}
+
+/*
+ * A quiet server reads one event and leaves any others to epoll, which saves the
+ * read that fails. While others have work, all must join the same round.
+ */
+static void completions_ready(void *arg)
+{
+	struct rs_device *dev = arg;
+	bool busy = !rs_list_empty(&dev->srv->runnable);
+
+	while (take_completion_event(dev) && busy)
+		;
+}
+
+static void handle_async_event(struct rs_device *dev, const struct ibv_async_event *event)
+{
+	const char *text = ibv_event_type_str(event->event_type);
+	struct rs_conn *conn;
+
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+		rs_conn_fail(event->element.qp->qp_context, "%s", text);
+		break;
+	case IBV_EVENT_CQ_ERR:
+		/* Within its credits, a peer cannot overflow a completion queue. */
+		rs_conn_violation(event->element.cq->cq_context, "more frames than credits");
+		break;
+	case IBV_EVENT_COMM_EST:
+		conn = event->element.qp->qp_context;
+		rdma_notify(conn->id, event->event_type);
+		break;
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		conn = event->element.qp->qp_context;
+		conn->receives_over = true;
+		rs_conn_close(conn);
+		rs_conn_wake(conn);
+		break;
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		rs_recvq_low_water(event->element.srq->srq_context);
+		break;
+	case IBV_EVENT_SRQ_ERR:
+		rs_for_each(conn, &dev->srv->conns, link)
+			if (conn->recvq == event->element.srq->srq_context)
+				rs_conn_fail(conn, "%s", text);
+		break;
+	case IBV_EVENT_DEVICE_FATAL:
+		rs_device_lost(dev);
+		break;
+	default:
+		break;
+	}
+}
+
+/* An event's object cannot be destroyed before the acknowledgment; none is here. */
+static void events_ready(void *arg)
+{
+	struct rs_device *dev = arg;
+	struct ibv_async_event event;
+
+	while (!dev->gone && !ibv_get_async_event(dev->verbs, &event)) {
+		handle_async_event(dev, &event);
+		ibv_ack_async_event(&event);
+	}
+}
+
+static void nodes_ready(void *arg)
+{
+	union {
+		struct inotify_event first;
+		char bytes[4096];
+	} buf;
+	struct rio_server *srv = arg;
+	ssize_t len = read(srv->nodes.fd, &buf, sizeof(buf));
+	const struct inotify_event *event;
+	struct rs_device *dev;
+
+	for (ssize_t at = 0; at < len; at += sizeof(*event) + event->len) {
+		event = (const struct inotify_event *)(buf.bytes + at);
+		rs_for_each(dev, &srv->devices, link)
+			if (event->len && !dev->gone &&
+			    !strcmp(event->name, dev->verbs->device->dev_name))
+				rs_device_lost(dev);
+	}
+}
+
+static int watch_nodes(struct rio_server *srv)
+{
+	int fd, err;
+
+	if (srv->nodes.ready)
+		return 0;
+	fd = inotify_init1(IN_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	err = inotify_add_watch(fd, NODE_FOLDER, IN_DELETE) < 0 ?
+	      -errno : rs_source_add(srv, &srv->nodes, fd, nodes_ready, srv);
+	if (err) {
+		srv->nodes.ready = NULL;
+		close(fd);
+	}
+	return err;
+}
+
+/*
+ * librdmacm owns the context, and closes that of a removed device only when it
+ * next meets a new one. Until then the removal would wait. Putting another file
+ * in its descriptors' place lets the kernel go on, and leaves them valid.
+ */
+static void release_context(struct ibv_context *verbs)
+{
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (null < 0)
+		return;
+	dup3(null, verbs->async_fd, O_CLOEXEC);
+	dup3(null, verbs->cmd_fd, O_CLOEXEC);
+	close(null);
+}
+
+static void device_free(struct rs_device *dev)
+{
+	rs_source_remove(dev->srv, &dev->completions);
+	rs_source_remove(dev->srv, &dev->events);
+	if (dev->channel)
+		ibv_destroy_comp_channel(dev->channel);
+	if (dev->pd)
+		ibv_dealloc_pd(dev->pd);
+	if (dev->gone)
+		release_context(dev->verbs);
+	rs_list_remove(&dev->link);
+	dev->srv->count.devices--;
+	free(dev);
+}
+
+static int device_open(struct rs_device *dev)
+{
+	struct rio_server *srv = dev->srv;
+	int err = -ibv_query_device(dev->verbs, &dev->attr);
+
+	if (err)
+		return err;
+	dev->pd = ibv_alloc_pd(dev->verbs);
+	if (!dev->pd)
+		return -errno;
+	dev->channel = ibv_create_comp_channel(dev->verbs);
+	if (!dev->channel)
+		return -errno;
+	return rs_source_add(srv, &dev->completions, dev->channel->fd, completions_ready, dev) ?:
+	       rs_source_add(srv, &dev->events, dev->verbs->async_fd, events_ready, dev) ?:
+	       watch_nodes(srv);
+}
+
+/* Return: NULL with errno set if the device cannot be used. */
+struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verbs)
+{
+	struct rs_device *dev;
+	int err;
+
+	rs_for_each(dev, &srv->devices, link)
+		if (dev->verbs == verbs) {
+			errno = ENODEV;
+			return dev->gone ? NULL : dev;
+		}
+	dev = calloc(1, sizeof(*dev));
+	if (!dev)
+		return NULL;
+	dev->srv = srv;
+	dev->verbs = verbs;
+	dev->iwarp = verbs->device->transport_type == IBV_TRANSPORT_IWARP;
+	rs_list_init(&dev->shared_queues);
+	rs_list_init(&dev->waiting);
+	rs_list_init(&dev->link);
+	rs_list_append(&srv->devices, &dev->link);
+	srv->count.devices++;
+	err = device_open(dev);
+	if (err) {
+		device_free(dev);
+		errno = -err;
+		return NULL;
+	}
+	return dev;
+}
+
+/* Sessions stay, and their clients resume on this device's return or on another. */
+void rs_device_lost(struct rs_device *dev)
+{
+	struct rio_server *srv = dev->srv;
+	struct rs_conn *conn;
+
+	if (dev->gone)
+		return;
+	dev->gone = true;
+	srv->count.device_removals++;
+	rs_log(srv, LOG_ERR, "RDMA device %s is gone; closing its %u connections",
+	       ibv_get_device_name(dev->verbs->device), dev->nr_conns);
+	rs_source_remove(srv, &dev->completions);
+	rs_source_remove(srv, &dev->events);
+	rs_for_each(conn, &srv->conns, link)
+		if (conn->dev == dev) {
+			conn->receives_over = true;
+			rs_conn_close(conn);
+			rs_conn_wake(conn);
+		}
+	rs_listeners_lose(dev);
+	rs_tick_at(srv, srv->now);
+}
+
+void rs_devices_tick(struct rio_server *srv)
+{
+	struct rs_device *dev;
+	struct rs_recvq *q;
+
+	rs_for_each(dev, &srv->devices, link) {
+		rs_for_each(q, &dev->shared_queues, link)
+			rs_recvq_trim(q);
+		if (dev->gone && dev->nr_conns)
+			rs_tick_at(srv, srv->now + 1);
+		else if (dev->gone)
+			device_free(dev);
+	}
+}
+
+void rs_devices_exit(struct rio_server *srv)
+{
+	struct rs_device *dev;
+
+	rs_for_each(dev, &srv->devices, link)
+		device_free(dev);
+	if (srv->nodes.ready)
+		close(srv->nodes.fd);
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/*
+ * Posting. All that a connection can send in a turn goes to the device as one chain,
+ * since each post is a doorbell, or on a software provider a system call.
+ */
+#include <stdlib.h>
+
+#include "transport.h"
+
+#define CHAIN_MAX	64	/* no less than the send queue holds */
+#define COPY_MAX	256	/* a payload this small is cheaper to copy than to gather */
+
+struct chain {
+	struct ibv_send_wr wrs[CHAIN_MAX];
+	struct ibv_sge sges[CHAIN_MAX][2];
+	unsigned int count;
+};
+
+static struct ibv_send_wr *add_wr(struct chain *chain, enum ibv_wr_opcode opcode, struct rs_tx *tx)
+{
+	struct ibv_send_wr *wr = &chain->wrs[chain->count];
+
+	*wr = (struct ibv_send_wr){
+		.wr_id = (uintptr_t)tx,
+		.next = wr + 1,
+		.sg_list = chain->sges[chain->count++],
+		.opcode = opcode,
+		.send_flags = IBV_SEND_SIGNALED,
+	};
+	return wr;
+}
+
+static void add_sge(struct ibv_send_wr *wr, const struct rs_buf *buf, uint32_t len)
+{
+	wr->sg_list[wr->num_sge++] = (struct ibv_sge){ (uintptr_t)buf->data, len, buf->mr->lkey };
+}
+
+static void set_transfer(struct ibv_send_wr *wr, const struct rs_tx *tx, uint32_t len)
+{
+	add_sge(wr, tx->payload, len);
+	wr->wr.rdma.remote_addr = tx->region.addr;
+	wr->wr.rdma.rkey = tx->region.rkey;
+}
+
+static int add_read(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
+{
+	int err = rs_buf_register(&conn->sinks, tx->payload);
+
+	if (err)
+		return err;
+	set_transfer(add_wr(chain, IBV_WR_RDMA_READ, tx), tx, tx->region.len);
+	conn->read_room--;
+	conn->srv->count.reads++;
+	return 0;
+}
+
+static void add_send(struct chain *chain, struct rs_tx *tx, bool gather)
+{
+	const struct rio_frame_info *frame = &tx->frame;
+	struct ibv_send_wr *wr = add_wr(chain, IBV_WR_SEND, tx);
+
+	add_sge(wr, tx->head, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
+	if (gather)
+		add_sge(wr, tx->payload, frame->payload_len);
+	if (frame->flags & RIO_FRAME_F_ENDS) {
+		wr->opcode = IBV_WR_SEND_WITH_INV;
+		wr->invalidate_rkey = tx->region.rkey;
+		wr->wr.rdma.rkey = tx->region.rkey;	/* where libsiw looks for it */
+	}
+}
+
+static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
+{
+	struct rio_frame_info *frame = &tx->frame;
+	bool in_place = frame->payload_len > COPY_MAX;
+	int err;
+
+	tx->head = rs_buf_get(&conn->local, RIO_FRAME_MAX - RIO_INLINE_MAX + COPY_MAX);
+	if (!tx->head)
+		return -ENOMEM;
+	err = rs_buf_register(&conn->local, tx->head);
+	if (!err && in_place)
+		err = rs_buf_register(&conn->local, tx->payload);
+	if (err)
+		return err;
+
+	frame->credits = rio_credits_spend(&conn->credits);
+	conn->pong_due = false;
+	rio_frame_build(tx->head->data, frame);
+	memcpy(frame->header, tx->header_bytes, frame->header_len);
+	if (frame->flags & RIO_FRAME_F_WRITTEN) {
+		set_transfer(add_wr(chain, IBV_WR_RDMA_WRITE, NULL), tx, frame->payload_len);
+		conn->srv->count.writes++;
+	} else if (tx->payload && !in_place) {
+		memcpy(frame->payload, tx->payload->data, frame->payload_len);
+	}
+	add_send(chain, tx, in_place && rio_frame_is_inline(frame));
+	return 0;
+}
+
+/*
+ * Return: what would go next, given room in the send queue. No reply overtakes a
+ * control frame, which may be the READ_ACK that must come before it.
+ */
+static struct rs_tx *next_tx(const struct rs_conn *conn)
+{
+	bool control = !rs_list_empty(&conn->control);
+	const struct rs_list *frames = control ? &conn->control : &conn->ordinary;
+
+	if (!rs_list_empty(frames) && rio_credits_may_send(&conn->credits, control))
+		return rs_entry(frames->next, struct rs_tx, link);
+	return conn->read_room ? rs_first(&conn->reads, struct rs_tx, link) : NULL;
+}
+
+/* On iWARP the client sends first, and until it has, none of these is due. */
+static bool credit_frame_due(const struct rs_conn *conn)
+{
+	return (conn->ping_due || conn->pong_due || rio_credits_update_due(&conn->credits)) &&
+	       rs_list_empty(&conn->control) && rio_credits_may_send(&conn->credits, true);
+}
+
+bool rs_tx_waits_for_room(const struct rs_conn *conn)
+{
+	return next_tx(conn);
+}
+
+static int fill_chain(struct rs_conn *conn, struct chain *chain)
+{
+	for (;;) {
+		struct rs_tx *tx = next_tx(conn);
+		int err;
+
+		if (!tx && credit_frame_due(conn)) {
+			rs_tx_credit(conn);
+			tx = next_tx(conn);
+		}
+		if (!tx || rs_tx_nr_wrs(tx) > conn->sq_room)
+			return 0;
+		err = rs_tx_is_read(tx) ? add_read(conn, chain, tx) : add_frame(conn, chain, tx);
+		if (err)
+			return err;
+		conn->sq_room -= rs_tx_nr_wrs(tx);
+		tx->posted = true;
+		rs_list_append(&conn->posted, &tx->link);
+	}
+}
+
+void rs_tx_post(struct rs_conn *conn)
+{
+	struct ibv_send_wr *bad;
+	struct chain chain;
+	int err;
+
+	if (!rs_conn_alive(conn))
+		return;
+	chain.count = 0;
+	err = fill_chain(conn, &chain);
+	if (err) {
+		rs_conn_fail(conn, "cannot register a buffer: %s", rs_strerror(-err));
+		return;
+	}
+	if (!chain.count)
+		return;
+	chain.wrs[chain.count - 1].next = NULL;
+	conn->srv->count.posts++;
+	err = ibv_post_send(conn->id->qp, chain.wrs, &bad);
+	if (err)
+		rs_conn_fail(conn, "cannot send: %s", strerror(err > 0 ? err : errno));
+}

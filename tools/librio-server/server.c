@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/* Creating, configuring and destroying a server. */
+#include <stdlib.h>
+
+#include <openssl/crypto.h>
+
+#include "rpc.h"
+
+#define FIRST_SERVICE_ID	256
+
+static void fill_defaults(struct rio_server_config *c)
+{
+	c->log = c->log ?: rs_log_to_stderr;
+	c->max_payload = c->max_payload ?: RIO_PAYLOAD_MAX;
+	c->depth = c->depth ?: 126;
+	c->slots = c->slots ?: 256;
+	c->lease_ms = c->lease_ms ?: 90000;
+	c->keepalive_ms = c->keepalive_ms ?: 30000;
+	c->handshake_ms = c->handshake_ms ?: 10000;
+	c->stall_ms = c->stall_ms ?: 30000;
+	c->max_sessions = c->max_sessions ?: 4096;
+	c->max_handshakes = c->max_handshakes ?: 256;
+	c->session_memory = c->session_memory ?: 32 << 20;
+	c->receive_memory = c->receive_memory ?: 64 << 20;
+}
+
+static bool within(struct rio_server *srv, const char *name, uint64_t value, uint64_t min,
+		   uint64_t max)
+{
+	if (value >= min && value <= max)
+		return true;
+	rs_log(srv, LOG_ERR, "%s is %ju, and must be from %ju to %ju", name, (uintmax_t)value,
+	       (uintmax_t)min, (uintmax_t)max);
+	return false;
+}
+
+static bool config_is_valid(struct rio_server *srv)
+{
+	const struct rio_server_config *c = &srv->config;
+
+	/* A session must have room for one call with a full payload each way. */
+	return within(srv, "max_payload", c->max_payload, RIO_INLINE_MAX, RIO_PAYLOAD_MAX) &&
+	       within(srv, "depth", c->depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX) &&
+	       within(srv, "slots", c->slots, 1, RIO_RPC_SLOTS_MAX) &&
+	       within(srv, "keepalive_ms", c->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
+		      RIO_KEEPALIVE_MAX_MS) &&
+	       within(srv, "session_memory", c->session_memory, 2 * rs_buf_round(c->max_payload),
+		      SSIZE_MAX);
+}
+
+int rio_server_create(const struct rio_server_config *config, struct rio_server **server)
+{
+	struct rio_server *srv;
+	int err;
+
+	if (config->size != sizeof(*config))
+		return -EINVAL;
+	srv = calloc(1, sizeof(*srv));
+	if (!srv)
+		return -ENOMEM;
+	srv->config = *config;
+	fill_defaults(&srv->config);
+	srv->services[srv->nr_services++] = rs_diag_service;
+	rs_list_init(&srv->listeners);
+	rs_list_init(&srv->devices);
+	rs_list_init(&srv->conns);
+	rs_list_init(&srv->sessions);
+	rs_list_init(&srv->runnable);
+	rs_list_init(&srv->answered);
+	rs_list_init(&srv->roomy);
+	rs_list_init(&srv->spare_requests);
+	rs_list_init(&srv->spare_txs);
+
+	err = config_is_valid(srv) ? rs_loop_init(srv) : -EINVAL;
+	if (err) {
+		free(srv);
+		return err;
+	}
+	*server = srv;
+	return 0;
+}
+
+static void free_keys(struct rio_server *srv)
+{
+	if (srv->keys)
+		OPENSSL_cleanse(srv->keys, srv->nr_keys * sizeof(*srv->keys));
+	free(srv->keys);
+}
+
+void rio_server_destroy(struct rio_server *srv)
+{
+	struct rio_server_session *session;
+	struct rs_request *req;
+	struct rs_conn *conn;
+	struct rs_tx *tx;
+
+	if (!srv)
+		return;
+	srv->draining = true;
+	rs_for_each(conn, &srv->conns, link)
+		rs_conn_close(conn);
+	rs_for_each(session, &srv->sessions, link)
+		rs_session_end(session, RIO_REFUSE_NONE);
+	while (srv->count.connections || srv->count.sessions)
+		rs_loop_round(srv, true);
+
+	rs_cm_exit(srv);
+	rs_devices_exit(srv);
+	rs_loop_exit(srv);
+	rs_for_each(req, &srv->spare_requests, link)
+		free(req);
+	rs_for_each(tx, &srv->spare_txs, link)
+		free(tx);
+	free_keys(srv);
+	free(srv);
+}
+
+int rio_server_add_service(struct rio_server *srv, const struct rio_service *service)
+{
+	if (service->id < FIRST_SERVICE_ID || !service->handle)
+		return -EINVAL;
+	/* Requests are recycled between services, so their size must be final. */
+	if (srv->channel)
+		return -EBUSY;
+	if (srv->nr_services == RIO_SERVER_SERVICES_MAX)
+		return -ENOSPC;
+	for (unsigned int i = 0; i < srv->nr_services; i++)
+		if (srv->services[i].id == service->id &&
+		    srv->services[i].version == service->version)
+			return -EEXIST;
+	srv->services[srv->nr_services++] = *service;
+	srv->scratch_size = MAX(srv->scratch_size, service->request_size);
+	return 0;
+}
+
+static bool has_key(const struct rio_server *srv, const struct rs_key *key)
+{
+	for (size_t i = 0; i < srv->nr_keys; i++)
+		if (!CRYPTO_memcmp(&srv->keys[i], key, sizeof(*key)))
+			return true;
+	return false;
+}
+
+int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *keys, size_t count)
+{
+	struct rio_server_session *session;
+	struct rs_key *copy;
+
+	if (srv->config.no_auth)
+		return count ? -EINVAL : 0;
+	for (size_t i = 0; i < count; i++)
+		if (!keys[i].name || strlen(keys[i].name) > RIO_SERVER_KEY_NAME_MAX)
+			return keys[i].name ? -ENAMETOOLONG : -EINVAL;
+	copy = calloc(count ?: 1, sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		memcpy(copy[i].name, keys[i].name, strlen(keys[i].name));
+		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
+	}
+	free_keys(srv);
+	srv->keys = copy;
+	srv->nr_keys = count;
+
+	rs_for_each(session, &srv->sessions, link)
+		if (!has_key(srv, &session->key))
+			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
+	rs_loop_wake(srv);
+	return 0;
+}
+
+const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)
+{
+#define RS_NAME(name) #name,
+#define RS_VALUE(name) srv->count.name,
+	static const char * const names[] = { RS_COUNTERS(RS_NAME) };
+	const uint64_t values[] = { RS_COUNTERS(RS_VALUE) };
+
+	if (index >= sizeof(names) / sizeof(*names))
+		return NULL;
+	*value = values[index];
+	return names[index];
+}
