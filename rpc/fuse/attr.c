@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whether a file's size and cache are still right.
+ *
+ * The server's change attribute rises by one with each change, so the inode
+ * counts its own and knows what to expect. Attributes can be compared with that
+ * only if no change of ours overlapped the call that fetched them. Where an
+ * answer is needed and they cannot, the inode is in doubt, and its next user
+ * writes back and asks again.
+ *
+ * Finding the cache stale and dropping it are separate steps: the first happens
+ * under a spinlock, for the daemon or in softirq context, and the second may
+ * have to wait for the server.
+ */
+#include <rio/trace_file.h>
+
+#include "internal.h"
+
+/* Writers through a mapping can dirty a folio again as fast as we clean it. */
+#define RIO_DROP_TRIES	3
+
+static struct timespec64 rio_time_in(const struct rio_fs_time *t)
+{
+	return (struct timespec64){
+		.tv_sec = le64_to_cpu(t->sec),
+		.tv_nsec = min_t(u32, le32_to_cpu(t->nsec), NSEC_PER_SEC - 1),
+	};
+}
+
+static void rio_time_advance(struct rio_fs_time *t, struct timespec64 to)
+{
+	struct timespec64 from = rio_time_in(t);
+
+	if (timespec64_compare(&from, &to) < 0) {
+		t->sec = cpu_to_le64(to.tv_sec);
+		t->nsec = cpu_to_le32(to.tv_nsec);
+	}
+}
+
+static void rio_size_grow(struct rio_inode *ri, loff_t size)
+{
+	if (size > i_size_read(&ri->vfs))
+		i_size_write(&ri->vfs, size);
+}
+
+void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to)
+{
+	struct address_space *mapping = &ri->vfs.i_data;
+
+	lockdep_assert_held(&ri->lock);
+	/* A folio is in the cache before its read is sent, so none can slip by. */
+	if (!READ_ONCE(mapping->nrpages) || from >= to)
+		return;
+
+	ri->stale_from = ri->stale_to ? min(ri->stale_from, from) : from;
+	WRITE_ONCE(ri->stale_to, max(ri->stale_to, to));
+	ri->stale_seq++;
+	/* A mapping is used without a word to us. */
+	if (mapping_mapped(mapping))
+		rio_inode_kick(ri);
+}
+
+void rio_attr_doubt(struct rio_inode *ri)
+{
+	lockdep_assert_held(&ri->lock);
+	WRITE_ONCE(ri->doubt_ns, ktime_get_ns());
+}
+
+/* Takes over attributes that reflect all the changes that we have sent. */
+static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 asked_ns)
+{
+	loff_t size = le64_to_cpu(attr->size), old_size = i_size_read(&ri->vfs);
+	bool foreign = le64_to_cpu(attr->change) != ri->change;
+
+	if (foreign) {
+		trace_rio_file_foreign_change(ri->vfs.i_ino, ri->change,
+					      le64_to_cpu(attr->change));
+		rio_cache_mark_stale(ri, 0, LLONG_MAX);
+	}
+	ri->change = le64_to_cpu(attr->change);
+	ri->seen_ns = asked_ns;
+	WRITE_ONCE(ri->checked, jiffies);
+
+	if (rio_has_unwritten(ri)) {
+		/* How much of our size is unwritten data shows once that has gone. */
+		rio_size_grow(ri, size);
+		if (foreign && size < old_size)
+			rio_attr_doubt(ri);
+		return;
+	}
+	if (size != old_size)
+		rio_cache_mark_stale(ri, min(size, old_size), LLONG_MAX);
+	i_size_write(&ri->vfs, size);
+	inode_set_mtime_to_ts(&ri->vfs, rio_time_in(&attr->mtime));
+	if (asked_ns >= ri->doubt_ns)
+		WRITE_ONCE(ri->doubt_ns, 0);
+}
+
+/* Return: false if a change of ours may be missing from @attr. */
+static bool rio_attr_compare(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 asked_ns)
+{
+	if (!list_empty(&ri->changes) || ri->frozen || ri->unsettled ||
+	    asked_ns <= ri->changed_ns)
+		return false;
+	if (asked_ns >= ri->seen_ns)
+		rio_attr_adopt(ri, attr, asked_ns);
+	return true;
+}
+
+/* Learns from the daemon's attributes, and then corrects them. */
+void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening)
+{
+	struct rio_fs_attr *attr = &seen->attr;
+	struct inode *inode = &ri->vfs;
+	bool compared;
+
+	spin_lock_bh(&ri->lock);
+	inode->i_ino = le64_to_cpu(attr->ino);
+	compared = rio_attr_compare(ri, attr, seen->asked_ns);
+	if (!compared && opening)
+		WRITE_ONCE(ri->doubt_ns, max(ri->doubt_ns, seen->asked_ns));
+
+	attr->size = cpu_to_le64(i_size_read(inode));
+	if (!compared || rio_has_unwritten(ri)) {
+		/* Archivers take a file without blocks for one big hole. */
+		u64 cached = (u64)READ_ONCE(inode->i_data.nrpages) << (PAGE_SHIFT - 9);
+
+		attr->blocks = cpu_to_le64(max(le64_to_cpu(attr->blocks), cached));
+		rio_time_advance(&attr->mtime, inode_get_mtime(inode));
+		rio_time_advance(&attr->ctime, inode_get_mtime(inode));
+	}
+	spin_unlock_bh(&ri->lock);
+}
+
+/* The server has taken a write or an append. */
+void rio_attr_written(struct rio_op *op)
+{
+	bool append = op->call.procedure == RIO_FS_APPEND;
+	loff_t pos = le64_to_cpu(append ? op->res.change.offset : op->args.io.offset);
+	struct rio_inode *ri = op->ri;
+
+	spin_lock_bh(&ri->lock);
+	ri->change++;
+	ri->changed_ns = ktime_get_ns();
+	ri->failing = false;
+	if (op->dio) {
+		rio_cache_mark_stale(ri, min(pos, i_size_read(&ri->vfs)), pos + op->count);
+		rio_size_grow(ri, pos + op->count);
+		inode_set_mtime_to_ts(&ri->vfs, rio_time_in(&op->res.change.attr.mtime));
+	}
+	spin_unlock_bh(&ri->lock);
+}
+
+/* The server has made a change that had the file to itself. */
+void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res)
+{
+	lockdep_assert_held(&ri->lock);
+	if (le64_to_cpu(res->before) == ri->change)
+		ri->change = le64_to_cpu(res->attr.change);
+	ri->changed_ns = ktime_get_ns();
+	/* A doubt raised while the call ran needs an answer of its own. */
+	rio_attr_adopt(ri, &res->attr, ri->seen_ns);
+}
+
+/* The cache has new data, up to @end. Its folio is locked and already dirty. */
+void rio_attr_dirtied(struct rio_inode *ri, loff_t end)
+{
+	struct timespec64 now = current_time(&ri->vfs);
+
+	spin_lock_bh(&ri->lock);
+	rio_size_grow(ri, end);
+	inode_set_mtime_to_ts(&ri->vfs, now);
+	spin_unlock_bh(&ri->lock);
+}
+
+static void rio_attr_fetched(struct rio_op *op)
+{
+	/* Pairs with the acquire in rio_op_run(). */
+	smp_store_release(&op->answered, true);
+	rio_op_retire(op);
+	rio_op_put(op);
+}
+
+/* Keeps one harmless call in flight, for the sake of its timeout. */
+void rio_attr_probe(struct rio_inode *ri)
+{
+	struct rio_op *op;
+
+	if (!list_empty_careful(&ri->reads))
+		return;
+	op = rio_op_alloc(ri, 0, GFP_NOWAIT);
+	if (!op)
+		return;
+	rio_op_prepare(op, RIO_FS_READ, rio_attr_fetched);
+	if (rio_op_try_admit(op))
+		rio_op_put(op);
+	else
+		rio_op_send(op, GFP_NOWAIT);
+}
+
+/* Asks the server. Any doubt from before the call is settled afterwards. */
+static int rio_attr_fetch(struct rio_inode *ri, const struct rio_wait *w)
+{
+	struct rio_op *op = rio_op_alloc(ri, 0, GFP_NOFS);
+	u64 asked_ns = ktime_get_ns();
+	int err;
+
+	if (!op)
+		return -ENOMEM;
+	/* A read of no bytes needs no right, and returns the attributes. */
+	rio_op_prepare(op, RIO_FS_READ, rio_attr_fetched);
+	err = rio_op_admit(op, w) ?: rio_op_run(op, w);
+	if (err)
+		goto put;
+
+	spin_lock_bh(&ri->lock);
+	WRITE_ONCE(ri->checked, jiffies);
+	if (!rio_attr_compare(ri, &op->res.read.attr, asked_ns) &&
+	    ri->doubt_ns && ri->doubt_ns <= asked_ns) {
+		/* Local writers never pause, so assume the worst. */
+		rio_cache_mark_stale(ri, 0, LLONG_MAX);
+		if (!ri->frozen && asked_ns > ri->truncated_ns)
+			rio_size_grow(ri, le64_to_cpu(op->res.read.attr.size));
+	}
+	if (ri->doubt_ns <= asked_ns)
+		WRITE_ONCE(ri->doubt_ns, 0);
+	spin_unlock_bh(&ri->lock);
+put:
+	rio_op_put(op);
+	return err;
+}
+
+/* Return: 0, -EBUSY if a folio was dirtied meanwhile, or why the wait ended. */
+static int rio_cache_drop(struct rio_inode *ri, loff_t from, loff_t last,
+			  const struct rio_wait *w)
+{
+	int err;
+
+	/* Invalidation would wait for both, and could not be interrupted. */
+	err = rio_sync_cache(ri, from, last, w) ?: rio_drain(ri, &ri->reads, w);
+	if (err)
+		return err;
+
+	rio_stat_inc(file_cache_drops);
+	return invalidate_inode_pages2_range(&ri->vfs.i_data, from >> PAGE_SHIFT,
+					     min_t(u64, last >> PAGE_SHIFT, ULONG_MAX));
+}
+
+int rio_cache_drop_stale(struct rio_inode *ri, const struct rio_wait *w)
+{
+	unsigned int seq, tries = RIO_DROP_TRIES;
+	loff_t from, to;
+	int err;
+
+	if (likely(!READ_ONCE(ri->stale_to)))
+		return 0;
+
+	/* The range stays marked meanwhile, so that nobody else trusts it. */
+	spin_lock_bh(&ri->lock);
+	from = ri->stale_from;
+	to = ri->stale_to;
+	seq = ri->stale_seq;
+	spin_unlock_bh(&ri->lock);
+	if (!to)
+		return 0;
+
+	do {
+		err = rio_cache_drop(ri, from, to - 1, w);
+	} while (err == -EBUSY && --tries);
+	if (err)
+		return err == -EBUSY ? 0 : err;
+
+	spin_lock_bh(&ri->lock);
+	if (ri->stale_seq == seq)
+		WRITE_ONCE(ri->stale_to, 0);
+	spin_unlock_bh(&ri->lock);
+	return 0;
+}
+
+/* Makes the size and the cache fit for use. */
+int rio_refresh(struct rio_inode *ri, const struct rio_wait *w)
+{
+	if (unlikely(READ_ONCE(ri->doubt_ns))) {
+		int err = rio_sync_cache(ri, 0, LLONG_MAX, w) ?:
+			  rio_drain(ri, &ri->changes, w) ?: rio_attr_fetch(ri, w);
+
+		if (err)
+			return err;
+	}
+	return rio_cache_drop_stale(ri, w);
+}
+
+/* The same, and a file that stays open sees others' changes in bounded time. */
+int rio_refresh_for_read(struct rio_inode *ri)
+{
+	if (unlikely(jiffies - READ_ONCE(ri->checked) >= ri->mount->attr_timeout) &&
+	    !READ_ONCE(ri->doubt_ns)) {
+		int err = rio_attr_fetch(ri, RIO_WAIT_KILLABLE);
+
+		if (err)
+			return err;
+	}
+	return rio_refresh(ri, RIO_WAIT_KILLABLE);
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Truncate, fallocate, copy and other changes of attributes.
+ *
+ * FUSE sends these to the daemon without waiting for passthrough I/O, so the
+ * daemon sends them through here. Earlier writes become stable first: a late
+ * one, or one that is repeated after a crash, would undo a truncate, a new
+ * mtime or a setuid bit. The changes are stable too, since nothing could repeat
+ * them in the right order.
+ */
+#include <linux/fs.h>
+#include <linux/falloc.h>
+#include <linux/uaccess.h>
+
+#include "internal.h"
+
+/* What a change does to the data: @from to @to, exclusive, gets new contents. */
+struct rio_effect {
+	bool sets_size;
+	loff_t from;
+	loff_t to;
+};
+
+static void rio_effect_range(struct rio_effect *effect, __le64 offset, u64 length)
+{
+	effect->from = min_t(u64, le64_to_cpu(offset), LLONG_MAX);
+	effect->to = effect->from + min_t(u64, length, LLONG_MAX - effect->from);
+}
+
+/* Return: the length of the arguments, or a negative errno. */
+static int rio_change_parse(struct rio_backing_call *req, struct rio_effect *effect)
+{
+	struct rio_fs_fallocate_args *fallocate = &req->args.fallocate;
+	const __le32 stable = cpu_to_le32(RIO_FS_IO_DSYNC);
+	u32 mode = le32_to_cpu(fallocate->mode);
+
+	switch (req->procedure) {
+	case RIO_FS_SETATTR:
+		effect->sets_size = le32_to_cpu(req->args.setattr.set.valid) & RIO_FS_SET_SIZE;
+		return sizeof(req->args.setattr);
+	case RIO_FS_FSETATTR:
+		effect->sets_size = le32_to_cpu(req->args.fsetattr.set.valid) & RIO_FS_SET_SIZE;
+		req->args.fsetattr.flags |= stable;
+		return sizeof(req->args.fsetattr);
+	case RIO_FS_FALLOCATE:
+		/* FUSE offers no more, and the other modes are not idempotent. */
+		if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
+			return -EOPNOTSUPP;
+		if (mode & ~FALLOC_FL_KEEP_SIZE)
+			rio_effect_range(effect, fallocate->offset, le64_to_cpu(fallocate->length));
+		fallocate->flags |= stable;
+		return sizeof(*fallocate);
+	case RIO_FS_COPY:
+		rio_effect_range(effect, req->args.copy.offset, le64_to_cpu(req->args.copy.length));
+		req->args.copy.flags |= stable;
+		return sizeof(req->args.copy);
+	default:
+		return -EINVAL;
+	}
+}
+
+static void rio_change_free_payload(struct rio_op *op)
+{
+	if (op->nr)
+		folio_put(rio_op_folio(op, 0));
+}
+
+static void rio_change_thaw_locked(struct rio_inode *ri)
+{
+	ri->frozen = false;
+	wake_up_all(&ri->wait);
+}
+
+/* Nobody applies the result of a change whose caller has left. */
+static void rio_change_thaw_blind(struct rio_inode *ri)
+{
+	ri->changed_ns = ktime_get_ns();
+	rio_attr_doubt(ri);
+	rio_change_thaw_locked(ri);
+}
+
+static void rio_change_end(struct rio_op *op)
+{
+	struct rio_inode *ri = op->ri;
+
+	rio_change_free_payload(op);
+	spin_lock_bh(&ri->lock);
+	/* Pairs with the acquire in rio_op_run(). */
+	smp_store_release(&op->answered, true);
+	if (op->cancelled)
+		rio_change_thaw_blind(ri);
+	rio_op_retire_locked(op);
+	spin_unlock_bh(&ri->lock);
+	rio_op_put(op);
+}
+
+/* The gate stays shut until the cancelled call has ended, and then settled. */
+static void rio_change_abandon(struct rio_op *op)
+{
+	spin_lock_bh(&op->ri->lock);
+	op->cancelled = true;
+	if (op->answered)
+		rio_change_thaw_blind(op->ri);
+	spin_unlock_bh(&op->ri->lock);
+}
+
+static int rio_change_copy_payload(struct rio_op *op, const struct rio_backing_call *req)
+{
+	struct folio *folio;
+
+	if (!req->payload_len)
+		return 0;
+	if (req->payload_len > RIO_FS_GROUPS_MAX * sizeof(__le32))
+		return -EMSGSIZE;
+	folio = folio_alloc(GFP_KERNEL | __GFP_NOWARN, get_order(req->payload_len));
+	if (!folio)
+		return -ENOMEM;
+	bvec_set_folio(&op->vec[op->nr++], folio, req->payload_len, 0);
+	op->call.payload = (struct rio_buf){ .vec = op->vec, .nr = 1, .len = req->payload_len };
+	return copy_from_user(folio_address(folio), u64_to_user_ptr(req->payload),
+			      req->payload_len) ? -EFAULT : 0;
+}
+
+/* Brings the size and the cache in line with a change that succeeded. */
+static void rio_change_apply(struct rio_inode *ri, const struct rio_fs_change_res *res,
+			     const struct rio_effect *effect, const struct rio_wait *w)
+{
+	loff_t size = le64_to_cpu(res->attr.size), keep;
+
+	spin_lock_bh(&ri->lock);
+	keep = min(size, i_size_read(&ri->vfs));
+	if (effect->sets_size) {
+		i_size_write(&ri->vfs, size);
+		ri->truncated_ns = ktime_get_ns();
+	}
+	rio_attr_changed(ri, res);
+	rio_cache_mark_stale(ri, effect->from, effect->to);
+	spin_unlock_bh(&ri->lock);
+	if (!effect->sets_size)
+		return;
+
+	/* Truncation would wait for reads, and could not be interrupted. */
+	if (!rio_drain(ri, &ri->reads, w)) {
+		truncate_pagecache(&ri->vfs, keep);
+	} else {
+		spin_lock_bh(&ri->lock);
+		rio_cache_mark_stale(ri, keep, LLONG_MAX);
+		spin_unlock_bh(&ri->lock);
+	}
+}
+
+/* The caller is one of @ri's users. */
+int rio_change(struct rio_inode *ri, struct rio_backing_call *req, const struct rio_wait *w)
+{
+	struct rio_effect effect = {};
+	int args_len = rio_change_parse(req, &effect);
+	struct rio_op *op;
+	int err;
+
+	if (args_len < 0)
+		return args_len;
+	op = rio_op_alloc(ri, 1, GFP_KERNEL);
+	if (!op)
+		return -ENOMEM;
+	rio_op_prepare(op, req->procedure, rio_change_end);
+	memcpy(op->args.change, &req->args, args_len);
+	op->call.args_len = args_len;
+
+	err = rio_change_copy_payload(op, req) ?:
+	      rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w) ?: rio_op_admit(op, w);
+	if (err) {
+		rio_change_free_payload(op);
+		goto put;
+	}
+
+	err = rio_drain_before(ri, &ri->changes, op->seq, w);
+	if (err) {
+		rio_change_free_payload(op);
+		rio_op_retire(op);
+		goto thaw;
+	}
+
+	err = rio_op_run(op, w);
+	if (!err) {
+		req->res = op->res.change;
+		rio_change_apply(ri, &req->res, &effect, w);
+	} else if (err == -EINTR || err == -ETIME) {
+		rio_change_abandon(op);
+		goto put;
+	}
+thaw:
+	spin_lock_bh(&ri->lock);
+	rio_change_thaw_locked(ri);
+	spin_unlock_bh(&ri->lock);
+	/* Whatever this leaves undone stays marked for the next user. */
+	if (!err && mapping_mapped(&ri->vfs.i_data))
+		rio_cache_drop_stale(ri, w);
+put:
+	rio_op_put(op);
+	return err;
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Making writes stable, and writing again what the server lost.
+ *
+ * A write that was not stable stays on the inode, with references that keep its
+ * folios in the cache. A commit that returns the write's own verifier frees it.
+ * Any other verifier means that the server may have lost it, and its bytes turn
+ * dirty again. An append cannot be repeated, since others may have appended in
+ * its place; its loss is reported to every open file instead.
+ */
+#include <rio/trace_file.h>
+
+#include "internal.h"
+
+static void rio_commit_account(struct rio_op *op, int sign)
+{
+	long pages = 0;
+	unsigned int i;
+
+	lockdep_assert_held(&op->ri->lock);
+	for (i = 0; i < op->nr; i++)
+		pages += folio_nr_pages(rio_op_folio(op, i));
+	pages *= sign;
+	WRITE_ONCE(op->ri->held, op->ri->held + pages);
+	atomic_long_add(pages, &op->ri->mount->held);
+	rio_stat_add(uncommitted_pages, pages);
+}
+
+/* Counts the folios of a write as held. rio_commit_later() must follow. */
+void rio_commit_hold(struct rio_op *op)
+{
+	rio_commit_account(op, 1);
+}
+
+/* Retires a write that was not stable, and takes over its reference. */
+void rio_commit_later(struct rio_op *op)
+{
+	struct rio_inode *ri = op->ri;
+	struct rio_op *prev;
+
+	spin_lock_bh(&ri->lock);
+	rio_op_retire_locked(op);
+	prev = list_empty(&ri->uncommitted) ? NULL :
+	       list_last_entry(&ri->uncommitted, struct rio_op, node);
+	if (prev && !prev->nr && !op->nr && prev->verifier == op->verifier) {
+		prev->len += op->len;
+		rio_op_put(op);
+	} else {
+		list_add_tail(&op->node, &ri->uncommitted);
+	}
+
+	if (!ri->commits && atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2)
+		rio_inode_kick(ri);
+	else
+		rio_inode_tick(ri);
+	spin_unlock_bh(&ri->lock);
+}
+
+static void rio_commit_end(struct rio_op *commit)
+{
+	struct rio_inode *ri = commit->ri;
+	struct rio_op *op, *next;
+
+	spin_lock_bh(&ri->lock);
+	list_for_each_entry_safe(op, next, &commit->batch, node) {
+		bool safe = !commit->error && op->verifier == commit->res.change.verifier;
+
+		if (!safe && !commit->error && op->nr) {
+			list_move_tail(&op->node, &ri->lost);
+			ri->rewrites++;
+			continue;
+		}
+		if (!safe)
+			rio_write_failed(op, commit->error ?: -EIO);
+		rio_commit_account(op, -1);
+	}
+	ri->commits--;
+	if (!list_empty(&ri->lost) || atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2)
+		rio_inode_kick(ri);
+	spin_unlock_bh(&ri->lock);
+
+	list_for_each_entry_safe(op, next, &commit->batch, node)
+		rio_write_free(op);
+	rio_op_retire(commit);
+	rio_op_put(commit);
+}
+
+/* Return: the commit, with a reference for the caller. */
+static struct rio_op *rio_commit_send(struct rio_inode *ri, u32 flags, const struct rio_wait *w)
+{
+	struct rio_op *op = rio_op_reserve(ri, w);
+	int err;
+
+	if (IS_ERR(op))
+		return op;
+	rio_op_prepare(op, RIO_FS_COMMIT, rio_commit_end);
+	op->args.io.flags = cpu_to_le32(flags);
+	err = rio_op_try_admit(op);
+	if (err) {
+		rio_op_put(op);
+		return ERR_PTR(err);
+	}
+
+	INIT_LIST_HEAD(&op->batch);
+	spin_lock_bh(&ri->lock);
+	list_splice_init(&ri->uncommitted, &op->batch);
+	ri->commits++;
+	spin_unlock_bh(&ri->lock);
+
+	rio_stat_inc(file_commits);
+	refcount_inc(&op->ref);
+	rio_op_send(op, GFP_NOFS);
+	return op;
+}
+
+static bool rio_has_uncommitted(struct rio_inode *ri, unsigned int *commits)
+{
+	bool any;
+
+	spin_lock_bh(&ri->lock);
+	any = !list_empty(&ri->uncommitted);
+	*commits = ri->commits;
+	spin_unlock_bh(&ri->lock);
+	return any;
+}
+
+/* Starts a commit, if one is needed and none is under way. */
+void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w)
+{
+	unsigned int commits;
+	struct rio_op *op;
+
+	if (!rio_has_uncommitted(ri, &commits) || commits)
+		return;
+	op = rio_commit_send(ri, RIO_FS_IO_DSYNC, w);
+	if (!IS_ERR(op))
+		rio_op_put(op);
+}
+
+/* Waits until every finished write has been through a commit. */
+static int rio_commit(struct rio_inode *ri, u32 flags, bool always, const struct rio_wait *w)
+{
+	unsigned int commits;
+	struct rio_op *op;
+	int err;
+
+	if (!rio_has_uncommitted(ri, &commits) && !always)
+		return commits ? rio_drain(ri, &ri->changes, w) : 0;
+
+	op = rio_commit_send(ri, flags, w);
+	if (IS_ERR(op))
+		return PTR_ERR(op);
+	/* A commit that started after ours may have taken some of our writes. */
+	err = rio_drain(ri, &ri->changes, w);
+	if (!err && always)
+		err = op->error;
+	rio_op_put(op);
+	return err;
+}
+
+/* Return: false if a folio has left the cache, and its bytes with it. */
+static bool rio_redirty(struct rio_op *op)
+{
+	struct bio_vec extent;
+	loff_t pos = op->pos;
+	bool whole = true;
+
+	while (rio_write_next_extent(op, pos, &extent)) {
+		struct folio *folio = page_folio(extent.bv_page);
+		size_t start = rio_bvec_start(&extent), end = start + extent.bv_len;
+
+		folio_lock(folio);
+		if (folio->mapping == &op->ri->vfs.i_data) {
+			rio_dirty_range(folio, start, end);
+			rio_stat_add(file_rewritten_bytes, extent.bv_len);
+		} else {
+			whole = false;
+		}
+		folio_unlock(folio);
+		pos = folio_pos(folio) + end;
+	}
+	return whole;
+}
+
+/* Return: whether there was anything. */
+bool rio_rewrite_lost(struct rio_inode *ri)
+{
+	struct rio_op *op, *next;
+	LIST_HEAD(lost);
+	bool any;
+
+	mutex_lock(&ri->rewrite_lock);
+	spin_lock_bh(&ri->lock);
+	list_splice_init(&ri->lost, &lost);
+	spin_unlock_bh(&ri->lock);
+	any = !list_empty(&lost);
+
+	list_for_each_entry_safe(op, next, &lost, node) {
+		bool whole = rio_redirty(op);
+
+		trace_rio_file_rewrite(ri->vfs.i_ino, op->pos, op->len, whole ? 0 : -EIO);
+		spin_lock_bh(&ri->lock);
+		if (!whole)
+			rio_write_failed(op, -EIO);
+		rio_commit_account(op, -1);
+		spin_unlock_bh(&ri->lock);
+		rio_write_free(op);
+	}
+	mutex_unlock(&ri->rewrite_lock);
+	return any;
+}
+
+/**
+ * rio_sync() - write back a range and wait, also for direct writes in flight
+ * @ri: the file
+ * @from: the first byte
+ * @to: the last
+ * @flags: RIO_SYNC_*
+ * @w: how to wait
+ *
+ * Return: why the wait ended early, or the error of a RIO_SYNC_ALWAYS commit.
+ * The loss of written data is recorded in the mapping instead.
+ */
+int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
+	     const struct rio_wait *w)
+{
+	u32 stable = flags & RIO_SYNC_METADATA ? RIO_FS_IO_SYNC : RIO_FS_IO_DSYNC;
+	unsigned int rewrites;
+	int err;
+
+	do {
+		struct rio_pass pass = {
+			.from = from,
+			.to = to,
+			.stable = flags & RIO_SYNC_STABLE ? stable : 0,
+			/* That saves the commit's round trip. */
+			.stable_alone = flags & RIO_SYNC_COMMIT ? stable : 0,
+		};
+
+		spin_lock_bh(&ri->lock);
+		rewrites = ri->rewrites;
+		spin_unlock_bh(&ri->lock);
+		rio_rewrite_lost(ri);
+
+		err = rio_write_out(ri, &pass, w) ?: rio_drain(ri, &ri->changes, w);
+		if (err || !(flags & RIO_SYNC_COMMIT))
+			break;
+		err = rio_commit(ri, stable, (flags & RIO_SYNC_ALWAYS) && !pass.stable_calls, w);
+	} while (!err && READ_ONCE(ri->rewrites) != rewrites);
+	return err;
+}
+
+/* Makes a range of the cache safe to drop or to bypass; usually it is. */
+int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w)
+{
+	return rio_has_unwritten(ri) ? rio_sync(ri, from, to, RIO_SYNC_COMMIT, w) : 0;
+}

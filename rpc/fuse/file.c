@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The entry points that FUSE passthrough calls.
+ *
+ * FUSE opens one backing file for each of the application's, with the same
+ * flags, and a mapping keeps it after the descriptor has gone.
+ */
+#include <linux/migrate.h>
+#include <linux/module.h>
+#include <linux/uio.h>
+#include <linux/writeback.h>
+
+#include "internal.h"
+
+/* How long munmap() or exit() waits for a mapping's data. The writing goes on. */
+#define RIO_UNMAP_WAIT	(2 * HZ)
+
+static int rio_file_open(struct inode *inode, struct file *file)
+{
+	/* Each write says whether it appends; F_SETFL would not reach this flag. */
+	file->f_flags &= ~O_APPEND;
+	file->f_mode |= FMODE_CAN_ODIRECT;
+	rio_inode_use(rio_inode(inode));
+	return 0;
+}
+
+/* @private_data is set once the file has had a mapping that can write. */
+static int rio_file_release(struct inode *inode, struct file *file)
+{
+	struct rio_wait w = rio_wait_for(TASK_KILLABLE, RIO_UNMAP_WAIT);
+
+	if (file->private_data)
+		rio_sync_cache(rio_inode(inode), 0, LLONG_MAX, &w);
+	rio_inode_unuse(rio_inode(inode));
+	return 0;
+}
+
+static ssize_t rio_file_read_iter(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct rio_inode *ri = rio_inode(file_inode(iocb->ki_filp));
+
+	if (rio_aborted(ri))
+		return -EIO;
+	if (iocb->ki_flags & IOCB_NOWAIT)
+		return -EAGAIN;
+	if (iocb->ki_flags & IOCB_DIRECT)
+		return rio_direct_read(iocb, to);
+	return rio_refresh_for_read(ri) ?: filemap_read(iocb, to, 0);
+}
+
+static ssize_t rio_file_splice_read(struct file *file, loff_t *pos, struct pipe_inode_info *pipe,
+				    size_t len, unsigned int flags)
+{
+	struct rio_inode *ri = rio_inode(file_inode(file));
+
+	if (rio_aborted(ri))
+		return -EIO;
+	return rio_refresh_for_read(ri) ?: filemap_splice_read(file, pos, pipe, len, flags);
+}
+
+/*
+ * Writes wait for the server under O_SYNC or O_DSYNC, and also while writeback
+ * is failing: a program that never calls fsync() must hear of a full disk too.
+ */
+static ssize_t rio_file_write_cached(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct rio_inode *ri = rio_inode(file_inode(iocb->ki_filp));
+	unsigned int failures, flags = RIO_SYNC_STABLE;
+	loff_t pos = iocb->ki_pos;
+	ssize_t written;
+	int err;
+
+	err = rio_refresh(ri, RIO_WAIT_KILLABLE);
+	if (err)
+		return err;
+	failures = READ_ONCE(ri->failures);
+	written = rio_buffered_write(iocb, from);
+	if (written <= 0 || (!iocb_is_dsync(iocb) && !READ_ONCE(ri->failing)))
+		return written;
+
+	/* The flusher may have been quicker, and its writes need the commit. */
+	flags |= RIO_SYNC_COMMIT | (iocb->ki_flags & IOCB_SYNC ? RIO_SYNC_METADATA : 0);
+	err = rio_sync(ri, pos, iocb->ki_pos - 1, flags, RIO_WAIT_KILLABLE);
+	if (!err && READ_ONCE(ri->failures) != failures)
+		err = READ_ONCE(ri->failure);
+	if (!err)
+		return written;
+	iocb->ki_pos = pos;
+	return err;
+}
+
+static ssize_t rio_file_write_iter(struct kiocb *iocb, struct iov_iter *from)
+{
+	ssize_t ret;
+
+	if (rio_aborted(rio_inode(file_inode(iocb->ki_filp))))
+		return -EIO;
+	if (iocb->ki_flags & IOCB_NOWAIT)
+		return -EAGAIN;
+	ret = generic_write_checks(iocb, from);
+	if (ret <= 0)
+		return ret;
+	if (iocb->ki_flags & IOCB_APPEND)
+		return rio_append(iocb, from);
+	if (iocb->ki_flags & IOCB_DIRECT)
+		return rio_direct_write(iocb, from);
+	return rio_file_write_cached(iocb, from);
+}
+
+/* Only msync() comes here; fsync() goes through the daemon. */
+static int rio_file_fsync(struct file *file, loff_t from, loff_t to, int datasync)
+{
+	unsigned int flags = RIO_SYNC_COMMIT | (datasync ? 0 : RIO_SYNC_METADATA);
+
+	return rio_sync(rio_inode(file_inode(file)), from, to, flags, RIO_WAIT_KILLABLE) ?:
+	       file_check_and_advance_wb_err(file);
+}
+
+static const struct vm_operations_struct rio_vm_ops = {
+	.fault		= filemap_fault,
+	.map_pages	= filemap_map_pages,
+	.page_mkwrite	= rio_page_mkwrite,
+};
+
+static int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct rio_inode *ri = rio_inode(file_inode(file));
+	int err = rio_aborted(ri) ? -EIO : rio_refresh_for_read(ri);
+
+	if (err)
+		return err;
+	if (vma_is_shared_maywrite(vma))
+		WRITE_ONCE(file->private_data, ri);
+	vma->vm_ops = &rio_vm_ops;
+	return 0;
+}
+
+const struct file_operations rio_file_ops = {
+	.owner		= THIS_MODULE,
+	.open		= rio_file_open,
+	.release	= rio_file_release,
+	.read_iter	= rio_file_read_iter,
+	.write_iter	= rio_file_write_iter,
+	.splice_read	= rio_file_splice_read,
+	.splice_write	= iter_file_splice_write,
+	.fsync		= rio_file_fsync,
+	.mmap		= rio_file_mmap,
+};
+
+const struct address_space_operations rio_aops = {
+	.read_folio		= rio_read_folio,
+	.readahead		= rio_readahead,
+	.writepages		= rio_writepages,
+	.dirty_folio		= filemap_dirty_folio,
+	.invalidate_folio	= rio_invalidate_folio,
+	.release_folio		= rio_release_folio,
+	.migrate_folio		= filemap_migrate_folio,
+};

@@ -1,0 +1,418 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Backing files for FUSE passthrough, whose I/O becomes calls to riofsd.
+ *
+ *	ioctl.c		the daemon's requests
+ *	super.c		one pseudo file system for each mount
+ *	inode.c		a file's life, and its background work
+ *	file.c		the entry points that FUSE calls
+ *	attr.c		whether the size and the cache are still right
+ *	direct.c	direct I/O and appends, on the caller's pages
+ *	read.c		filling the page cache
+ *	write.c		changing it
+ *	dirty.c		remembering which bytes changed
+ *	writeback.c	sending those bytes
+ *	commit.c	making them stable, or writing them again
+ *	change.c	truncate and its kin
+ *	op.c		one call, and its order among the file's other calls
+ */
+#ifndef _RIO_FUSE_INTERNAL_H
+#define _RIO_FUSE_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/mempool.h>
+#include <linux/pagemap.h>
+#include <linux/sizes.h>
+#include <linux/workqueue.h>
+#include <rio/backing.h>
+#include <rio/client.h>
+#include <rio/stats.h>
+
+/* The most that one read or write call carries. */
+#define RIO_IO_MAX		SZ_1M
+#define RIO_IO_MAX_PAGES	(RIO_IO_MAX / PAGE_SIZE)
+/* Large enough to make folios cheap, and small enough for a bitmap of bytes. */
+#define RIO_FOLIO_MAX		SZ_256K
+
+/**
+ * struct rio_mount - the kernel's half of one riofs mount
+ * @session: shared with the daemon
+ * @watcher: hears of the session's end
+ * @sb: owns this structure, and lives while any of the mount's files does
+ * @mnt: owned by the daemon's descriptor
+ * @reserve: full-size ops, for what must go on when memory is short
+ * @busy: active inodes, and ops that may outlive theirs; @sb outlives them
+ * @held: pages kept in memory until a commit
+ * @held_max: past this, writeback asks for stable writes
+ * @attr_timeout: in jiffies
+ * @io_max: bytes in a full-size call
+ * @aborted: the session has ended; set once
+ * @name: for the log
+ */
+struct rio_mount {
+	struct rio_rpc_session *session;
+	struct rio_rpc_watcher watcher;
+	struct super_block *sb;
+	struct vfsmount *mnt;
+	mempool_t reserve;
+	atomic_t busy;
+	atomic_long_t held;
+	long held_max;
+	unsigned long attr_timeout;
+	u32 io_max;
+	bool aborted;
+	char name[RIO_RPC_LABEL_MAX];
+};
+
+/**
+ * struct rio_inode - one remote file
+ * @vfs: its size and times change under @lock too
+ * @mount: constant
+ * @fh: constant
+ * @wait: woken whenever an op leaves a list, settles or thaws the file
+ * @work: queued under @lock, and only while @active
+ * @rewrite_lock: held while ops from @lost turn into dirty folios again
+ * @lock: guards all that follows, and is taken in softirq context
+ * @active: the inode holds a reference to itself. It does from its first user
+ *	until none is left, no call is in flight and all data is stable.
+ * @opens: OPEN requests without their RELEASE
+ * @users: those, backing files, and CALL requests in progress
+ * @open_id: the server's open state, or 0
+ * @readable: @read_grant allows reading; otherwise it only names the file
+ * @writable: the same for @write_grant
+ * @read_grant: the newest for reading
+ * @write_grant: the newest for writing
+ * @next_seq: numbers ops as they are admitted
+ * @reads: ops in flight that change nothing, oldest first
+ * @changes: the other ops in flight, oldest first
+ * @unsettled: changes that were given up, and that the server may still run
+ * @away: a soft mount's time has run out, so waiting for those is pointless
+ * @frozen: a truncate or the like has the file to itself
+ * @uncommitted: finished writes that the server may yet lose
+ * @lost: writes that it did lose
+ * @held: pages of ops that are uncommitted, being committed or lost
+ * @commits: in flight
+ * @rewrites: counts the commits that added to @lost
+ * @failures: counts writes that failed for good
+ * @failure: the last one's errno
+ * @failing: no write has succeeded since
+ * @discarded: bytes that those writes had, and that the log has yet to mention
+ * @change: the server's change attribute, if nobody else has written
+ * @changed_ns: when our last change finished
+ * @truncated_ns: when the last one that set the size did
+ * @seen_ns: when the attributes last adopted were asked for
+ * @doubt_ns: unless 0, attributes asked for after this time are needed
+ * @checked: when the attributes were last checked, in jiffies
+ * @stale_from: cached bytes from here
+ * @stale_to: to here, exclusive, must go before the next use; 0 if none
+ * @stale_seq: changes with that range
+ */
+struct rio_inode {
+	struct inode vfs;
+	struct rio_mount *mount;
+	struct rio_fs_handle fh;
+	wait_queue_head_t wait;
+	struct delayed_work work;
+	struct mutex rewrite_lock; /* outside folio locks */
+	spinlock_t lock; /* inside folio locks */
+
+	bool active;
+	unsigned int opens;
+	unsigned int users;
+	u64 open_id;
+	bool readable;
+	bool writable;
+	struct rio_fs_handle read_grant;
+	struct rio_fs_handle write_grant;
+
+	u64 next_seq;
+	struct list_head reads;
+	struct list_head changes;
+	unsigned int unsettled;
+	bool away;
+	bool frozen;
+
+	struct list_head uncommitted;
+	struct list_head lost;
+	unsigned long held;
+	unsigned int commits;
+	unsigned int rewrites;
+	unsigned int failures;
+	int failure;
+	bool failing;
+	u64 discarded;
+
+	u64 change;
+	u64 changed_ns;
+	u64 truncated_ns;
+	u64 seen_ns;
+	u64 doubt_ns;
+	unsigned long checked;
+	loff_t stale_from;
+	loff_t stale_to;
+	unsigned int stale_seq;
+};
+
+static inline struct rio_inode *rio_inode(struct inode *inode)
+{
+	return container_of(inode, struct rio_inode, vfs);
+}
+
+static inline bool rio_aborted(const struct rio_inode *ri)
+{
+	return READ_ONCE(ri->mount->aborted);
+}
+
+static inline bool rio_is_dirty(struct rio_inode *ri)
+{
+	return mapping_tagged(&ri->vfs.i_data, PAGECACHE_TAG_DIRTY);
+}
+
+/* Whether the cache holds data that is not yet stable on the server. */
+static inline bool rio_has_unwritten(struct rio_inode *ri)
+{
+	if (rio_is_dirty(ri) || mapping_tagged(&ri->vfs.i_data, PAGECACHE_TAG_WRITEBACK))
+		return true;
+	/* A write counts as held before its writeback ends. */
+	smp_rmb();
+	return READ_ONCE(ri->held);
+}
+
+struct rio_dio;
+struct rio_dirty;
+
+/**
+ * struct rio_op - one call about a file, and the pages that go with it
+ * @call: the RPC layer's from rio_op_send() until @end
+ * @ri: stays while the op is on one of its lists
+ * @node: in @ri->reads or @ri->changes; later in a list of uncommitted writes
+ * @seq: its place there
+ * @ref: one is for @end to drop
+ * @end: runs once for each rio_op_send(), possibly in softirq context
+ * @error: for @end: 0 or a negative errno for the application
+ * @count: for @end: bytes read or written
+ * @mount: if set, the op counts as keeping it busy
+ * @reserved: came from that mount's reserve
+ * @abandoned: @end ran before the call settled
+ * @cancelled: under @ri->lock
+ * @answered: for rio_op_run()
+ * @verified: @verifier is set
+ * @verifier: what a commit must return for this write to be safe
+ * @args: of the call
+ * @res: of the call
+ * @dio: the direct I/O that this is part of, or NULL
+ * @work: finishes a direct read
+ * @batch: the writes that a commit covers
+ * @ranges: writeback of a single folio: which of its bytes; NULL means all of @vec
+ * @piece: what writeback is sending, when that is less than @vec
+ * @pos: where in the file @vec starts
+ * @len: bytes in @vec, or appended bytes that await a commit
+ * @nr: entries in @vec
+ * @vec: the pages
+ */
+struct rio_op {
+	struct rio_rpc_call call;
+	struct rio_inode *ri;
+	struct list_head node;
+	u64 seq;
+	refcount_t ref;
+	void (*end)(struct rio_op *op);
+	int error;
+	u32 count;
+	struct rio_mount *mount;
+	bool reserved;
+	bool abandoned;
+	bool cancelled;
+	bool answered;
+	bool verified;
+	__le64 verifier;
+	union {
+		struct rio_fs_io_args io;
+		struct rio_fs_close_args close;
+		u8 change[sizeof_field(struct rio_backing_call, args)];
+	} args;
+	union {
+		struct rio_fs_read_res read;
+		struct rio_fs_change_res change;
+	} res;
+	struct rio_dio *dio;
+	union {
+		struct work_struct work;
+		struct list_head batch;
+		struct {
+			struct rio_dirty *ranges;
+			struct bio_vec piece;
+		};
+	};
+	loff_t pos;
+	u64 len;
+	unsigned int nr;
+	struct bio_vec vec[];
+};
+
+static inline struct folio *rio_op_folio(const struct rio_op *op, unsigned int i)
+{
+	return page_folio(op->vec[i].bv_page);
+}
+
+/* Where in its folio a segment starts. Its page need not be the first. */
+static inline size_t rio_bvec_start(const struct bio_vec *bv)
+{
+	return folio_page_idx(page_folio(bv->bv_page), bv->bv_page) * PAGE_SIZE + bv->bv_offset;
+}
+
+/**
+ * struct rio_wait - how a task may be made to wait for the server
+ * @state: TASK_KILLABLE for applications, TASK_INTERRUPTIBLE for the daemon,
+ *	TASK_IDLE for the kernel's own threads
+ * @timed: whether @deadline counts
+ * @deadline: in jiffies
+ */
+struct rio_wait {
+	unsigned int state;
+	bool timed;
+	unsigned long deadline;
+};
+
+#define RIO_WAIT_KILLABLE	(&(const struct rio_wait){ .state = TASK_KILLABLE })
+
+static inline struct rio_wait rio_wait_for(unsigned int state, unsigned long timeout)
+{
+	return (struct rio_wait){ .state = state, .timed = true, .deadline = jiffies + timeout };
+}
+
+int rio_sleep(const struct rio_wait *w, long longest);
+
+/* Return: 0 once @cond holds, -EINTR or -ETIME. */
+#define rio_wait_event(w, wq, cond) ({						\
+	const struct rio_wait *__w = (w);					\
+	wait_queue_head_t *__wq = (wq);						\
+	DEFINE_WAIT(__entry);							\
+	int __err = 0;								\
+										\
+	do {									\
+		prepare_to_wait(__wq, &__entry, __w->state);			\
+	} while (!(cond) && !(__err = rio_sleep(__w, MAX_SCHEDULE_TIMEOUT)));	\
+	finish_wait(__wq, &__entry);						\
+	__err;									\
+})
+
+/* op.c */
+struct rio_op *rio_op_alloc(struct rio_inode *ri, unsigned int nr_vecs, gfp_t gfp);
+struct rio_op *rio_op_reserve(struct rio_inode *ri, const struct rio_wait *w);
+void rio_op_put(struct rio_op *op);
+void rio_op_prepare(struct rio_op *op, u16 procedure, void (*end)(struct rio_op *op));
+void rio_op_set_io(struct rio_op *op, loff_t pos, const struct bio_vec *vec, unsigned int nr,
+		   u32 len);
+int rio_op_try_admit(struct rio_op *op);
+int rio_op_admit(struct rio_op *op, const struct rio_wait *w);
+void rio_op_send(struct rio_op *op, gfp_t gfp);
+int rio_op_run(struct rio_op *op, const struct rio_wait *w);
+void rio_op_retire_locked(struct rio_op *op);
+void rio_op_retire(struct rio_op *op);
+int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w);
+int rio_drain_before(struct rio_inode *ri, struct list_head *ops, u64 seq,
+		     const struct rio_wait *w);
+int rio_drain(struct rio_inode *ri, struct list_head *ops, const struct rio_wait *w);
+
+/* super.c */
+extern struct workqueue_struct *rio_fuse_wq;
+struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_timeout_ms);
+void rio_mount_close(struct rio_mount *mount);
+void rio_mount_unbusy(struct rio_mount *mount);
+
+/* inode.c */
+void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount);
+struct rio_inode *rio_inode_get(struct rio_mount *mount, struct rio_fs_handle *fh);
+struct rio_inode *rio_inode_find(struct rio_mount *mount, struct rio_fs_handle *fh);
+void rio_inode_use(struct rio_inode *ri);
+void rio_inode_unuse(struct rio_inode *ri);
+void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open);
+int rio_inode_release(struct rio_inode *ri);
+void rio_inode_kick(struct rio_inode *ri);
+void rio_inode_tick(struct rio_inode *ri);
+
+/* file.c */
+extern const struct file_operations rio_file_ops;
+extern const struct address_space_operations rio_aops;
+
+/* attr.c */
+void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening);
+void rio_attr_written(struct rio_op *op);
+void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res);
+void rio_attr_dirtied(struct rio_inode *ri, loff_t end);
+void rio_attr_doubt(struct rio_inode *ri);
+void rio_attr_probe(struct rio_inode *ri);
+void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to);
+int rio_cache_drop_stale(struct rio_inode *ri, const struct rio_wait *w);
+int rio_refresh(struct rio_inode *ri, const struct rio_wait *w);
+int rio_refresh_for_read(struct rio_inode *ri);
+
+/* direct.c */
+ssize_t rio_direct_read(struct kiocb *iocb, struct iov_iter *to);
+ssize_t rio_direct_write(struct kiocb *iocb, struct iov_iter *from);
+ssize_t rio_append(struct kiocb *iocb, struct iov_iter *from);
+void rio_direct_cancel_orphans(struct rio_inode *ri);
+
+/* read.c */
+int rio_read_folio(struct file *file, struct folio *folio);
+void rio_readahead(struct readahead_control *rac);
+
+/* write.c */
+ssize_t rio_buffered_write(struct kiocb *iocb, struct iov_iter *from);
+vm_fault_t rio_page_mkwrite(struct vm_fault *vmf);
+
+/* dirty.c */
+void rio_dirty_range(struct folio *folio, size_t from, size_t to);
+void rio_dirty_first_run(const struct rio_dirty *dirty, size_t *from, size_t *to);
+bool rio_dirty_span(struct folio *folio, size_t *from, size_t *to);
+struct rio_dirty *rio_dirty_take(struct folio *folio);
+void rio_dirty_free(struct rio_dirty *dirty);
+void rio_invalidate_folio(struct folio *folio, size_t offset, size_t len);
+bool rio_release_folio(struct folio *folio, gfp_t gfp);
+
+/**
+ * struct rio_pass - one pass of writeback over a file
+ * @from: the first byte wanted
+ * @to: the last
+ * @wbc: the flusher's budget and mode; NULL to write everything
+ * @stable: RIO_FS_IO_* for every call
+ * @stable_alone: the same for a call that turns out to be the only one
+ * @calls: out: calls sent
+ * @stable_calls: out: those of them that need no commit
+ */
+struct rio_pass {
+	loff_t from;
+	loff_t to;
+	struct writeback_control *wbc;
+	u32 stable;
+	u32 stable_alone;
+	unsigned int calls;
+	unsigned int stable_calls;
+};
+
+/* writeback.c */
+int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w);
+int rio_writepages(struct address_space *mapping, struct writeback_control *wbc);
+bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent);
+void rio_write_failed(struct rio_op *op, int error);
+void rio_write_free(struct rio_op *op);
+
+/* commit.c */
+#define RIO_SYNC_COMMIT		BIT(0)	/* to stable storage, not just to the server */
+#define RIO_SYNC_ALWAYS		BIT(1)	/* even if this client wrote nothing */
+#define RIO_SYNC_METADATA	BIT(2)
+#define RIO_SYNC_STABLE		BIT(3)	/* by stable writes, however many */
+
+void rio_commit_hold(struct rio_op *op);
+void rio_commit_later(struct rio_op *op);
+void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w);
+bool rio_rewrite_lost(struct rio_inode *ri);
+int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
+	     const struct rio_wait *w);
+int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w);
+
+/* change.c */
+int rio_change(struct rio_inode *ri, struct rio_backing_call *req, const struct rio_wait *w);
+
+#endif /* _RIO_FUSE_INTERNAL_H */

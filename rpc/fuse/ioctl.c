@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The daemon's requests, which include/uapi/rio/backing.h describes. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+#include <rio/fuse.h>
+
+#include "internal.h"
+
+#define RIO_OPEN_FLAGS	(RIO_BACKING_OPEN_READ | RIO_BACKING_OPEN_WRITE | RIO_BACKING_OPEN_FD)
+#define RIO_SYNC_FLAGS	(RIO_BACKING_SYNC_COMMIT | RIO_BACKING_SYNC_FDATASYNC | \
+			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE)
+
+/* Every request starts with its size and its flags. */
+static int rio_request_in(void *req, size_t size, const void __user *arg, u32 known_flags)
+{
+	const u32 *head = req;
+
+	if (copy_from_user(req, arg, size))
+		return -EFAULT;
+	return head[0] != size || (head[1] & ~known_flags) ? -EINVAL : 0;
+}
+
+static bool rio_seen_valid(const struct rio_backing_seen *seen)
+{
+	return le64_to_cpu(seen->attr.size) <= MAX_LFS_FILESIZE &&
+	       seen->asked_ns <= ktime_get_ns();
+}
+
+static struct rio_wait rio_daemon_wait(u32 timeout_ms)
+{
+	struct rio_wait w = rio_wait_for(TASK_INTERRUPTIBLE, msecs_to_jiffies(timeout_ms));
+
+	w.timed = timeout_ms;
+	return w;
+}
+
+/* The daemon's descriptor only names the inode; FUSE opens it anew for I/O. */
+static const struct file_operations rio_name_ops = {};
+
+static struct file *rio_name_file(struct rio_inode *ri)
+{
+	struct file *file;
+
+	ihold(&ri->vfs);
+	file = alloc_file_pseudo(&ri->vfs, ri->mount->mnt, "[riofs]", O_RDONLY, &rio_name_ops);
+	if (IS_ERR(file))
+		iput(&ri->vfs);
+	return file;
+}
+
+static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, void __user *arg)
+{
+	struct file *file = NULL;
+	int fd = 0, err;
+
+	if (req->file.flags & RIO_BACKING_OPEN_FD) {
+		fd = get_unused_fd_flags(O_CLOEXEC);
+		if (fd < 0)
+			return fd;
+		file = rio_name_file(ri);
+		if (IS_ERR(file)) {
+			put_unused_fd(fd);
+			return PTR_ERR(file);
+		}
+	}
+
+	rio_inode_open(ri, req);
+	err = copy_to_user(arg, req, sizeof(*req)) ? -EFAULT : 0;
+	if (err)
+		rio_inode_release(ri);
+	if (file && err) {
+		fput(file);
+		put_unused_fd(fd);
+	} else if (file) {
+		fd_install(fd, file);
+	}
+	return err ?: fd;
+}
+
+static long rio_ioctl_open(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_open req;
+	struct rio_inode *ri;
+	long ret;
+
+	ret = rio_request_in(&req, sizeof(req), arg, RIO_OPEN_FLAGS);
+	if (ret)
+		return ret;
+	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen))
+		return -EINVAL;
+	ri = rio_inode_get(mount, &req.file.fh);
+	if (!ri)
+		return -ENOMEM;
+	ret = rio_open_inode(ri, &req, arg);
+	iput(&ri->vfs);
+	return ret;
+}
+
+static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_file req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_request_in(&req, sizeof(req), arg, 0);
+	if (err)
+		return err;
+	ri = rio_inode_find(mount, &req.fh);
+	if (!ri)
+		return -ENOENT;
+	err = rio_inode_release(ri);
+	iput(&ri->vfs);
+	return err;
+}
+
+static long rio_ioctl_attr(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_attr req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_request_in(&req, sizeof(req), arg, 0);
+	if (err)
+		return err;
+	if (!rio_seen_valid(&req.seen))
+		return -EINVAL;
+	ri = rio_inode_find(mount, &req.file.fh);
+	if (!ri)
+		return -ENOENT;
+	rio_attr_merge(ri, &req.seen, false);
+	iput(&ri->vfs);
+	return copy_to_user(arg, &req, sizeof(req)) ? -EFAULT : 0;
+}
+
+static int rio_sync_inode(struct rio_inode *ri, struct rio_backing_sync *req)
+{
+	struct rio_wait w = rio_daemon_wait(req->timeout_ms);
+	u32 asked = req->file.flags;
+	unsigned int flags = 0;
+	int err;
+
+	if (asked & RIO_BACKING_SYNC_COMMIT)
+		flags |= RIO_SYNC_COMMIT;
+	if (asked & (RIO_BACKING_SYNC_FDATASYNC | RIO_BACKING_SYNC_FSYNC))
+		flags |= RIO_SYNC_COMMIT | RIO_SYNC_ALWAYS;
+	if (asked & RIO_BACKING_SYNC_FSYNC)
+		flags |= RIO_SYNC_METADATA;
+
+	err = rio_sync(ri, 0, LLONG_MAX, flags, &w);
+	if (err == -EINTR || err == -ETIME)
+		return err;
+	if (flags & RIO_SYNC_COMMIT)
+		err = errseq_check_and_advance(&ri->vfs.i_data.wb_err, &req->errors) ?: err;
+	if (err || !(asked & RIO_BACKING_SYNC_REVALIDATE))
+		return err;
+
+	spin_lock_bh(&ri->lock);
+	rio_attr_doubt(ri);
+	spin_unlock_bh(&ri->lock);
+	return rio_refresh(ri, &w);
+}
+
+static long rio_ioctl_sync(struct rio_mount *mount, struct rio_backing_sync __user *arg)
+{
+	struct rio_backing_sync req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_request_in(&req, sizeof(req), arg, RIO_SYNC_FLAGS);
+	if (err)
+		return err;
+	ri = rio_inode_find(mount, &req.file.fh);
+	if (!ri)
+		return -ENOENT;
+	err = rio_sync_inode(ri, &req);
+	iput(&ri->vfs);
+	return put_user(req.errors, &arg->errors) ?: err;
+}
+
+static long rio_ioctl_call(struct rio_mount *mount, struct rio_backing_call __user *arg)
+{
+	struct rio_backing_call req;
+	struct rio_inode *ri;
+	struct rio_wait w;
+	int err;
+
+	err = rio_request_in(&req, sizeof(req), arg, 0);
+	if (err)
+		return err;
+	if (req.reserved)
+		return -EINVAL;
+	ri = rio_inode_get(mount, &req.file.fh);
+	if (!ri)
+		return -ENOMEM;
+
+	w = rio_daemon_wait(req.timeout_ms);
+	rio_inode_use(ri);
+	err = rio_change(ri, &req, &w);
+	rio_inode_unuse(ri);
+	iput(&ri->vfs);
+	if (err)
+		return err;
+	return copy_to_user(&arg->res, &req.res, sizeof(req.res)) ? -EFAULT : 0;
+}
+
+static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long address)
+{
+	struct rio_mount *mount = file->private_data;
+	void __user *arg = (void __user *)address;
+
+	switch (cmd) {
+	case RIO_BACKING_OPEN:
+		return rio_ioctl_open(mount, arg);
+	case RIO_BACKING_RELEASE:
+		return rio_ioctl_release(mount, arg);
+	case RIO_BACKING_ATTR:
+		return rio_ioctl_attr(mount, arg);
+	case RIO_BACKING_SYNC:
+		return rio_ioctl_sync(mount, arg);
+	case RIO_BACKING_CALL:
+		return rio_ioctl_call(mount, arg);
+	case RIO_BACKING_ABORT:
+		rio_rpc_session_abort(mount->session);
+		return 0;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int rio_mount_release(struct inode *inode, struct file *file)
+{
+	rio_mount_close(file->private_data);
+	return 0;
+}
+
+static const struct file_operations rio_mount_ops = {
+	.owner		= THIS_MODULE,
+	.release	= rio_mount_release,
+	.unlocked_ioctl	= rio_mount_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};
+
+/**
+ * rio_fuse_ioctl() - serve the one request that comes through /dev/rio
+ * @session: which the request names
+ * @cmd: RIO_BACKING_MOUNT
+ * @arg: its argument
+ *
+ * Return: a descriptor for the new mount, or a negative errno.
+ */
+long rio_fuse_ioctl(struct rio_rpc_session *session, unsigned int cmd, void __user *arg)
+{
+	struct rio_backing_mount req;
+	struct rio_mount *mount;
+	int ret;
+
+	if (cmd != RIO_BACKING_MOUNT)
+		return -ENOTTY;
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	ret = rio_request_in(&req, sizeof(req), arg, 0);
+	if (ret)
+		return ret;
+
+	mount = rio_mount_create(session, req.attr_timeout_ms);
+	if (IS_ERR(mount))
+		return PTR_ERR(mount);
+	ret = anon_inode_getfd("[rio-mount]", &rio_mount_ops, mount, O_RDWR | O_CLOEXEC);
+	if (ret < 0)
+		rio_mount_close(mount);
+	return ret;
+}

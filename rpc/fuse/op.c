@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One call about a file, and its order among that file's other calls.
+ *
+ * An op is admitted to one of the inode's two lists, sent once or several
+ * times, and retired. The lists are in order of admission, so a drain waits for
+ * what came before it and cannot be starved by what comes after.
+ *
+ * Changes also pass a gate. It is shut while a truncate or the like runs, and
+ * while the server may still run a change that its caller gave up: old data
+ * could otherwise land on new.
+ */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <rio/trace_file.h>
+
+#include "internal.h"
+
+/* Errors from here up are the kernel's own, and must not come from a peer. */
+#define RIO_ERRNO_LIMIT		ERESTARTSYS
+#define RIO_RESERVE_POLL	(HZ / 100)
+
+/* Sleeps once, in the state that the caller has set, for at most @longest. */
+int rio_sleep(const struct rio_wait *w, long longest)
+{
+	if (signal_pending_state(w->state, current))
+		return -EINTR;
+	if (w->timed) {
+		longest = min(longest, (long)(w->deadline - jiffies));
+		if (longest <= 0)
+			return -ETIME;
+	}
+	schedule_timeout(longest);
+	return 0;
+}
+
+static struct rio_op *rio_op_init(struct rio_op *op, struct rio_inode *ri)
+{
+	memset(op, 0, sizeof(*op));
+	op->ri = ri;
+	refcount_set(&op->ref, 1);
+	return op;
+}
+
+struct rio_op *rio_op_alloc(struct rio_inode *ri, unsigned int nr_vecs, gfp_t gfp)
+{
+	struct rio_op *op = kmalloc(struct_size(op, vec, nr_vecs), gfp);
+
+	return op ? rio_op_init(op, ri) : NULL;
+}
+
+/*
+ * Returns a full-size op without entering reclaim. The reserve refills as the
+ * server answers, and mempool_alloc() could not be interrupted meanwhile.
+ */
+struct rio_op *rio_op_reserve(struct rio_inode *ri, const struct rio_wait *w)
+{
+	struct rio_op *op;
+	int err;
+
+	while (!(op = mempool_alloc(&ri->mount->reserve, GFP_NOWAIT))) {
+		set_current_state(w->state);
+		err = rio_sleep(w, RIO_RESERVE_POLL);
+		__set_current_state(TASK_RUNNING);
+		if (err)
+			return ERR_PTR(err);
+	}
+	rio_op_init(op, ri);
+	op->mount = ri->mount;
+	op->reserved = true;
+	atomic_inc(&ri->mount->busy);
+	return op;
+}
+
+void rio_op_put(struct rio_op *op)
+{
+	struct rio_mount *mount = op->mount;
+
+	if (!refcount_dec_and_test(&op->ref))
+		return;
+	if (op->reserved)
+		mempool_free(op, &mount->reserve);
+	else
+		kfree(op);
+	if (mount)
+		rio_mount_unbusy(mount);
+}
+
+static bool rio_op_changes_file(const struct rio_op *op)
+{
+	return op->call.procedure != RIO_FS_READ && op->call.procedure != RIO_FS_COMMIT &&
+	       op->call.procedure != RIO_FS_CLOSE;
+}
+
+static bool rio_op_is_io(const struct rio_op *op)
+{
+	return op->call.procedure >= RIO_FS_READ && op->call.procedure <= RIO_FS_COMMIT;
+}
+
+static bool rio_op_results_valid(struct rio_op *op)
+{
+	const struct rio_fs_change_res *res = &op->res.change;
+	const struct rio_rpc_call *call = &op->call;
+	u64 count = le64_to_cpu(res->count);
+
+	if (call->results_len != call->results_max)
+		return false;
+
+	switch (call->procedure) {
+	case RIO_FS_READ:
+		op->count = le32_to_cpu(op->res.read.count);
+		return op->count == call->reply_len &&
+		       le64_to_cpu(op->res.read.attr.size) <= MAX_LFS_FILESIZE;
+	case RIO_FS_WRITE:
+	case RIO_FS_APPEND:
+		if (!count || count > call->payload.len ||
+		    le64_to_cpu(res->offset) > MAX_LFS_FILESIZE - count)
+			return false;
+		op->count = count;
+		fallthrough;
+	default:
+		return le64_to_cpu(res->attr.size) <= MAX_LFS_FILESIZE;
+	}
+}
+
+static int rio_op_verdict(struct rio_op *op)
+{
+	const struct rio_rpc_call *call = &op->call;
+
+	if (call->error)
+		return call->error == -ENOMEM ? -ENOMEM : -EIO;
+	if (call->status)
+		return call->status < RIO_ERRNO_LIMIT ? -(int)call->status : -EIO;
+	if (rio_op_results_valid(op))
+		return 0;
+	pr_warn_ratelimited("rio: %s: the server's reply to procedure %u is malformed\n",
+			    op->ri->mount->name, call->procedure);
+	return -EIO;
+}
+
+static void rio_op_finish(struct rio_op *op)
+{
+	u16 procedure = op->call.procedure;
+
+	op->error = rio_op_verdict(op);
+	if (op->error) {
+		op->count = 0;
+	} else if (procedure == RIO_FS_READ) {
+		rio_stat_add(kernel_read_bytes, op->count);
+	} else if (procedure == RIO_FS_WRITE || procedure == RIO_FS_APPEND) {
+		rio_stat_add(kernel_write_bytes, op->count);
+		rio_attr_written(op);
+	}
+	trace_rio_file_done(op->ri->vfs.i_ino, &op->call, op->count, op->error);
+	op->end(op);
+}
+
+static void rio_op_done(struct rio_rpc_call *call)
+{
+	struct rio_op *op = container_of(call, struct rio_op, call);
+	struct rio_inode *ri = op->ri;
+
+	/* @end may send the op again, so it runs from the call's last callback. */
+	if (call->settled && !call->error)
+		return;
+
+	if (call->error) {
+		spin_lock(&ri->lock);
+		if (call->settled) {
+			op->abandoned = true;
+			refcount_inc(&op->ref);
+			ri->unsettled++;
+			rio_inode_tick(ri);
+		}
+		if (ri->unsettled && call->error == -ETIMEDOUT) {
+			ri->away = true;
+			wake_up_all(&ri->wait);
+		}
+		spin_unlock(&ri->lock);
+	}
+	rio_op_finish(op);
+}
+
+static void rio_op_settled(struct rio_rpc_call *call)
+{
+	struct rio_op *op = container_of(call, struct rio_op, call);
+	struct rio_inode *ri = op->ri;
+
+	if (!op->abandoned) {
+		rio_op_finish(op);
+		return;
+	}
+
+	trace_rio_file_settled(ri->vfs.i_ino, call, 0, op->error);
+	spin_lock(&ri->lock);
+	if (call->outcome != RIO_RPC_DID_NOT_RUN) {
+		ri->changed_ns = ktime_get_ns();
+		rio_attr_doubt(ri);
+	}
+	if (!--ri->unsettled)
+		ri->away = false;
+	wake_up_all(&ri->wait);
+	rio_inode_kick(ri);
+	spin_unlock(&ri->lock);
+	rio_op_put(op);
+}
+
+void rio_op_prepare(struct rio_op *op, u16 procedure, void (*end)(struct rio_op *op))
+{
+	struct rio_rpc_call *call = &op->call;
+
+	call->service = RIO_FS_SERVICE;
+	call->version = RIO_FS_VERSION;
+	call->procedure = procedure;
+	call->flags = rio_fs_idempotent(procedure) ? RIO_RPC_IDEMPOTENT : 0;
+	call->args_len = sizeof(op->args.io);
+	call->results_max = procedure == RIO_FS_READ ? sizeof(op->res.read) :
+						       sizeof(op->res.change);
+	call->done = rio_op_done;
+	call->settled = rio_op_changes_file(op) ? rio_op_settled : NULL;
+	op->end = end;
+}
+
+void rio_op_set_io(struct rio_op *op, loff_t pos, const struct bio_vec *vec, unsigned int nr,
+		   u32 len)
+{
+	struct rio_buf buf = { .vec = vec, .nr = nr, .len = len };
+
+	op->args.io.offset = cpu_to_le64(pos);
+	op->args.io.count = cpu_to_le32(len);
+	if (op->call.procedure == RIO_FS_READ)
+		op->call.reply = buf;
+	else
+		op->call.payload = buf;
+}
+
+/* Return: 0 if a change may start, -EAGAIN if later, -EIO if not in good time. */
+static int rio_gate(struct rio_inode *ri)
+{
+	if (READ_ONCE(ri->unsettled))
+		return READ_ONCE(ri->away) ? -EIO : -EAGAIN;
+	return READ_ONCE(ri->frozen) ? -EAGAIN : 0;
+}
+
+int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w)
+{
+	rio_stat_inc(file_change_waits);
+	trace_rio_file_blocked(ri->vfs.i_ino, READ_ONCE(ri->unsettled));
+	return rio_wait_event(w, &ri->wait, rio_gate(ri) != -EAGAIN);
+}
+
+/*
+ * Gives a prepared op its place and its grant. A change other than a write
+ * shuts the gate behind it. Return: as rio_gate().
+ */
+int rio_op_try_admit(struct rio_op *op)
+{
+	bool read = op->call.procedure == RIO_FS_READ;
+	struct rio_inode *ri = op->ri;
+	int err = 0;
+
+	spin_lock_bh(&ri->lock);
+	if (!ri->active)
+		err = -EIO;
+	else if (rio_op_changes_file(op))
+		err = rio_gate(ri);
+	if (err)
+		goto unlock;
+
+	op->seq = ri->next_seq++;
+	list_add_tail(&op->node, read ? &ri->reads : &ri->changes);
+	if (rio_op_is_io(op)) {
+		op->args.io.file.grant = read ? ri->read_grant : ri->write_grant;
+		op->args.io.file.open_id = cpu_to_le64(ri->open_id);
+	} else {
+		ri->frozen = true;
+	}
+	if (op->dio)
+		rio_inode_tick(ri);
+unlock:
+	spin_unlock_bh(&ri->lock);
+	return err;
+}
+
+int rio_op_admit(struct rio_op *op, const struct rio_wait *w)
+{
+	int err;
+
+	while ((err = rio_op_try_admit(op)) == -EAGAIN) {
+		err = rio_wait_gate(op->ri, w);
+		if (err)
+			break;
+	}
+	return err;
+}
+
+/* @op->end may have run by the time this returns. @gfp is for bouncing. */
+void rio_op_send(struct rio_op *op, gfp_t gfp)
+{
+	struct rio_rpc_call *call = &op->call;
+	int err;
+
+	call->args = &op->args;
+	call->results = &op->res;
+	trace_rio_file_send(op->ri->vfs.i_ino, call, rio_op_is_io(op) ? &op->args.io : NULL);
+	err = rio_rpc_submit(op->ri->mount->session, call, gfp);
+	if (err) {
+		call->error = err;
+		call->outcome = RIO_RPC_DID_NOT_RUN;
+		rio_op_finish(op);
+	}
+}
+
+void rio_op_retire_locked(struct rio_op *op)
+{
+	struct rio_inode *ri = op->ri;
+
+	lockdep_assert_held(&ri->lock);
+	list_del(&op->node);
+	if (wq_has_sleeper(&ri->wait))
+		wake_up_all(&ri->wait);
+	if (!ri->users && list_empty(&ri->reads) && list_empty(&ri->changes))
+		rio_inode_kick(ri);
+}
+
+/* Unless the caller keeps the inode otherwise, it may be gone afterwards. */
+void rio_op_retire(struct rio_op *op)
+{
+	struct rio_inode *ri = op->ri;
+
+	spin_lock_bh(&ri->lock);
+	rio_op_retire_locked(op);
+	spin_unlock_bh(&ri->lock);
+}
+
+/*
+ * Sends an admitted op whose @end sets @answered before it retires the op, and
+ * waits. A wait that is cut short cancels the call and does not see it end, so
+ * the op must own whatever the call points to. The caller keeps a reference.
+ */
+int rio_op_run(struct rio_op *op, const struct rio_wait *w)
+{
+	int err;
+
+	refcount_inc(&op->ref);
+	rio_op_send(op, GFP_KERNEL);
+	/* Pairs with the release in @end, which publishes the results. */
+	err = rio_wait_event(w, &op->ri->wait, smp_load_acquire(&op->answered));
+	if (!err)
+		return op->error;
+	rio_rpc_cancel(&op->call);
+	return err;
+}
+
+static bool rio_drained(struct rio_inode *ri, struct list_head *ops, u64 seq)
+{
+	struct rio_op *oldest;
+	bool drained;
+
+	spin_lock_bh(&ri->lock);
+	oldest = list_first_entry_or_null(ops, struct rio_op, node);
+	drained = !oldest || oldest->seq >= seq;
+	spin_unlock_bh(&ri->lock);
+	return drained;
+}
+
+int rio_drain_before(struct rio_inode *ri, struct list_head *ops, u64 seq,
+		     const struct rio_wait *w)
+{
+	return rio_wait_event(w, &ri->wait, rio_drained(ri, ops, seq));
+}
+
+/* Waits for what is now on @ops, which is @ri->reads or @ri->changes. */
+int rio_drain(struct rio_inode *ri, struct list_head *ops, const struct rio_wait *w)
+{
+	bool empty;
+	u64 seq;
+
+	spin_lock_bh(&ri->lock);
+	empty = list_empty(ops);
+	seq = ri->next_seq;
+	spin_unlock_bh(&ri->lock);
+	return empty ? 0 : rio_drain_before(ri, ops, seq, w);
+}

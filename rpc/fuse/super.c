@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One pseudo file system for each mount.
+ *
+ * It is attached to no directory. It exists for its page cache and for its own
+ * flusher and dirty limit, so that a slow server holds up only its own writers.
+ */
+#include <linux/backing-dev.h>
+#include <linux/fs_context.h>
+#include <linux/module.h>
+#include <linux/mount.h>
+#include <linux/wait_bit.h>
+#include <rio/compat.h>
+#include <rio/fuse.h>
+
+#include "internal.h"
+
+#define CREATE_TRACE_POINTS
+#include <rio/trace_file.h>
+
+#define RIO_SUPER_MAGIC		0x72696f62
+#define RIO_RESERVE_OPS		8
+#define RIO_READAHEAD		SZ_4M
+#define RIO_DIRTY_PERCENT	40
+#define RIO_HELD_MAX		SZ_256M
+/* What is left when the daemon has gone gets this long, and the closes that. */
+#define RIO_ORPHAN_WAIT		(10 * HZ)
+#define RIO_CLOSE_WAIT		HZ
+
+struct workqueue_struct *rio_fuse_wq;
+static struct kmem_cache *rio_inode_cache;
+
+void rio_mount_unbusy(struct rio_mount *mount)
+{
+	/* This uses only the address, so the mount may be gone by then. */
+	if (atomic_dec_and_test(&mount->busy))
+		wake_up_var(&mount->busy);
+}
+
+static void rio_mount_for_each(struct super_block *sb,
+			       void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
+			       const struct rio_wait *w)
+{
+	struct inode *inode, *previous = NULL;
+
+	spin_lock(&sb->s_inode_list_lock);
+	list_for_each_entry(inode, &sb->s_inodes, i_sb_list) {
+		if (!READ_ONCE(rio_inode(inode)->active) || !igrab(inode))
+			continue;
+		spin_unlock(&sb->s_inode_list_lock);
+		/* The reference keeps our place in the list. */
+		iput(previous);
+		previous = inode;
+		fn(rio_inode(inode), w);
+		cond_resched();
+		spin_lock(&sb->s_inode_list_lock);
+	}
+	spin_unlock(&sb->s_inode_list_lock);
+	iput(previous);
+}
+
+static void rio_sync_one(struct rio_inode *ri, const struct rio_wait *w)
+{
+	rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w);
+}
+
+static void rio_kick_one(struct rio_inode *ri, const struct rio_wait *w)
+{
+	spin_lock_bh(&ri->lock);
+	rio_inode_kick(ri);
+	spin_unlock_bh(&ri->lock);
+}
+
+static void rio_release_one(struct rio_inode *ri, const struct rio_wait *w)
+{
+	while (!rio_inode_release(ri))
+		cond_resched();
+}
+
+/* Every call fails from now on, and each inode's work discards its data. */
+static void rio_session_changed(struct rio_rpc_watcher *watcher,
+				const struct rio_rpc_session_info *info)
+{
+	struct rio_mount *mount = container_of(watcher, struct rio_mount, watcher);
+
+	if (info->state != RIO_RPC_ENDED)
+		return;
+	WRITE_ONCE(mount->aborted, true);
+	rio_mount_for_each(mount->sb, rio_kick_one, NULL);
+}
+
+static struct inode *rio_alloc_inode(struct super_block *sb)
+{
+	struct rio_inode *ri = alloc_inode_sb(sb, rio_inode_cache, GFP_KERNEL);
+
+	if (!ri)
+		return NULL;
+	rio_inode_init(ri, sb->s_fs_info);
+	return &ri->vfs;
+}
+
+static void rio_free_inode(struct inode *inode)
+{
+	kmem_cache_free(rio_inode_cache, rio_inode(inode));
+}
+
+/* sync(2) reaches us. It has written the folios, and they need their commit. */
+static int rio_sync_fs(struct super_block *sb, int wait)
+{
+	if (wait)
+		rio_mount_for_each(sb, rio_sync_one, RIO_WAIT_KILLABLE);
+	return 0;
+}
+
+static const struct super_operations rio_super_ops = {
+	.alloc_inode	= rio_alloc_inode,
+	.free_inode	= rio_free_inode,
+	.drop_inode	= inode_just_drop,
+	.sync_fs	= rio_sync_fs,
+	.statfs		= simple_statfs,
+};
+
+static int rio_fill_super(struct super_block *sb, struct fs_context *fc)
+{
+	struct rio_mount *mount = kzalloc(sizeof(*mount), GFP_KERNEL);
+	struct inode *root;
+	int err;
+
+	if (!mount)
+		return -ENOMEM;
+	mount->sb = sb;
+	sb->s_fs_info = mount;
+	sb->s_flags |= SB_NOUSER;
+	sb->s_maxbytes = MAX_LFS_FILESIZE;
+	sb->s_blocksize = PAGE_SIZE;
+	sb->s_blocksize_bits = PAGE_SHIFT;
+	sb->s_magic = RIO_SUPER_MAGIC;
+	sb->s_op = &rio_super_ops;
+	sb->s_time_gran = 1;
+
+	err = mempool_init_kmalloc_pool(&mount->reserve, RIO_RESERVE_OPS,
+					struct_size_t(struct rio_op, vec, RIO_IO_MAX_PAGES));
+	if (err)
+		return err;
+	err = super_setup_bdi_name(sb, "rio-%u:%u", MAJOR(sb->s_dev), MINOR(sb->s_dev));
+	if (err)
+		return err;
+	sb->s_bdi->ra_pages = RIO_READAHEAD / PAGE_SIZE;
+	sb->s_bdi->io_pages = RIO_IO_MAX_PAGES;
+	sb->s_bdi->capabilities |= BDI_CAP_STRICTLIMIT;
+	bdi_set_max_ratio(sb->s_bdi, RIO_DIRTY_PERCENT);
+
+	root = new_inode(sb);
+	if (root)
+		root->i_mode = S_IFDIR;
+	sb->s_root = d_make_root(root);
+	return sb->s_root ? 0 : -ENOMEM;
+}
+
+/* No file is left, and rio_mount_close() has seen to it that all calls end. */
+static void rio_kill_sb(struct super_block *sb)
+{
+	struct rio_mount *mount = sb->s_fs_info;
+
+	if (mount && mount->session) {
+		wait_var_event(&mount->busy, !atomic_read(&mount->busy));
+		rio_rpc_unwatch(mount->session, &mount->watcher);
+		rio_rpc_session_put(mount->session);
+	}
+	kill_anon_super(sb);
+	if (mount)
+		mempool_exit(&mount->reserve);
+	kfree(mount);
+}
+
+static int rio_get_tree(struct fs_context *fc)
+{
+	return get_tree_nodev(fc, rio_fill_super);
+}
+
+static const struct fs_context_operations rio_context_ops = {
+	.get_tree	= rio_get_tree,
+};
+
+static int rio_init_fs_context(struct fs_context *fc)
+{
+	fc->ops = &rio_context_ops;
+	return 0;
+}
+
+/* Not registered: nobody else can mount it. */
+static struct file_system_type rio_fs_type = {
+	.owner			= THIS_MODULE,
+	.name			= "rio",
+	.init_fs_context	= rio_init_fs_context,
+	.kill_sb		= rio_kill_sb,
+};
+
+static void rio_mount_name(struct rio_mount *mount)
+{
+	struct rio_rpc_session_info info;
+	char *c;
+
+	rio_rpc_session_query(mount->session, &info);
+	scnprintf(mount->name, sizeof(mount->name), "%pISpc%s%s", &info.peer,
+		  info.label[0] ? " on " : "", info.label);
+	for (c = mount->name; *c; c++)
+		if ((u8)*c < ' ' || *c == 0x7f)
+			*c = '?';
+}
+
+struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_timeout_ms)
+{
+	u32 pages = min3(rio_rpc_max_payload(session) / (u32)PAGE_SIZE,
+			 rio_rpc_max_pages(session), (u32)RIO_IO_MAX_PAGES);
+	struct rio_mount *mount;
+	struct vfsmount *mnt;
+
+	if (!pages)
+		return ERR_PTR(-ENOTCONN);
+	mnt = kern_mount(&rio_fs_type);
+	if (IS_ERR(mnt))
+		return ERR_CAST(mnt);
+
+	mount = mnt->mnt_sb->s_fs_info;
+	mount->mnt = mnt;
+	mount->session = rio_rpc_session_get(session);
+	mount->io_max = pages * PAGE_SIZE;
+	mount->held_max = min(totalram_pages() / 16, RIO_HELD_MAX / PAGE_SIZE);
+	mount->attr_timeout = msecs_to_jiffies(attr_timeout_ms);
+	rio_mount_name(mount);
+	mount->watcher.changed = rio_session_changed;
+	rio_rpc_watch(session, &mount->watcher);
+	return mount;
+}
+
+/*
+ * The daemon has gone, perhaps killed. Save what can be saved in bounded time.
+ * If files or mappings are still about after that, nobody could interrupt their
+ * waits or report their errors any more, so their I/O has to fail.
+ */
+void rio_mount_close(struct rio_mount *mount)
+{
+	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_ORPHAN_WAIT);
+
+	rio_mount_for_each(mount->sb, rio_release_one, NULL);
+	rio_mount_for_each(mount->sb, rio_sync_one, &w);
+	if (!wait_var_event_timeout(&mount->busy, !atomic_read(&mount->busy), RIO_CLOSE_WAIT))
+		rio_rpc_session_abort(mount->session);
+	kern_unmount(mount->mnt);
+}
+
+static void rio_inode_construct(void *object)
+{
+	inode_init_once(&((struct rio_inode *)object)->vfs);
+}
+
+int rio_fuse_init(void)
+{
+	rio_inode_cache = kmem_cache_create("rio_inode", sizeof(struct rio_inode), 0,
+					    SLAB_RECLAIM_ACCOUNT | SLAB_ACCOUNT,
+					    rio_inode_construct);
+	if (!rio_inode_cache)
+		return -ENOMEM;
+	rio_fuse_wq = alloc_workqueue("rio-fuse", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (rio_fuse_wq)
+		return 0;
+	kmem_cache_destroy(rio_inode_cache);
+	return -ENOMEM;
+}
+
+void rio_fuse_exit(void)
+{
+	destroy_workqueue(rio_fuse_wq);
+	/* Inodes are freed after a grace period. */
+	rcu_barrier();
+	kmem_cache_destroy(rio_inode_cache);
+}

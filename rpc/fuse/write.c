@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Changing the page cache, by write() and through a mapping.
+ *
+ * Only the bytes that were written go to the server, so a write never has to
+ * read first: its folio just stays not uptodate.
+ */
+#include <linux/sched/signal.h>
+#include <linux/uio.h>
+#include <linux/writeback.h>
+
+#include "internal.h"
+
+/* A folio stays locked while the server fills it, hence the killable lock. */
+static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, fgf_t fgp)
+{
+	for (;;) {
+		struct folio *folio = __filemap_get_folio(mapping, pos >> PAGE_SHIFT,
+							  fgp | FGP_FOR_MMAP,
+							  mapping_gfp_mask(mapping));
+
+		if (IS_ERR(folio))
+			return folio;
+		if (folio_lock_killable(folio)) {
+			folio_put(folio);
+			return ERR_PTR(-EINTR);
+		}
+		if (folio->mapping == mapping)
+			return folio;
+		folio_unlock(folio);
+		folio_put(folio);
+	}
+}
+
+/* The end of the last page may hold what a mapping left there. */
+static int rio_zero_gap(struct inode *inode, loff_t pos)
+{
+	loff_t size = i_size_read(inode);
+	struct folio *folio;
+
+	if (pos <= size || PAGE_ALIGNED(size))
+		return 0;
+	folio = rio_lock_folio(inode->i_mapping, size, 0);
+	if (IS_ERR(folio))
+		return PTR_ERR(folio) == -ENOENT ? 0 : PTR_ERR(folio);
+	folio_zero_segment(folio, offset_in_folio(folio, size),
+			   min_t(loff_t, pos - folio_pos(folio), folio_size(folio)));
+	folio_unlock(folio);
+	folio_put(folio);
+	return 0;
+}
+
+/* A write that covers all that the file has in this folio leaves nothing to read. */
+static void rio_complete_folio(struct folio *folio, size_t from, size_t to)
+{
+	loff_t used = i_size_read(folio->mapping->host) - folio_pos(folio);
+
+	if (used > 0 && (from || to < min_t(loff_t, used, folio_size(folio))))
+		return;
+	folio_zero_segments(folio, 0, from, to, folio_size(folio));
+	folio_mark_uptodate(folio);
+}
+
+/* Return: bytes copied, which is 0 if the source has to be faulted in. */
+static ssize_t rio_write_folio(struct rio_inode *ri, loff_t pos, struct iov_iter *from)
+{
+	struct address_space *mapping = &ri->vfs.i_data;
+	size_t len = iov_iter_count(from), offset;
+	struct folio *folio;
+
+	folio = rio_lock_folio(mapping, pos, FGP_CREAT | FGP_WRITE | fgf_set_order(len));
+	if (IS_ERR(folio))
+		return PTR_ERR(folio);
+
+	offset = offset_in_folio(folio, pos);
+	if (mapping_writably_mapped(mapping))
+		flush_dcache_folio(folio);
+	len = copy_folio_from_iter_atomic(folio, offset, min(len, folio_size(folio) - offset),
+					  from);
+	if (len) {
+		flush_dcache_folio(folio);
+		if (!folio_test_uptodate(folio))
+			rio_complete_folio(folio, offset, offset + len);
+		rio_dirty_range(folio, offset, offset + len);
+		rio_attr_dirtied(ri, pos + len);
+	}
+	folio_unlock(folio);
+	folio_put(folio);
+	return len;
+}
+
+/* FUSE's inode lock keeps other writers and truncation away. */
+ssize_t rio_buffered_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct rio_inode *ri = rio_inode(file_inode(iocb->ki_filp));
+	ssize_t written = 0, ret;
+
+	ret = rio_zero_gap(&ri->vfs, iocb->ki_pos);
+	while (ret >= 0 && iov_iter_count(from)) {
+		size_t next = min_t(size_t, iov_iter_count(from), SZ_64K);
+
+		if (fatal_signal_pending(current))
+			ret = -EINTR;
+		else if (rio_aborted(ri))
+			ret = -EIO;
+		else
+			ret = rio_write_folio(ri, iocb->ki_pos, from);
+
+		if (ret > 0) {
+			iocb->ki_pos += ret;
+			written += ret;
+			balance_dirty_pages_ratelimited(&ri->vfs.i_data);
+		} else if (!ret && fault_in_iov_iter_readable(from, next) == next) {
+			ret = -EFAULT;
+		}
+		cond_resched();
+	}
+	return written ?: ret;
+}
+
+/* Each page of a large folio faults by itself, so only that page is dirty. */
+vm_fault_t rio_page_mkwrite(struct vm_fault *vmf)
+{
+	struct rio_inode *ri = rio_inode(file_inode(vmf->vma->vm_file));
+	struct folio *folio = page_folio(vmf->page);
+	size_t offset;
+
+	if (rio_aborted(ri))
+		return VM_FAULT_SIGBUS;
+
+	folio_lock(folio);
+	if (folio->mapping != &ri->vfs.i_data) {
+		folio_unlock(folio);
+		return VM_FAULT_NOPAGE;
+	}
+	offset = folio_page_idx(folio, vmf->page) * PAGE_SIZE;
+	rio_dirty_range(folio, offset, offset + PAGE_SIZE);
+	rio_attr_dirtied(ri, 0);
+	return VM_FAULT_LOCKED;
+}

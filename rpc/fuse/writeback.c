@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sending dirty bytes to the server.
+ *
+ * Folios whose dirty bytes adjoin are gathered into one full-size call. A folio
+ * with several dirty ranges gets an op to itself, which sends one after another.
+ *
+ * A run is gathered in an op from the reserve, and then moved to one of just the
+ * right size, which can keep the folios until a commit. If memory is too short
+ * for either, the write is made stable instead, and holds nothing afterwards.
+ *
+ * This does not use writeback_iter(), whose waits cannot be interrupted.
+ */
+#include <linux/pagevec.h>
+#include <linux/writeback.h>
+#include <rio/trace_file.h>
+
+#include "internal.h"
+
+/* One pass in progress. @op is NULL, or empty, or admitted and holds folios. */
+struct rio_gather {
+	struct rio_inode *ri;
+	struct rio_pass *pass;
+	const struct rio_wait *wait;
+	struct rio_op *op;
+	bool unread;
+};
+
+/* Finds the first bytes at or after @pos that @op has to write, in one folio. */
+bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent)
+{
+	u64 skip = pos - op->pos;
+	size_t from, to;
+	unsigned int i;
+
+	for (i = 0; i < op->nr && skip >= op->vec[i].bv_len; i++)
+		skip -= op->vec[i].bv_len;
+	if (i == op->nr)
+		return false;
+
+	from = rio_bvec_start(&op->vec[i]) + skip;
+	to = rio_bvec_start(&op->vec[i]) + op->vec[i].bv_len;
+	rio_dirty_first_run(op->ranges, &from, &to);
+	if (from == to)
+		return false;
+	bvec_set_folio(extent, rio_op_folio(op, i), to - from, from);
+	return true;
+}
+
+static bool rio_write_send_extent(struct rio_op *op, loff_t pos)
+{
+	if (!rio_write_next_extent(op, pos, &op->piece))
+		return false;
+	rio_op_set_io(op, folio_pos(page_folio(op->piece.bv_page)) + rio_bvec_start(&op->piece),
+		      &op->piece, 1, op->piece.bv_len);
+	rio_op_send(op, GFP_NOWAIT);
+	return true;
+}
+
+/* The data of @op is lost: tell every open file, and stop showing it. */
+void rio_write_failed(struct rio_op *op, int error)
+{
+	struct rio_inode *ri = op->ri;
+
+	lockdep_assert_held(&ri->lock);
+	trace_rio_file_discard(ri->vfs.i_ino, op->pos, op->len, error);
+	rio_stat_add(file_discarded_bytes, op->len);
+	errseq_set(&ri->vfs.i_data.wb_err, error);
+	ri->failure = error;
+	ri->failing = true;
+	ri->failures++;
+	ri->discarded += op->len;
+	rio_cache_mark_stale(ri, op->pos, op->pos + op->len);
+	rio_attr_doubt(ri);
+	rio_inode_tick(ri);
+}
+
+void rio_write_free(struct rio_op *op)
+{
+	unsigned int i;
+
+	for (i = 0; i < op->nr; i++)
+		folio_put(rio_op_folio(op, i));
+	rio_dirty_free(op->ranges);
+	rio_op_put(op);
+}
+
+static void rio_write_end(struct rio_op *op)
+{
+	__le64 verifier = op->res.change.verifier;
+	struct rio_inode *ri = op->ri;
+	bool keep;
+	unsigned int i;
+
+	if (!op->error) {
+		/* If the server restarted between two extents, the earlier one decides. */
+		if (!op->verified)
+			op->verifier = verifier;
+		op->verified = true;
+		/* After a short write, the retry brings the error. */
+		if (rio_write_send_extent(op, le64_to_cpu(op->args.io.offset) + op->count))
+			return;
+	}
+
+	keep = !op->error && !op->args.io.flags;
+	spin_lock_bh(&ri->lock);
+	if (keep)
+		rio_commit_hold(op);
+	else if (op->error)
+		rio_write_failed(op, op->error);
+	spin_unlock_bh(&ri->lock);
+
+	for (i = 0; i < op->nr; i++)
+		folio_end_writeback(rio_op_folio(op, i));
+
+	if (keep) {
+		rio_commit_later(op);
+	} else {
+		rio_op_retire(op);
+		rio_write_free(op);
+	}
+}
+
+/* Return: a small copy of @op that has taken its place, or NULL. */
+static struct rio_op *rio_write_shrink(struct rio_op *op)
+{
+	struct rio_op *copy = kmemdup(op, struct_size(op, vec, op->nr), GFP_NOWAIT);
+
+	if (!copy)
+		return NULL;
+	copy->mount = NULL;
+	copy->reserved = false;
+	spin_lock_bh(&op->ri->lock);
+	list_replace(&op->node, &copy->node);
+	spin_unlock_bh(&op->ri->lock);
+	rio_op_put(op);
+	return copy;
+}
+
+static void rio_gather_send(struct rio_gather *g, bool last)
+{
+	struct rio_mount *mount = g->ri->mount;
+	struct rio_pass *pass = g->pass;
+	struct rio_op *op = g->op, *copy;
+	u32 stable = pass->stable;
+
+	if (!op || !op->nr)
+		return;
+	if (last && !pass->calls && !op->ranges && !READ_ONCE(g->ri->held))
+		stable |= pass->stable_alone;
+	if (!stable && (g->unread || atomic_long_read(&mount->held) > mount->held_max))
+		stable = pass->stable_alone ?: RIO_FS_IO_DSYNC;
+	copy = rio_write_shrink(op);
+	if (copy)
+		op = copy;
+	else if (!stable)
+		stable = pass->stable_alone ?: RIO_FS_IO_DSYNC;
+
+	g->op = NULL;
+	g->unread = false;
+	pass->calls++;
+	pass->stable_calls += !!stable;
+	op->args.io.flags = cpu_to_le32(stable);
+	if (op->ranges) {
+		rio_write_send_extent(op, op->pos);
+	} else {
+		rio_op_set_io(op, op->pos, op->vec, op->nr, op->len);
+		rio_op_send(op, GFP_NOFS);
+	}
+}
+
+static bool rio_gather_joins(struct rio_gather *g, loff_t pos, size_t len)
+{
+	struct rio_op *op = g->op;
+
+	/* A change that was given up since @op was admitted may be to this folio. */
+	return !op->ranges && op->pos + op->len == pos && !READ_ONCE(g->ri->unsettled) &&
+	       offset_in_page(op->pos) + op->len + len <= g->ri->mount->io_max;
+}
+
+/* Gives up a locked folio's dirty bytes, because they cannot be sent. */
+static void rio_gather_discard(struct rio_gather *g, struct folio *folio, size_t from, size_t to)
+{
+	if (from < to) {
+		g->op->pos = folio_pos(folio) + from;
+		g->op->len = to - from;
+		spin_lock_bh(&g->ri->lock);
+		rio_write_failed(g->op, -EIO);
+		spin_unlock_bh(&g->ri->lock);
+		g->op->len = 0;
+	}
+	folio_clear_dirty_for_io(folio);
+	rio_dirty_free(rio_dirty_take(folio));
+	/* Only this takes the dirty tag off. */
+	folio_start_writeback(folio);
+	folio_end_writeback(folio);
+}
+
+/* Return: -EBUSY if the run must be sent first, -EAGAIN if the gate is shut. */
+static int rio_gather_locked(struct rio_gather *g, struct folio *folio)
+{
+	struct rio_op *op = g->op;
+	struct rio_dirty *ranges;
+	size_t from, to;
+	bool scattered = rio_dirty_span(folio, &from, &to);
+	int err = 0;
+
+	if (op->nr) {
+		if (scattered || from == to ||
+		    !rio_gather_joins(g, folio_pos(folio) + from, to - from))
+			return -EBUSY;
+	} else if (from < to) {
+		err = rio_op_try_admit(op);
+		if (err == -EAGAIN)
+			return err;
+		op->pos = folio_pos(folio) + from;
+	}
+	if (err || from == to) {
+		rio_gather_discard(g, folio, from, to);
+		return 0;
+	}
+
+	folio_clear_dirty_for_io(folio);
+	ranges = rio_dirty_take(folio);
+	if (scattered)
+		op->ranges = ranges;
+	else
+		rio_dirty_free(ranges);
+	g->unread |= !folio_test_uptodate(folio);
+	folio_get(folio);
+	bvec_set_folio(&op->vec[op->nr++], folio, to - from, from);
+	op->len += to - from;
+	folio_start_writeback(folio);
+	return 0;
+}
+
+/* Return: as rio_gather_locked(), or -EINPROGRESS if it is still being written. */
+static int rio_gather_try(struct rio_gather *g, struct folio *folio)
+{
+	int err = 0;
+
+	if (!folio_trylock(folio)) {
+		/* Whoever has the lock may be waiting for a folio of our run. */
+		if (g->op->nr)
+			return -EBUSY;
+		if (folio_lock_killable(folio))
+			return -EINTR;
+	}
+	if (folio->mapping == &g->ri->vfs.i_data && folio_test_dirty(folio))
+		err = folio_test_writeback(folio) ? -EINPROGRESS : rio_gather_locked(g, folio);
+	folio_unlock(folio);
+	return err;
+}
+
+static bool rio_pass_is_lazy(const struct rio_pass *pass)
+{
+	return pass->wbc && pass->wbc->sync_mode == WB_SYNC_NONE;
+}
+
+static int rio_gather_folio(struct rio_gather *g, struct folio *folio)
+{
+	int err;
+
+	do {
+		if (!g->op) {
+			struct rio_op *op = rio_op_reserve(g->ri, g->wait);
+
+			if (IS_ERR(op))
+				return PTR_ERR(op);
+			rio_op_prepare(op, RIO_FS_WRITE, rio_write_end);
+			g->op = op;
+		}
+		err = rio_gather_try(g, folio);
+		if (!err || err == -EINTR)
+			return err;
+
+		rio_gather_send(g, false);
+		if (err == -EBUSY)
+			err = 0;
+		else if (rio_pass_is_lazy(g->pass))
+			return err == -EAGAIN ? err : 0;
+		else if (err == -EAGAIN)
+			err = rio_wait_gate(g->ri, g->wait);
+		else
+			err = rio_wait_event(g->wait, &g->ri->wait, !folio_test_writeback(folio));
+	} while (!err);
+	return err;
+}
+
+/*
+ * Starts writing what is dirty now, and leaves in @pass->from where it stopped.
+ * Failures of the writes themselves go to the mapping.
+ */
+int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w)
+{
+	struct rio_gather g = { .ri = ri, .pass = pass, .wait = w };
+	pgoff_t last = min_t(u64, pass->to >> PAGE_SHIFT, ULONG_MAX);
+	struct address_space *mapping = &ri->vfs.i_data;
+	pgoff_t index = pass->from >> PAGE_SHIFT;
+	xa_mark_t tag = PAGECACHE_TAG_DIRTY;
+	struct folio_batch batch;
+	struct folio *folio;
+	int err = 0;
+
+	if (!rio_is_dirty(ri))
+		return 0;
+	/* The index only rises, but a writer could keep ahead of it for ever. */
+	if (!rio_pass_is_lazy(pass) || pass->wbc->tagged_writepages) {
+		tag = PAGECACHE_TAG_TOWRITE;
+		tag_pages_for_writeback(mapping, index, last);
+	}
+
+	folio_batch_init(&batch);
+	while (!err && filemap_get_folios_tag(mapping, &index, last, tag, &batch)) {
+		while (!err && (folio = folio_batch_next(&batch))) {
+			pass->from = folio_pos(folio);
+			if (rio_pass_is_lazy(pass) && pass->wbc->nr_to_write <= 0)
+				err = -EAGAIN;
+			else
+				err = rio_gather_folio(&g, folio);
+			if (!err && pass->wbc)
+				pass->wbc->nr_to_write -= folio_nr_pages(folio);
+		}
+		folio_batch_release(&batch);
+		cond_resched();
+	}
+	rio_gather_send(&g, !err);
+	if (g.op)
+		rio_op_put(g.op);
+	return err;
+}
+
+int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
+{
+	struct rio_pass pass = { .from = wbc->range_start, .to = wbc->range_end, .wbc = wbc };
+	const struct rio_wait w = { .state = TASK_IDLE };
+	int err;
+
+	if (wbc->range_cyclic) {
+		pass.from = (loff_t)mapping->writeback_index << PAGE_SHIFT;
+		pass.to = LLONG_MAX;
+	}
+	err = rio_write_out(rio_inode(mapping->host), &pass, &w);
+	if (wbc->range_cyclic)
+		mapping->writeback_index = err ? pass.from >> PAGE_SHIFT : 0;
+	return err == -EAGAIN ? 0 : err;
+}
