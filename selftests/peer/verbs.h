@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the scripted peer's files share, and tests do not need. */
+#ifndef PEER_VERBS_H
+#define PEER_VERBS_H
+
+#include <rdma/rdma_cma.h>
+#include <sys/queue.h>
+
+#include "peer.h"
+
+enum {
+	PEER_SEND_MAX = 2 * PEER_FRAME_MAX,
+	PEER_DATA_MAX = PEER_PAYLOAD_MAX + 4096,
+	PEER_EXPOSED_MAX = 16,
+};
+
+struct peer_mail {
+	STAILQ_ENTRY(peer_mail) node;
+	struct peer_frame frame;
+};
+
+struct peer_exposed {
+	struct ibv_mr *mr;
+	struct ibv_mw *window;
+};
+
+/* Belongs to its struct peer. One send is in flight at a time. */
+struct peer_verbs {
+	LIST_ENTRY(peer_verbs) node;
+	struct peer *peer;
+	unsigned int number;		/* names it in the transcript */
+	struct rdma_event_channel *events;
+	struct rdma_cm_id *id;
+	struct ibv_pd *pd;
+	struct ibv_comp_channel *channel;
+	struct ibv_cq *cq;
+	struct ibv_mr *mr;		/* the data, the send buffer and the receives */
+	uint8_t *send_buffer;
+	uint8_t *receives;
+	struct peer_exposed exposed[PEER_EXPOSED_MAX];
+	unsigned int nr_exposed;
+
+	bool established;
+	bool sending;
+	enum ibv_wc_status send_status;
+	bool ping_unanswered;
+	unsigned int sent;		/* frames, */
+	unsigned int returned;		/* and the credits granted to us since the start */
+	STAILQ_HEAD(, peer_mail) inbox;
+};
+
+LIST_HEAD(peer_verbs_list, peer_verbs);
+extern struct peer_verbs_list peer_all;
+
+/* Fails the test with errno unless @ok. */
+void peer_must(bool ok, const char *what);
+
+void peer_create_queues(struct peer *p, unsigned int receives);
+void peer_destroy_queues(struct peer *p);
+void peer_poll_completions(struct peer *p);
+bool peer_post(struct peer *p, struct ibv_send_wr *wr);
+bool peer_post_send(struct peer *p, size_t len, const uint32_t *invalidate_rkey);
+void peer_poll_events(struct peer *p);
+void peer_take_frame(struct peer *p, const uint8_t *buf, const struct ibv_wc *wc);
+void peer_keep_alive(struct peer *p);
+const char *peer_frame_name(const struct peer_frame *f);
+const char *peer_message_name(unsigned int type);
+
+#endif /* PEER_VERBS_H */
