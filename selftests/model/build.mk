@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0
+
+host-tests := check
+check-timeout := 300
