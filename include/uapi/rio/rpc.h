@@ -222,11 +222,17 @@ enum rio_diag_procedure {
 	RIO_DIAG_NULL		= 0,	/* does nothing */
 	RIO_DIAG_ECHO		= 1,	/* returns its arguments and its payload */
 	RIO_DIAG_BENCH		= 2,	/* takes any payload, returns zeros */
+	RIO_DIAG_COUNTERS	= 3,	/* returns a payload of rio_diag_counters */
 };
 
 struct rio_diag_bench_args {
 	__le32 reply_len;
 	__le32 reserved;
+};
+
+struct rio_diag_counter {
+	char name[48];		/* padded with NULs */
+	__le64 value;
 };
 
 #endif /* _UAPI_RIO_RPC_H */

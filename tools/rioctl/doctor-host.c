@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The doctor's checks of the module, of FUSE and of this process's limits. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/address.h"
+#include "common/escape.h"
+#include "doctor.h"
+
+/* What a server pins for one busy session and its receives. */
+#define LOCKED_BYTES_WANTED (96 << 20)
+
+/* From linux/fuse.h of Linux 6.9, which the host that compiles this may predate. */
+#define FUSE_BACKING_CLOSE _IOW(229, 2, uint32_t)
+
+struct rio *check_module(void)
+{
+	struct rio_error error;
+	struct rio *rio;
+	int err = rio_open(&rio, 0, &error);
+
+	if (!err) {
+		report(GOOD, "module", "rio is loaded, and %s opens", RIO_DEV_PATH);
+		return rio;
+	}
+	report(FAILURE, "module", "%s", error.text);
+	if (err == -EACCES || err == -EPERM)
+		advise("chgrp GROUP %s && chmod 660 %s", RIO_DEV_PATH, RIO_DEV_PATH);
+	else if (access("/sys/module/rio", F_OK))
+		advise("if modprobe does not find it, build it for this kernel: make && make install");
+	else
+		advise("mknod -m 600 %s c $(tr : ' ' </sys/class/misc/rio/dev)", RIO_DEV_PATH);
+	return NULL;
+}
+
+static void check_session(const struct rio_session_info *session)
+{
+	char peer[RIO_ADDRESS_TEXT_MAX];
+
+	if (session->state == RIO_SESSION_CONNECTED && session->lanes_up == session->lanes)
+		return;
+	report(WARNING, "sessions", "session %llu (%s) with %s is %s, with %u of %u connections: %s",
+	       session->id, RIO_ESCAPED(session->label), rio_address_format(&session->peer, peer),
+	       session_state_name(session), session->lanes_up, session->lanes,
+	       RIO_ESCAPED(session->reason));
+	advise("to see what waits: rioctl calls. To give up: rioctl abort --session %llu", session->id);
+}
+
+void check_sessions(struct rio *rio)
+{
+	struct rio_session_info *sessions;
+	struct stopped_process *stopped;
+	int nr_sessions = list_sessions(rio, &sessions);
+	size_t nr_stopped = find_stopped(&stopped);
+
+	for (int i = 0; i < nr_sessions; i++)
+		check_session(&sessions[i]);
+	for (size_t i = 0; i < nr_stopped; i++) {
+		report(FAILURE, "sessions", "%s (process %d) is stopped, and all that needs it waits",
+		       RIO_ESCAPED(stopped[i].name), stopped[i].pid);
+		advise("kill -CONT %d", stopped[i].pid);
+	}
+	free(sessions);
+	free(stopped);
+}
+
+static bool may_lock_any_amount(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[_LINUX_CAPABILITY_U32S_3] = { };
+
+	return !syscall(SYS_capget, &header, caps) && caps[0].effective & CAP_TO_MASK(CAP_IPC_LOCK);
+}
+
+void check_locked_memory(void)
+{
+	struct rlimit limit = { };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur == RLIM_INFINITY || may_lock_any_amount()) {
+		report(GOOD, "memlock", "locked memory is not limited");
+		return;
+	}
+	if (limit.rlim_cur >= LOCKED_BYTES_WANTED) {
+		report(GOOD, "memlock", "%llu MiB may be locked", (unsigned long long)limit.rlim_cur >> 20);
+		return;
+	}
+	report(limit.rlim_cur < 2 << 20 ? FAILURE : WARNING, "memlock",
+	       "only %llu KiB may be locked; a large call needs 2 MiB, and a server %u MiB or more",
+	       (unsigned long long)limit.rlim_cur >> 10, LOCKED_BYTES_WANTED >> 20);
+	advise("ulimit -l unlimited, or LimitMEMLOCK=infinity in a systemd unit, or");
+	advise("'USER - memlock unlimited' in /etc/security/limits.conf");
+}
+
+/* Only a server uses these: a client's verbs run in the kernel. */
+void check_verbs(void)
+{
+	static const struct {
+		const char *pattern;
+		const char *module;
+	} nodes[] = {
+		{ "/dev/infiniband/rdma_cm", "rdma_ucm" },
+		{ "/dev/infiniband/uverbs*", "ib_uverbs" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
+		glob_t found;
+		int missing = glob(nodes[i].pattern, GLOB_NOSORT, NULL, &found);
+
+		globfree(&found);
+		if (missing) {
+			report(WARNING, "verbs", "there is no %s, so no server can run here",
+			       nodes[i].pattern);
+			advise("modprobe %s", nodes[i].module);
+			return;
+		}
+	}
+	report(GOOD, "verbs", "the device files that a server needs are there");
+}
+
+void check_fuse(void)
+{
+	int fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	uint32_t no_id = 0;
+
+	if (fd < 0) {
+		int err = errno;
+
+		report(WARNING, "fuse", "cannot open /dev/fuse, so riofs cannot mount here: %s",
+		       strerror(err));
+		advise(err == EACCES ? "run as root" : "modprobe fuse");
+		return;
+	}
+	/* On a descriptor with no mount this always fails, and the error tells. */
+	if (ioctl(fd, FUSE_BACKING_CLOSE, &no_id) && (errno == ENOTTY || errno == EOPNOTSUPP)) {
+		report(WARNING, "fuse", "this kernel has no FUSE passthrough, so file data takes the daemon");
+		advise("boot Linux 6.9 or later, built with CONFIG_FUSE_PASSTHROUGH");
+	} else {
+		report(GOOD, "fuse", "this kernel has the interface for passthrough");
+	}
+	close(fd);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The checks of "rioctl doctor". One that returns false has reported why. */
+#ifndef RIOCTL_DOCTOR_H
+#define RIOCTL_DOCTOR_H
+
+#include <net/if.h>
+
+#include "rioctl.h"
+
+enum verdict {
+	GOOD,
+	WARNING,	/* rio works, but not as well as it could */
+	FAILURE,
+};
+
+/* doctor.c */
+__attribute__((format(printf, 3, 4)))
+void report(enum verdict verdict, const char *subject, const char *format, ...);
+/* Follows a report that was not good, with what to type. */
+__attribute__((format(printf, 1, 2))) void advise(const char *format, ...);
+
+/* doctor-host.c */
+/* Returns the open device, or NULL. */
+struct rio *check_module(void);
+void check_sessions(struct rio *rio);
+void check_locked_memory(void);
+void check_verbs(void);
+void check_fuse(void);
+
+/* doctor-rdma.c */
+void check_devices(void);
+bool check_route(const struct rio_config *config, char netdev[IF_NAMESIZE]);
+
+#endif /* RIOCTL_DOCTOR_H */

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sessions use the same xids, so a call is known by its xid and its connection. When
+ * that breaks, the call is the first with its xid to show up on another.
+ */
+#include <string.h>
+
+#include "tracker.h"
+
+void tracker_init(struct tracker *tracker)
+{
+	memset(tracker, 0, sizeof(*tracker));
+	TAILQ_INIT(&tracker->calls);
+}
+
+static unsigned int bucket_of(uint64_t xid)
+{
+	return xid % TRACKER_BUCKETS;
+}
+
+static struct traced_call *start(struct tracker *tracker, const struct trace_event *event)
+{
+	struct traced_call *call = resize(NULL, 1, sizeof(*call));
+
+	*call = (struct traced_call){
+		.xid = trace_field(event, "xid"),
+		.conn = trace_field(event, "conn"),
+		.start_ns = event->ns,
+	};
+	procedure_name(call->procedure, trace_field(event, "service"),
+		       trace_field(event, "procedure"));
+	LIST_INSERT_HEAD(&tracker->buckets[bucket_of(call->xid)], call, bucket);
+	TAILQ_INSERT_TAIL(&tracker->calls, call, age);
+	return call;
+}
+
+struct traced_call *tracker_follow(struct tracker *tracker, const struct trace_event *event)
+{
+	uint64_t xid = trace_field(event, "xid"), conn = trace_field(event, "conn");
+	struct traced_call *call, *adrift = NULL;
+
+	if (trace_event_is(event, "conn_state", "state=FENCING"))
+		TAILQ_FOREACH(call, &tracker->calls, age)
+			call->adrift |= call->conn == conn;
+	if (!xid || !conn)
+		return NULL;
+	if (trace_event_is(event, "call_start", NULL))
+		return start(tracker, event);
+
+	LIST_FOREACH(call, &tracker->buckets[bucket_of(xid)], bucket) {
+		if (call->xid == xid && call->conn == conn)
+			return call;
+		if (call->xid == xid && call->adrift)
+			adrift = call;
+	}
+	if (adrift) {
+		adrift->conn = conn;
+		adrift->adrift = trace_event_is(event, "call_step", NULL);
+	}
+	return adrift;
+}
+
+void tracker_forget(struct tracker *tracker, struct traced_call *call)
+{
+	LIST_REMOVE(call, bucket);
+	TAILQ_REMOVE(&tracker->calls, call, age);
+	free(call->text);
+	free(call);
+}
