@@ -116,25 +116,6 @@ static int rio_file_fsync(struct file *file, loff_t from, loff_t to, int datasyn
 	       file_check_and_advance_wb_err(file);
 }
 
-static const struct vm_operations_struct rio_vm_ops = {
-	.fault		= filemap_fault,
-	.map_pages	= filemap_map_pages,
-	.page_mkwrite	= rio_page_mkwrite,
-};
-
-static int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
-{
-	struct rio_inode *ri = rio_inode(file_inode(file));
-	int err = rio_aborted(ri) ? -EIO : rio_refresh_for_read(ri);
-
-	if (err)
-		return err;
-	if (vma_is_shared_maywrite(vma))
-		WRITE_ONCE(file->private_data, ri);
-	vma->vm_ops = &rio_vm_ops;
-	return 0;
-}
-
 const struct file_operations rio_file_ops = {
 	.owner		= THIS_MODULE,
 	.open		= rio_file_open,

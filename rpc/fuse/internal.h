@@ -10,6 +10,7 @@
  *	direct.c	direct I/O and appends, on the caller's pages
  *	read.c		filling the page cache
  *	write.c		changing it
+ *	mmap.c		mapping it
  *	dirty.c		remembering which bytes changed
  *	writeback.c	sending those bytes
  *	commit.c	making them stable, or writing them again
@@ -360,7 +361,9 @@ void rio_readahead(struct readahead_control *rac);
 
 /* write.c */
 ssize_t rio_buffered_write(struct kiocb *iocb, struct iov_iter *from);
-vm_fault_t rio_page_mkwrite(struct vm_fault *vmf);
+
+/* mmap.c */
+int rio_file_mmap(struct file *file, struct vm_area_struct *vma);
 
 /* dirty.c */
 void rio_dirty_range(struct folio *folio, size_t from, size_t to);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Changing the page cache, by write() and through a mapping.
+ * Writing into the page cache.
  *
  * Only the bytes that were written go to the server, so a write never has to
  * read first: its folio just stays not uptodate.
@@ -116,25 +116,4 @@ ssize_t rio_buffered_write(struct kiocb *iocb, struct iov_iter *from)
 		cond_resched();
 	}
 	return written ?: ret;
-}
-
-/* Each page of a large folio faults by itself, so only that page is dirty. */
-vm_fault_t rio_page_mkwrite(struct vm_fault *vmf)
-{
-	struct rio_inode *ri = rio_inode(file_inode(vmf->vma->vm_file));
-	struct folio *folio = page_folio(vmf->page);
-	size_t offset;
-
-	if (rio_aborted(ri))
-		return VM_FAULT_SIGBUS;
-
-	folio_lock(folio);
-	if (folio->mapping != &ri->vfs.i_data) {
-		folio_unlock(folio);
-		return VM_FAULT_NOPAGE;
-	}
-	offset = folio_page_idx(folio, vmf->page) * PAGE_SIZE;
-	rio_dirty_range(folio, offset, offset + PAGE_SIZE);
-	rio_attr_dirtied(ri, 0);
-	return VM_FAULT_LOCKED;
 }

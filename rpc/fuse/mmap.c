@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Mappings.
+ *
+ * Another client may own the next page, even within one of our folios. So each
+ * page becomes writable by a fault of its own, and only that page is dirty.
+ */
+#include <linux/mm.h>
+
+#include "internal.h"
+
+/*
+ * The fault that first maps a large folio may map all of it. Have it mapped for
+ * reading: the store then faults again, on its page alone.
+ */
+static vm_fault_t rio_fault(struct vm_fault *vmf)
+{
+	vm_fault_t ret = filemap_fault(vmf);
+
+	if ((ret & VM_FAULT_LOCKED) && (vmf->vma->vm_flags & VM_SHARED) &&
+	    folio_test_large(page_folio(vmf->page)))
+		vmf->flags &= ~FAULT_FLAG_WRITE;
+	return ret;
+}
+
+static vm_fault_t rio_page_mkwrite(struct vm_fault *vmf)
+{
+	struct rio_inode *ri = rio_inode(file_inode(vmf->vma->vm_file));
+	struct folio *folio = page_folio(vmf->page);
+	size_t offset;
+
+	if (rio_aborted(ri))
+		return VM_FAULT_SIGBUS;
+
+	folio_lock(folio);
+	if (folio->mapping != &ri->vfs.i_data) {
+		folio_unlock(folio);
+		return VM_FAULT_NOPAGE;
+	}
+	offset = folio_page_idx(folio, vmf->page) * PAGE_SIZE;
+	rio_dirty_range(folio, offset, offset + PAGE_SIZE);
+	rio_attr_dirtied(ri, 0);
+	return VM_FAULT_LOCKED;
+}
+
+static const struct vm_operations_struct rio_vm_ops = {
+	.fault		= rio_fault,
+	.map_pages	= filemap_map_pages,
+	.page_mkwrite	= rio_page_mkwrite,
+};
+
+int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct rio_inode *ri = rio_inode(file_inode(file));
+	int err = rio_aborted(ri) ? -EIO : rio_refresh_for_read(ri);
+
+	if (err)
+		return err;
+	if (vma_is_shared_maywrite(vma))
+		WRITE_ONCE(file->private_data, ri);
+	/* One stray fault reads this whole window around itself. */
+	file->f_ra.ra_pages = min_t(u32, file->f_ra.ra_pages, ri->mount->io_max / PAGE_SIZE);
+	vma->vm_ops = &rio_vm_ops;
+	return 0;
+}
