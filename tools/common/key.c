@@ -157,9 +157,9 @@ static const char *parse_value(struct rio_keyfile *key, enum setting setting, ch
 /* Returns what follows @word in @line, or NULL. "Read_Only" matches "readonly". */
 static char *match(char *line, const char *word)
 {
-	for (; *word; word++) {
+	for (; *word; word++, line++) {
 		line += strspn(line, "-_ ");
-		if (tolower((unsigned char)*line++) != *word)
+		if (tolower((unsigned char)*line) != *word)
 			return NULL;
 	}
 	return strchr(" \t=:", *line) ? line : NULL;
