@@ -10,7 +10,7 @@ need_host_program() {
 }
 
 apt_install='apt-get update && DEBIAN_FRONTEND=noninteractive \
-	apt-get install -y --no-install-recommends "$@"'
+	apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@"'
 
 # logged NAME COMMAND...: shows the command's output only if it fails.
 logged() {

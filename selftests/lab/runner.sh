@@ -31,12 +31,12 @@ begin_test() {
 	status=0
 	started=$SECONDS
 	: >"$log"
-	if ((V)); then
-		exec {record}> >(tee -a "$log" | sed -u "s/^/$1: /")
-	else
-		exec {record}> >(cat >>"$log")
-	fi
-	recorder=$!
+	exec {record}>>"$log"
+	((V)) || return 0
+	setpriv --pdeathsig KILL sleep infinity &
+	under_way=$!
+	tail -n +1 -f -s 0.1 --pid="$under_way" "$log" | sed -u "s/^/$1: /" &
+	follower=$!
 }
 
 # Prints the cases that passed, failed and were skipped, and the number planned.
@@ -52,7 +52,10 @@ end_test() {
 	local passed failed skipped plan cases verdict=ok
 
 	exec {record}>&-
-	wait "$recorder" || true
+	if ((V)); then
+		kill "$under_way"
+		wait "$under_way" "$follower" 2>/dev/null || true
+	fi
 	read -r passed failed skipped plan < <(count_tap)
 	cases=$((passed + failed + skipped))
 
