@@ -40,8 +40,14 @@ check() {
 	"${@:2}" || failed+=("$1")
 }
 
+# The kernel's layout of a trace event breaks two of checkpatch's rules.
 checkpatch() {
-	printf '%s\0' "${kernel_files[@]}" | xargs -0 -P"$(nproc)" -n8 "$scripts/checkpatch.pl" \
+	local file
+
+	for file in "${kernel_files[@]}"; do
+		[[ $file != */trace*.h ]] || printf %s '--ignore=PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE '
+		echo "$file"
+	done | xargs -P"$(nproc)" -L1 "$scripts/checkpatch.pl" \
 		--no-tree --file --strict --terse --no-summary --show-types
 }
 
