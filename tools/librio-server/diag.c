@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* The diagnostic service, which "rioctl ping" and "rioctl bench" call. */
-#include <rio/proto/base.h>
+/* The diagnostic service, which rioctl's ping, bench and stat call. */
+#include <stdio.h>
 
-#include "server.h"
+#include "rpc.h"
 
 static void echo(struct rio_request *req)
 {
@@ -26,6 +26,21 @@ static void bench(struct rio_request *req)
 	rio_request_reply(req, 0, NULL, 0, len);
 }
 
+static void counters(struct rio_request *req)
+{
+	struct rio_diag_counter *entries = req->reply;
+	unsigned int count;
+	const char *name;
+	uint64_t value;
+
+	for (count = 0; (name = rio_server_counter(req->session->srv, count, &value)); count++)
+		if (count < req->reply_max / sizeof(*entries)) {
+			entries[count] = (struct rio_diag_counter){ .value = __cpu_to_le64(value) };
+			snprintf(entries[count].name, sizeof(entries[count].name), "%s", name);
+		}
+	rio_request_reply(req, 0, NULL, 0, count * sizeof(*entries));
+}
+
 static void handle(void *arg, struct rio_request *req)
 {
 	(void)arg;
@@ -33,6 +48,8 @@ static void handle(void *arg, struct rio_request *req)
 		echo(req);
 	else if (req->procedure == RIO_DIAG_BENCH)
 		bench(req);
+	else if (req->procedure == RIO_DIAG_COUNTERS)
+		counters(req);
 	else
 		rio_request_reply(req, 0, NULL, 0, 0);
 }
@@ -40,7 +57,7 @@ static void handle(void *arg, struct rio_request *req)
 const struct rio_service rs_diag_service = {
 	.id = RIO_SERVICE_DIAG,
 	.version = RIO_DIAG_VERSION,
-	.nr_procedures = RIO_DIAG_BENCH + 1,
+	.nr_procedures = RIO_DIAG_COUNTERS + 1,
 	.bulk_procedures = 1 << RIO_DIAG_ECHO | 1 << RIO_DIAG_BENCH,
 	.handle = handle,
 };
