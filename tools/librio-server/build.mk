@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 libraries := librio-server
 pkgs := librdmacm libibverbs libcrypto
+uses := librio-common

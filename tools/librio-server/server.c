@@ -2,8 +2,6 @@
 /* Creating, configuring and destroying a server. */
 #include <stdlib.h>
 
-#include <openssl/crypto.h>
-
 #include "rpc.h"
 
 #define FIRST_SERVICE_ID	256
@@ -80,13 +78,6 @@ int rio_server_create(const struct rio_server_config *config, struct rio_server 
 	return 0;
 }
 
-static void free_keys(struct rio_server *srv)
-{
-	if (srv->keys)
-		OPENSSL_cleanse(srv->keys, srv->nr_keys * sizeof(*srv->keys));
-	free(srv->keys);
-}
-
 void rio_server_destroy(struct rio_server *srv)
 {
 	struct rio_server_session *session;
@@ -111,7 +102,7 @@ void rio_server_destroy(struct rio_server *srv)
 		free(req);
 	rs_for_each(tx, &srv->spare_txs, link)
 		free(tx);
-	free_keys(srv);
+	rs_keys_free(srv);
 	free(srv);
 }
 
@@ -130,42 +121,6 @@ int rio_server_add_service(struct rio_server *srv, const struct rio_service *ser
 			return -EEXIST;
 	srv->services[srv->nr_services++] = *service;
 	srv->scratch_size = MAX(srv->scratch_size, service->request_size);
-	return 0;
-}
-
-static bool has_key(const struct rio_server *srv, const struct rs_key *key)
-{
-	for (size_t i = 0; i < srv->nr_keys; i++)
-		if (!CRYPTO_memcmp(&srv->keys[i], key, sizeof(*key)))
-			return true;
-	return false;
-}
-
-int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *keys, size_t count)
-{
-	struct rio_server_session *session;
-	struct rs_key *copy;
-
-	if (srv->config.no_auth)
-		return count ? -EINVAL : 0;
-	for (size_t i = 0; i < count; i++)
-		if (!keys[i].name || strlen(keys[i].name) > RIO_SERVER_KEY_NAME_MAX)
-			return keys[i].name ? -ENAMETOOLONG : -EINVAL;
-	copy = calloc(count ?: 1, sizeof(*copy));
-	if (!copy)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		memcpy(copy[i].name, keys[i].name, strlen(keys[i].name));
-		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
-	}
-	free_keys(srv);
-	srv->keys = copy;
-	srv->nr_keys = count;
-
-	rs_for_each(session, &srv->sessions, link)
-		if (!has_key(srv, &session->key))
-			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
-	rs_loop_wake(srv);
 	return 0;
 }
 

@@ -126,6 +126,9 @@ const char *rs_strerror(int error);
 void rs_listeners_tick(struct rio_server *srv);
 void rs_cm_exit(struct rio_server *srv);
 
+/* keys.c */
+void rs_keys_free(struct rio_server *srv);
+
 /* diag.c */
 extern const struct rio_service rs_diag_service;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rio-testd: options, signals and the status socket. */
 #include <err.h>
-#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -12,7 +11,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/key.h"
 #include "common/parse.h"
 #include "private.h"
 
@@ -121,29 +119,15 @@ static void parse_options(int argc, char **argv)
 	config.receive_memory = receive_memory;
 }
 
-static void load_keys(bool again)
+static void reload_keys(void)
 {
-	struct rio_server_key keys[KEYS_MAX] = {};
-	struct rio_keyfile files[KEYS_MAX];
-	char why[RIO_KEYFILE_WHY_MAX];
+	const char *paths[KEYS_MAX] = {};
 	size_t count = 0;
 
-	for (size_t i = 0; i < nr_keys; i++) {
-		int ret = rio_keyfile_load(&files[count], key_paths[i], why, sizeof(why));
-
-		if (again && ret == -ENOENT)
-			continue;
-		if (ret)
-			errx(1, "%s", why);
-		keys[count].name = files[count].name;
-		memcpy(keys[count].secret, files[count].secret, sizeof(keys[count].secret));
-		count++;
-	}
-	errno = -rio_server_set_keys(server, keys, count);
-	if (errno)
-		err(1, "cannot set the keys");
-	while (count--)
-		rio_keyfile_clear(&files[count]);
+	for (size_t i = 0; i < nr_keys; i++)
+		if (!access(key_paths[i], F_OK))
+			paths[count++] = key_paths[i];
+	rio_server_load_keys(server, paths, count);
 }
 
 static void take_signal(void *arg)
@@ -153,7 +137,7 @@ static void take_signal(void *arg)
 	if (read(signal_fd, &info, sizeof(info)) < 0)
 		return;
 	if (info.ssi_signo == SIGHUP)
-		load_keys(true);
+		reload_keys();
 	else if (info.ssi_signo == SIGUSR1)
 		service_release(0);
 	else
@@ -208,9 +192,9 @@ int main(int argc, char **argv)
 	int ret;
 
 	parse_options(argc, argv);
-	if (rio_server_create(&config, &server))
+	if (rio_server_create(&config, &server) ||
+	    rio_server_load_keys(server, key_paths, nr_keys))
 		errx(1, "cannot create the server");
-	load_keys(false);
 	watch_signals();
 	watch_status();
 	service_start(server, ledger_path);

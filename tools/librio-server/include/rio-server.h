@@ -164,6 +164,12 @@ int rio_server_add_service(struct rio_server *server, const struct rio_service *
 int rio_server_set_keys(struct rio_server *server, const struct rio_server_key *keys, size_t count);
 
 /*
+ * The same, from files that "rioctl keygen" made. A file that cannot be used is
+ * logged, with the cause, and the old keys stay.
+ */
+int rio_server_load_keys(struct rio_server *server, const char *const *paths, size_t count);
+
+/*
  * Listens on each address of @host, or for NULL on all IPv4 and IPv6 addresses
  * of all devices, present and future. A @port of zero is RIO_DEFAULT_PORT.
  * A failure is logged, with its cause.

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/* The keys that a server accepts. */
+#include <stdlib.h>
+
+#include <openssl/crypto.h>
+
+#include "common/key.h"
+#include "rpc.h"
+
+void rs_keys_free(struct rio_server *srv)
+{
+	if (srv->keys)
+		OPENSSL_cleanse(srv->keys, srv->nr_keys * sizeof(*srv->keys));
+	free(srv->keys);
+}
+
+static bool has_key(const struct rio_server *srv, const struct rs_key *key)
+{
+	for (size_t i = 0; i < srv->nr_keys; i++)
+		if (!CRYPTO_memcmp(&srv->keys[i], key, sizeof(*key)))
+			return true;
+	return false;
+}
+
+int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *keys, size_t count)
+{
+	struct rio_server_session *session;
+	struct rs_key *copy;
+
+	if (srv->config.no_auth)
+		return count ? -EINVAL : 0;
+	for (size_t i = 0; i < count; i++)
+		if (!keys[i].name || strlen(keys[i].name) > RIO_SERVER_KEY_NAME_MAX)
+			return keys[i].name ? -ENAMETOOLONG : -EINVAL;
+	copy = calloc(count ?: 1, sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		memcpy(copy[i].name, keys[i].name, strlen(keys[i].name));
+		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
+	}
+	rs_keys_free(srv);
+	srv->keys = copy;
+	srv->nr_keys = count;
+
+	rs_for_each(session, &srv->sessions, link)
+		if (!has_key(srv, &session->key))
+			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
+	rs_loop_wake(srv);
+	return 0;
+}
+
+static int load_key(struct rio_server *srv, const char *path, struct rio_keyfile *file,
+		    struct rio_server_key *key)
+{
+	char why[RIO_KEYFILE_WHY_MAX];
+	int err = rio_keyfile_load(file, path, why, sizeof(why));
+
+	if (err) {
+		rs_log(srv, LOG_ERR, "%s", why);
+		return err;
+	}
+	if (file->nr_exports || file->read_only || file->root_squash) {
+		rs_log(srv, LOG_ERR, "%s limits its holder in ways that only riofsd enforces", path);
+		return -EINVAL;
+	}
+	key->name = file->name;
+	memcpy(key->secret, file->secret, sizeof(key->secret));
+	return 0;
+}
+
+int rio_server_load_keys(struct rio_server *srv, const char *const *paths, size_t count)
+{
+	struct rio_server_key *keys = calloc(count ?: 1, sizeof(*keys));
+	struct rio_keyfile *files = calloc(count ?: 1, sizeof(*files));
+	int err = keys && files ? 0 : -ENOMEM;
+	size_t tried;
+
+	for (tried = 0; !err && tried < count; tried++)
+		err = load_key(srv, paths[tried], &files[tried], &keys[tried]);
+	err = err ?: rio_server_set_keys(srv, keys, count);
+	while (tried--) {
+		rio_keyfile_clear(&files[tried]);
+		OPENSSL_cleanse(&keys[tried], sizeof(*keys));
+	}
+	free(files);
+	free(keys);
+	return err;
+}
