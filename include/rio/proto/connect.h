@@ -59,6 +59,7 @@ static inline bool rio_terms_within(const struct rio_terms *accept,
 				    const struct rio_terms *request)
 {
 	return accept->max_payload <= request->max_payload &&
+	       accept->keepalive_ms <= request->keepalive_ms &&
 	       !(accept->features & ~request->features);
 }
 
