@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Probes for what differs between kernels. Version numbers would not do, since
+ * enterprise kernels backport. Kbuild compiles this file once for each PROBE_x,
+ * and <rio/compat.h> sees RIO_HAVE_x for those that compile.
+ */
+#include <linux/module.h>
+
+#ifdef PROBE_NAMESPACE_TOKEN
+MODULE_IMPORT_NS(RIO);
+#endif
+
+#ifdef PROBE_TIMER_DELETE_SYNC
+#include <linux/timer.h>
+static_assert(sizeof(&timer_delete_sync));
+#endif
+
+#ifdef PROBE_INODE_JUST_DROP
+#include <linux/fs.h>
+static_assert(sizeof(&inode_just_drop));
+#endif
+
+#ifdef PROBE_INODE_STATE_READ_ONCE
+#include <linux/fs.h>
+static_assert(sizeof(&inode_state_read_once));
+#endif

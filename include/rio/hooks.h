@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A hook that makes steps fail, for tests. It is empty in a release build. */
+#ifndef _RIO_HOOKS_H
+#define _RIO_HOOKS_H
+
+#include <linux/err.h>
+#include <linux/types.h>
+
+#ifdef CONFIG_RIO_TEST_HOOKS
+bool rio_hook_step_fails(void);
+#else
+static inline bool rio_hook_step_fails(void)
+{
+	return false;
+}
+#endif
+
+/* Wrap a step that returns an errno, an error pointer or NULL on failure. */
+#define rio_step(call)		(rio_hook_step_fails() ? -ENOMEM : (call))
+#define rio_step_ptr(call)	(rio_hook_step_fails() ? ERR_PTR(-ENOMEM) : (call))
+#define rio_step_alloc(call)	(rio_hook_step_fails() ? NULL : (call))
+
+#endif /* _RIO_HOOKS_H */

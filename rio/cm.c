@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Talking to the RDMA connection manager: address, route, connect, disconnect.
+ */
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+#include <rdma/ib_cm.h>
+
+#include "conn.h"
+
+#define RIO_RESOLVE_TIMEOUT_MS	2000
+/*
+ * Short, since neither the connection manager nor TCP retries a lost request
+ * often enough to notice a server's return promptly. The owner tries again.
+ */
+#define RIO_CONNECT_TIMEOUT_MS	3000
+/* READs that the peer may have in flight. */
+#define RIO_READ_DEPTH		32
+#define RIO_RETRY_COUNT		7
+
+/* Fail a connect attempt with @err, in the words that help most. */
+static void rio_cm_fail(struct rio_conn *conn, int err)
+{
+	const char *cause;
+
+	switch (err) {
+	case -ENODEV:
+		cause = "no RDMA device reaches this address (see \"rdma link\")";
+		break;
+	case -EADDRNOTAVAIL:
+		cause = "the source address is not on an RDMA device";
+		break;
+	case -ENETUNREACH:
+		cause = "no route to this address";
+		break;
+	case -EHOSTUNREACH:
+		cause = "no host answers at this address";
+		break;
+	case -ECONNREFUSED:
+		cause = "nothing listens on this port";
+		break;
+	case -ETIMEDOUT:
+		cause = "no answer from the host";
+		break;
+	default:
+		rio_conn_fail(conn, err == -EPROTO ? -EIO : err, "%pe", ERR_PTR(err));
+		return;
+	}
+	rio_conn_fail(conn, err, "%s", cause);
+}
+
+static void rio_cm_check(struct rio_conn *conn, int err)
+{
+	if (!err)
+		return;
+	rio_conn_lock(conn);
+	rio_cm_fail(conn, err);
+	rio_conn_unlock(conn);
+}
+
+static void rio_cm_proposal(const struct rio_conn *conn, struct rio_terms *terms)
+{
+	*terms = (struct rio_terms) {
+		.max_payload = min_t(u32, RIO_PAYLOAD_MAX, conn->info.max_pages << PAGE_SHIFT),
+		.keepalive_ms = conn->config.keepalive_ms,
+		.credits = conn->depth,
+		.max_credits = conn->depth,
+	};
+}
+
+static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_param *param)
+{
+	struct rio_terms request, accept;
+	enum rio_refusal flaw;
+
+	rio_cm_proposal(conn, &request);
+	flaw = rio_connect_parse(param->private_data, param->private_data_len, &accept);
+	if (!flaw && !rio_terms_within(&accept, &request))
+		flaw = RIO_REFUSE_PARAMETERS;
+	if (flaw) {
+		rio_conn_fail(conn, -rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
+		return;
+	}
+
+	memcpy(&conn->info.accept, param->private_data, sizeof(conn->info.accept));
+	conn->info.max_payload = accept.max_payload;
+	rio_credits_init(&conn->credits, conn->depth, accept.credits, accept.max_credits);
+	conn->keepalive = msecs_to_jiffies(accept.keepalive_ms);
+	conn->heard = jiffies;
+	conn->next_stall = jiffies;
+	conn->was_open = true;
+	rio_conn_enter(conn, RIO_CONN_OPEN);
+	mod_timer(&conn->timer, jiffies + min(conn->keepalive, rio_stall_time()));
+	conn->config.ops->opened(conn->config.owner);
+}
+
+static void rio_cm_rejected(struct rio_conn *conn, struct rdma_cm_event *event)
+{
+	unsigned int reason;
+	const void *data;
+	u8 len;
+
+	data = rdma_consumer_reject_data(conn->id, event, &len);
+	reason = rio_reject_parse(data, len);
+	if (reason)
+		rio_conn_refused(conn, reason);
+	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)
+		rio_cm_fail(conn, -ECONNREFUSED);
+	else
+		rio_conn_fail(conn, -ECONNREFUSED, "rejected, and not by a rio server: %s",
+			      rdma_reject_msg(conn->id, event->status));
+}
+
+static void rio_cm_event(struct rio_conn *conn, struct rdma_cm_event *event)
+{
+	switch (event->event) {
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		rio_conn_enter(conn, RIO_CONN_ROUTED);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (conn->state == RIO_CONN_CONNECTING)
+			rio_cm_established(conn, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		rio_cm_rejected(conn, event);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+		/* Resolution times out when nobody answers for the address. */
+		if (event->status == -ETIMEDOUT) {
+			rio_cm_fail(conn, -EHOSTUNREACH);
+			break;
+		}
+		fallthrough;
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+	case RDMA_CM_EVENT_UNREACHABLE:
+		rio_cm_fail(conn, event->status < 0 ? event->status : -EHOSTUNREACH);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		rio_conn_fail(conn, -ECONNRESET, "the peer disconnected");
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		rio_conn_fail(conn, -ENODEV, "the RDMA device is being removed");
+		break;
+	default:
+		rio_conn_fail(conn, -ECONNRESET, "%s", rdma_event_msg(event->event));
+	}
+}
+
+/* Always returns 0: the teardown alone destroys the id. */
+static int rio_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rio_conn *conn = id->context;
+
+	trace_rio_cm_event(conn->info.id, event->event, event->status);
+	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
+		rio_cm_check(conn, rio_step(rdma_resolve_route(id, RIO_RESOLVE_TIMEOUT_MS)));
+		return 0;
+	}
+	rio_conn_lock(conn);
+	if (conn->state < RIO_CONN_FENCING)
+		rio_cm_event(conn, event);
+	rio_conn_unlock(conn);
+	return 0;
+}
+
+/* Have the watchdog end set-up after @ms. The teardown stops it. */
+static void rio_cm_deadline(struct rio_conn *conn, unsigned int ms)
+{
+	mod_timer(&conn->timer, jiffies + msecs_to_jiffies(ms));
+}
+
+void rio_cm_resolve(struct rio_conn *conn)
+{
+	struct rio_conn_config *config = &conn->config;
+	struct sockaddr *source = NULL;
+	struct rdma_cm_id *id;
+
+	id = rio_step_ptr(rdma_create_id(config->net, rio_cm_handler, conn, RDMA_PS_TCP,
+					 IB_QPT_RC));
+	if (IS_ERR(id)) {
+		rio_cm_check(conn, PTR_ERR(id));
+		return;
+	}
+	conn->id = id;
+	if (config->tos)
+		rdma_set_service_type(id, config->tos);
+	if (config->source.ss_family != AF_UNSPEC)
+		source = (struct sockaddr *)&config->source;
+
+	/* The address, the route, and as much again for the events to arrive. */
+	rio_cm_deadline(conn, 3 * RIO_RESOLVE_TIMEOUT_MS);
+	rio_cm_check(conn, rio_step(rdma_resolve_addr(id, source, (struct sockaddr *)&config->peer,
+						      RIO_RESOLVE_TIMEOUT_MS)));
+}
+
+/*
+ * A software iWARP device makes its TCP connection inside rdma_connect(), which
+ * then blocks for minutes on a dead link. In a thread of its own,
+ * kthread_stop() interrupts it.
+ */
+static int rio_cm_dial(void *data)
+{
+	struct rio_conn *conn = data;
+	struct rdma_conn_param param = {
+		.private_data = &conn->info.request,
+		.private_data_len = sizeof(conn->info.request),
+		.responder_resources = min(conn->id->device->attrs.max_qp_rd_atom, RIO_READ_DEPTH),
+		.retry_count = RIO_RETRY_COUNT,
+	};
+	unsigned int flags = memalloc_noio_save();
+
+	rio_cm_check(conn, rio_step(rdma_connect(conn->id, &param)));
+	memalloc_noio_restore(flags);
+	return 0;
+}
+
+int rio_cm_connect(struct rio_conn *conn)
+{
+	struct task_struct *dialer;
+	struct rio_terms terms;
+
+	rio_cm_proposal(conn, &terms);
+	rio_connect_build(&conn->info.request, &terms);
+	dialer = rio_step_ptr(kthread_create(rio_cm_dial, conn, "rio-dial/%u", conn->info.id));
+	if (IS_ERR(dialer))
+		return PTR_ERR(dialer);
+	conn->dialer = get_task_struct(dialer);
+
+	rio_conn_lock(conn);
+	if (conn->state == RIO_CONN_ROUTED) {
+		rio_conn_enter(conn, RIO_CONN_CONNECTING);
+		rio_cm_deadline(conn, RIO_CONNECT_TIMEOUT_MS);
+		wake_up_process(dialer);
+	}
+	rio_conn_unlock(conn);
+	return 0;
+}
+
+void rio_cm_disconnect(struct rio_conn *conn)
+{
+	if (!conn->dialer)
+		return;
+	kthread_stop(conn->dialer);
+	put_task_struct(conn->dialer);
+	rdma_disconnect(conn->id);
+}

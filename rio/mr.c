@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Exposing pages to the peer through fast-registration memory regions.
+ *
+ * Each use has a fresh rkey, the exact length and one right. An rkey repeats
+ * after 256 uses, so the upper half of the region's address holds a tag: the
+ * region's index and a generation. A stale access then misses the region even
+ * if its rkey fits, and the address finds the region when a frame ends it.
+ *
+ * The peer invalidates every region; nothing is invalidated locally. A region
+ * that the peer never ends is destroyed with its connection.
+ */
+#include <linux/nospec.h>
+
+#include "conn.h"
+
+#define RIO_MR_INDEX_BITS	11
+
+static_assert(RIO_CREDITS_MAX / 2 <= 1 << RIO_MR_INDEX_BITS);
+
+static void rio_mr_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rio_conn *conn = cq->cq_context;
+
+	/* A registration is not signalled, so this is an error or a flush. */
+	rio_conn_lock(conn);
+	rio_conn_wc_error(conn, wc);
+	rio_conn_unlock(conn);
+}
+
+static struct ib_cqe rio_mr_cqe = { .done = rio_mr_done };
+
+static enum dma_data_direction rio_mr_direction(const struct rio_offer *offer)
+{
+	return offer ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+}
+
+static unsigned int rio_mr_fill(struct rio_mr *mr, const struct rio_buf *buf)
+{
+	unsigned int nents = 0;
+	u32 left = buf->len;
+
+	while (left) {
+		const struct bio_vec *bv = &buf->vec[nents];
+		u32 len = min(left, bv->bv_len);
+
+		memset(&mr->sg[nents], 0, sizeof(mr->sg[0]));
+		sg_set_page(&mr->sg[nents++], bv->bv_page + (bv->bv_offset >> PAGE_SHIFT), len,
+			    offset_in_page(bv->bv_offset));
+		left -= len;
+	}
+	sg_mark_end(&mr->sg[nents - 1]);
+	return nents;
+}
+
+static int rio_mr_map(struct rio_conn *conn, struct rio_mr *mr, const struct rio_buf *buf,
+		      enum dma_data_direction dir)
+{
+	unsigned int i, nents = rio_mr_fill(mr, buf);
+	struct ib_device *device = conn->id->device;
+	int mapped;
+
+	mapped = ib_dma_map_sg(device, mr->sg, nents, dir);
+	if (!mapped)
+		return -ENOMEM;
+	if (rio_step(ib_map_mr_sg(mr->ibmr, mr->sg, mapped, NULL, PAGE_SIZE)) != mapped) {
+		ib_dma_unmap_sg(device, mr->sg, nents, dir);
+		return -EIO;
+	}
+	for (i = 0; i < nents; i++)
+		get_page(sg_page(&mr->sg[i]));
+	mr->nents = nents;
+	return 0;
+}
+
+/**
+ * rio_mr_expose() - take a free region and prepare its registration
+ * @conn: has a free region
+ * @id: of the message that will name it
+ * @buf: the pages, which rio_buf_mappable() has accepted
+ * @offer: if the peer is to write; NULL if it is to read
+ *
+ * Return: the region, with one use for the peer and one for a tx, or an error.
+ */
+struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf *buf,
+			     struct rio_offer *offer)
+{
+	struct rio_mr *mr = list_first_entry(&conn->free_mrs, struct rio_mr, node);
+	struct ib_mr *ibmr = mr->ibmr;
+	int err;
+
+	err = rio_mr_map(conn, mr, buf, rio_mr_direction(offer));
+	if (err)
+		return ERR_PTR(err);
+	list_del(&mr->node);
+	conn->nr_free_mrs--;
+	mr->users = 2;
+	mr->id = id;
+	mr->offer = offer;
+	if (offer)
+		offer->mr = mr;
+
+	mr->tag += 1U << RIO_MR_INDEX_BITS;
+	ibmr->iova = (u64)mr->tag << 32 | offset_in_page(ibmr->iova);
+	ib_update_fast_reg_key(ibmr, ib_inc_rkey(ibmr->rkey));
+	mr->remote = (struct rio_remote) { ibmr->iova, ibmr->rkey, buf->len };
+	mr->wr = (struct ib_reg_wr) {
+		.wr.wr_cqe = &rio_mr_cqe,
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = ibmr,
+		.key = ibmr->rkey,
+		/* Verbs grant remote write only together with local write. */
+		.access = offer ? IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE :
+				  IB_ACCESS_REMOTE_READ,
+	};
+
+	rio_stat_inc(mrs_in_use);
+	rio_stat_inc(exposed_regions);
+	trace_rio_mr_expose(conn->info.id, id, &mr->remote, offer);
+	return mr;
+}
+
+/* Return: the exposed region whose present use has the address @addr, or NULL. */
+struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr)
+{
+	unsigned int index = (addr >> 32) & ((1U << RIO_MR_INDEX_BITS) - 1);
+	unsigned int nr = rio_conn_nr_mrs(conn->depth);
+	struct rio_mr *mr;
+
+	if (index >= nr)
+		return NULL;
+	mr = conn->mrs[array_index_nospec(index, nr)];
+	return mr->nents && mr->remote.addr == addr ? mr : NULL;
+}
+
+void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr)
+{
+	if (--mr->users)
+		return;
+	list_add_tail(&mr->node, &conn->free_mrs);
+	conn->nr_free_mrs++;
+	rio_stat_dec(mrs_in_use);
+}
+
+/* The peer has invalidated @mr, or the queue pair is drained: let go of the pages. */
+void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr)
+{
+	unsigned int i;
+
+	trace_rio_mr_conceal(conn->info.id, mr->id, &mr->remote, mr->offer);
+	ib_dma_unmap_sg(conn->id->device, mr->sg, mr->nents, rio_mr_direction(mr->offer));
+	for (i = 0; i < mr->nents; i++)
+		put_page(sg_page(&mr->sg[i]));
+	if (mr->offer)
+		mr->offer->mr = NULL;
+	if (mr->sibling)
+		mr->sibling->sibling = NULL;
+	mr->nents = 0;
+	mr->offer = NULL;
+	mr->tx = NULL;
+	mr->sibling = NULL;
+	rio_stat_dec(exposed_regions);
+	rio_mr_put(conn, mr);
+}
+
+void rio_mr_drained(struct rio_conn *conn)
+{
+	unsigned int i;
+
+	for (i = 0; i < rio_conn_nr_mrs(conn->depth); i++)
+		if (conn->mrs[i]->nents)
+			rio_mr_conceal(conn, conn->mrs[i]);
+}

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The send path: messages queue until there is a credit, a tx and their
+ * regions, and all that can go is posted with one doorbell.
+ */
+#include "conn.h"
+
+enum rio_lack {
+	RIO_LACKS_NOTHING,
+	RIO_LACKS_CREDIT,
+	RIO_LACKS_TX,
+	RIO_LACKS_MR,
+};
+
+/* Work requests on their way to one ib_post_send(). */
+struct rio_chain {
+	struct ib_send_wr *first;
+	struct ib_send_wr **tail;
+};
+
+static void rio_chain_add(struct rio_chain *chain, struct ib_send_wr *wr)
+{
+	wr->next = NULL;
+	*chain->tail = wr;
+	chain->tail = &wr->next;
+}
+
+static bool rio_msg_advertises(const struct rio_msg *msg)
+{
+	return msg->payload.len > RIO_INLINE_MAX;
+}
+
+static unsigned int rio_msg_nr_mrs(const struct rio_msg *msg)
+{
+	return rio_msg_advertises(msg) + !!msg->offer;
+}
+
+static enum rio_lack rio_lacks(const struct rio_conn *conn, bool control, unsigned int nr_mrs)
+{
+	if (!rio_credits_may_send(&conn->credits, control))
+		return RIO_LACKS_CREDIT;
+	if (conn->nr_free_txs <= (control ? 0 : RIO_TX_RESERVE))
+		return RIO_LACKS_TX;
+	return conn->nr_free_mrs < nr_mrs ? RIO_LACKS_MR : RIO_LACKS_NOTHING;
+}
+
+static enum rio_lack rio_msg_lacks(const struct rio_conn *conn, const struct rio_msg *msg)
+{
+	return rio_lacks(conn, msg->control, rio_msg_nr_mrs(msg));
+}
+
+/* Return: what keeps @msg from being reported, in words, or NULL. */
+const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg)
+{
+	if (conn->state != RIO_CONN_OPEN)
+		return "the fence";
+	if (msg->state != RIO_MSG_QUEUED)
+		return msg->state == RIO_MSG_ADVERTISED ? "a READ_ACK" : NULL;
+	switch (rio_msg_lacks(conn, msg)) {
+	case RIO_LACKS_CREDIT:
+		return "a credit";
+	case RIO_LACKS_TX:
+		return "a tx";
+	default:
+		return "an MR";
+	}
+}
+
+static bool rio_buf_fits(const struct rio_conn *conn, const struct rio_buf *buf)
+{
+	return buf->len <= conn->info.max_payload && rio_buf_mappable(buf, conn->info.max_pages);
+}
+
+/**
+ * rio_conn_queue() - queue a message
+ * @conn: has been opened, and has not closed
+ * @msg: an idle message, which is the transport's until it is reported
+ *
+ * Nothing is sent before rio_conn_push().
+ *
+ * Context: the owner's lock.
+ * Return: 0, or -EMSGSIZE if one region cannot map its payload or its offer.
+ */
+int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg)
+{
+	enum rio_queue queue = msg->control ? RIO_QUEUE_CONTROL : RIO_QUEUE_SMALL;
+
+	lockdep_assert_held(conn->config.lock);
+	msg->posted = false;
+	if (rio_msg_nr_mrs(msg)) {
+		if (!rio_buf_fits(conn, &msg->payload) ||
+		    (msg->offer && !rio_buf_fits(conn, &msg->offer->buf)))
+			return -EMSGSIZE;
+		queue = RIO_QUEUE_MAPPED;
+	}
+	msg->state = RIO_MSG_QUEUED;
+	msg->ticket = conn->tickets++;
+	list_add_tail(&msg->node, &conn->queues[queue]);
+	trace_rio_msg_queue(conn->info.id, msg);
+	return 0;
+}
+
+/* Take @msg back without a report, if it has not been posted. */
+void rio_msg_withdraw(struct rio_msg *msg)
+{
+	if (msg->state != RIO_MSG_QUEUED)
+		return;
+	list_del(&msg->node);
+	msg->state = RIO_MSG_IDLE;
+}
+
+/* Return: the first message of @queue if it can be posted now, or NULL. */
+static struct rio_msg *rio_queue_ready(struct rio_conn *conn, enum rio_queue queue)
+{
+	struct rio_msg *msg = list_first_entry_or_null(&conn->queues[queue], struct rio_msg, node);
+
+	return msg && !rio_msg_lacks(conn, msg) ? msg : NULL;
+}
+
+static struct rio_msg *rio_next_msg(struct rio_conn *conn)
+{
+	struct rio_msg *small, *mapped, *control = rio_queue_ready(conn, RIO_QUEUE_CONTROL);
+
+	if (control)
+		return control;
+	small = rio_queue_ready(conn, RIO_QUEUE_SMALL);
+	mapped = rio_queue_ready(conn, RIO_QUEUE_MAPPED);
+	return !small || (mapped && mapped->ticket < small->ticket) ? mapped : small;
+}
+
+/* Fill @tx with the frame @f and the contents of its message, and chain it. */
+static void rio_chain_frame(struct rio_conn *conn, struct rio_chain *chain, struct rio_tx *tx,
+			    struct rio_frame_info *f)
+{
+	struct ib_device *device = conn->id->device;
+	const struct rio_msg *msg = tx->msg;
+	struct ib_sge *sge = &tx->buf.sge;
+
+	f->credits = rio_credits_spend(&conn->credits);
+	conn->answer_due = false;
+	sge->length = rio_frame_len(f);
+
+	ib_dma_sync_single_for_cpu(device, sge->addr, sge->length, DMA_TO_DEVICE);
+	rio_frame_build(tx->buf.data, f);
+	if (msg) {
+		memcpy(f->header, msg->header[0].iov_base, msg->header[0].iov_len);
+		if (msg->header[1].iov_len)
+			memcpy(f->header + msg->header[0].iov_len, msg->header[1].iov_base,
+			       msg->header[1].iov_len);
+		if (f->payload)
+			rio_buf_read(&msg->payload, f->payload, f->payload_len);
+	}
+	ib_dma_sync_single_for_device(device, sge->addr, sge->length, DMA_TO_DEVICE);
+
+	rio_chain_add(chain, &tx->wr);
+	trace_rio_frame_send(conn->info.id, tx->id, f);
+	rio_tx_event(conn, tx, f->flags & RIO_FRAME_F_ADVERT ? RIO_TX_POST_ADVERT :
+							       RIO_TX_POST_INLINE, 0);
+}
+
+/* Expose the regions of @msg, both or neither: @mrs gets its advert and its offer. */
+static int rio_msg_expose(struct rio_conn *conn, struct rio_msg *msg, struct rio_mr *mrs[2])
+{
+	if (rio_msg_advertises(msg)) {
+		mrs[0] = rio_mr_expose(conn, msg->id, &msg->payload, NULL);
+		if (IS_ERR(mrs[0]))
+			return PTR_ERR(mrs[0]);
+	}
+	if (!msg->offer)
+		return 0;
+	mrs[1] = rio_mr_expose(conn, msg->id, &msg->offer->buf, msg->offer);
+	if (!mrs[0])
+		return PTR_ERR_OR_ZERO(mrs[1]);
+	if (IS_ERR(mrs[1])) {
+		rio_mr_conceal(conn, mrs[0]);
+		rio_mr_put(conn, mrs[0]);
+		return PTR_ERR(mrs[1]);
+	}
+	mrs[0]->sibling = mrs[1];
+	mrs[1]->sibling = mrs[0];
+	return 0;
+}
+
+static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct rio_msg *msg)
+{
+	struct rio_frame_info f = {
+		.type = RIO_FRAME_MESSAGE,
+		.header_len = msg->header[0].iov_len + msg->header[1].iov_len,
+		.payload_len = msg->payload.len,
+	};
+	struct rio_mr *mrs[2] = {};
+	struct rio_tx *tx;
+	int err;
+
+	err = rio_msg_expose(conn, msg, mrs);
+	if (err)
+		return err;
+	list_del(&msg->node);
+	msg->posted = true;
+	tx = rio_tx_get(conn, msg);
+	memcpy(tx->mrs, mrs, sizeof(mrs));
+
+	if (mrs[0]) {
+		f.flags |= RIO_FRAME_F_ADVERT;
+		f.advert = mrs[0]->remote;
+		mrs[0]->tx = tx;
+		msg->state = RIO_MSG_ADVERTISED;
+		rio_chain_add(chain, &mrs[0]->wr.wr);
+		rio_stat_inc(adverts);
+	} else if (!msg->control) {
+		rio_stat_inc(inline_sends);
+	}
+	if (mrs[1]) {
+		f.flags |= RIO_FRAME_F_OFFER;
+		f.offer = mrs[1]->remote;
+		rio_chain_add(chain, &mrs[1]->wr.wr);
+		rio_stat_inc(offers);
+	}
+	if (!msg->control)
+		conn->starved = 0;
+	rio_stat_add(sent_bytes, f.payload_len);
+	rio_chain_frame(conn, chain, tx, &f);
+	return 0;
+}
+
+/* A ping, a ping's answer, or a grant that no message could carry. */
+static void rio_chain_credit(struct rio_conn *conn, struct rio_chain *chain)
+{
+	struct rio_frame_info f;
+
+	if (!(conn->frame_flags || conn->answer_due || rio_credits_update_due(&conn->credits)) ||
+	    rio_lacks(conn, true, 0))
+		return;
+	f = (struct rio_frame_info) { .type = RIO_FRAME_CREDIT, .flags = conn->frame_flags };
+	if (conn->frame_flags)
+		rio_stat_inc(keepalives);
+	else if (!conn->answer_due)
+		rio_stat_inc(credit_updates);
+	conn->frame_flags = 0;
+	rio_chain_frame(conn, chain, rio_tx_get(conn, NULL), &f);
+}
+
+/* Count the messages that a push has left behind for the first time. */
+static void rio_note_waits(struct rio_conn *conn)
+{
+	bool starved = false;
+	struct rio_msg *msg;
+	int queue;
+
+	for (queue = RIO_QUEUE_SMALL; queue < RIO_NR_QUEUES; queue++) {
+		list_for_each_entry_reverse(msg, &conn->queues[queue], node) {
+			enum rio_lack lack = rio_msg_lacks(conn, msg);
+
+			starved |= lack == RIO_LACKS_CREDIT;
+			if (msg->ticket < conn->tickets_pushed)
+				break;
+			if (lack == RIO_LACKS_CREDIT)
+				rio_stat_inc(credit_waits);
+			else if (lack == RIO_LACKS_TX)
+				rio_stat_inc(tx_waits);
+			else
+				rio_stat_inc(mr_waits);
+		}
+	}
+	conn->tickets_pushed = conn->tickets;
+	conn->starved = starved ? conn->starved ?: rio_stamp() : 0;
+}
+
+/**
+ * rio_conn_push() - post every queued message that can go
+ * @conn: in any state
+ *
+ * Messages with an inline payload are reported before this returns.
+ *
+ * Context: the owner's lock, outside the connection's callbacks.
+ */
+void rio_conn_push(struct rio_conn *conn)
+{
+	struct rio_chain chain = { .tail = &chain.first };
+	struct rio_msg *msg;
+	int err = 0;
+
+	lockdep_assert_held(conn->config.lock);
+	if (conn->state != RIO_CONN_OPEN)
+		return;
+	while (!err && (msg = rio_next_msg(conn)))
+		err = rio_chain_msg(conn, &chain, msg);
+	if (err) {
+		rio_conn_fail(conn, err, "cannot map a payload: %pe", ERR_PTR(err));
+		return;
+	}
+	rio_chain_credit(conn, &chain);
+	rio_note_waits(conn);
+	if (!chain.first)
+		return;
+
+	/* However much of the chain was taken, the drain accounts for all of it. */
+	err = rio_step(ib_post_send(conn->id->qp, chain.first, NULL));
+	if (err)
+		rio_conn_fail(conn, -ECONNRESET, "cannot post a send: %pe", ERR_PTR(err));
+}
+
+/* After the drain, and after the regions: report all that is still here. */
+void rio_send_drained(struct rio_conn *conn)
+{
+	struct rio_msg *msg;
+	unsigned int i;
+
+	for (i = 0; i < rio_conn_nr_txs(conn); i++)
+		if (conn->txs[i].state != RIO_TX_FREE)
+			rio_tx_event(conn, &conn->txs[i], RIO_TX_DRAINED, -ECONNRESET);
+	for (i = 0; i < RIO_NR_QUEUES; i++) {
+		while ((msg = list_first_entry_or_null(&conn->queues[i], struct rio_msg, node))) {
+			rio_msg_withdraw(msg);
+			conn->config.ops->sent(conn->config.owner, msg, -ECONNRESET);
+		}
+	}
+}

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's resources on the device. All of them are allocated here,
+ * before it connects, so that sending and receiving allocate nothing.
+ */
+#include <linux/slab.h>
+
+#include "conn.h"
+
+static struct kmem_cache *rio_frame_cache;
+static struct kmem_cache *rio_mr_cache;
+
+static unsigned int rio_send_queue_size(unsigned int depth)
+{
+	unsigned int size;
+
+	size = depth;			/* a SEND for each ordinary tx */
+	size += RIO_TX_RESERVE;		/* and for each control tx */
+	size += rio_conn_nr_mrs(depth);	/* a REG_MR for each region */
+	size += 1;			/* ib_drain_sq() */
+	return size;
+}
+
+static unsigned int rio_recv_queue_size(unsigned int depth)
+{
+	return depth + 1;		/* ib_drain_rq() */
+}
+
+/* A flush completes even the work requests that were not signalled. */
+static unsigned int rio_cq_size(unsigned int depth)
+{
+	return rio_send_queue_size(depth) + rio_recv_queue_size(depth);
+}
+
+static int rio_verbs_fit(struct rio_conn *conn)
+{
+	const struct ib_device_attr *attr = &conn->id->device->attrs;
+	unsigned int depth = conn->config.depth;
+
+	while (depth >= RIO_CREDITS_MIN &&
+	       (rio_send_queue_size(depth) > attr->max_qp_wr || rio_cq_size(depth) > attr->max_cqe))
+		depth--;
+	if (depth < RIO_CREDITS_MIN || !attr->max_fast_reg_page_list_len ||
+	    !(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		return -EOPNOTSUPP;
+
+	conn->depth = depth;
+	conn->info.max_pages = min_t(u32, attr->max_fast_reg_page_list_len, RIO_MR_PAGES_MAX);
+	return 0;
+}
+
+/* Runs in any context. The flushed receives that follow fail the connection. */
+static void rio_qp_event(struct ib_event *event, void *context)
+{
+	struct rio_conn *conn = context;
+
+	if (event->event == IB_EVENT_QP_FATAL || event->event == IB_EVENT_QP_REQ_ERR ||
+	    event->event == IB_EVENT_QP_ACCESS_ERR)
+		WRITE_ONCE(conn->qp_event, event->event + 1);
+}
+
+static int rio_qp_create(struct rio_conn *conn)
+{
+	struct ib_device *device = conn->id->device;
+	struct ib_qp_init_attr attr = {
+		.event_handler = rio_qp_event,
+		.qp_context = conn,
+		.cap.max_send_wr = rio_send_queue_size(conn->depth),
+		.cap.max_recv_wr = rio_recv_queue_size(conn->depth),
+		.cap.max_send_sge = 1,
+		.cap.max_recv_sge = 1,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+
+	pd = rio_step_ptr(ib_alloc_pd(device, 0));
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	conn->pd = pd;
+
+	cq = rio_step_ptr(ib_alloc_cq(device, conn, rio_cq_size(conn->depth),
+				      conn->config.vector % device->num_comp_vectors,
+				      IB_POLL_SOFTIRQ));
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	conn->cq = cq;
+
+	attr.send_cq = cq;
+	attr.recv_cq = cq;
+	return rio_step(rdma_create_qp(conn->id, pd, &attr));
+}
+
+static int rio_frame_alloc(struct rio_conn *conn, struct rio_frame_buf *buf,
+			   enum dma_data_direction dir)
+{
+	struct ib_device *device = conn->id->device;
+	void *data = rio_step_alloc(kmem_cache_zalloc(rio_frame_cache, GFP_KERNEL));
+
+	if (!data)
+		return -ENOMEM;
+	buf->sge.addr = ib_dma_map_single(device, data, RIO_FRAME_MAX, dir);
+	if (ib_dma_mapping_error(device, buf->sge.addr)) {
+		kmem_cache_free(rio_frame_cache, data);
+		return -ENOMEM;
+	}
+	buf->sge.length = RIO_FRAME_MAX;
+	buf->sge.lkey = conn->pd->local_dma_lkey;
+	buf->data = data;
+	return 0;
+}
+
+static void rio_frame_free(struct rio_conn *conn, struct rio_frame_buf *buf,
+			   enum dma_data_direction dir)
+{
+	if (!buf->data)
+		return;
+	ib_dma_unmap_single(conn->id->device, buf->sge.addr, RIO_FRAME_MAX, dir);
+	kmem_cache_free(rio_frame_cache, buf->data);
+}
+
+static int rio_txs_create(struct rio_conn *conn)
+{
+	unsigned int i;
+	int err;
+
+	conn->txs = rio_step_alloc(kvcalloc(rio_conn_nr_txs(conn), sizeof(*conn->txs), GFP_KERNEL));
+	if (!conn->txs)
+		return -ENOMEM;
+	for (i = 0; i < rio_conn_nr_txs(conn); i++) {
+		struct rio_tx *tx = &conn->txs[i];
+
+		err = rio_frame_alloc(conn, &tx->buf, DMA_TO_DEVICE);
+		if (err)
+			return err;
+		tx->cqe.done = rio_tx_done;
+		tx->wr.wr_cqe = &tx->cqe;
+		tx->wr.sg_list = &tx->buf.sge;
+		tx->wr.num_sge = 1;
+		tx->wr.opcode = IB_WR_SEND;
+		tx->wr.send_flags = IB_SEND_SIGNALED;
+		list_add_tail(&tx->node, &conn->free_txs);
+		conn->nr_free_txs++;
+	}
+	return 0;
+}
+
+static int rio_rxs_create(struct rio_conn *conn)
+{
+	unsigned int i;
+	int err;
+
+	conn->rxs = rio_step_alloc(kvcalloc(conn->depth, sizeof(*conn->rxs), GFP_KERNEL));
+	if (!conn->rxs)
+		return -ENOMEM;
+	for (i = 0; i < conn->depth; i++) {
+		struct rio_rx *rx = &conn->rxs[i];
+
+		err = rio_frame_alloc(conn, &rx->buf, DMA_FROM_DEVICE);
+		if (err)
+			return err;
+		rx->cqe.done = rio_rx_done;
+		rx->wr.wr_cqe = &rx->cqe;
+		rx->wr.sg_list = &rx->buf.sge;
+		rx->wr.num_sge = 1;
+		err = rio_rx_post(conn, rx);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int rio_mrs_create(struct rio_conn *conn)
+{
+	unsigned int i, nr = rio_conn_nr_mrs(conn->depth);
+
+	conn->mrs = rio_step_alloc(kvcalloc(nr, sizeof(*conn->mrs), GFP_KERNEL));
+	if (!conn->mrs)
+		return -ENOMEM;
+	for (i = 0; i < nr; i++) {
+		struct rio_mr *mr = rio_step_alloc(kmem_cache_zalloc(rio_mr_cache, GFP_KERNEL));
+		struct ib_mr *ibmr;
+
+		if (!mr)
+			return -ENOMEM;
+		ibmr = rio_step_ptr(ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG,
+						conn->info.max_pages));
+		if (IS_ERR(ibmr)) {
+			kmem_cache_free(rio_mr_cache, mr);
+			return PTR_ERR(ibmr);
+		}
+		mr->ibmr = ibmr;
+		mr->tag = i;
+		conn->mrs[i] = mr;
+		list_add_tail(&mr->node, &conn->free_mrs);
+		conn->nr_free_mrs++;
+	}
+	return 0;
+}
+
+/* On failure the part that exists is left for rio_verbs_destroy(). */
+int rio_verbs_create(struct rio_conn *conn)
+{
+	return rio_verbs_fit(conn) ?: rio_qp_create(conn) ?: rio_txs_create(conn) ?:
+	       rio_mrs_create(conn) ?: rio_rxs_create(conn);
+}
+
+/* The queue pair, if there is one, has been drained. */
+void rio_verbs_destroy(struct rio_conn *conn)
+{
+	unsigned int i;
+
+	if (!conn->pd)
+		return;
+	if (conn->id->qp)
+		rdma_destroy_qp(conn->id);
+	for (i = 0; conn->mrs && i < rio_conn_nr_mrs(conn->depth) && conn->mrs[i]; i++) {
+		ib_dereg_mr(conn->mrs[i]->ibmr);
+		kmem_cache_free(rio_mr_cache, conn->mrs[i]);
+	}
+	if (conn->cq)
+		ib_free_cq(conn->cq);
+	for (i = 0; conn->rxs && i < conn->depth; i++)
+		rio_frame_free(conn, &conn->rxs[i].buf, DMA_FROM_DEVICE);
+	for (i = 0; conn->txs && i < rio_conn_nr_txs(conn); i++)
+		rio_frame_free(conn, &conn->txs[i].buf, DMA_TO_DEVICE);
+	kvfree(conn->mrs);
+	kvfree(conn->rxs);
+	kvfree(conn->txs);
+	ib_dealloc_pd(conn->pd);
+}
+
+int __init rio_verbs_init(void)
+{
+	BUILD_BUG_ON(sizeof(struct rio_frame) + 2 * sizeof(struct rio_region) + RIO_HEADER_MAX +
+		     RIO_INLINE_MAX > RIO_FRAME_MAX);
+
+	/* No two frames share a cache line, which DMA may not keep coherent. */
+	rio_frame_cache = kmem_cache_create("rio_frame", RIO_FRAME_MAX, dma_get_cache_alignment(),
+					    SLAB_HWCACHE_ALIGN, NULL);
+	rio_mr_cache = KMEM_CACHE(rio_mr, 0);
+	if (rio_frame_cache && rio_mr_cache)
+		return 0;
+	rio_verbs_exit();
+	return -ENOMEM;
+}
+
+void rio_verbs_exit(void)
+{
+	kmem_cache_destroy(rio_mr_cache);
+	kmem_cache_destroy(rio_frame_cache);
+}
