@@ -19,6 +19,7 @@
 #define RIO_RPC_LABEL_MAX	128
 #define RIO_RPC_REASON_MAX	192
 
+struct completion;
 struct rio_rpc_session;
 struct rio_rpc_lane;
 struct rio_rpc_slot;
@@ -196,6 +197,7 @@ struct rio_rpc_call {
 	/* private: guarded by the lane's lock */
 	struct rio_rpc_lane *lane;
 	struct rio_rpc_slot *slot;
+	struct completion *waiter;
 	struct list_head node;
 	struct timerqueue_node deadline;
 	struct rio_buf payload_bounce;
@@ -204,6 +206,7 @@ struct rio_rpc_call {
 	u8 stage;
 	u8 callbacks_due;
 	u8 strikes;
+	bool repeated;
 };
 
 /*

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Submitting and cancelling calls.
+ */
+#include <linux/completion.h>
+
+#include "session.h"
+
+static DEFINE_PER_CPU(unsigned int, rio_lane_turn);
+
+/* Take turns among the lanes that are up, with no state shared between CPUs. */
+static struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session)
+{
+	unsigned long up = READ_ONCE(session->lanes_up);
+	unsigned int nr = session->config.lanes;
+
+	if (nr == 1)
+		return session->lanes;
+	if (!up)
+		up = GENMASK(nr - 1, 0);
+	return &session->lanes[find_nth_bit(&up, nr,
+					    this_cpu_inc_return(rio_lane_turn) % hweight_long(up))];
+}
+
+static int rio_call_check(const struct rio_rpc_session *session, const struct rio_rpc_call *call)
+{
+	if (!call->done || call->flags & ~(RIO_RPC_IDEMPOTENT | RIO_RPC_LONG))
+		return -EINVAL;
+	if (call->args_len > RIO_RPC_ARGS_MAX ||
+	    max(call->payload.len, call->reply.len) > rio_rpc_max_payload(session))
+		return -EMSGSIZE;
+	return 0;
+}
+
+static int rio_call_bounce(struct rio_rpc_call *call, unsigned int max_pages, gfp_t gfp)
+{
+	int err;
+
+	call->payload_bounce = (struct rio_buf) {};
+	call->reply_bounce = (struct rio_buf) {};
+	if (!rio_buf_mappable(&call->payload, max_pages)) {
+		err = rio_bounce_alloc(&call->payload_bounce, call->payload.len, gfp);
+		if (err)
+			return err;
+		rio_bounce_fill(&call->payload_bounce, &call->payload);
+	}
+	if (!rio_buf_mappable(&call->reply, max_pages))
+		return rio_bounce_alloc(&call->reply_bounce, call->reply.len, gfp);
+	return 0;
+}
+
+struct list_head *rio_call_queue(struct rio_rpc_lane *lane, const struct rio_rpc_call *call)
+{
+	return &lane->waiting[call->flags & RIO_RPC_LONG ? RIO_WAITING_LONG : RIO_WAITING_ORDINARY];
+}
+
+static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
+{
+	call->error = 0;
+	call->outcome = RIO_RPC_DID_NOT_RUN;
+	call->status = 0;
+	call->results_len = 0;
+	call->reply_len = 0;
+	call->xid = 0;
+	call->submitted = jiffies;
+	call->callbacks_due = 0;
+	call->strikes = 0;
+	call->repeated = false;
+	WRITE_ONCE(call->lane, lane);
+	/* Pairs with rio_rpc_cancel(), which may hold the lock of an earlier lane. */
+	smp_store_release(&call->stage, RIO_STAGE_WAITING);
+	list_add_tail(&call->node, rio_call_queue(lane, call));
+	lane->nr_calls++;
+	rio_stat_inc(calls);
+	rio_stat_inc(calls_in_flight);
+
+	rio_lane_watch(lane);
+	timerqueue_init(&call->deadline);
+	if (call->timeout_ms) {
+		/* One more jiffy, for the part of this one that has passed. */
+		call->deadline.expires = get_jiffies_64() + msecs_to_jiffies(call->timeout_ms) + 1;
+		if (timerqueue_add(&lane->deadlines, &call->deadline))
+			timer_reduce(&lane->timer, call->deadline.expires);
+	}
+}
+
+/**
+ * rio_rpc_submit() - start a call
+ * @session: the session
+ * @call: filled in up to its callbacks
+ * @gfp: for a bounce buffer, the only thing that a call ever allocates
+ *
+ * The call waits as long as it must for a connection and a slot. Its callbacks
+ * may run on another CPU before this returns, but never inside it.
+ *
+ * Context: process or softirq.
+ * Return: 0; or, with no callback to follow, -EINVAL, -EMSGSIZE if a length is
+ * over its limit, -ENOMEM, or -ESHUTDOWN if the session has ended.
+ */
+int rio_rpc_submit(struct rio_rpc_session *session, struct rio_rpc_call *call, gfp_t gfp)
+{
+	struct rio_rpc_lane *lane = rio_pick_lane(session);
+	int err;
+
+	err = rio_call_check(session, call);
+	if (err)
+		return err;
+	err = rio_call_bounce(call, rio_rpc_max_pages(session), gfp);
+	if (err)
+		goto free_bounces;
+
+	spin_lock_bh(&lane->lock);
+	if (rio_session_has_ended(session)) {
+		spin_unlock_bh(&lane->lock);
+		err = -ESHUTDOWN;
+		goto free_bounces;
+	}
+	rio_call_admit(lane, call);
+	rio_lane_advance(lane);
+	if (lane->conn)
+		rio_conn_push(lane->conn);
+	if (call->stage == RIO_STAGE_WAITING)
+		rio_stat_inc(slot_waits);
+	/* The caller may hold a lock that its callbacks take. */
+	if (unlikely(!list_empty(&lane->finished) && !lane->delivering))
+		rio_lane_kick(lane);
+	spin_unlock_bh(&lane->lock);
+	return 0;
+
+free_bounces:
+	rio_bounce_free(&call->payload_bounce);
+	rio_bounce_free(&call->reply_bounce);
+	return err;
+}
+RIO_EXPORT(rio_rpc_submit);
+
+/* Have @call, which has not completed, fail with @error as soon as that is safe. */
+void rio_call_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int error)
+{
+	if (call->stage == RIO_STAGE_STARTED) {
+		rio_slot_give_up(lane, call->slot, error);
+		return;
+	}
+	list_del(&call->node);
+	call->error = error;
+	call->outcome = call->repeated ? RIO_RPC_MAY_HAVE_RUN : RIO_RPC_DID_NOT_RUN;
+	rio_call_complete(lane, call);
+	rio_call_settle(lane, call);
+}
+
+void rio_calls_fail_waiting(struct rio_rpc_lane *lane, int error)
+{
+	struct rio_rpc_call *call, *next;
+	unsigned int i;
+
+	for (i = 0; i < RIO_NR_WAITING; i++)
+		list_for_each_entry_safe(call, next, &lane->waiting[i], node)
+			rio_call_give_up(lane, call, error);
+}
+
+/**
+ * rio_rpc_cancel() - give up a call
+ * @call: has been submitted, and may have completed. Its memory and its session
+ *	must still be there.
+ *
+ * The call completes with -ECANCELED, or with a reply that crossed the cancel.
+ * If the server can reach its pages, that takes until the server lets go of
+ * them, and at most the cancel grace and a fence.
+ *
+ * Context: process or softirq. Callbacks may run inside it.
+ */
+void rio_rpc_cancel(struct rio_rpc_call *call)
+{
+	struct rio_rpc_lane *lane = READ_ONCE(call->lane);
+
+	spin_lock_bh(&lane->lock);
+	/* The call may have completed, and been submitted again to another lane. */
+	if (smp_load_acquire(&call->stage) != RIO_STAGE_COMPLETED && READ_ONCE(call->lane) == lane)
+		rio_call_give_up(lane, call, -ECANCELED);
+	rio_lane_unlock(lane);
+}
+RIO_EXPORT(rio_rpc_cancel);
+
+static void rio_call_wake(struct rio_rpc_call *call)
+{
+	complete(call->waiter);
+}
+
+/**
+ * rio_rpc_call_sync() - make a call and wait for it
+ * @session: the session
+ * @call: filled in, but for its callbacks
+ *
+ * A fatal signal cancels the call.
+ *
+ * Context: may sleep.
+ * Return: the call's @error, which is that of rio_rpc_submit() if that fails.
+ */
+int rio_rpc_call_sync(struct rio_rpc_session *session, struct rio_rpc_call *call)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+	int err;
+
+	call->done = rio_call_wake;
+	call->settled = NULL;
+	call->waiter = &done;
+	err = rio_rpc_submit(session, call, GFP_KERNEL);
+	if (err) {
+		call->error = err;
+		call->outcome = RIO_RPC_DID_NOT_RUN;
+		return err;
+	}
+	if (wait_for_completion_killable(&done)) {
+		rio_rpc_cancel(call);
+		wait_for_completion(&done);
+	}
+	return call->error;
+}
+RIO_EXPORT(rio_rpc_call_sync);

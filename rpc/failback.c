@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Taking a path back. Each lane has a home among the server's addresses, and
+ * moves to another when that one fails. While it is away it knocks at its home
+ * with the smallest possible connection, and moves back once that opens.
+ */
+#include "session.h"
+
+#define RIO_FAILBACK_MS		2000
+
+static unsigned int rio_lane_home(const struct rio_rpc_lane *lane)
+{
+	return lane->index % lane->session->config.nr_addrs;
+}
+
+static bool rio_lane_is_displaced(const struct rio_rpc_lane *lane)
+{
+	return lane->state == RIO_LANE_UP && lane->address != rio_lane_home(lane);
+}
+
+void rio_failback_arm(struct rio_rpc_lane *lane)
+{
+	if (rio_lane_is_displaced(lane) && !lane->probe)
+		queue_delayed_work(rio_connect_wq, &lane->failback,
+				   msecs_to_jiffies(RIO_FAILBACK_MS));
+}
+
+static void rio_probe_opened(void *owner)
+{
+	struct rio_rpc_lane *lane = owner;
+
+	rio_conn_fail(lane->probe, -ESHUTDOWN, "the probe is done");
+	if (!rio_lane_is_displaced(lane))
+		return;
+	rio_lane_drop(lane, "the path that it stood in for is back");
+	lane->address = rio_lane_home(lane);
+}
+
+static const char *rio_probe_received(void *owner, const struct rio_frame_info *f, u64 ended)
+{
+	return NULL;
+}
+
+static void rio_probe_closed(void *owner, int error, const char *reason)
+{
+	struct rio_rpc_lane *lane = owner;
+
+	lane->probe = NULL;
+	rio_failback_arm(lane);
+}
+
+/* A probe queues no message, so none is reported. */
+static const struct rio_conn_ops rio_probe_ops = {
+	.opened = rio_probe_opened,
+	.received = rio_probe_received,
+	.closed = rio_probe_closed,
+	.released = rio_lane_released,
+	.flush = rio_calls_deliver,
+};
+
+void rio_failback_work(struct work_struct *work)
+{
+	struct rio_rpc_lane *lane = container_of(work, struct rio_rpc_lane, failback.work);
+	struct rio_conn_config config;
+	struct rio_conn *probe;
+	bool wanted;
+
+	/* Only this work sets the probe, so there is still none further down. */
+	spin_lock_bh(&lane->lock);
+	wanted = rio_lane_is_displaced(lane) && !lane->probe;
+	spin_unlock_bh(&lane->lock);
+	if (!wanted)
+		return;
+
+	rio_lane_conn_config(lane, &config);
+	config.ops = &rio_probe_ops;
+	config.peer = lane->session->config.addrs[rio_lane_home(lane)];
+	config.depth = RIO_CREDITS_MIN;
+	probe = rio_conn_create(&config);
+
+	spin_lock_bh(&lane->lock);
+	lane->probe = probe;
+	if (probe)
+		rio_lane_start_conn(lane, probe);
+	else
+		rio_failback_arm(lane);
+	spin_unlock_bh(&lane->lock);
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The handshake that opens a lane on a new connection. With a key, each side
+ * proves it over both nonces and everything that was agreed, the client first.
+ */
+#include <crypto/algapi.h>
+#include <crypto/hash.h>
+#include <linux/random.h>
+
+#include "session.h"
+
+/* Often enough that a few may be late, and that a suspect call is soon cleared. */
+#define RIO_WAITS_PER_TIMEOUT	4
+#define RIO_WAIT_MAX_MS		2000U
+
+void rio_handshake_start(void *owner)
+{
+	struct rio_rpc_lane *lane = owner;
+	const struct rio_rpc_session *session = lane->session;
+	const struct rio_conn_info *conn = rio_conn_info(lane->conn);
+	struct rio_rpc_hello *hello = &lane->transcript.hello;
+	u32 wait_ms = session->config.response_timeout_ms / RIO_WAITS_PER_TIMEOUT;
+
+	lane->transcript.request = conn->request;
+	lane->transcript.accept = conn->accept;
+	*hello = (struct rio_rpc_hello) {
+		.type = RIO_RPC_HELLO,
+		.flags = session->hmac ? RIO_RPC_HELLO_F_KEY : 0,
+		.slots = cpu_to_le16(session->config.slots),
+		.lane = lane->index,
+		.wait_ms = cpu_to_le32(clamp(wait_ms, 1U, RIO_WAIT_MAX_MS)),
+		.generation = cpu_to_le64(++lane->generation),
+		.epoch = cpu_to_le64(lane->epoch),
+	};
+	memcpy(hello->session, session->wire_id, sizeof(hello->session));
+	get_random_bytes(hello->nonce, sizeof(hello->nonce));
+
+	lane->state = session->hmac ? RIO_LANE_AWAITS_CHALLENGE : RIO_LANE_AWAITS_WELCOME;
+	lane->since = jiffies;
+	rio_control_send(lane, hello, sizeof(*hello));
+	rio_lane_watch(lane);
+}
+
+/* Return: whether @mac holds the proof of @role. If not, the connection has failed. */
+static bool rio_handshake_mac(struct rio_rpc_lane *lane, u8 role, u8 *mac)
+{
+	SHASH_DESC_ON_STACK(desc, lane->session->hmac);
+	int err;
+
+	desc->tfm = lane->session->hmac;
+	err = crypto_shash_init(desc) ?: crypto_shash_update(desc, &role, sizeof(role)) ?:
+	      crypto_shash_finup(desc, (u8 *)&lane->transcript, rio_rpc_transcript_len(role), mac);
+	shash_desc_zero(desc);
+	if (err)
+		rio_conn_fail(lane->conn, -EIO, "cannot compute a proof: %pe", ERR_PTR(err));
+	return !err;
+}
+
+static void rio_handshake_prove(struct rio_rpc_lane *lane)
+{
+	struct rio_rpc_proof *proof = &lane->control_header.proof;
+
+	*proof = (struct rio_rpc_proof) { .type = RIO_RPC_PROOF };
+	if (!rio_handshake_mac(lane, RIO_RPC_PROOF_CLIENT, proof->mac))
+		return;
+	lane->state = RIO_LANE_AWAITS_WELCOME;
+	rio_control_send(lane, proof, sizeof(*proof));
+}
+
+/* Return: whether the server has the key. If not, the connection has failed. */
+static bool rio_handshake_verify(struct rio_rpc_lane *lane)
+{
+	u8 mac[RIO_RPC_MAC_SIZE];
+
+	if (lane->state == RIO_LANE_AWAITS_WELCOME) {
+		if (!rio_handshake_mac(lane, RIO_RPC_PROOF_SERVER, mac))
+			return false;
+		if (!crypto_memneq(mac, lane->transcript.welcome.mac, sizeof(mac)))
+			return true;
+	}
+	rio_conn_fail(lane->conn, -EKEYREJECTED, "key mismatch: the server did not prove the key");
+	return false;
+}
+
+static const char *rio_handshake_finish(struct rio_rpc_lane *lane)
+{
+	const struct rio_rpc_welcome *welcome = &lane->transcript.welcome;
+	unsigned int slots = le16_to_cpu(welcome->slots);
+	u64 epoch = le64_to_cpu(welcome->epoch);
+
+	if (lane->session->hmac && !rio_handshake_verify(lane))
+		return NULL;
+	if (!epoch || !slots || slots > lane->session->config.slots)
+		return "a welcome with its epoch or slots out of range";
+	if (epoch == lane->epoch && slots != lane->nr_slots)
+		return "a welcome that changes the slots within an epoch";
+	rio_lane_welcomed(lane, epoch, slots);
+	return NULL;
+}
+
+/* Return: NULL, or the rule that the message breaks. */
+const char *rio_handshake_receive(struct rio_rpc_lane *lane, const union rio_rpc_header *header)
+{
+	if (!rio_conn_is_open(lane->conn))
+		return NULL;
+	if (header->type == RIO_RPC_WELCOME) {
+		lane->transcript.welcome = header->welcome;
+		return rio_handshake_finish(lane);
+	}
+	if (header->type != RIO_RPC_CHALLENGE || lane->state != RIO_LANE_AWAITS_CHALLENGE)
+		return "a message out of turn in the handshake";
+	lane->transcript.challenge = header->challenge;
+	rio_handshake_prove(lane);
+	return NULL;
+}

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Opening, finding and freeing sessions.
+ */
+#include <crypto/hash.h>
+#include <linux/nsproxy.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <linux/xarray.h>
+#include <net/net_namespace.h>
+
+#include "session.h"
+
+#define RIO_DEFAULT_SLOTS		128
+#define RIO_DEFAULT_QUEUE_DEPTH		128
+#define RIO_DEFAULT_KEEPALIVE_MS	4000
+#define RIO_DEFAULT_RESPONSE_MS		60000
+#define RIO_DEFAULT_CANCEL_GRACE_MS	5000
+
+/* By id. A session leaves before it is freed, and its last put may precede that. */
+static DEFINE_XARRAY(rio_sessions);
+static atomic_long_t rio_session_ids;
+
+static bool rio_config_addresses_valid(const struct rio_rpc_config *config)
+{
+	sa_family_t source = config->source.ss_family;
+	unsigned int i;
+
+	if (!config->nr_addrs || config->nr_addrs > RIO_RPC_ADDRS_MAX)
+		return false;
+	for (i = 0; i < config->nr_addrs; i++) {
+		sa_family_t family = config->addrs[i].ss_family;
+
+		if ((family != AF_INET && family != AF_INET6) ||
+		    (source != AF_UNSPEC && source != family))
+			return false;
+	}
+	return true;
+}
+
+static bool rio_config_valid(const struct rio_rpc_config *config)
+{
+	return rio_config_addresses_valid(config) && config->lanes <= RIO_RPC_LANES_MAX &&
+	       config->slots <= RIO_RPC_SLOTS_MAX && config->queue_depth <= RIO_CREDITS_MAX &&
+	       (!config->queue_depth || config->queue_depth >= RIO_CREDITS_MIN) &&
+	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS &&
+	       (!config->keepalive_ms || config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS) &&
+	       !config->key == config->no_auth;
+}
+
+static void rio_session_configure(struct rio_rpc_session *session,
+				  const struct rio_rpc_config *wanted, unsigned int lanes)
+{
+	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_config *config = &session->config;
+
+	*config = *wanted;
+	config->key = NULL;
+	config->label = NULL;
+	config->lanes = lanes;
+	config->slots = wanted->slots ?: RIO_DEFAULT_SLOTS;
+	config->queue_depth = wanted->queue_depth ?: RIO_DEFAULT_QUEUE_DEPTH;
+	config->keepalive_ms = wanted->keepalive_ms ?: RIO_DEFAULT_KEEPALIVE_MS;
+	config->response_timeout_ms = wanted->response_timeout_ms ?: RIO_DEFAULT_RESPONSE_MS;
+	config->cancel_grace_ms = wanted->cancel_grace_ms ?: RIO_DEFAULT_CANCEL_GRACE_MS;
+
+	info->id = atomic_long_inc_return(&rio_session_ids);
+	strscpy(info->label, wanted->label ?: "", sizeof(info->label));
+	info->peer = config->addrs[0];
+	info->lanes = lanes;
+	info->slots = lanes * config->slots;
+	/* What nearly every device can do, until this one is known. */
+	info->max_payload = RIO_PAYLOAD_MAX;
+	info->max_pages = RIO_PAYLOAD_MAX / PAGE_SIZE;
+}
+
+static int rio_session_set_key(struct rio_rpc_session *session, const u8 *key)
+{
+	struct crypto_shash *hmac = rio_step_ptr(crypto_alloc_shash("hmac(sha256)", 0, 0));
+
+	if (IS_ERR(hmac))
+		return PTR_ERR(hmac);
+	session->hmac = hmac;
+	return crypto_shash_setkey(hmac, key, RIO_RPC_KEY_SIZE);
+}
+
+static void rio_session_free(struct rio_rpc_session *session)
+{
+	struct rio_rpc_lane *lane;
+
+	rio_for_each_lane(lane, session)
+		kvfree(lane->slots);
+	crypto_free_shash(session->hmac);
+	put_net(session->net);
+	kvfree(session);
+}
+
+static void rio_session_release(struct work_struct *work)
+{
+	struct rio_rpc_session *session = container_of(work, struct rio_rpc_session, release);
+	struct rio_rpc_lane *lane;
+
+	xa_erase(&rio_sessions, session->info.id);
+	rio_session_end(session, -ESHUTDOWN, "the session was closed");
+	rio_for_each_lane(lane, session)
+		rio_lane_destroy(lane);
+	cancel_work_sync(&session->notify);
+	rio_session_free(session);
+	rio_stat_dec(sessions);
+}
+
+static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
+{
+	struct rio_rpc_lane *lane;
+	int err;
+
+	kref_init(&session->ref);
+	session->net = get_net(current->nsproxy->net_ns);
+	session->opened = jiffies;
+	ratelimit_default_init(&session->log_limit);
+	ratelimit_set_flags(&session->log_limit, RATELIMIT_MSG_ON_RELEASE);
+	init_waitqueue_head(&session->wait);
+	spin_lock_init(&session->lock);
+	mutex_init(&session->watch_mutex);
+	INIT_LIST_HEAD(&session->watchers);
+	INIT_WORK(&session->notify, rio_session_notify);
+	INIT_WORK(&session->release, rio_session_release);
+
+	rio_for_each_lane(lane, session) {
+		err = rio_lane_init(lane, session);
+		if (err)
+			return err;
+	}
+	err = key ? rio_session_set_key(session, key) : 0;
+	return err ?: get_random_bytes_wait(session->wire_id, sizeof(session->wire_id));
+}
+
+/**
+ * rio_rpc_session_open() - start a session with a server
+ * @config: copied, with its key and label
+ *
+ * This does not wait for the connection. Calls may be submitted at once, and
+ * fail with -ESHUTDOWN if it cannot be made. The session stays in the caller's
+ * network namespace.
+ *
+ * Context: may sleep.
+ * Return: the session, with one reference, or an error pointer: -EINVAL if a
+ * member of @config is out of range.
+ */
+struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config)
+{
+	unsigned int lanes = config->lanes ?: config->nr_addrs;
+	struct rio_rpc_session *session;
+	struct rio_rpc_lane *lane;
+	int err;
+
+	if (!rio_config_valid(config))
+		return ERR_PTR(-EINVAL);
+	session = rio_step_alloc(kvzalloc(struct_size(session, lanes, lanes), GFP_KERNEL_ACCOUNT));
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+	rio_session_configure(session, config, lanes);
+	err = rio_session_init(session, config->key) ?:
+	      rio_step(xa_insert(&rio_sessions, session->info.id, session, GFP_KERNEL));
+	if (err) {
+		rio_session_free(session);
+		return ERR_PTR(err);
+	}
+
+	rio_stat_inc(sessions);
+	rio_for_each_lane(lane, session)
+		queue_delayed_work(rio_connect_wq, &lane->connect, 0);
+	return session;
+}
+RIO_EXPORT(rio_rpc_session_open);
+
+/**
+ * rio_rpc_session_get() - take another reference to a session
+ * @session: one that the caller holds
+ *
+ * Context: any.
+ * Return: @session.
+ */
+struct rio_rpc_session *rio_rpc_session_get(struct rio_rpc_session *session)
+{
+	kref_get(&session->ref);
+	return session;
+}
+RIO_EXPORT(rio_rpc_session_get);
+
+static void rio_session_unused(struct kref *ref)
+{
+	struct rio_rpc_session *session = container_of(ref, struct rio_rpc_session, ref);
+
+	queue_work(rio_session_wq, &session->release);
+}
+
+/**
+ * rio_rpc_session_put() - drop a reference to a session
+ * @session: the session. The last reference goes only after its last watcher.
+ *
+ * The last put ends the session in the background, and any calls with it. Before
+ * a module unloads, it waits for its calls' last callbacks to start and then
+ * calls synchronize_rcu(), which waits for them to return.
+ *
+ * Context: any, a call's callback included.
+ */
+void rio_rpc_session_put(struct rio_rpc_session *session)
+{
+	kref_put(&session->ref, rio_session_unused);
+}
+RIO_EXPORT(rio_rpc_session_put);
+
+struct rio_rpc_session *rio_rpc_session_find_from(u64 id)
+{
+	struct rio_rpc_session *session;
+	unsigned long index;
+
+	xa_lock(&rio_sessions);
+	xa_for_each_start(&rio_sessions, index, session, min_t(u64, id, ULONG_MAX))
+		if (kref_get_unless_zero(&session->ref))
+			break;
+	xa_unlock(&rio_sessions);
+	return session;
+}

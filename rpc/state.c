@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A session's state, which sums up its lanes, and those who watch it.
+ */
+#include "session.h"
+
+static void rio_session_changed(struct rio_rpc_session *session, u32 conn_id)
+{
+	lockdep_assert_held(&session->lock);
+	session->info.lanes_up = hweight_long(session->lanes_up);
+	trace_rio_session_state(conn_id, &session->info);
+	wake_up_all(&session->wait);
+	queue_work(rio_session_wq, &session->notify);
+}
+
+bool rio_session_has_ended(const struct rio_rpc_session *session)
+{
+	return READ_ONCE(session->info.state) == RIO_RPC_ENDED;
+}
+
+/* A call must fit whichever lane it gets. */
+static void rio_session_set_limits(struct rio_rpc_session *session,
+				   const struct rio_conn_info *conn)
+{
+	struct rio_rpc_session_info *info = &session->info;
+
+	if (!session->lanes_up || conn->max_payload < info->max_payload)
+		WRITE_ONCE(info->max_payload, conn->max_payload);
+	if (!session->lanes_up || conn->max_pages < info->max_pages)
+		WRITE_ONCE(info->max_pages, conn->max_pages);
+}
+
+void rio_session_lane_up(struct rio_rpc_lane *lane)
+{
+	struct rio_rpc_session *session = lane->session;
+	struct rio_rpc_session_info *info = &session->info;
+
+	spin_lock(&session->lock);
+	rio_session_set_limits(session, rio_conn_info(lane->conn));
+	if (info->epoch && info->epoch != lane->epoch)
+		rio_stat_inc(sessions_lost);
+	info->epoch = lane->epoch;
+	info->slots = info->lanes * lane->nr_slots;
+	WRITE_ONCE(session->lanes_up, session->lanes_up | BIT(lane->index));
+	if (info->state != RIO_RPC_ENDED)
+		WRITE_ONCE(info->state, RIO_RPC_CONNECTED);
+	rio_session_changed(session, lane->conn_id);
+	spin_unlock(&session->lock);
+}
+
+/* A connection, or an attempt at one, has failed. Return: whether @reason is news. */
+bool rio_session_lane_down(struct rio_rpc_lane *lane, int error, const char *reason)
+{
+	struct rio_rpc_session *session = lane->session;
+	struct rio_rpc_session_info *info = &session->info;
+	bool was_up, news = false;
+
+	spin_lock(&session->lock);
+	was_up = session->lanes_up & BIT(lane->index);
+	WRITE_ONCE(session->lanes_up, session->lanes_up & ~BIT(lane->index));
+	if (info->state != RIO_RPC_ENDED) {
+		news = strcmp(info->reason, reason);
+		info->error = error;
+		strscpy(info->reason, reason, sizeof(info->reason));
+	}
+	if (info->state == RIO_RPC_CONNECTED && !session->lanes_up)
+		WRITE_ONCE(info->state, RIO_RPC_RECONNECTING);
+	if (was_up)
+		rio_session_changed(session, lane->conn_id);
+	spin_unlock(&session->lock);
+	return news;
+}
+
+/*
+ * End the session, unless it has ended. The caller may hold one lane's lock, so
+ * each lane is left to end itself from its timer.
+ */
+void rio_session_end(struct rio_rpc_session *session, int error, const char *reason)
+{
+	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_lane *lane;
+
+	spin_lock_bh(&session->lock);
+	if (info->state != RIO_RPC_ENDED) {
+		WRITE_ONCE(info->state, RIO_RPC_ENDED);
+		info->error = error;
+		strscpy(info->reason, reason, sizeof(info->reason));
+		rio_session_changed(session, 0);
+		rio_for_each_lane(lane, session)
+			rio_lane_kick(lane);
+	}
+	spin_unlock_bh(&session->lock);
+}
+
+/**
+ * rio_rpc_session_abort() - end a session for good
+ * @session: the session
+ *
+ * Later submissions fail with -ESHUTDOWN, and so do the calls that are still
+ * unanswered when the server has taken its leave, or after a second.
+ *
+ * Context: process or softirq. No callback runs inside it.
+ */
+void rio_rpc_session_abort(struct rio_rpc_session *session)
+{
+	char reason[RIO_RPC_REASON_MAX];
+
+	snprintf(reason, sizeof(reason), "%pISpc: the session was aborted", &session->info.peer);
+	rio_session_end(session, -ESHUTDOWN, reason);
+}
+RIO_EXPORT(rio_rpc_session_abort);
+
+/**
+ * rio_rpc_session_wait() - wait for a session's first connection
+ * @session: the session
+ *
+ * Context: may sleep.
+ * Return: 0, -ERESTARTSYS on a fatal signal, or the error that ended the
+ * session, for which rio_rpc_session_query() has the reason.
+ */
+int rio_rpc_session_wait(struct rio_rpc_session *session)
+{
+	struct rio_rpc_session_info *info = &session->info;
+	int err;
+
+	err = wait_event_killable(session->wait, READ_ONCE(info->state) != RIO_RPC_CONNECTING);
+	spin_lock_bh(&session->lock);
+	if (info->state == RIO_RPC_ENDED)
+		err = info->error;
+	spin_unlock_bh(&session->lock);
+	return err;
+}
+RIO_EXPORT(rio_rpc_session_wait);
+
+/**
+ * rio_rpc_session_set_away_timeout() - change how long calls wait for the server
+ * @session: the session
+ * @ms: as in &struct rio_rpc_config; 0 to wait for ever
+ *
+ * Context: any.
+ */
+void rio_rpc_session_set_away_timeout(struct rio_rpc_session *session, u32 ms)
+{
+	WRITE_ONCE(session->config.away_timeout_ms, ms);
+}
+RIO_EXPORT(rio_rpc_session_set_away_timeout);
+
+/**
+ * rio_rpc_session_query() - take a snapshot of a session
+ * @session: the session
+ * @info: filled in
+ *
+ * Context: process or softirq.
+ */
+void rio_rpc_session_query(struct rio_rpc_session *session, struct rio_rpc_session_info *info)
+{
+	struct rio_rpc_lane *lane;
+
+	spin_lock_bh(&session->lock);
+	*info = session->info;
+	spin_unlock_bh(&session->lock);
+	rio_for_each_lane(lane, session)
+		info->calls += data_race(lane->nr_calls);
+}
+RIO_EXPORT(rio_rpc_session_query);
+
+/**
+ * rio_rpc_max_payload() - the limit on a payload and on a reply buffer
+ * @session: the session. The limit can change with each connection.
+ *
+ * Context: any.
+ * Return: bytes.
+ */
+u32 rio_rpc_max_payload(const struct rio_rpc_session *session)
+{
+	return READ_ONCE(session->info.max_payload);
+}
+RIO_EXPORT(rio_rpc_max_payload);
+
+/**
+ * rio_rpc_max_pages() - how many pages a buffer may touch without a bounce
+ * @session: the session. The limit can change with each connection.
+ *
+ * Context: any.
+ * Return: pages.
+ */
+u32 rio_rpc_max_pages(const struct rio_rpc_session *session)
+{
+	return READ_ONCE(session->info.max_pages);
+}
+RIO_EXPORT(rio_rpc_max_pages);
+
+void rio_session_notify(struct work_struct *work)
+{
+	struct rio_rpc_session *session = container_of(work, struct rio_rpc_session, notify);
+	struct rio_rpc_session_info info;
+	struct rio_rpc_watcher *watcher;
+
+	mutex_lock(&session->watch_mutex);
+	rio_rpc_session_query(session, &info);
+	list_for_each_entry(watcher, &session->watchers, node)
+		watcher->changed(watcher, &info);
+	mutex_unlock(&session->watch_mutex);
+}
+
+/**
+ * rio_rpc_watch() - hear of changes to a session
+ * @session: the session
+ * @watcher: called once before this returns, with the present state
+ *
+ * Context: may sleep.
+ */
+void rio_rpc_watch(struct rio_rpc_session *session, struct rio_rpc_watcher *watcher)
+{
+	struct rio_rpc_session_info info;
+
+	mutex_lock(&session->watch_mutex);
+	list_add_tail(&watcher->node, &session->watchers);
+	rio_rpc_session_query(session, &info);
+	watcher->changed(watcher, &info);
+	mutex_unlock(&session->watch_mutex);
+}
+RIO_EXPORT(rio_rpc_watch);
+
+/**
+ * rio_rpc_unwatch() - remove a watcher, and wait until it no longer runs
+ * @session: the session
+ * @watcher: one of its watchers
+ *
+ * Context: may sleep.
+ */
+void rio_rpc_unwatch(struct rio_rpc_session *session, struct rio_rpc_watcher *watcher)
+{
+	mutex_lock(&session->watch_mutex);
+	list_del(&watcher->node);
+	mutex_unlock(&session->watch_mutex);
+}
+RIO_EXPORT(rio_rpc_unwatch);
