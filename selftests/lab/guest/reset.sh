@@ -5,7 +5,7 @@
 
 # shellcheck source=selftests/lib/lib.sh
 . /rio/selftests/lib/lib.sh
-set -e
+strict_mode
 shopt -s nullglob dotglob
 
 jobs=/sys/fs/cgroup/jobs
@@ -20,7 +20,7 @@ end_processes() {
 unmount_all() {
 	local target
 
-	findmnt -nlo TARGET | tac | grep -E '^/(mnt|(mnt|tmp|scratch)/.*)$' |
+	findmnt -nlo TARGET | tac | sed -En '\,^/(mnt$|(mnt|tmp|scratch)/),p' |
 		while read -r target; do
 			umount -cfl "$target"
 		done
