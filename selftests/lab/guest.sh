@@ -55,9 +55,16 @@ network_options() {
 	done
 }
 
+# An emulated guest reads the host's time-stamp counter. On a busy host it measures
+# the rate wrongly, and its clock then runs several times too fast, so it is told.
+clock_rate() {
+	[[ $CLOCK != wall ]] ||
+		awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+}
+
 kernel_arguments() {
 	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic mitigations=off nokaslr \
-		no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 \
+		no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "$(clock_rate)" \
 		"RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS RIO_CLOCK=$CLOCK" \
 		"RIO_SLOWDOWN=$slowdown LAB_ROLE=$1 LAB_GUESTS=${#roles[@]}" \
 		"${SHARE:+LAB_SHARE=1} ${APPEND:-}"
@@ -227,7 +234,7 @@ new_kernel_log() {
 		[[ -s $text ]] || continue
 		log_seen[$role]=$((${log_seen[$role]} + $(stat -c %s "$text")))
 		echo "--- kernel log of the $role guest"
-		tr -d '\r' <"$text"
+		sed 's/\r//; /speed is unknown, defaulting/d' "$text"
 		! grep -qaE "$kernel_trouble" "$text" || status=1
 	done
 	return "$status"
