@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's data path. <rio/backing.h> says what each request has to do. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "caller.h"
+#include "data.h"
+
+#define HEAD(arg, handle, bits) \
+	((struct rio_backing_file){ .size = sizeof(arg), .flags = (bits), .fh = (handle) })
+
+static int mount_fd = -1;
+
+/* Stopping or tracing the daemon interrupts a wait too. Every request can be repeated. */
+static int ask(unsigned long request, void *arg)
+{
+	int ret;
+
+	do {
+		ret = ioctl(mount_fd, request, arg);
+	} while (ret < 0 && errno == EINTR && !caller_gave_up());
+	return ret < 0 ? -errno : ret;
+}
+
+void backing_write_out(const struct rio_fs_handle *fh)
+{
+	struct rio_backing_sync arg = { .file = HEAD(arg, *fh, 0) };
+
+	if (mount_fd >= 0)
+		ask(RIO_BACKING_SYNC, &arg);
+}
+
+#ifdef FUSE_CAP_PASSTHROUGH
+
+static void backing_release(struct file *file)
+{
+	struct rio_backing_file arg = HEAD(arg, file->node->fh, 0);
+
+	ask(RIO_BACKING_RELEASE, &arg);
+}
+
+/* Takes over @fd. Another open may have been quicker. */
+static int register_backing(fuse_req_t req, struct node *node, int fd)
+{
+	pthread_mutex_lock(&node->lock);
+	if (!node->backing_id) {
+		int id = fuse_passthrough_open(req, fd);
+
+		node->backing_id = id > 0 ? id : 0;
+	}
+	pthread_mutex_unlock(&node->lock);
+	close(fd);
+	return node->backing_id ? 0 : -EIO;
+}
+
+static int backing_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
+			struct fuse_file_info *fi)
+{
+	struct node *node = file->node;
+	unsigned int flags = (file->reads ? RIO_BACKING_OPEN_READ : 0) |
+			     (file->writes ? RIO_BACKING_OPEN_WRITE : 0) |
+			     (node->backing_id ? 0 : RIO_BACKING_OPEN_FD);
+	struct rio_backing_open arg = {
+		.file = HEAD(arg, node->fh, flags),
+		.grant = file->remote.grant,
+		.seen = *seen,
+		.open_id = le64toh(file->remote.open_id),
+	};
+	int fd = ask(RIO_BACKING_OPEN, &arg);
+
+	if (fd < 0)
+		return fd;
+	if (flags & RIO_BACKING_OPEN_FD && register_backing(req, node, fd)) {
+		backing_release(file);
+		return -EIO;
+	}
+	file->remote.open_id = htole64(arg.open_id);
+	file->errors = arg.errors;
+	fi->backing_id = node->backing_id;
+	return 0;
+}
+
+static void backing_forget(fuse_req_t req, struct node *node)
+{
+	if (node->backing_id)
+		fuse_passthrough_close(req, node->backing_id);
+}
+
+static void backing_correct(struct node *node, struct rio_backing_seen *seen)
+{
+	struct rio_backing_attr arg = { .file = HEAD(arg, node->fh, 0), .seen = *seen };
+
+	if (node->backing_id && !ask(RIO_BACKING_ATTR, &arg))
+		seen->attr = arg.seen.attr;
+}
+
+static int backing_sync(struct file *file, unsigned int flags)
+{
+	struct rio_backing_sync arg = {
+		.file = HEAD(arg, file->node->fh, flags),
+		.errors = file->errors,
+	};
+	int err = ask(RIO_BACKING_SYNC, &arg);
+
+	if (flags & RIO_BACKING_SYNC_COMMIT)
+		file->errors = arg.errors;
+	return err;
+}
+
+static int backing_change(struct node *node, struct call *c)
+{
+	struct rio_backing_call arg = { .file = HEAD(arg, node->fh, 0), .procedure = c->proc };
+	char *payload = NULL;
+	ssize_t len = 0;
+	int err;
+
+	if (c->proc == RIO_FS_SETATTR) {
+		if (!node->backing_id && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
+			return call_run(c);
+		len = call_pack(c, &payload);
+		if (len < 0)
+			return (int)len;
+	}
+	arg.payload = (uintptr_t)payload;
+	arg.payload_len = len;
+	memcpy(&arg.args, &c->args, sizeof(arg.args));
+
+	c->asked_ns = now_ns();
+	err = ask(RIO_BACKING_CALL, &arg);
+	c->res.change = arg.res;
+	free(payload);
+	return err;
+}
+
+static const struct data_path backing_path = {
+	.open = backing_open,
+	.release = backing_release,
+	.forget = backing_forget,
+	.correct = backing_correct,
+	.sync = backing_sync,
+	.change = backing_change,
+};
+
+const char *backing_start(void)
+{
+	struct rio_backing_mount arg = {
+		.size = sizeof(arg),
+		.session = mnt.session,
+		.attr_timeout_ms = mnt.cache_ns / NS_PER_MS,
+	};
+
+	mount_fd = ioctl(rio_fd(mnt.rio), RIO_BACKING_MOUNT, &arg);
+	if (mount_fd >= 0) {
+		mnt.data = &backing_path;
+		return NULL;
+	}
+	if (errno == ENOTTY)
+		return "rio.ko was built without CONFIG_RIO_FUSE";
+	return errno == EPERM ? "it needs CAP_SYS_ADMIN" : strerror(errno);
+}
+
+void backing_negotiate(struct fuse_conn_info *conn)
+{
+	if (mount_fd < 0)
+		return;
+	if (conn->capable & FUSE_CAP_PASSTHROUGH) {
+		conn->want |= FUSE_CAP_PASSTHROUGH;
+		return;
+	}
+	close(mount_fd);
+	mount_fd = -1;
+	mnt.data = &relay_path;
+}
+
+#else
+
+const char *backing_start(void)
+{
+	return "riofs was built with a libfuse older than 3.17";
+}
+
+void backing_negotiate(struct fuse_conn_info *conn)
+{
+	(void)conn;
+}
+
+#endif

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+programs := riofs
+uses := librio
+pkgs := fuse3
+cflags := -DFUSE_USE_VERSION=312
+
+# mount(8) runs the same program under this name.
+all $(folder): $(tools-bin)/mount.riofs
+$(tools-bin)/mount.riofs: | $(tools-bin)/riofs
+	$(Q)ln -sf riofs $@

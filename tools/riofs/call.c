@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Calls: the caller's identity, retries, and the checks that every reply gets. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "call.h"
+#include "caller.h"
+#include "common/escape.h"
+
+#define GRACE_RETRY_MS	100
+#define USUAL_GROUPS	64
+/* FUSE rejects a reply with an errno from here up. */
+#define ERRNO_LIMIT	512
+
+#define ARGS(member)	sizeof(((struct call *)NULL)->args.member)
+#define RES(member)	sizeof(((struct call *)NULL)->res.member)
+
+static const struct {
+	uint16_t args_len;
+	uint16_t res_len;
+} forms[RIO_FS_NR_PROCS] = {
+	[RIO_FS_MOUNT]		= { ARGS(user), RES(mount) },
+	[RIO_FS_LOOKUP]		= { ARGS(user), RES(entry) },
+	[RIO_FS_GETATTR]	= { ARGS(user), RES(attr) },
+	[RIO_FS_SETATTR]	= { ARGS(setattr), RES(change) },
+	[RIO_FS_READLINK]	= { ARGS(user), 0 },
+	[RIO_FS_STATFS]		= { ARGS(user), RES(statfs) },
+	[RIO_FS_READDIR]	= { ARGS(readdir), RES(readdir) },
+	[RIO_FS_OPEN]		= { ARGS(open), RES(open) },
+	[RIO_FS_CREATE]		= { ARGS(open), RES(create) },
+	[RIO_FS_MKNOD]		= { ARGS(make), RES(make) },
+	[RIO_FS_MKDIR]		= { ARGS(make), RES(make) },
+	[RIO_FS_SYMLINK]	= { ARGS(make), RES(make) },
+	[RIO_FS_LINK]		= { ARGS(link), RES(make) },
+	[RIO_FS_UNLINK]		= { ARGS(user), RES(remove) },
+	[RIO_FS_RMDIR]		= { ARGS(user), RES(remove) },
+	[RIO_FS_RENAME]		= { ARGS(rename), RES(rename) },
+	[RIO_FS_GETXATTR]	= { ARGS(xattr), RES(xattr) },
+	[RIO_FS_LISTXATTR]	= { ARGS(xattr), RES(xattr) },
+	[RIO_FS_SETXATTR]	= { ARGS(xattr), RES(attr) },
+	[RIO_FS_REMOVEXATTR]	= { ARGS(xattr), RES(attr) },
+	[RIO_FS_FSYNCDIR]	= { ARGS(user), 0 },
+	[RIO_FS_READ]		= { ARGS(io), RES(read) },
+	[RIO_FS_WRITE]		= { ARGS(io), RES(change) },
+	[RIO_FS_APPEND]		= { ARGS(io), RES(change) },
+	[RIO_FS_COMMIT]		= { ARGS(io), RES(change) },
+	[RIO_FS_FGETATTR]	= { ARGS(file), RES(attr) },
+	[RIO_FS_FSETATTR]	= { ARGS(fsetattr), RES(change) },
+	[RIO_FS_FALLOCATE]	= { ARGS(fallocate), RES(change) },
+	[RIO_FS_COPY]		= { ARGS(copy), RES(change) },
+	[RIO_FS_SEEK]		= { ARGS(seek), RES(seek) },
+	[RIO_FS_CLOSE]		= { ARGS(close), 0 },
+	[RIO_FS_LOCK]		= { ARGS(lock), 0 },
+	[RIO_FS_GETLK]		= { ARGS(lock), RES(lock) },
+	[RIO_FS_RECLAIM_DONE]	= { ARGS(reclaim), 0 },
+};
+
+/* FUSE does not send the groups, and reading them from /proc costs as much as the call. */
+static bool needs_groups(const struct call *c)
+{
+	if (!c->req || (!fuse_req_ctx(c->req)->uid && !mnt.squashed))
+		return false;
+	return c->proc != RIO_FS_GETATTR && c->proc != RIO_FS_READLINK && c->proc != RIO_FS_STATFS;
+}
+
+/* Returns the caller's groups, with @extra bytes of room behind them. */
+static gid_t *fetch_groups(const struct call *c, size_t extra, int *count)
+{
+	for (int room = USUAL_GROUPS;; room = *count) {
+		gid_t *groups = malloc(room * sizeof(*groups) + extra);
+
+		*count = groups && needs_groups(c) ? fuse_req_getgroups(c->req, room, groups) : 0;
+		/* A process outside our PID namespace goes without. */
+		if (*count < 0)
+			*count = 0;
+		if (*count <= room)
+			return groups;
+		free(groups);
+	}
+}
+
+ssize_t call_pack(struct call *c, char **payload)
+{
+	size_t name_len = c->name ? strlen(c->name) : 0;
+	struct rio_fs_user *user = &c->args.user;
+	gid_t *groups;
+	char *end;
+	int count;
+
+	groups = fetch_groups(c, name_len + c->data_len, &count);
+	*payload = (char *)groups;
+	if (!groups)
+		return -ENOMEM;
+	for (int i = 0; i < count; i++)
+		groups[i] = htole32(groups[i]);
+	end = (char *)(groups + count);
+	if (name_len)
+		end = mempcpy(end, c->name, name_len);
+	if (c->data_len)
+		end = mempcpy(end, c->data, c->data_len);
+
+	if (c->req) {
+		const struct fuse_ctx *ctx = fuse_req_ctx(c->req);
+
+		user->uid = htole32(ctx->uid);
+		user->gid = htole32(ctx->gid);
+		user->umask = htole32(ctx->umask & 0777);
+	}
+	user->ngroups = htole32(count);
+	user->name_len = htole32(name_len);
+	user->data_len = htole32(c->data_len);
+	return end - *payload;
+}
+
+static int unanswered(struct call *c, const struct rio_call *call)
+{
+	c->rio_error = call->error;
+	if (call->error == -ECONNRESET)
+		return call->outcome == RIO_DID_NOT_RUN ? -RIO_FS_EGRACE : -EUNSURE;
+	if (call->outcome == RIO_MAY_HAVE_RUN)
+		c->abandoned_xid = call->xid;
+	if (call->error == -EINTR && caller_gave_up())
+		return -EINTR;
+	if (call->error != -ESHUTDOWN && c->proc != RIO_FS_MOUNT)
+		say_limited("procedure %u failed: %s", c->proc, rio_strerror(call->error));
+	return call->error == -ENOMEM ? -ENOMEM : -EIO;
+}
+
+static int attempt(struct call *c, struct rio_call *call)
+{
+	c->rio_error = -EINTR;
+	c->abandoned_xid = 0;
+	if (caller_gave_up())
+		return -EINTR;
+	c->asked_ns = now_ns();
+	if (rio_call(mnt.rio, call))
+		return unanswered(c, call);
+
+	c->rio_error = 0;
+	c->epoch = call->epoch;
+	c->reply_len = call->reply_len;
+	if (call->status < ERRNO_LIMIT ? call->status : call->status == RIO_FS_EGRACE)
+		return -(int)call->status;
+	if (!call->status && call->results_len == call->results_max)
+		return 0;
+	say_limited("the server's reply to procedure %u is malformed", c->proc);
+	return -EIO;
+}
+
+int call_run(struct call *c)
+{
+	struct rio_call call = {
+		.session = mnt.session,
+		.flags = rio_fs_idempotent(c->proc) ? RIO_CALL_IDEMPOTENT : 0,
+		.service = RIO_FS_SERVICE,
+		.version = RIO_FS_VERSION,
+		.procedure = c->proc,
+		.timeout_ms = c->timeout_ms,
+		.args = &c->args,
+		.args_len = forms[c->proc].args_len,
+		.results = &c->res,
+		.results_max = forms[c->proc].res_len,
+		.payload = c->data,
+		.payload_len = c->data_len,
+		.reply = c->reply,
+		.reply_max = c->reply_max,
+	};
+	char *packed = NULL;
+	int err;
+
+	if (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT)
+		call.flags |= RIO_CALL_LONG;
+	if (c->proc < RIO_FS_READ) {
+		ssize_t len = call_pack(c, &packed);
+
+		if (len < 0)
+			return (int)len;
+		call.payload = packed;
+		call.payload_len = len;
+	}
+	while ((err = attempt(c, &call)) == -RIO_FS_EGRACE)
+		caller_sleep(GRACE_RETRY_MS);
+	free(packed);
+	return err;
+}
+
+int call_on(struct call *c, struct node *node)
+{
+	node_handle(node, &c->args.user.fh);
+	return call_run(c);
+}
+
+int call_undecided(const struct call *c, const char *what)
+{
+	say_limited("the server restarted, and may or may not have done this: %s%s%s", what,
+		    c->name ? " " : "", RIO_ESCAPED(c->name ?: ""));
+	return -EIO;
+}
+
+void reply_status(fuse_req_t req, int err)
+{
+	/* After ENOSYS, FUSE would never send that kind of request again. */
+	fuse_reply_err(req, err == -ENOSYS ? EOPNOTSUPP : -err < ERRNO_LIMIT ? -err : EIO);
+}

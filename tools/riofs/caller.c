@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Killable waits.
+ *
+ * A process cannot leave a request that the daemon has read, even when killed.
+ * INTERRUPT does not tell when to let it go: it comes once, for the first signal
+ * of any kind, and not at all for the FLUSH of a process that is exiting. So the
+ * main thread looks at the callers of slow requests in /proc, and signals the
+ * workers of those that are dying.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+
+#include "caller.h"
+
+#define WAKE_SIGNAL	SIGUSR1
+#define TICK_MS		200
+/* How long an exiting process waits for its data. The writing goes on without it. */
+#define KILLED_FLUSH_MS	2000
+#define AWAY_FLUSH_MS	10000
+
+struct caller {
+	LIST_ENTRY(caller) link;
+	pthread_t thread;
+	pid_t pid;			/* 0 while not on the list */
+	bool closing;
+	uint64_t since_ns;
+	_Atomic bool gave_up;
+};
+
+enum fate {
+	LIVES,
+	KILLED,		/* and still in its system call */
+	EXITS_KILLED,
+	EXITS,
+};
+
+static __thread struct caller self;
+
+/* Guards what follows. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, caller) callers;
+static bool ticking, busy;
+static uint64_t next_tick_ns;
+static int wake_fd;
+
+void caller_begin(pid_t pid, bool closing)
+{
+	if (!pid)
+		return;
+	self.thread = pthread_self();
+	self.pid = pid;
+	self.closing = closing;
+	self.since_ns = now_ns();
+
+	pthread_mutex_lock(&mutex);
+	LIST_INSERT_HEAD(&callers, &self, link);
+	if (!ticking)
+		eventfd_write(wake_fd, 1);
+	ticking = true;
+	busy = true;
+	pthread_mutex_unlock(&mutex);
+}
+
+void caller_forgive(void)
+{
+	if (!self.gave_up)
+		return;
+	pthread_mutex_lock(&mutex);
+	self.gave_up = false;
+	/* Any system call takes delivery of a signal that the next wait must not get. */
+	sched_yield();
+	pthread_mutex_unlock(&mutex);
+}
+
+void caller_end(void)
+{
+	if (self.pid) {
+		pthread_mutex_lock(&mutex);
+		LIST_REMOVE(&self, link);
+		pthread_mutex_unlock(&mutex);
+		self.pid = 0;
+	}
+	caller_forgive();
+}
+
+bool caller_gave_up(void)
+{
+	return self.gave_up;
+}
+
+/* A signal that comes just before the worker sleeps is lost, so each tick repeats it. */
+static void give_up(struct caller *caller)
+{
+	caller->gave_up = true;
+	pthread_kill(caller->thread, WAKE_SIGNAL);
+}
+
+static void interrupted(fuse_req_t req, void *caller)
+{
+	(void)req;
+	give_up(caller);
+}
+
+void caller_heed_signals(fuse_req_t req, bool heed)
+{
+	if (!self.pid)
+		self.thread = pthread_self();
+	fuse_req_interrupt_func(req, heed ? interrupted : NULL, &self);
+}
+
+int caller_sleep(unsigned int ms)
+{
+	struct timespec t = to_timespec(ms * NS_PER_MS);
+
+	if (!self.gave_up)
+		nanosleep(&t, NULL);
+	return self.gave_up ? -EINTR : 0;
+}
+
+int caller_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
+{
+	struct timespec until = to_timespec(now_ns() + TICK_MS * NS_PER_MS);
+
+	if (!self.gave_up)
+		pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until);
+	return self.gave_up ? -EINTR : 0;
+}
+
+/*
+ * The kernel turns a fatal signal into a SIGKILL for each thread, and leaves the
+ * original pending. An exiting thread gives up its memory before its files.
+ *
+ * /proc/PID/stat would be more direct, but reading it waits for an execve(),
+ * which may itself be waiting for us to close a file.
+ */
+static enum fate fate_of(pid_t pid)
+{
+	unsigned long long own = 0, shared = 0, blocked = 0;
+	bool has_memory = false;
+	char path[64], *line = NULL;
+	size_t size = 0;
+	FILE *status;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, pid);
+	status = fopen(path, "re");
+	if (!status)
+		return LIVES;
+	while (getline(&line, &size, status) > 0) {
+		if (!strncmp(line, "VmSize:", 7))
+			has_memory = true;
+		else if (!strncmp(line, "SigPnd:", 7))
+			own = strtoull(line + 7, NULL, 16);
+		else if (!strncmp(line, "ShdPnd:", 7))
+			shared = strtoull(line + 7, NULL, 16);
+		else if (!strncmp(line, "SigBlk:", 7))
+			blocked = strtoull(line + 7, NULL, 16);
+	}
+	free(line);
+	fclose(status);
+
+	if (has_memory)
+		return (own | shared) & 1 << (SIGKILL - 1) ? KILLED : LIVES;
+	return (own | shared) & ~blocked ? EXITS_KILLED : EXITS;
+}
+
+static bool should_give_up(const struct caller *caller, uint64_t waited_ms)
+{
+	/* Its other files need not wait as long again. */
+	static pid_t last_exiting;
+	enum fate fate = fate_of(caller->pid);
+
+	if (fate == LIVES || fate == KILLED || !caller->closing)
+		return fate == KILLED || fate == EXITS_KILLED;
+	/* No signal reaches a process that exits by itself, so it cannot wait for ever. */
+	if (fate == EXITS && mnt.connected)
+		return false;
+	if (caller->pid != last_exiting &&
+	    waited_ms < (fate == EXITS ? AWAY_FLUSH_MS : KILLED_FLUSH_MS))
+		return false;
+	last_exiting = caller->pid;
+	return true;
+}
+
+static void tick(uint64_t now)
+{
+	struct caller *caller;
+
+	LIST_FOREACH(caller, &callers, link) {
+		uint64_t waited_ms = (now - caller->since_ns) / NS_PER_MS;
+
+		if (caller->gave_up || (waited_ms >= TICK_MS && should_give_up(caller, waited_ms)))
+			give_up(caller);
+	}
+	ticking = busy || !LIST_EMPTY(&callers);
+	busy = false;
+	next_tick_ns = now + TICK_MS * NS_PER_MS;
+}
+
+int callers_watch(void)
+{
+	eventfd_t unused;
+	uint64_t now;
+	int ms;
+
+	eventfd_read(wake_fd, &unused);
+	pthread_mutex_lock(&mutex);
+	now = now_ns();
+	if (now >= next_tick_ns)
+		tick(now);
+	ms = ticking ? (int)((next_tick_ns - now) / NS_PER_MS) + 1 : -1;
+	pthread_mutex_unlock(&mutex);
+	return ms;
+}
+
+static void wake(int number)
+{
+	(void)number;
+}
+
+int callers_start(void)
+{
+	struct sigaction action = { .sa_handler = wake };
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, WAKE_SIGNAL);
+	if (sigaction(WAKE_SIGNAL, &action, NULL) || sigprocmask(SIG_UNBLOCK, &set, NULL))
+		return -1;
+	wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return wake_fd;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The two ways for file data: FUSE passthrough into rio.ko (backing.c), and
+ * through this process (relay.c). A mount uses one of them throughout.
+ */
+#ifndef RIOFS_DATA_H
+#define RIOFS_DATA_H
+
+#include "call.h"
+
+struct data_path {
+	/* Takes over the server's open state, if it succeeds. */
+	int (*open)(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
+		    struct fuse_file_info *fi);
+	void (*release)(struct file *file);
+	void (*forget)(fuse_req_t req, struct node *node);
+	/* Adds to the server's attributes what it has not heard of yet. */
+	void (*correct)(struct node *node, struct rio_backing_seen *seen);
+	/* With no RIO_BACKING_SYNC_* @flags, it lets other clients see what was written. */
+	int (*sync)(struct file *file, unsigned int flags);
+	/* Runs a SETATTR, FSETATTR, FALLOCATE or COPY, in order with the file's writes. */
+	int (*change)(struct node *node, struct call *c);
+};
+
+extern const struct data_path relay_path;
+
+/* Makes passthrough the mount's path. Returns NULL, or what stands in the way. */
+const char *backing_start(void);
+/* Goes back to the relay if the kernel does not offer passthrough. */
+void backing_negotiate(struct fuse_conn_info *conn);
+/* Sends what is unwritten of a file that may no longer be open. */
+void backing_write_out(const struct rio_fs_handle *fh);
+
+/* Ends the server's open state. */
+void close_remote(__le64 open_id);
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Listing directories. FUSE asks for a page at a time, so each open directory
+ * keeps a larger batch from the server. Offsets are the server's cookies.
+ */
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ops.h"
+
+#define BATCH_SIZE	(64 << 10)
+
+/* The kernel sends one request at a time for an open directory. */
+struct listing {
+	char *batch;
+	size_t len;
+	uint64_t cookie;	/* at which the batch starts */
+	uint64_t asked_ns;
+	bool eof;
+};
+
+static struct listing *listing_of(const struct fuse_file_info *fi)
+{
+	return (struct listing *)(uintptr_t)fi->fh;
+}
+
+static const struct rio_fs_dirent *record_at(const struct listing *l, size_t at)
+{
+	return (const void *)(l->batch + at);
+}
+
+static const struct rio_fs_entry *entry_of(const struct rio_fs_dirent *d)
+{
+	return d->has_entry ? (const void *)(d + 1) : NULL;
+}
+
+static size_t name_offset(const struct rio_fs_dirent *d)
+{
+	return sizeof(*d) + (d->has_entry ? sizeof(struct rio_fs_entry) : 0);
+}
+
+static bool batch_is_valid(const struct listing *l)
+{
+	for (size_t at = 0, len; at < l->len; at += len) {
+		const struct rio_fs_dirent *d = record_at(l, at);
+		size_t name_len;
+
+		if (l->len - at < sizeof(*d))
+			return false;
+		len = le16toh(d->rec_len);
+		name_len = le16toh(d->name_len);
+		if (len % 8 || len > l->len - at || !name_len || name_len > RIO_FS_NAME_MAX ||
+		    name_offset(d) + name_len > len)
+			return false;
+	}
+	return l->len || l->eof;
+}
+
+static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t cookie, bool plus)
+{
+	size_t size = BATCH_SIZE < mnt.max_io ? BATCH_SIZE : mnt.max_io;
+	struct call c = {
+		.proc = RIO_FS_READDIR,
+		.req = req,
+		.reply = l->batch ?: malloc(size),
+		.reply_max = size,
+		.args.readdir.cookie = htole64(cookie),
+		.args.readdir.size = htole32(size),
+		.args.readdir.flags = htole32(plus ? RIO_FS_READDIR_PLUS : 0),
+	};
+	int err = c.reply ? call_on(&c, dir) : -ENOMEM;
+
+	*l = (struct listing){ c.reply, c.reply_len, cookie, 0, c.res.readdir.eof };
+	if (!err && !batch_is_valid(l)) {
+		say_limited("the server's listing of a directory is malformed");
+		err = -EIO;
+	}
+	if (err) {
+		*l = (struct listing){ .batch = c.reply };
+		return err;
+	}
+	node_learn(dir, &c.res.readdir.dir, c.asked_ns);
+	l->asked_ns = c.asked_ns;
+	return 0;
+}
+
+/* Where the batch continues after @cookie, or -1. Starting over must see what is new. */
+static ssize_t position(const struct listing *l, uint64_t cookie)
+{
+	uint64_t previous = l->cookie;
+	size_t at = 0;
+
+	if (!cookie)
+		return -1;
+	while (previous != cookie && at < l->len) {
+		previous = le64toh(record_at(l, at)->cookie);
+		at += le16toh(record_at(l, at)->rec_len);
+	}
+	return previous == cookie && (at < l->len || l->eof) ? (ssize_t)at : -1;
+}
+
+/* Returns the room that @d needs, and adds it only if that is at most @room. */
+static size_t add(fuse_req_t req, const struct listing *l, const struct rio_fs_dirent *d,
+		  char *out, size_t room, bool plus)
+{
+	struct fuse_entry_param e = {
+		.attr.st_ino = le64toh(d->ino),
+		.attr.st_mode = DTTOIF(d->type),
+	};
+	const struct rio_fs_entry *entry = entry_of(d);
+	off_t next = (off_t)le64toh(d->cookie);
+	char name[RIO_FS_NAME_MAX + 1] = "";
+	size_t len;
+
+	memcpy(name, (const char *)d + name_offset(d), le16toh(d->name_len));
+	if (!plus)
+		return fuse_add_direntry(req, out, room, name, &e.attr, next);
+	len = fuse_add_direntry_plus(req, NULL, 0, name, NULL, 0);
+	if (len > room)
+		return len;
+	/* The kernel takes the attributes for new, though the batch may have waited here. */
+	if (entry && node_untouched_since(&entry->fh, l->asked_ns))
+		node_enter(entry, l->asked_ns, &e);
+	return fuse_add_direntry_plus(req, out, room, name, &e, next);
+}
+
+static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, struct listing *l,
+		 bool plus)
+{
+	ssize_t at = position(l, offset);
+	size_t used = 0;
+	char *out;
+	int err;
+
+	err = at < 0 ? fetch(req, dir, l, offset, plus) : 0;
+	out = err ? NULL : malloc(size);
+	if (!out)
+		return reply_status(req, err ?: -ENOMEM);
+
+	for (size_t i = at < 0 ? 0 : at; i < l->len; i += le16toh(record_at(l, i)->rec_len)) {
+		size_t len = add(req, l, record_at(l, i), out + used, size - used, plus);
+
+		if (len > size - used)
+			break;
+		used += len;
+	}
+	fuse_reply_buf(req, out, used);
+	free(out);
+}
+
+void op_readdir(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+		struct fuse_file_info *fi)
+{
+	list(req, node_of(id), size, offset, listing_of(fi), false);
+}
+
+void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+		    struct fuse_file_info *fi)
+{
+	list(req, node_of(id), size, offset, listing_of(fi), true);
+}
+
+void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	(void)id;
+	fi->fh = (uintptr_t)calloc(1, sizeof(struct listing));
+	if (fi->fh)
+		fuse_reply_open(req, fi);
+	else
+		reply_status(req, -ENOMEM);
+}
+
+void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	(void)id;
+	free(listing_of(fi)->batch);
+	free(listing_of(fi));
+	reply_status(req, 0);
+}
+
+void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
+{
+	struct call c = { .proc = RIO_FS_FSYNCDIR, .req = req };
+
+	(void)datasync;
+	(void)fi;
+	reply_status(req, call_on(&c, node_of(id)));
+}

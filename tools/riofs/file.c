@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opening, flushing and closing regular files. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "caller.h"
+#include "data.h"
+#include "ops.h"
+
+/* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
+#define OPEN_FOR_EXEC	0x20
+
+void close_remote(__le64 open_id)
+{
+	struct call c = { .proc = RIO_FS_CLOSE, .args.close.open_id = open_id };
+
+	call_run(&c);
+}
+
+static void prepare_open(struct call *c, int open_flags)
+{
+	static _Atomic uint64_t last_id;
+	int access = open_flags & O_ACCMODE;
+	uint32_t flags = (access != O_WRONLY ? RIO_FS_OPEN_READ : 0) |
+			 (access != O_RDONLY ? RIO_FS_OPEN_WRITE : 0);
+
+	if (c->proc == RIO_FS_CREATE)
+		flags |= open_flags & O_EXCL ? RIO_FS_OPEN_EXCL : 0;
+	else if (open_flags & OPEN_FOR_EXEC)
+		flags = RIO_FS_OPEN_EXEC;
+	c->args.open.flags = htole32(flags);
+	c->args.open.open_id = htole64(++last_id);
+}
+
+/* The caller need not wait while we close what the server may have opened. */
+static void fail_open(const struct call *c, int err, bool opened)
+{
+	reply_status(c->req, err);
+	caller_end();
+	if (opened || c->abandoned_xid)
+		close_remote(c->args.open.open_id);
+}
+
+static int file_new(const struct call *c, struct node *node, const struct rio_fs_handle *grant,
+		    const struct rio_fs_attr *attr, struct fuse_file_info *fi)
+{
+	struct file *file = malloc(sizeof(*file));
+	int err;
+
+	if (!file)
+		return -ENOMEM;
+	*file = (struct file){
+		.node = node,
+		.remote = { *grant, c->args.open.open_id },
+		.opener = fuse_req_ctx(c->req)->uid,
+		.reads = (fi->flags & O_ACCMODE) != O_WRONLY,
+		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
+	};
+	err = mnt.data->open(c->req, file, &(struct rio_backing_seen){ c->asked_ns, *attr }, fi);
+	if (err) {
+		free(file);
+		return err;
+	}
+
+	pthread_mutex_lock(&node->lock);
+	LIST_INSERT_HEAD(&node->files, file, link);
+	node->writers += file->writes;
+	pthread_mutex_unlock(&node->lock);
+	mnt.open_files++;
+	fi->fh = (uintptr_t)file;
+	return 0;
+}
+
+static void file_free(struct file *file)
+{
+	struct node *node = file->node;
+
+	if (file->writes)
+		node_expire(node);
+	pthread_mutex_lock(&node->lock);
+	LIST_REMOVE(file, link);
+	node->writers -= file->writes;
+	pthread_mutex_unlock(&node->lock);
+	mnt.data->release(file);
+	mnt.open_files--;
+	free(file);
+}
+
+/*
+ * A file without a name was reached through a cached name that another client
+ * has since removed or replaced, or else through /proc/PID/fd. ESTALE makes the
+ * kernel walk the path again, and only in the second case does it come back.
+ */
+static bool needs_new_lookup(struct node *node, const struct rio_fs_attr *attr, pid_t pid)
+{
+	bool again;
+
+	if (attr->nlink)
+		return false;
+	pthread_mutex_lock(&node->lock);
+	again = node->retrying != pid;
+	node->retrying = again ? pid : 0;
+	pthread_mutex_unlock(&node->lock);
+	return again;
+}
+
+void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	struct call c = { .proc = RIO_FS_OPEN, .req = req };
+	const struct rio_fs_open_res *res = &c.res.open;
+	struct node *node = node_of(id);
+	int err;
+
+	prepare_open(&c, fi->flags);
+	err = call_on(&c, node);
+	if (err)
+		return fail_open(&c, err, false);
+	if (node_learn(node, &res->attr, c.asked_ns))
+		node_expire_in_kernel(node);
+	if (needs_new_lookup(node, &res->attr, fuse_req_ctx(req)->pid))
+		return fail_open(&c, -ESTALE, true);
+	err = file_new(&c, node, &res->grant, &res->attr, fi);
+	if (err)
+		return fail_open(&c, err, true);
+	fuse_reply_open(req, fi);
+}
+
+/* Another client made the file first. The kernel thinks it new, and will not truncate. */
+static int truncate_existing(const struct call *create, struct node *node,
+			     struct fuse_entry_param *e)
+{
+	struct call c = {
+		.proc = RIO_FS_SETATTR,
+		.req = create->req,
+		.args.setattr.user.fh = create->res.create.grant,
+		.args.setattr.set.valid = htole32(RIO_FS_SET_SIZE),
+	};
+	int err = change_node(node, &c);
+
+	if (!err)
+		attr_to_stat(&(struct rio_backing_seen){ c.asked_ns, c.res.change.attr }, &e->attr);
+	return err;
+}
+
+static void finish_create(const struct call *c, struct fuse_file_info *fi)
+{
+	const struct rio_fs_create_res *res = &c->res.create;
+	struct fuse_entry_param e;
+	struct node *node = node_enter(&res->entry, c->asked_ns, &e);
+	int err = 0;
+
+	if (!node)
+		return fail_open(c, -ENOMEM, true);
+	if (!res->created && fi->flags & O_TRUNC)
+		err = truncate_existing(c, node, &e);
+	err = err ?: file_new(c, node, &res->grant, &res->entry.attr, fi);
+	if (err) {
+		node_forget(c->req, node, 1);
+		return fail_open(c, err, true);
+	}
+	fuse_reply_create(c->req, &e, fi);
+}
+
+void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
+	       struct fuse_file_info *fi)
+{
+	struct call c = {
+		.proc = RIO_FS_CREATE,
+		.req = req,
+		.name = name,
+		.args.open.mode = htole32(mode & ALLPERMS),
+	};
+	struct node *dir = node_of(dir_id);
+	bool unsure = false;
+	int err;
+
+	prepare_open(&c, fi->flags);
+	while ((err = call_on(&c, dir)) == -EUNSURE)
+		unsure = true;
+	if (unsure && err == -EEXIST)
+		err = call_undecided(&c, "create");
+	if (err) {
+		node_expire(dir);
+		return fail_open(&c, err, false);
+	}
+	node_learn(dir, &c.res.create.dir, c.asked_ns);
+	finish_create(&c, fi);
+}
+
+/* Writing the data out moves the times, and the next stat() must see the final ones. */
+static int commit(struct file *file, unsigned int flags)
+{
+	int err = mnt.data->sync(file, RIO_BACKING_SYNC_COMMIT | flags);
+
+	node_expire(file->node);
+	node_expire_in_kernel(file->node);
+	return err;
+}
+
+static int check_locks(struct file *file)
+{
+	return atomic_exchange(&file->lost_lock, false) ? -EIO : 0;
+}
+
+void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	struct file *file = file_of(fi);
+	int err = file->writes ? commit(file, 0) : 0;
+
+	(void)id;
+	locks_flush(file, fi->lock_owner);
+	reply_status(req, err ?: check_locks(file));
+}
+
+void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
+{
+	struct file *file = file_of(fi);
+	int err = commit(file, datasync ? RIO_BACKING_SYNC_FDATASYNC : RIO_BACKING_SYNC_FSYNC);
+
+	(void)id;
+	reply_status(req, err ?: check_locks(file));
+}
+
+void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	(void)id;
+	/* Nobody waits for this request, whichever process it names. */
+	caller_end();
+	locks_release(file_of(fi));
+	file_free(file_of(fi));
+	reply_status(req, 0);
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Threads. A request keeps its worker for as long as it waits, and there is
+ * always one more worker to take the next, so a request that waits for a lock or
+ * for a stuck disk holds up no other. The main thread watches over them.
+ *
+ * libfuse's own loop would not do: after "umount -f" it joins its workers, and
+ * gives no chance to wake those that wait for the server.
+ */
+#include <linux/fuse.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "caller.h"
+#include "holder.h"
+
+#define IDLE_WORKERS_MAX	8
+
+static _Atomic unsigned int idle_workers;
+static int ended_fd;
+
+static void *work(void *unused);
+
+static int start_thread(void *(*run)(void *unused))
+{
+	pthread_t thread;
+	int err = pthread_create(&thread, NULL, run, NULL);
+
+	if (err)
+		say_limited("cannot start a thread: %s", strerror(err));
+	return err ?: pthread_detach(thread);
+}
+
+static int add_worker(void)
+{
+	int err;
+
+	idle_workers++;
+	err = start_thread(work);
+	if (err)
+		idle_workers--;
+	return err;
+}
+
+static void *work(void *unused)
+{
+	struct fuse_buf buf = {};
+
+	for (;;) {
+		int len = fuse_session_receive_buf(mnt.fuse, &buf);
+		const struct fuse_in_header *in = buf.mem;
+
+		if (len == -EINTR)
+			continue;
+		if (len <= 0) {
+			eventfd_write(ended_fd, 1);
+			break;
+		}
+		if (!--idle_workers)
+			add_worker();
+		caller_begin((pid_t)in->pid, in->opcode == FUSE_FLUSH);
+		fuse_session_process_buf(mnt.fuse, &buf);
+		caller_end();
+		if (idle_workers >= IDLE_WORKERS_MAX)
+			break;
+		idle_workers++;
+	}
+	free(buf.mem);
+	return unused;
+}
+
+static void note_session_change(const struct rio_event *event)
+{
+	mnt.connected = event->state == RIO_SESSION_CONNECTED;
+	mnt.ended = event->state == RIO_SESSION_ENDED;
+	if (mnt.ended) {
+		say("the session has ended, and all I/O fails; unmount");
+	} else if (event->epoch != mnt.epoch) {
+		mnt.epoch = event->epoch;
+		keeper_reclaim();
+	}
+}
+
+/*
+ * FUSE says only that the connection is gone. After a plain unmount, closing our
+ * descriptors lets unwritten data drain. "umount -f" on a busy mount leaves it
+ * in place, dead, with processes that wait in rio.ko and must fail now.
+ */
+static void abort_if_forced(void)
+{
+	struct statfs unused;
+
+	if (mnt.open_files && statfs(mnt.mountpoint, &unused) && errno == ENOTCONN) {
+		say("the mount was aborted with %u files open", mnt.open_files);
+		rio_session_abort(mnt.rio, mnt.session);
+	}
+}
+
+static int open_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static int supervise(int signals, int callers)
+{
+	enum { SIGNALS, ENDED, SESSION, CALLERS, NR_FDS };
+	struct pollfd fds[NR_FDS] = {
+		[SIGNALS] = { .fd = signals, .events = POLLIN },
+		[ENDED] = { .fd = ended_fd, .events = POLLIN },
+		[SESSION] = { .fd = rio_fd(mnt.rio), .events = POLLIN },
+		[CALLERS] = { .fd = callers, .events = POLLIN },
+	};
+	struct rio_event event;
+
+	while (!fds[SIGNALS].revents && !fds[ENDED].revents) {
+		if (poll(fds, NR_FDS, callers_watch()) < 0 && errno != EINTR) {
+			say("poll: %m");
+			return EXIT_FAILURE;
+		}
+		if (fds[SESSION].revents && rio_reap(mnt.rio, &event, 1, 0) == 1)
+			note_session_change(&event);
+	}
+	if (fds[ENDED].revents)
+		abort_if_forced();
+	return EXIT_SUCCESS;
+}
+
+int loop_run(void)
+{
+	int signals = open_signals(), callers = callers_start();
+	int status = EXIT_FAILURE;
+
+	ended_fd = eventfd(0, EFD_CLOEXEC);
+	if (signals < 0 || callers < 0 || ended_fd < 0)
+		say("cannot set up the event loop: %m");
+	else if (!start_thread(keeper_run) && !add_worker())
+		status = supervise(signals, callers);
+	fuse_session_unmount(mnt.fuse);
+	return status;
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * riofs: mounts a directory that riofsd exports.
+ *
+ * This file sets the mount up. loop.c then gives each FUSE request a thread,
+ * whose handler (ops.h) makes blocking calls (call.c). File data takes one of
+ * the two paths of data.h.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "call.h"
+#include "common/escape.h"
+#include "data.h"
+#include "ops.h"
+#include "options.h"
+
+#define MAX_IO			(1 << 20)
+#define MOUNT_TIMEOUT_MS	30000
+
+struct mount mnt;
+
+/* Only the child returns, with a pipe for leave_terminal(). */
+static int fork_and_wait(void)
+{
+	int ready[2], status;
+	pid_t child;
+	char byte;
+
+	child = pipe2(ready, O_CLOEXEC) ? -1 : fork();
+	if (child < 0) {
+		say("cannot start the daemon: %m");
+		exit(EXIT_MOUNT);
+	}
+	close(ready[!!child]);
+	if (!child)
+		return ready[1];
+	if (read(ready[0], &byte, 1) == 1)
+		exit(0);
+	if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
+		say("the daemon died: %s", strsignal(WTERMSIG(status)));
+	exit(EXIT_MOUNT);
+}
+
+static int leave_terminal(int ready)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0 || setsid() < 0 || chdir("/")) {
+		say("cannot start the daemon: %m");
+		return -1;
+	}
+	log_to_syslog();
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+	return write(ready, "", 1) == 1 ? close(ready) : -1;
+}
+
+static int connect_to_server(const struct options *o)
+{
+	struct rio_session_info info;
+	struct rio_error error;
+	int err;
+
+	err = rio_open(&mnt.rio, 0, &error);
+	mnt.session = err ?: rio_session_open(mnt.rio, &o->session, &error);
+	if (mnt.session < 0) {
+		say("%s", error.text);
+		return -1;
+	}
+	err = rio_session_query(mnt.rio, mnt.session, &info);
+	if (err) {
+		say("cannot query the session: %s", strerror(-err));
+		return -1;
+	}
+	mnt.session_id = info.id;
+	mnt.epoch = info.epoch;
+	mnt.connected = true;
+	mnt.soft = o->soft;
+	mnt.client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
+	mnt.max_io = MIN(info.max_payload, MAX_IO);
+	return 0;
+}
+
+static int find_export(struct options *o)
+{
+	struct call c = {
+		.proc = RIO_FS_MOUNT,
+		.data = o->export,
+		.data_len = strlen(o->export),
+		.timeout_ms = MAX(o->session.connect_timeout_ms, MOUNT_TIMEOUT_MS),
+	};
+	int err = call_run(&c);
+	uint32_t flags = le32toh(c.res.mount.flags);
+	const char *why = strerror(-err);
+
+	if (!err) {
+		node_set_root(&c.res.mount.root.fh);
+		mnt.squashed = flags & RIO_FS_MOUNT_SQUASH;
+		return flags & RIO_FS_MOUNT_RDONLY ? fuse_opt_add_opt(&o->fuse, "ro") : 0;
+	}
+	if (c.rio_error)
+		why = rio_strerror(c.rio_error);
+	else if (err == -ENOENT)
+		why = "the server does not export it, or it does not exist";
+	else if (err == -EACCES)
+		why = "the server does not allow this client to use it";
+	say("cannot mount %s: %s", RIO_ESCAPED(o->source), why);
+	return -1;
+}
+
+/*
+ * The server checks every call, but a cached name is used without one. Only
+ * default_permissions keeps a user out of a directory that another has walked.
+ */
+static int mount_fuse(struct options *o)
+{
+	char *argv[] = { "riofs", "-o", NULL, NULL };
+	struct fuse_args args = FUSE_ARGS_INIT(3, argv);
+	char name[RIO_FS_PATH_MAX];
+
+	snprintf(name, sizeof(name), "fsname=%s", o->source);
+	if (fuse_opt_add_opt(&o->fuse, "subtype=riofs,allow_other,default_permissions") ||
+	    fuse_opt_add_opt_escaped(&o->fuse, name))
+		return -1;
+	argv[2] = o->fuse;
+	mnt.fuse = fuse_session_new(&args, &riofs_ops, sizeof(riofs_ops), NULL);
+	fuse_opt_free_args(&args);
+	return mnt.fuse ? fuse_session_mount(mnt.fuse, o->mountpoint) : -1;
+}
+
+/* The first request is INIT, which tells what the kernel can do. */
+static int negotiate(void)
+{
+	struct fuse_buf buf = {};
+	int len = fuse_session_receive_buf(mnt.fuse, &buf);
+
+	if (len > 0)
+		fuse_session_process_buf(mnt.fuse, &buf);
+	free(buf.mem);
+	if (len > 0 && !fuse_session_exited(mnt.fuse))
+		return 0;
+	say("the kernel's FUSE did not accept the mount");
+	return -1;
+}
+
+static int check_data_path(const struct options *o, const char *obstacle)
+{
+	if (mnt.data != &relay_path || o->no_passthrough)
+		return 0;
+	obstacle = obstacle ?: "this kernel's FUSE has none (it came with Linux 6.9)";
+	if (o->need_passthrough) {
+		say("cannot mount with passthrough: %s", obstacle);
+		return -1;
+	}
+	say("the daemon will carry file data, for lack of passthrough: %s", obstacle);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static struct options o;
+	const char *obstacle = NULL;
+	int ready = -1;
+
+	fuse_set_log_func(log_libfuse);
+	options_parse(&o, argc, argv);
+	if (o.fake)
+		return 0;
+	signal(SIGPIPE, SIG_IGN);
+	if (!o.foreground)
+		ready = fork_and_wait();
+
+	mnt.mountpoint = o.mountpoint;
+	mnt.cache_ns = o.actimeo_ms * NS_PER_MS;
+	mnt.data = &relay_path;
+	if (connect_to_server(&o) || find_export(&o))
+		return EXIT_MOUNT;
+	if (!o.no_passthrough)
+		obstacle = backing_start();
+	if (mount_fuse(&o))
+		return EXIT_MOUNT;
+	if (negotiate() || check_data_path(&o, obstacle) || (ready >= 0 && leave_terminal(ready))) {
+		fuse_session_unmount(mnt.fuse);
+		return EXIT_MOUNT;
+	}
+
+	/* Writeback may wait for us, so our allocations must not wait for it. */
+	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
+	/* Workers may still be running, so nothing is torn down. */
+	_exit(loop_run());
+}

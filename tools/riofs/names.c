@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding, making and removing names.
+ *
+ * If the server restarts before it answers, a call may have run. Where a second
+ * try or a lookup can tell what happened, the application hears of nothing.
+ * Otherwise it gets EIO: a guess could let two clients both win a mkdir().
+ */
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "ops.h"
+
+static void reply_entry(fuse_req_t req, int err, const struct rio_fs_entry *entry,
+			uint64_t asked_ns)
+{
+	struct fuse_entry_param e;
+
+	if (err || !node_enter(entry, asked_ns, &e))
+		reply_status(req, err ?: -ENOMEM);
+	else
+		fuse_reply_entry(req, &e);
+}
+
+static int look_up(struct call *c, fuse_req_t req, struct node *dir, const char *name)
+{
+	*c = (struct call){ .proc = RIO_FS_LOOKUP, .req = req, .name = name };
+	return call_on(c, dir);
+}
+
+/* That a name is missing is never cached, so a new file is seen everywhere at once. */
+void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	struct call c;
+	int err = look_up(&c, req, node_of(dir), name);
+
+	reply_entry(req, err, &c.res.entry, c.asked_ns);
+}
+
+static bool links_to(const struct call *made, const struct rio_fs_entry *entry)
+{
+	char target[RIO_FS_PATH_MAX];
+	struct call c = {
+		.proc = RIO_FS_READLINK,
+		.req = made->req,
+		.reply = target,
+		.reply_max = sizeof(target),
+		.args.user.fh = entry->fh,
+	};
+
+	return !call_run(&c) && c.reply_len == made->data_len &&
+	       !memcmp(target, made->data, c.reply_len);
+}
+
+/* The name exists. Is it what @c would have made? @source is LINK's file. */
+static int recognise(struct call *c, struct node *dir, const struct node *source)
+{
+	struct call found;
+	const struct rio_fs_entry *entry = &found.res.entry;
+
+	if (look_up(&found, c->req, dir, c->name) || (!source && c->proc != RIO_FS_SYMLINK))
+		return call_undecided(c, "make");
+	if (source ? memcmp(&entry->fh, &source->fh, sizeof(entry->fh)) : !links_to(c, entry))
+		return -EEXIST;
+	c->res.make.entry = *entry;
+	return 0;
+}
+
+static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
+{
+	struct node *dir = node_of(dir_id);
+	bool unsure = false;
+	int err;
+
+	while ((err = call_on(c, dir)) == -EUNSURE)
+		unsure = true;
+	if (err)
+		node_expire(dir);
+	else
+		node_learn(dir, &c->res.make.dir, c->asked_ns);
+	if (unsure && err == -EEXIST)
+		err = recognise(c, dir, source);
+	reply_entry(c->req, err, &c->res.make.entry, c->asked_ns);
+}
+
+void op_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t rdev)
+{
+	struct call c = {
+		.proc = RIO_FS_MKNOD,
+		.req = req,
+		.name = name,
+		.args.make.mode = htole32(mode),
+		.args.make.rdev_major = htole32(major(rdev)),
+		.args.make.rdev_minor = htole32(minor(rdev)),
+	};
+
+	make(&c, dir, NULL);
+}
+
+void op_mkdir(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode)
+{
+	struct call c = {
+		.proc = RIO_FS_MKDIR,
+		.req = req,
+		.name = name,
+		.args.make.mode = htole32(mode),
+	};
+
+	make(&c, dir, NULL);
+}
+
+void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *name)
+{
+	struct call c = {
+		.proc = RIO_FS_SYMLINK,
+		.req = req,
+		.name = name,
+		.data = target,
+		.data_len = strlen(target),
+	};
+
+	make(&c, dir, NULL);
+}
+
+void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
+{
+	struct call c = { .proc = RIO_FS_LINK, .req = req, .name = name };
+
+	node_handle(node_of(id), &c.args.link.file);
+	make(&c, dir, node_of(id));
+}
+
+/*
+ * Runs a call that takes a name away. After a restart it is repeated only if the
+ * name still leads to a file that the kernel knows, and not to someone's new one.
+ * Returns -EUNSURE if the file has lost that name.
+ */
+static int take_name(struct call *c, struct node *dir)
+{
+	struct call found;
+	int err;
+
+	while ((err = call_on(c, dir)) == -EUNSURE) {
+		err = look_up(&found, c->req, dir, c->name);
+		if (err == -ENOENT || (!err && !node_is_known(&found.res.entry.fh)))
+			err = -EUNSURE;
+		if (err)
+			break;
+	}
+	return err;
+}
+
+static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir, const char *name)
+{
+	struct call c = { .proc = proc, .req = req, .name = name };
+	int err = take_name(&c, node_of(dir));
+
+	nodes_expire();
+	/* The kernel has the directory locked, so nothing local is newer. */
+	if (!err)
+		node_learn(node_of(dir), &c.res.remove.dir, now_ns());
+	reply_status(req, err == -EUNSURE ? 0 : err);
+}
+
+void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	remove_name(req, RIO_FS_UNLINK, dir, name);
+}
+
+void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	remove_name(req, RIO_FS_RMDIR, dir, name);
+}
+
+/* The old name is gone. It was our doing if a file that we know has the new one. */
+static int recognise_rename(const struct call *c, struct node *new_dir)
+{
+	struct call found;
+
+	if (c->args.rename.flags & htole32(RIO_FS_RENAME_EXCHANGE) ||
+	    look_up(&found, c->req, new_dir, c->data) || !node_is_known(&found.res.entry.fh))
+		return call_undecided(c, "rename");
+	return 0;
+}
+
+void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_dir,
+	       const char *new_name, unsigned int flags)
+{
+	struct node *from = node_of(dir), *to = node_of(new_dir);
+	struct call c = {
+		.proc = RIO_FS_RENAME,
+		.req = req,
+		.name = name,
+		.data = new_name,
+		.data_len = strlen(new_name),
+		.args.rename.new_dir = to->fh,
+		.args.rename.flags = htole32(flags),
+	};
+	int err = flags & RIO_FS_RENAME_EXCHANGE ? call_on(&c, from) : take_name(&c, from);
+
+	nodes_expire();
+	if (!err) {
+		node_learn(from, &c.res.rename.old_dir, now_ns());
+		node_learn(to, &c.res.rename.new_dir, now_ns());
+	}
+	reply_status(req, err == -EUNSURE ? recognise_rename(&c, to) : err);
+}

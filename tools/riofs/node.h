@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Remote files that the kernel knows, their cached attributes, and their opens. */
+#ifndef RIOFS_NODE_H
+#define RIOFS_NODE_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include <rio/backing.h>
+
+#include "mount.h"
+
+/* One open of a regular file, from OPEN or CREATE to RELEASE. */
+struct file {
+	LIST_ENTRY(file) link;
+	struct node *node;
+	struct rio_fs_file remote;
+	uid_t opener;
+	bool reads;
+	bool writes;
+	_Atomic uint32_t errors;	/* which losses of data it has been told about */
+	_Atomic bool lost_lock;		/* and has not been told yet */
+};
+
+/* There is one for each handle. The kernel keeps it alive during its requests. */
+struct node {
+	struct rio_fs_handle fh;
+	uint64_t lookups;		/* under the table's lock */
+	LIST_HEAD(, holder) holders;	/* under holder.c's lock */
+	_Atomic int backing_id;		/* set once, under @lock */
+	struct spool *_Atomic spool;	/* the same */
+
+	pthread_mutex_t lock;		/* guards what follows */
+	struct rio_backing_seen seen;
+	bool cached;			/* @seen may answer a GETATTR */
+	uint64_t touched_ns;		/* what was asked before this may be out of date */
+	uint64_t no_xattrs_ns;		/* when it was seen to have none, or 0 */
+	LIST_HEAD(, file) files;
+	unsigned int writers;
+	pid_t retrying;			/* who was last sent back to look it up again */
+};
+
+void node_set_root(const struct rio_fs_handle *fh);
+struct node *node_of(fuse_ino_t id);
+fuse_ino_t node_id(const struct node *node);
+bool node_is_known(const struct rio_fs_handle *fh);
+/* Counts one lookup, and fills in @e for the kernel. Returns NULL without memory. */
+struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
+			struct fuse_entry_param *e);
+void node_forget(fuse_req_t req, struct node *node, uint64_t lookups);
+/* What names @node in a user's call. */
+void node_handle(struct node *node, struct rio_fs_handle *fh);
+
+/* Returns whether @attr may differ from what the kernel was last told. */
+bool node_learn(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns);
+bool node_recall(struct node *node, struct rio_backing_seen *seen);
+bool node_has_no_xattrs(struct node *node);
+/* Whether what was asked about @fh at @asked_ns can still be passed to the kernel. */
+bool node_untouched_since(const struct rio_fs_handle *fh, uint64_t asked_ns);
+/* Drops the cached attributes: ours, the kernel's, or ours of every node. */
+void node_expire(struct node *node);
+void node_expire_in_kernel(struct node *node);
+void nodes_expire(void);
+
+/* Returns for how many seconds the kernel may trust @st. */
+double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st);
+
+static inline struct file *file_of(const struct fuse_file_info *fi)
+{
+	return (struct file *)(uintptr_t)fi->fh;
+}
+
+#endif

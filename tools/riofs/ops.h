@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The handlers of FUSE requests, by the file that holds them. */
+#ifndef RIOFS_OPS_H
+#define RIOFS_OPS_H
+
+#include "call.h"
+
+extern const struct fuse_lowlevel_ops riofs_ops;
+
+#define HANDLER(name)	typeof(*riofs_ops.name) op_##name
+
+/* attr.c */
+HANDLER(getattr);
+HANDLER(setattr);
+HANDLER(readlink);
+HANDLER(statfs);
+
+/* dir.c */
+HANDLER(opendir);
+HANDLER(readdir);
+HANDLER(readdirplus);
+HANDLER(releasedir);
+HANDLER(fsyncdir);
+
+/* file.c */
+HANDLER(open);
+HANDLER(create);
+HANDLER(flush);
+HANDLER(fsync);
+HANDLER(release);
+
+/* extent.c */
+HANDLER(fallocate);
+HANDLER(copy_file_range);
+HANDLER(lseek);
+
+/* lock.c */
+HANDLER(getlk);
+HANDLER(setlk);
+HANDLER(flock);
+
+/* names.c */
+HANDLER(lookup);
+HANDLER(mknod);
+HANDLER(mkdir);
+HANDLER(symlink);
+HANDLER(link);
+HANDLER(unlink);
+HANDLER(rmdir);
+HANDLER(rename);
+
+/* relay.c */
+HANDLER(read);
+HANDLER(write);
+
+/* xattr.c */
+HANDLER(getxattr);
+HANDLER(listxattr);
+HANDLER(setxattr);
+HANDLER(removexattr);
+
+/* Runs a data path's change, and notes its result. */
+int change_node(struct node *node, struct call *c);
+/* What closing a descriptor, and then the last one, does to the locks of @file. */
+void locks_flush(struct file *file, uint64_t owner);
+void locks_release(struct file *file);
+
+#endif

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The daemon's data path, for kernels without passthrough.
+ *
+ * FUSE caches what is read, and writes through: each write() arrives here with
+ * exactly its own bytes. spool.c keeps those safe until they are committed.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "data.h"
+#include "ops.h"
+#include "spool.h"
+
+#define ALIGNMENT	4096
+
+static int need_spool(struct node *node)
+{
+	pthread_mutex_lock(&node->lock);
+	if (!node->spool)
+		node->spool = spool_new();
+	pthread_mutex_unlock(&node->lock);
+	return node->spool ? 0 : -ENOMEM;
+}
+
+static int relay_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
+		      struct fuse_file_info *fi)
+{
+	int err = need_spool(file->node);
+
+	(void)req;
+	if (err)
+		return err;
+	spool_check(file->node->spool, &file->errors);
+	fi->keep_cache = !spool_is_foreign(file->node->spool, seen->attr.change);
+	/* The cache would cut an append into pieces, and guess where it lands. */
+	fi->direct_io = fi->flags & O_APPEND && file->writes && (!file->reads || mnt.maps_direct_io);
+	return 0;
+}
+
+static void relay_release(struct file *file)
+{
+	if (file->writes)
+		spool_close(file);
+	close_remote(file->remote.open_id);
+}
+
+static void relay_forget(fuse_req_t req, struct node *node)
+{
+	(void)req;
+	spool_free(node->spool);
+}
+
+static void relay_correct(struct node *node, struct rio_backing_seen *seen)
+{
+	uint64_t end = node->spool ? spool_doubtful_end(node->spool, mnt.epoch) : 0;
+
+	seen->attr.size = htole64(MAX(le64toh(seen->attr.size), end));
+}
+
+static int revalidate(struct file *file)
+{
+	struct call c = { .proc = RIO_FS_FGETATTR, .args.file = file->remote };
+	int err = call_run(&c);
+
+	if (!err && spool_is_foreign(file->node->spool, c.res.attr.change))
+		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(file->node), 0, 0);
+	return err;
+}
+
+static int relay_sync(struct file *file, unsigned int flags)
+{
+	int err;
+
+	if (flags & RIO_BACKING_SYNC_REVALIDATE)
+		return revalidate(file);
+	if (!flags)
+		return 0;
+	err = spool_commit(file, (flags & RIO_BACKING_SYNC_FSYNC ? RIO_FS_IO_SYNC : 0) |
+				 (flags & RIO_BACKING_SYNC_FDATASYNC ? RIO_FS_IO_DSYNC : 0));
+	return spool_check(file->node->spool, &file->errors) ?: err;
+}
+
+static int relay_change(struct node *node, struct call *c)
+{
+	if (c->proc == RIO_FS_FALLOCATE)
+		c->args.fallocate.flags = htole32(RIO_FS_IO_DSYNC);
+	else if (c->proc == RIO_FS_COPY)
+		c->args.copy.flags = htole32(RIO_FS_IO_DSYNC);
+	else if (!node->spool && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
+		return call_run(c);
+	return need_spool(node) ?: spool_change(node, c);
+}
+
+const struct data_path relay_path = {
+	.open = relay_open,
+	.release = relay_release,
+	.forget = relay_forget,
+	.correct = relay_correct,
+	.sync = relay_sync,
+	.change = relay_change,
+};
+
+void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
+{
+	struct file *file = file_of(fi);
+	struct call c = {
+		.proc = RIO_FS_READ,
+		.reply = aligned_alloc(ALIGNMENT, roundup(size, ALIGNMENT)),
+		.reply_max = size,
+		.args.io.file = file->remote,
+		.args.io.offset = htole64(offset),
+		.args.io.count = htole32(size),
+	};
+	int err = c.reply ? call_run(&c) : -ENOMEM;
+
+	if (!err && spool_doubtful_end(node_of(id)->spool, c.epoch))
+		err = spool_commit(file, 0) ?: call_run(&c);
+	if (err)
+		reply_status(req, err);
+	else
+		fuse_reply_buf(req, c.reply, c.reply_len);
+	free(c.reply);
+}
+
+/* An append cannot be written again, so it is stable at once. */
+static int append(struct file *file, const char *data, size_t size, int open_flags)
+{
+	struct call c = {
+		.proc = RIO_FS_APPEND,
+		.data = data,
+		.data_len = size,
+		.args.io.file = file->remote,
+		.args.io.count = htole32(size),
+		.args.io.flags = htole32((open_flags & O_SYNC) == O_SYNC ? RIO_FS_IO_SYNC :
+									   RIO_FS_IO_DSYNC),
+	};
+	int err = spool_change(file->node, &c);
+
+	if (err == -EUNSURE)
+		return call_undecided(&c, "append to a file");
+	return err ?: (int)MIN(le64toh(c.res.change.count), size);
+}
+
+void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,
+	      struct fuse_file_info *fi)
+{
+	struct file *file = file_of(fi);
+	int n;
+
+	(void)id;
+	if (fi->flags & O_APPEND && !fi->writepage) {
+		n = append(file, data, size, fi->flags);
+	} else {
+		n = spool_write(file, data, size, offset);
+		/* FUSE follows a write with FSYNC only if the write was synchronous. */
+		if (n > 0 && fi->flags & O_DSYNC && fi->flags & O_DIRECT)
+			n = spool_commit(file, 0) ?: n;
+	}
+	if (n < 0)
+		reply_status(req, n);
+	else
+		fuse_reply_write(req, n);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Extended attributes, which include POSIX ACLs and file capabilities. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "data.h"
+#include "ops.h"
+
+static bool starts_with(const char *name, const char *prefix)
+{
+	return !strncmp(name, prefix, strlen(prefix));
+}
+
+/* The kernel asks for these by itself, to check a permission or before a write. */
+static bool is_implicit(const char *name)
+{
+	return starts_with(name, "system.posix_acl_") || starts_with(name, "security.");
+}
+
+/* @name is NULL for the list. */
+static void get(fuse_req_t req, struct node *node, const char *name, size_t size)
+{
+	struct call c = {
+		.proc = name ? RIO_FS_GETXATTR : RIO_FS_LISTXATTR,
+		.req = req,
+		.name = name,
+		.reply_max = MIN(size, RIO_FS_XATTR_MAX),
+	};
+	int err;
+
+	c.args.xattr.size = htole32(c.reply_max);
+	if ((!name || is_implicit(name)) && node_has_no_xattrs(node)) {
+		err = name ? -ENODATA : 0;
+	} else {
+		c.reply = malloc(c.reply_max ?: 1);
+		err = c.reply ? call_on(&c, node) : -ENOMEM;
+	}
+
+	/* On an export without ACLs, any other answer would fail each permission check. */
+	if (err == -EOPNOTSUPP && name && is_implicit(name))
+		err = -ENODATA;
+	if (err)
+		reply_status(req, err);
+	else if (size)
+		fuse_reply_buf(req, c.reply, c.reply_len);
+	else
+		fuse_reply_xattr(req, le32toh(c.res.xattr.size));
+	free(c.reply);
+}
+
+void op_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t size)
+{
+	get(req, node_of(id), name, size);
+}
+
+void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
+{
+	get(req, node_of(id), NULL, size);
+}
+
+static void set(struct call *c, struct node *node)
+{
+	bool unsure = false;
+	int err;
+
+	/* A write that arrived later would take a new capability away. */
+	if (node->backing_id && starts_with(c->name, "security."))
+		backing_write_out(&node->fh);
+	while ((err = call_on(c, node)) == -EUNSURE)
+		unsure = true;
+	if (unsure && err == -EEXIST)
+		err = call_undecided(c, "create the attribute");
+	if (unsure && err == -ENODATA && c->proc == RIO_FS_REMOVEXATTR)
+		err = 0;
+	node_expire(node);
+	reply_status(c->req, err);
+}
+
+void op_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size,
+		 int flags)
+{
+	struct call c = {
+		.proc = RIO_FS_SETXATTR,
+		.req = req,
+		.name = name,
+		.data = value,
+		.data_len = size,
+		.args.xattr.flags = htole32(flags),
+	};
+
+	set(&c, node_of(id));
+}
+
+void op_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
+{
+	struct call c = { .proc = RIO_FS_REMOVEXATTR, .req = req, .name = name };
+
+	set(&c, node_of(id));
+}
