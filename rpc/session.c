@@ -16,6 +16,8 @@
 #define RIO_DEFAULT_KEEPALIVE_MS	4000
 #define RIO_DEFAULT_RESPONSE_MS		60000
 #define RIO_DEFAULT_CANCEL_GRACE_MS	5000
+/* A caller that has been killed waits out the grace. */
+#define RIO_CANCEL_GRACE_MAX_MS		60000
 
 /* By id. A session leaves before it is freed, and its last put may precede that. */
 static DEFINE_XARRAY(rio_sessions);
@@ -45,6 +47,7 @@ static bool rio_config_valid(const struct rio_rpc_config *config)
 	       (!config->queue_depth || config->queue_depth >= RIO_CREDITS_MIN) &&
 	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS &&
 	       (!config->keepalive_ms || config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS) &&
+	       config->cancel_grace_ms <= RIO_CANCEL_GRACE_MAX_MS &&
 	       !config->key == config->no_auth;
 }
 

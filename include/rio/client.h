@@ -42,7 +42,7 @@ struct rio_rpc_slot;
  * @response_timeout_ms: a call that gets neither a reply nor a keep-waiting
  *	notice for this long is sent again on a new connection; 60000
  * @cancel_grace_ms: how long a cancelled call's pages may stay exposed before
- *	the connection is fenced; 5000
+ *	the connection is fenced, up to 60000; 5000
  * @key: RIO_RPC_KEY_SIZE bytes, or NULL together with @no_auth
  * @no_auth: run without a key
  * @label: names the session in lists, such as a mount point; may be NULL
