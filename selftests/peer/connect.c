@@ -207,7 +207,7 @@ static struct rdma_cm_event *next_request(struct peer_listener *l)
 	return event;
 }
 
-static struct peer *try_accept(struct peer_listener *l, const struct peer_terms *terms)
+struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *terms)
 {
 	struct rdma_cm_event *event = next_request(l);
 	struct peer *p = new_peer();
@@ -242,7 +242,7 @@ struct peer *peer_accept(struct peer_listener *l, const struct peer_terms *terms
 	struct peer *p;
 
 	do
-		p = try_accept(l, terms);
+		p = peer_try_accept(l, terms);
 	while (!p);
 	return p;
 }

@@ -134,7 +134,7 @@ static void take_credit(struct peer *p, const struct peer_frame *f)
 		peer_fail("%u credits, of at most %u", p->credits, p->theirs.max_credits);
 }
 
-void peer_take_frame(struct peer *p, const uint8_t *buf, const struct ibv_wc *wc)
+void peer_take_frame(struct peer *p, const uint8_t *buf, size_t len)
 {
 	struct peer_mail *mail = calloc(1, sizeof(*mail));
 	struct peer_frame *f;
@@ -142,9 +142,7 @@ void peer_take_frame(struct peer *p, const uint8_t *buf, const struct ibv_wc *wc
 	if (!mail)
 		peer_fail("out of memory");
 	f = &mail->frame;
-	decode(f, buf, wc->byte_len);
-	f->invalidates = wc->wc_flags & IBV_WC_WITH_INV;
-	f->invalidate_rkey = wc->invalidated_rkey;
+	decode(f, buf, len);
 	note_frame(p, "<-", f);
 	take_credit(p, f);
 

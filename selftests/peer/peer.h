@@ -78,7 +78,7 @@ struct peer_frame {
 	uint64_t ends;
 	struct peer_region advert;
 	struct peer_region offer;
-	bool invalidates;		/* a SEND_WITH_INV, */
+	bool invalidates;		/* send it as a SEND_WITH_INV, */
 	uint32_t invalidate_rkey;	/* of this */
 	uint32_t send_len;		/* if not zero, what is sent, whatever the fields say */
 	uint8_t header[PEER_HEADER_MAX];
@@ -186,7 +186,7 @@ void peer_fail(const char *format, ...) __attribute__((noreturn, format(printf, 
 void peer_step(int64_t deadline, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Serves every peer for this long, where the passing of time is what is tested. */
 void peer_idle(unsigned int ms);
-/* From now on each wait also calls @ready when @fd is readable. A negative @fd ends that. */
+/* Each wait also calls @ready when @fd is readable, until @ready is given a negative @fd. */
 void peer_watch(int fd, void (*ready)(void));
 
 #define PEER_PATIENCE_MS 10000
@@ -206,6 +206,8 @@ struct peer_listener *peer_listen(const char *host, unsigned int port);
 void peer_unlisten(struct peer_listener *listener);
 bool peer_is_called(struct peer_listener *listener);
 struct peer *peer_accept(struct peer_listener *listener, const struct peer_terms *terms);
+/* Return: NULL if the client does not go through with this connection. */
+struct peer *peer_try_accept(struct peer_listener *listener, const struct peer_terms *terms);
 void peer_reject(struct peer_listener *listener, enum peer_refusal reason);
 /* A reject gives NULL and its reason. Without @reason it fails the test. */
 struct peer *peer_connect(const char *host, unsigned int port, const struct peer_terms *terms,

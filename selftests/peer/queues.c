@@ -102,7 +102,7 @@ void peer_poll_completions(struct peer *p)
 			v->sending = false;
 			v->send_status = wc.status;
 		} else if (wc.status == IBV_WC_SUCCESS) {
-			peer_take_frame(p, v->receives + wc.wr_id * PEER_FRAME_MAX, &wc);
+			peer_take_frame(p, v->receives + wc.wr_id * PEER_FRAME_MAX, wc.byte_len);
 			post_receive(v, wc.wr_id);
 		} else if (wc.status != IBV_WC_WR_FLUSH_ERR) {
 			peer_fail("#%u: a receive failed: %s", v->number,

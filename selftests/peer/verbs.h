@@ -61,7 +61,7 @@ void peer_poll_completions(struct peer *p);
 bool peer_post(struct peer *p, struct ibv_send_wr *wr);
 bool peer_post_send(struct peer *p, size_t len, const uint32_t *invalidate_rkey);
 void peer_poll_events(struct peer *p);
-void peer_take_frame(struct peer *p, const uint8_t *buf, const struct ibv_wc *wc);
+void peer_take_frame(struct peer *p, const uint8_t *buf, size_t len);
 void peer_keep_alive(struct peer *p);
 const char *peer_frame_name(const struct peer_frame *f);
 const char *peer_message_name(unsigned int type);

@@ -16,6 +16,7 @@ enum {
 	/* What a test waits for, such as a counter, may have no descriptor. */
 	STEP_MS = 5,
 	POLLED_MAX = 64,
+	WATCHES_MAX = 2,
 };
 
 struct peer_verbs_list peer_all = LIST_HEAD_INITIALIZER(peer_all);
@@ -26,8 +27,10 @@ static struct {
 } transcript[TRANSCRIPT_LINES];
 static unsigned int nr_notes;
 
-static int watched_fd = -1;
-static void (*watched_ready)(void);
+static struct {
+	int fd;
+	void (*ready)(void);
+} watches[WATCHES_MAX];
 
 int64_t peer_now_ms(void)
 {
@@ -86,16 +89,25 @@ void peer_must(bool ok, const char *what)
 
 void peer_watch(int fd, void (*ready)(void))
 {
-	watched_fd = fd;
-	watched_ready = ready;
+	for (int i = 0; i < WATCHES_MAX; i++) {
+		if (watches[i].ready && watches[i].ready != ready)
+			continue;
+		watches[i].fd = fd;
+		watches[i].ready = ready;
+		return;
+	}
+	peer_fail("a test has at most %d watches", WATCHES_MAX);
 }
 
 static void serve_all(void)
 {
-	struct pollfd fds[POLLED_MAX] = { { .fd = watched_fd, .events = POLLIN } };
+	struct pollfd fds[POLLED_MAX];
 	struct peer_verbs *v;
-	nfds_t n = 1;
+	nfds_t n, nr_watches;
 
+	for (n = 0; n < WATCHES_MAX && watches[n].ready; n++)
+		fds[n] = (struct pollfd) { .fd = watches[n].fd, .events = POLLIN };
+	nr_watches = n;
 	LIST_FOREACH(v, &peer_all, node) {
 		if (n + 2 > POLLED_MAX)
 			break;
@@ -103,8 +115,9 @@ static void serve_all(void)
 		fds[n++] = (struct pollfd) { .fd = v->events->fd, .events = POLLIN };
 	}
 	poll(fds, n, STEP_MS);
-	if (fds[0].revents)
-		watched_ready();
+	for (n = 0; n < nr_watches; n++)
+		if (fds[n].revents)
+			watches[n].ready();
 
 	/* Events first: a peer that is marked closed has then taken its last frames. */
 	LIST_FOREACH(v, &peer_all, node) {
