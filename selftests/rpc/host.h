@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * librio-server inside the test's own process. It runs whenever the test waits,
+ * so a case decides when each handler answers, and sees the counters and the log.
+ */
+#ifndef HOST_H
+#define HOST_H
+
+#include <rio-server.h>
+
+#include "rig.h"
+
+/* Its procedure 1 is an ECHO whose status is the number of that run. */
+enum { HOST_SERVICE = 256, HOST_HELD_MAX = 64 };
+
+struct host {
+	struct rio_server *server;
+	uint16_t port;
+	bool hold;			/* set by a case: handlers wait for host_answer() */
+	bool drained;
+	unsigned int runs;
+	unsigned int cancels;
+	struct rio_request *held[HOST_HELD_MAX];
+	unsigned int nr_held;
+};
+
+extern struct host host;
+
+#define SERVER(...) ((struct rio_server_config) { __VA_ARGS__ })
+
+/* @key may be NULL. */
+void host_start(struct rio_server_config config, const uint8_t *key);
+/* While it is paused, its loop does not run. */
+void host_pause(bool paused);
+/* Checks that the clients have left nothing behind, and destroys the server. */
+void host_finish(void);
+/* The same keys keep the same names. @second may be NULL. */
+void host_set_keys(const uint8_t *first, const uint8_t *second);
+void host_wait_held(unsigned int count);
+/* Answers every held call, and holds no more. */
+void host_answer(void);
+uint64_t host_counter(const char *name);
+void host_wait_counter(const char *name, uint64_t value);
+void host_expect_log(const char *text);
+
+/* A session of the module with this server: just opened, or connected. */
+struct link *host_dial(struct rio_config config);
+struct link *host_link(struct rio_config config);
+
+/* A scripted client: only connected, or welcomed too. */
+struct peer *host_connect(struct peer_terms terms);
+struct peer *host_open(struct peer_lane *lane, struct peer_terms terms);
+struct peer_frame host_call(uint64_t xid, unsigned int flags, uint32_t reply_max);
+/* A call of LARGE bytes each way. Return in @reply: the memory of its offer. */
+struct peer_frame host_large_call(struct peer *p, uint64_t xid, uint8_t **reply);
+/* The next frame, which must be this REPLY. Return: the service's status. */
+uint32_t host_expect_reply(struct peer *p, uint64_t xid, enum peer_error error);
+void host_expect_working(struct peer *p, uint64_t xid);
+
+#endif /* HOST_H */
