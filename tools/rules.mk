@@ -36,7 +36,8 @@ base-cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
 base-ldflags := -pthread -Wl,--as-needed $(sanitize) $(CFLAGS) $(LDFLAGS)
 
 Q := $(if $(filter 1,$(V)),,@)
-show = $(if $(Q),@printf '  %-7s %s\n' $1 $(patsubst $(top)/%,%,$(2:$(out)/%=%)))
+silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
+show = $(if $(if $(silent),,$(Q)),@printf '  %-7s %s\n' $1 $(patsubst $(top)/%,%,$(2:$(out)/%=%)))
 
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # How the module and the userspace code are compiled in the root.
 
+# Every checkout is /src here, so they all share what one has compiled.
+export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/cache/ccache CCACHE_DEPEND=1
+
 make=(make -j"$(nproc)" --no-print-directory V="${V#0}")
 user=/build/user${SANITIZE:+-${SANITIZE//,/-}}
 
