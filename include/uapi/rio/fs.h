@@ -27,7 +27,7 @@
 
 #include <linux/types.h>
 
-#define RIO_FS_SERVICE		2
+#define RIO_FS_SERVICE		500
 #define RIO_FS_VERSION		1
 
 #define RIO_FS_NAME_MAX		255
