@@ -4,8 +4,6 @@
 
 #include "rpc.h"
 
-#define FIRST_SERVICE_ID	256
-
 static void fill_defaults(struct rio_server_config *c)
 {
 	c->log = c->log ?: rs_log_to_stderr;
@@ -108,7 +106,7 @@ void rio_server_destroy(struct rio_server *srv)
 
 int rio_server_add_service(struct rio_server *srv, const struct rio_service *service)
 {
-	if (service->id < FIRST_SERVICE_ID || !service->handle)
+	if (service->id <= RIO_SERVICE_DIAG || !service->handle)
 		return -EINVAL;
 	/* Requests are recycled between services, so their size must be final. */
 	if (srv->channel)

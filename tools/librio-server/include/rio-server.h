@@ -109,7 +109,7 @@ struct rio_request {
 
 /**
  * struct rio_service - one version of a service
- * @id: 256 or above
+ * @id: 256 or above; lower numbers are for rio's own services
  * @version: of the service
  * @nr_procedures: calls to this number and above are refused
  * @bulk_procedures: bit N says that procedure N only passes its payload on and
