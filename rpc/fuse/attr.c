@@ -99,12 +99,20 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 /* Return: false if a change of ours may be missing from @attr. */
 static bool rio_attr_compare(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 asked_ns)
 {
-	if (!list_empty(&ri->changes) || ri->frozen || ri->unsettled ||
-	    asked_ns <= ri->changed_ns)
-		return false;
-	if (asked_ns >= ri->seen_ns)
+	bool quiet = list_empty(&ri->changes) && !ri->frozen && !ri->unsettled &&
+		     asked_ns > ri->changed_ns;
+	loff_t size = le64_to_cpu(attr->size);
+
+	if (asked_ns < ri->seen_ns)
+		return quiet;
+	if (quiet) {
 		rio_attr_adopt(ri, attr, asked_ns);
-	return true;
+	} else if (!ri->frozen && asked_ns > ri->truncated_ns && size > i_size_read(&ri->vfs)) {
+		/* Our writes can only have made the file longer still. */
+		rio_cache_mark_stale(ri, i_size_read(&ri->vfs), LLONG_MAX);
+		i_size_write(&ri->vfs, size);
+	}
+	return quiet;
 }
 
 /* Learns from the daemon's attributes, and then corrects them. */
@@ -120,7 +128,9 @@ void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool op
 	if (!compared && opening)
 		WRITE_ONCE(ri->doubt_ns, max(ri->doubt_ns, seen->asked_ns));
 
-	attr->size = cpu_to_le64(i_size_read(inode));
+	/* An inode that was made for a truncate still in progress knows no size. */
+	if (ri->seen_ns || !ri->frozen)
+		attr->size = cpu_to_le64(i_size_read(inode));
 	if (!compared || rio_has_unwritten(ri)) {
 		/* Archivers take a file without blocks for one big hole. */
 		u64 cached = (u64)READ_ONCE(inode->i_data.nrpages) << (PAGE_SHIFT - 9);
@@ -215,13 +225,10 @@ static int rio_attr_fetch(struct rio_inode *ri, const struct rio_wait *w)
 
 	spin_lock_bh(&ri->lock);
 	WRITE_ONCE(ri->checked, jiffies);
+	/* If local writers never pause, assume the worst. */
 	if (!rio_attr_compare(ri, &op->res.read.attr, asked_ns) &&
-	    ri->doubt_ns && ri->doubt_ns <= asked_ns) {
-		/* Local writers never pause, so assume the worst. */
+	    ri->doubt_ns && ri->doubt_ns <= asked_ns)
 		rio_cache_mark_stale(ri, 0, LLONG_MAX);
-		if (!ri->frozen && asked_ns > ri->truncated_ns)
-			rio_size_grow(ri, le64_to_cpu(op->res.read.attr.size));
-	}
 	if (ri->doubt_ns <= asked_ns)
 		WRITE_ONCE(ri->doubt_ns, 0);
 	spin_unlock_bh(&ri->lock);

@@ -75,6 +75,7 @@ static void rio_change_thaw_locked(struct rio_inode *ri)
 static void rio_change_thaw_blind(struct rio_inode *ri)
 {
 	ri->changed_ns = ktime_get_ns();
+	ri->truncated_ns = ri->changed_ns;
 	rio_attr_doubt(ri);
 	rio_change_thaw_locked(ri);
 }
