@@ -100,7 +100,7 @@ struct rio_mount {
  * @discarded: bytes that those writes had, and that the log has yet to mention
  * @change: the server's change attribute, if nobody else has written
  * @changed_ns: when our last change finished
- * @truncated_ns: when the last one that set the size did
+ * @truncated_ns: when the last one that may have set the size did
  * @seen_ns: when the attributes last adopted were asked for
  * @doubt_ns: unless 0, attributes asked for after this time are needed
  * @checked: when the attributes were last checked, in jiffies
@@ -196,6 +196,8 @@ struct rio_dirty;
  * @reserved: came from that mount's reserve
  * @abandoned: @end ran before the call settled
  * @cancelled: under @ri->lock
+ * @postponed: under @ri->lock; the inode's work is to send it again
+ * @refusals: how often that has happened
  * @answered: for rio_op_run()
  * @verified: @verifier is set
  * @verifier: what a commit must return for this write to be safe
@@ -224,6 +226,8 @@ struct rio_op {
 	bool reserved;
 	bool abandoned;
 	bool cancelled;
+	bool postponed;
+	u8 refusals;
 	bool answered;
 	bool verified;
 	__le64 verifier;
@@ -308,6 +312,7 @@ void rio_op_set_io(struct rio_op *op, loff_t pos, const struct bio_vec *vec, uns
 int rio_op_try_admit(struct rio_op *op);
 int rio_op_admit(struct rio_op *op, const struct rio_wait *w);
 void rio_op_send(struct rio_op *op, gfp_t gfp);
+void rio_op_resend_postponed(struct rio_inode *ri);
 int rio_op_run(struct rio_op *op, const struct rio_wait *w);
 void rio_op_retire_locked(struct rio_op *op);
 void rio_op_retire(struct rio_op *op);

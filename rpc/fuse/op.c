@@ -19,6 +19,7 @@
 /* Errors from here up are the kernel's own, and must not come from a peer. */
 #define RIO_ERRNO_LIMIT		ERESTARTSYS
 #define RIO_RESERVE_POLL	(HZ / 100)
+#define RIO_REFUSALS_MAX	60
 
 /* Sleeps once, in the state that the caller has set, for at most @longest. */
 int rio_sleep(const struct rio_wait *w, long longest)
@@ -138,10 +139,32 @@ static int rio_op_verdict(struct rio_op *op)
 	return -EIO;
 }
 
+/* Failing writeback or its commit would lose data, and the server may soon have memory. */
+static bool rio_op_may_postpone(const struct rio_op *op)
+{
+	return op->call.error == -ENOBUFS && op->refusals < RIO_REFUSALS_MAX && !op->dio &&
+	       (op->call.procedure == RIO_FS_WRITE || op->call.procedure == RIO_FS_COMMIT);
+}
+
+static void rio_op_postpone(struct rio_op *op)
+{
+	struct rio_inode *ri = op->ri;
+
+	spin_lock_bh(&ri->lock);
+	op->refusals++;
+	op->postponed = true;
+	rio_inode_tick(ri);
+	spin_unlock_bh(&ri->lock);
+}
+
 static void rio_op_finish(struct rio_op *op)
 {
 	u16 procedure = op->call.procedure;
 
+	if (unlikely(rio_op_may_postpone(op))) {
+		rio_op_postpone(op);
+		return;
+	}
 	op->error = rio_op_verdict(op);
 	if (op->error) {
 		op->count = 0;
@@ -161,7 +184,7 @@ static void rio_op_done(struct rio_rpc_call *call)
 	struct rio_inode *ri = op->ri;
 
 	/* @end may send the op again, so it runs from the call's last callback. */
-	if (call->settled && !call->error)
+	if (call->settled && (!call->error || rio_op_may_postpone(op)))
 		return;
 
 	if (call->error) {
@@ -304,11 +327,45 @@ void rio_op_send(struct rio_op *op, gfp_t gfp)
 	call->results = &op->res;
 	trace_rio_file_send(op->ri->vfs.i_ino, call, rio_op_is_io(op) ? &op->args.io : NULL);
 	err = rio_rpc_submit(op->ri->mount->session, call, gfp);
-	if (err) {
-		call->error = err;
-		call->outcome = RIO_RPC_DID_NOT_RUN;
-		rio_op_finish(op);
+	if (likely(!err))
+		return;
+
+	/* A direct read may stay on its list for a while, and has no call to cancel. */
+	if (op->dio) {
+		spin_lock_bh(&op->ri->lock);
+		op->cancelled = true;
+		spin_unlock_bh(&op->ri->lock);
 	}
+	call->error = err;
+	call->outcome = RIO_RPC_DID_NOT_RUN;
+	rio_op_finish(op);
+}
+
+static struct rio_op *rio_op_next_postponed(struct rio_inode *ri, u64 *seq)
+{
+	struct rio_op *op, *found = NULL;
+
+	spin_lock_bh(&ri->lock);
+	list_for_each_entry(op, &ri->changes, node) {
+		if (op->postponed && op->seq >= *seq) {
+			op->postponed = false;
+			*seq = op->seq + 1;
+			found = op;
+			break;
+		}
+	}
+	spin_unlock_bh(&ri->lock);
+	return found;
+}
+
+/* Sends once more each op that the server had no memory for. */
+void rio_op_resend_postponed(struct rio_inode *ri)
+{
+	struct rio_op *op;
+	u64 seq = 0;
+
+	while ((op = rio_op_next_postponed(ri, &seq)))
+		rio_op_send(op, GFP_NOFS);
 }
 
 void rio_op_retire_locked(struct rio_op *op)
