@@ -12,7 +12,6 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 work=build/mutants
 copy=$work/tree
-declare -A passes
 
 die() {
 	echo "mutants: $*" >&2
@@ -39,50 +38,49 @@ judge() {
 	local patch=$1 test=$2 case=$3 says=$4 log=$5
 
 	verdict=
-	if [[ ! ${passes[$test $case]:-} ]]; then
-		make_copy
-		run_test "$test" "$case" "$log" || verdict="the test fails without the bug"
-		[[ ! $verdict ]] || return 0
-		passes[$test $case]=1
-	fi
-	if ! make_copy "$patch" >"$log" 2>&1; then
+	if ! grep -aqE "^ok +[a-z]+ $test " "$work/unpatched.log"; then
+		verdict="the test does not pass without the bug"
+		cp "$work/unpatched.log" "$log"
+	elif ! make_copy "$patch" >"$log" 2>&1; then
 		verdict="the patch no longer applies"
 	elif run_test "$test" "$case" "$log"; then
 		verdict="it survives"
 	elif ! grep -aq '^FAIL ' "$log"; then
-		verdict="it does not build, or no test ran"
+		verdict="it does not build, or the case did not run"
 	elif ! grep -aqE -e "$says" "$log"; then
 		verdict="the test fails, but does not say '$says'"
 	fi
 }
 
-selected() {
-	local pattern patterns
-
-	read -ra patterns <<<"${M:-}"
-	for pattern in "${patterns[@]:-}"; do
-		[[ $1 != *"$pattern"* ]] || return 0
-	done
-	return 1
-}
-
-mkdir -p "$copy"
-caught=0 missed=0
+patches=() tests=()
+read -ra patterns <<<"${M:-}"
 for patch in selftests/mutants/*.patch; do
-	name=$(basename "$patch" .patch)
-	selected "$name" || continue
-	test=$(field Test "$patch")
-	case=$(field Case "$patch")
-	says=$(field Says "$patch")
-	judge "$patch" "$test" "$case" "$says" "$work/$name.log"
+	for pattern in "${patterns[@]:-}"; do
+		[[ $(basename "$patch" .patch) == *"$pattern"* ]] || continue
+		patches+=("$patch")
+		tests+=("$(field Test "$patch")")
+		break
+	done
+done
+((${#patches[@]})) || die "no patch in selftests/mutants matches M=${M:-}"
+
+echo "mutants: running the tests without any bug, and then with each of ${#patches[@]}"
+mkdir -p "$copy"
+make_copy
+run_test "${tests[*]}" '' "$work/unpatched.log" || true
+
+missed=0
+for i in "${!patches[@]}"; do
+	name=$(basename "${patches[i]}" .patch)
+	case=$(field Case "${patches[i]}")
+	says=$(field Says "${patches[i]}")
+	judge "${patches[i]}" "${tests[i]}" "$case" "$says" "$work/$name.log"
 	if [[ $verdict ]]; then
 		echo "MISSED $name: $verdict; see $work/$name.log"
 		missed=$((missed + 1))
 	else
-		echo "caught $name: $test $case"
-		caught=$((caught + 1))
+		echo "caught $name: ${tests[i]} $case"
 	fi
 done
-((caught + missed)) || die "no patch in selftests/mutants matches M=${M:-}"
-echo "$caught caught, $missed missed"
+echo "$((${#patches[@]} - missed)) caught, $missed missed"
 ((!missed))
