@@ -28,6 +28,7 @@ void rio_call_complete(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 	trace_rio_call_end(lane->session->info.id, lane->conn_id, call);
 	if (timerqueue_node_queued(&call->deadline))
 		timerqueue_del(&lane->deadlines, &call->deadline);
+	call->epoch = lane->epoch;
 	WRITE_ONCE(call->stage, RIO_STAGE_COMPLETED);
 	lane->nr_calls--;
 	rio_stat_dec(calls_in_flight);

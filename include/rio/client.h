@@ -166,6 +166,7 @@ enum rio_rpc_outcome {
  * @results_len: bytes of results; with -EMSGSIZE, those needed
  * @reply_len: bytes of reply payload; with -EMSGSIZE, those needed
  * @xid: of the last transmission, or 0
+ * @epoch: of the server that answered; the watchers may not have heard of it yet
  *
  * The caller sets the members up to @settled, and rio sets the rest. From
  * submission rio owns what the call points to until @done, and the structure
@@ -193,6 +194,7 @@ struct rio_rpc_call {
 	u32 results_len;
 	u32 reply_len;
 	u64 xid;
+	u64 epoch;
 
 	/* private: guarded by the lane's lock */
 	struct rio_rpc_lane *lane;

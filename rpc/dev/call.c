@@ -44,7 +44,6 @@ static void rio_file_call_done(struct rio_rpc_call *rpc)
 
 	spin_lock(&file->lock);
 	call->done = true;
-	call->epoch = call->session->epoch;
 	list_del_init(&call->node);
 	if (call->blocking) {
 		complete(&call->finished);
@@ -131,7 +130,7 @@ static int rio_file_call_submit(struct rio_file *file, struct rio_file_call *cal
 	if (!rio_file_reserve(file, call->blocking))
 		return -EAGAIN;
 	kref_get(&call->ref);
-	err = rio_rpc_submit(call->session->rpc, &call->rpc, GFP_KERNEL);
+	err = rio_rpc_submit(call->session->rpc, &call->rpc, GFP_KERNEL_ACCOUNT);
 	if (err) {
 		rio_file_unreserve(file, call->blocking);
 		rio_file_call_put(call);
@@ -190,7 +189,7 @@ void rio_file_call_collect(struct rio_file_call *call, struct rio_dev_event *eve
 	*event = (struct rio_dev_event){
 		.cookie = call->cookie,
 		.xid = rpc->xid,
-		.epoch = call->epoch,
+		.epoch = rpc->epoch,
 		.session = call->session->handle,
 		.type = RIO_EVENT_CALL,
 		.state = rpc->outcome,

@@ -122,7 +122,6 @@ struct rio_file_memory {
  * @blocking: its own thread collects it, and it is never reaped
  * @done: it has completed. The file's lock guards this and what follows.
  * @parked: a signal took its thread away
- * @epoch: the session's, at completion
  * @hash: in the file's calls
  * @node: in the session's calls, and then in the file's ready list
  * @data: the arguments, then room for the results
@@ -140,7 +139,6 @@ struct rio_file_call {
 
 	bool done;
 	bool parked;
-	u64 epoch;
 	struct hlist_node hash;
 	struct list_head node;
 	u8 data[];

@@ -53,7 +53,8 @@ static int check_config(const struct rio_config *config, struct rio_error *error
 	    check_range("the queue depth", config->queue_depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX,
 			error) ||
 	    check_range("the keepalive, in ms,", config->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
-			RIO_KEEPALIVE_MAX_MS, error))
+			RIO_KEEPALIVE_MAX_MS, error) ||
+	    check_range("the cancel grace, in ms,", config->cancel_grace_ms, 1, 60000, error))
 		return -EINVAL;
 	return 0;
 }

@@ -64,7 +64,7 @@ struct rio_dev_addr {
  * @away_timeout_ms: calls fail while the server has been away for this long
  * @keepalive_ms: silence before a ping
  * @response_timeout_ms: silence about a call before it is sent again
- * @cancel_grace_ms: how long a cancelled call's memory may stay exposed
+ * @cancel_grace_ms: how long a cancelled call's memory may stay exposed; up to 60000
  * @key: the secret
  * @label: names the session in lists; ends with a NUL
  * @session: out: its handle on this descriptor, never 0
@@ -223,7 +223,7 @@ enum rio_outcome {
  * struct rio_dev_event - a completion, or the latest news of a session
  * @cookie: the call's
  * @xid: of the call's last transmission, or 0
- * @epoch: the session's, as last announced
+ * @epoch: the session's; for a reply, that of the server which sent it
  * @session: its handle
  * @type: an enum rio_event_type
  * @state: a call's enum rio_outcome, or a session's enum rio_session_state

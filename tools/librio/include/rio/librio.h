@@ -50,7 +50,7 @@ struct rio_config {
 	uint32_t away_timeout_ms;	/* calls fail once the server is away this long */
 	uint32_t keepalive_ms;		/* 4000 */
 	uint32_t response_timeout_ms;	/* 60000 */
-	uint32_t cancel_grace_ms;	/* 5000 */
+	uint32_t cancel_grace_ms;	/* 5000; up to 60000 */
 	uint64_t reserved[4];
 };
 
@@ -96,7 +96,7 @@ struct rio_call {
 	uint32_t results_len;		/* with -EMSGSIZE, the lengths needed */
 	uint32_t reply_len;
 	uint64_t xid;
-	uint64_t epoch;			/* the session's, as last announced */
+	uint64_t epoch;			/* of the server that answered */
 };
 
 /*
