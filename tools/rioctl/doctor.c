@@ -66,7 +66,7 @@ static bool check_key_file(const char *path)
 
 static void advise_on_connecting(int err, const struct rio_config *config)
 {
-	if (err != -EACCES && err != -EKEYREJECTED) {
+	if (err != -ENOKEY && err != -EKEYREJECTED && err != -EKEYREVOKED) {
 		advise("on the server, 'rdma resource show cm_id' must list a LISTEN on this port,");
 		advise("and 'rioctl doctor' must pass. To start it: riofsd --key FILE DIR");
 		advise("A firewall must pass UDP port 4791 for RoCE, or the port in TCP for iWARP.");

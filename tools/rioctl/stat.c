@@ -147,7 +147,7 @@ static void watch(const struct target *target)
 
 int stat_main(int argc, char **argv)
 {
-	static const char *const events[] = { "rio_call_start", "rio_call_end", "rio_conn_state", NULL };
+	static const char *const events[] = { "rio_call_start", "rio_call_end", NULL };
 	const struct syntax syntax = { "stat", "[HOST]", 0, 1, { options, target_options } };
 	const char *host = *parse_arguments(&syntax, argc, argv);
 	struct target target = { };

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sessions use the same xids, so a call is known by its xid and its connection. When
- * that breaks, the call is the first with its xid to show up on another.
+ * Sessions use the same xids, and the transport's events name no session. For those a
+ * call is known by its connection, and once that has broken, it is the first with its
+ * xid to show up on another.
  */
 #include <string.h>
 
@@ -23,6 +24,7 @@ static struct traced_call *start(struct tracker *tracker, const struct trace_eve
 	struct traced_call *call = resize(NULL, 1, sizeof(*call));
 
 	*call = (struct traced_call){
+		.session = trace_field(event, "session"),
 		.xid = trace_field(event, "xid"),
 		.conn = trace_field(event, "conn"),
 		.start_ns = event->ns,
@@ -37,6 +39,7 @@ static struct traced_call *start(struct tracker *tracker, const struct trace_eve
 struct traced_call *tracker_follow(struct tracker *tracker, const struct trace_event *event)
 {
 	uint64_t xid = trace_field(event, "xid"), conn = trace_field(event, "conn");
+	uint64_t session = trace_field(event, "session");
 	struct traced_call *call, *adrift = NULL;
 
 	if (trace_event_is(event, "conn_state", "state=FENCING"))
@@ -48,9 +51,9 @@ struct traced_call *tracker_follow(struct tracker *tracker, const struct trace_e
 		return start(tracker, event);
 
 	LIST_FOREACH(call, &tracker->buckets[bucket_of(xid)], bucket) {
-		if (call->xid == xid && call->conn == conn)
+		if (call->xid == xid && (session ? call->session == session : call->conn == conn))
 			return call;
-		if (call->xid == xid && call->adrift)
+		if (call->xid == xid && call->adrift && !session)
 			adrift = call;
 	}
 	if (adrift) {

@@ -14,7 +14,8 @@
  * struct traced_call - a call whose start was seen
  * @bucket: among those of its xid
  * @age: among all, oldest first
- * @xid: names it within a session
+ * @session: its id
+ * @xid: names it within that
  * @conn: the connection that it was last seen on
  * @adrift: that connection has broken, so it may turn up on another
  * @start_ns: when it got its slot
@@ -26,6 +27,7 @@
 struct traced_call {
 	LIST_ENTRY(traced_call) bucket;
 	TAILQ_ENTRY(traced_call) age;
+	uint64_t session;
 	uint64_t xid;
 	uint32_t conn;
 	bool adrift;
