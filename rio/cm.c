@@ -97,12 +97,10 @@ static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_par
 
 static void rio_cm_rejected(struct rio_conn *conn, struct rdma_cm_event *event)
 {
-	unsigned int reason;
-	const void *data;
-	u8 len;
+	/* rdma_consumer_reject_data() does not take siw's status for a consumer's. */
+	unsigned int reason = rio_reject_parse(event->param.conn.private_data,
+					       event->param.conn.private_data_len);
 
-	data = rdma_consumer_reject_data(conn->id, event, &len);
-	reason = rio_reject_parse(data, len);
 	if (reason)
 		rio_conn_refused(conn, reason);
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)

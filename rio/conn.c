@@ -93,6 +93,10 @@ void rio_conn_wc_error(struct rio_conn *conn, const struct ib_wc *wc)
 {
 	int event = READ_ONCE(conn->qp_event);
 
+	/* On iWARP a reject's flush can overtake the event that has its reason. */
+	if (wc->status == IB_WC_WR_FLUSH_ERR && conn->state == RIO_CONN_CONNECTING)
+		return;
+
 	if (wc->status == IB_WC_LOC_LEN_ERR)
 		rio_conn_fail(conn, -EPROTO, "oversized frame");
 	else if (wc->status == IB_WC_RETRY_EXC_ERR)
