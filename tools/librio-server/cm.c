@@ -171,7 +171,8 @@ static const char *listen_error_text(int err)
 	}
 }
 
-static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool wildcard)
+static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool wildcard,
+		     struct rs_list *started)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
 	char text[RS_ADDRESS_MAX];
@@ -183,7 +184,7 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 	}
 	if (!err) {
 		rs_list_init(&listener->link);
-		rs_list_append(&srv->listeners, &listener->link);
+		rs_list_append(started, &listener->link);
 		return 0;
 	}
 	free(listener);
@@ -197,8 +198,9 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 {
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
-	struct rs_list *last = srv->listeners.prev;
 	char service[sizeof("65535")];
+	struct listener *listener;
+	struct rs_list started;
 	struct addrinfo *all;
 	int err;
 
@@ -211,11 +213,15 @@ int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 		rs_log(srv, LOG_ERR, "cannot listen on %s: %s", host ?: "*", gai_strerror(err));
 		return -EADDRNOTAVAIL;
 	}
+	rs_list_init(&started);
 	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
-		err = listen_on(srv, info, !host);
+		err = listen_on(srv, info, !host, &started);
 	freeaddrinfo(all);
-	while (err && srv->listeners.prev != last)
-		listener_free(rs_entry(srv->listeners.prev, struct listener, link));
+	rs_for_each(listener, &started, link)
+		if (err)
+			listener_free(listener);
+		else
+			rs_list_append(&srv->listeners, &listener->link);
 	return err;
 }
 

@@ -54,6 +54,9 @@ static void handle_async_event(struct rs_device *dev, const struct ibv_async_eve
 
 	switch (event->event_type) {
 	case IBV_EVENT_QP_FATAL:
+		/* On iWARP, this is also how a peer's abrupt close shows. */
+		rs_conn_fail(event->element.qp->qp_context, "the connection broke");
+		break;
 	case IBV_EVENT_QP_REQ_ERR:
 	case IBV_EVENT_QP_ACCESS_ERR:
 		rs_conn_fail(event->element.qp->qp_context, "%s", text);

@@ -72,7 +72,7 @@ static void add_send(struct chain *chain, struct rs_tx *tx, bool gather)
 static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
 {
 	struct rio_frame_info *frame = &tx->frame;
-	bool in_place = frame->payload_len > COPY_MAX;
+	bool in_place = tx->payload && frame->payload_len > COPY_MAX;
 	int err;
 
 	tx->head = rs_buf_get(&conn->local, RIO_FRAME_MAX - RIO_INLINE_MAX + COPY_MAX);
@@ -88,13 +88,13 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
 	conn->pong_due = false;
 	rio_frame_build(tx->head->data, frame);
 	memcpy(frame->header, tx->header_bytes, frame->header_len);
-	if (frame->flags & RIO_FRAME_F_WRITTEN) {
+	if (tx->payload && !frame->payload) {
 		set_transfer(add_wr(chain, IBV_WR_RDMA_WRITE, NULL), tx, frame->payload_len);
 		conn->srv->count.writes++;
 	} else if (tx->payload && !in_place) {
 		memcpy(frame->payload, tx->payload->data, frame->payload_len);
 	}
-	add_send(chain, tx, in_place && rio_frame_is_inline(frame));
+	add_send(chain, tx, in_place && frame->payload);
 	return 0;
 }
 
