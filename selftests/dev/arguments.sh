@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # rioctl's arguments and keygen, none of which needs the module.
 
-. "${0%/*}/../lib/lib.sh"
+. "$(dirname "$0")/../lib/lib.sh"
 
 commands=(ping bench stat calls trace abort keygen doctor)
 

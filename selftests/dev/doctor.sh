@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # rioctl doctor names the cause of each staged misconfiguration, and its remedy.
 
-. "${0%/*}/../lib/lib.sh"
-. "${0%/*}/../server/testd.sh"
+. "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/../server/testd.sh"
 
 key=$RIO_TMP/good.key
 doctor=(rioctl doctor --connect-timeout 0)

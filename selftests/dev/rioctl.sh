@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # rioctl's commands, against a server.
 
-. "${0%/*}/../lib/lib.sh"
-. "${0%/*}/../server/testd.sh"
+. "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/../server/testd.sh"
 
 to=("$RIO_ADDR" --no-auth)
 out=$RIO_TMP/out
@@ -56,7 +56,7 @@ test_ping_names_the_cause_of_a_failure() {
 }
 
 test_a_key_works_as_an_editor_saved_it() {
-	cd "$RIO_TMP"
+	cd "$RIO_TMP" || return
 	rioctl keygen good.key
 	rioctl keygen bad.key
 	start_testd --key good.key --port 7472
