@@ -77,7 +77,7 @@ install_headers() {
 	mv files/usr/src "$out/usr"
 	mv files/usr/lib/linux-kbuild-* "$out/usr/lib"
 	ln -sfn "usr/src/linux-headers-$release" "$out/headers"
-	sed -i "s| /usr/src/| $out/usr/src/|" "$out/headers/Makefile"
+	sed -Ei "s|([ =])/usr/src/|\1$out/usr/src/|" "$out/headers/Makefile"
 }
 
 # Unpacking code and checking its signature is slow under emulation, so both the
