@@ -29,7 +29,7 @@ cp -r "${folders[@]}" /tmp/files
 files=$(find /tmp/files -type f | wc -l)
 assert_ge "$files" 1000 "the number of files"
 small=$(find /tmp/files -type f -printf '%s\n' | jq -s add)
-head -c "$big" < <(tar -cC /usr/lib . 2>/dev/null) >/tmp/files/big
+head -c "$big" < <(tar -cC /usr/lib . 2>/dev/null || true) >/tmp/files/big
 assert_eq "$(stat -c %s /tmp/files/big)" "$big" "the large file's size"
 
 step "Copying $files files from /usr, through the page cache"

@@ -67,7 +67,7 @@ stage() {
 }
 
 if [[ ${1:-} == --stage ]]; then
-	[[ $V == 1 ]] || make+=(-s)
+	make+=(-s V=)
 	build module user
 	stage "$2"
 elif (($#)); then

@@ -4,7 +4,8 @@
 # Every checkout is /src here, so they all share what one has compiled.
 export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/cache/ccache CCACHE_DEPEND=1
 
-make=(make -j"$(nproc)" --no-print-directory V="${V#0}")
+make=(make -j"$(nproc)" --no-print-directory)
+[[ ${V:-} != 1 ]] || make+=(V=1)
 user=/build/user${SANITIZE:+-${SANITIZE//,/-}}
 
 # make_modules FOLDER HOOKS [KBUILD ARGUMENT]...
