@@ -91,7 +91,7 @@ static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_par
 	conn->next_stall = jiffies;
 	conn->was_open = true;
 	rio_conn_enter(conn, RIO_CONN_OPEN);
-	mod_timer(&conn->timer, jiffies + min(conn->keepalive, rio_stall_time()));
+	mod_timer(&conn->timer, jiffies + min3(conn->keepalive, rio_stall_time(), RIO_NUDGE_TIME));
 	conn->config.ops->opened(conn->config.owner);
 }
 

@@ -20,6 +20,9 @@
 /* Txs that only control frames may take. */
 #define RIO_TX_RESERVE		2
 
+/* When a new connection that has heard nothing sends a second frame. */
+#define RIO_NUDGE_TIME		(HZ / 2UL)
+
 /* A frame's memory, mapped for the life of the connection. */
 struct rio_frame_buf {
 	void *data;
@@ -124,7 +127,8 @@ enum rio_queue {
  * @free_mrs: first in, first out, so that an rkey returns as late as possible
  * @nr_free_mrs: their number
  * @frame_flags: RIO_FRAME_F_PING, if a ping is to be sent
- * @answer_due: the peer has pinged
+ * @answer_due: any frame is to be sent, as when the peer has pinged
+ * @greeted: a frame has arrived
  * @keepalive: the agreed interval, in jiffies
  * @heard: when the last frame arrived
  * @pinged: when the silence since then led to a ping, or 0
@@ -168,6 +172,7 @@ struct rio_conn {
 	unsigned int nr_free_mrs;
 	u8 frame_flags;
 	bool answer_due;
+	bool greeted;
 	unsigned long keepalive;
 	unsigned long heard;
 	unsigned long pinged;

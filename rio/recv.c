@@ -83,6 +83,7 @@ static const char *rio_rx_frame(struct rio_conn *conn, const struct ib_wc *wc, v
 	trace_rio_frame_recv(conn->info.id, ended, &f);
 	conn->heard = jiffies;
 	conn->pinged = 0;
+	conn->greeted = true;
 	if (f.flags & RIO_FRAME_F_PING)
 		conn->answer_due = true;
 	if (f.type != RIO_FRAME_MESSAGE)

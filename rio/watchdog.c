@@ -84,6 +84,11 @@ void rio_watchdog(struct timer_list *timer)
 	rio_conn_lock(conn);
 	if (conn->state == RIO_CONN_OPEN) {
 		mod_timer(timer, jiffies + rio_stall_time());
+		/*
+		 * siw sends its accept before it starts to read the socket, and sees a
+		 * frame that came in between only when the next one does.
+		 */
+		conn->answer_due |= !conn->greeted;
 		rio_watch_credits(conn);
 		timer_reduce(timer, rio_watch_peer(conn));
 		rio_watch_completions(conn);
