@@ -47,6 +47,51 @@ static void completions_ready(void *arg)
 		;
 }
 
+/*
+ * librdmacm opens a device once for the whole process, so an event may be about a queue
+ * of the host program's. Return: the connection that has @queue, or NULL.
+ */
+static struct rs_conn *owner_of(struct rs_device *dev, const void *queue)
+{
+	struct rs_conn *conn;
+
+	rs_for_each(conn, &dev->srv->conns, link)
+		if (conn->id->qp == queue || conn->recv.cq == queue || conn->send.cq == queue)
+			return conn;
+	return NULL;
+}
+
+static void handle_conn_event(struct rs_conn *conn, enum ibv_event_type type)
+{
+	switch (type) {
+	case IBV_EVENT_QP_FATAL:
+		/* On iWARP, this is also how a peer's abrupt close shows. */
+		rs_conn_fail(conn, "the connection broke");
+		break;
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+		rs_conn_fail(conn, "%s", ibv_event_type_str(type));
+		break;
+	case IBV_EVENT_CQ_ERR:
+		/* Within its credits, a peer cannot overflow a completion queue. */
+		rs_conn_violation(conn, "more frames than credits");
+		break;
+	case IBV_EVENT_COMM_EST:
+		rdma_notify(conn->id, type);
+		break;
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		/* A receive that failed has the cause. */
+		while (rs_conn_alive(conn) && rs_rx_poll(conn) == RS_BATCH)
+			;
+		conn->receives_over = true;
+		rs_conn_close(conn);
+		rs_conn_wake(conn);
+		break;
+	default:
+		break;
+	}
+}
+
 static void handle_async_event(struct rs_device *dev, const struct ibv_async_event *event)
 {
 	const char *text = ibv_event_type_str(event->event_type);
@@ -54,26 +99,15 @@ static void handle_async_event(struct rs_device *dev, const struct ibv_async_eve
 
 	switch (event->event_type) {
 	case IBV_EVENT_QP_FATAL:
-		/* On iWARP, this is also how a peer's abrupt close shows. */
-		rs_conn_fail(event->element.qp->qp_context, "the connection broke");
-		break;
 	case IBV_EVENT_QP_REQ_ERR:
 	case IBV_EVENT_QP_ACCESS_ERR:
-		rs_conn_fail(event->element.qp->qp_context, "%s", text);
-		break;
-	case IBV_EVENT_CQ_ERR:
-		/* Within its credits, a peer cannot overflow a completion queue. */
-		rs_conn_violation(event->element.cq->cq_context, "more frames than credits");
-		break;
-	case IBV_EVENT_COMM_EST:
-		conn = event->element.qp->qp_context;
-		rdma_notify(conn->id, event->event_type);
-		break;
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
-		conn = event->element.qp->qp_context;
-		conn->receives_over = true;
-		rs_conn_close(conn);
-		rs_conn_wake(conn);
+	case IBV_EVENT_COMM_EST:
+	case IBV_EVENT_CQ_ERR:
+		conn = owner_of(dev, event->event_type == IBV_EVENT_CQ_ERR ?
+				     (void *)event->element.cq : event->element.qp);
+		if (conn)
+			handle_conn_event(conn, event->event_type);
 		break;
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
 		rs_recvq_low_water(event->element.srq->srq_context);
