@@ -256,6 +256,13 @@ void peer_expect_nothing(struct peer *p)
 		peer_fail("#%u got an unexpected %s", p->verbs->number, peer_frame_name(f));
 }
 
+void peer_starve(struct peer *p, unsigned int calls)
+{
+	p->stingy = true;
+	while (p->granted > RESERVE + calls)
+		peer_sync(p);
+}
+
 void peer_end_region(struct peer_frame *f, struct peer_region region)
 {
 	f->flags |= F_ENDS;

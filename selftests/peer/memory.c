@@ -19,6 +19,8 @@ static bool transfer(struct peer *p, enum ibv_wr_opcode opcode, struct peer_regi
 		.wr.rdma = { .remote_addr = region.addr, .rkey = region.rkey },
 	};
 
+	if (region.len > PEER_DATA_MAX)
+		peer_fail("a peer moves at most %d bytes at a time", PEER_DATA_MAX);
 	peer_note("#%u -> %s %u bytes at %#" PRIx64 ", rkey %#x", p->verbs->number,
 		  opcode == IBV_WR_RDMA_READ ? "READ" : "WRITE", region.len, region.addr,
 		  region.rkey);

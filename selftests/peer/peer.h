@@ -23,6 +23,7 @@ enum {
 	PEER_INLINE_MAX = 4096,
 	PEER_FRAME_MAX = 4608,
 	PEER_PAYLOAD_MAX = 1 << 20,
+	PEER_DATA_MAX = 1 << 16,	/* in one READ or WRITE of ours */
 	PEER_CONNECT_SIZE = 32,
 	PEER_KEY_SIZE = 32,
 };
@@ -228,6 +229,8 @@ struct peer_frame peer_receive(struct peer *p);
 void peer_sync(struct peer *p);
 /* The same, and it must have had nothing to say. */
 void peer_expect_nothing(struct peer *p);
+/* Turns stingy, and has the other side spend its credits until it may send @calls more. */
+void peer_starve(struct peer *p, unsigned int calls);
 void peer_end_region(struct peer_frame *f, struct peer_region region);
 struct peer_frame peer_ack(const struct peer_frame *call, unsigned int status);
 

@@ -3,5 +3,7 @@ archives := librig
 librig-srcs := rig.c link.c job.c load.c host.c remote.c
 librig-uses := libpeer librio librio-server libtestd
 
-tests := ordering
+tests := ordering bad_frames regions handshake serving recovery cancel limits stalls departures \
+	 lanes
+pair-tests := two_guests multipath
 $(foreach t,$(tests) $(pair-tests),$(eval $t-uses := librig))

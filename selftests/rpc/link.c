@@ -139,20 +139,41 @@ void link_expect_working(struct link *l)
 	job_serve(l, job_start(l, LARGE, LARGE));
 }
 
-void link_close(struct link *l)
+static void close_session(struct link *l)
 {
 	if (l->session > 0)
 		rio_session_close(rig, l->session);
+	l->session = 0;
+}
+
+void link_close(struct link *l)
+{
+	close_session(l);
 	if (l->listener)
 		peer_unlisten(l->listener);
 	LIST_REMOVE(l, node);
 	free(l);
 }
 
+/* On iWARP a connect request that gets no answer lasts for ten seconds. */
+static bool all_connections_are_gone(void)
+{
+	struct link *l;
+
+	LIST_FOREACH(l, &links, node)
+		if (l->listener && peer_is_called(l->listener))
+			peer_reject(l->listener, REFUSE_STOPPING);
+	return !counter("connections");
+}
+
 void link_close_all(void)
 {
 	struct link *l, *next;
 
+	LIST_FOREACH(l, &links, node)
+		close_session(l);
+	peer_close_all();
+	PEER_WAIT(all_connections_are_gone(), "the module's connections to close");
 	for (l = LIST_FIRST(&links); l; l = next) {
 		next = LIST_NEXT(l, node);
 		link_close(l);

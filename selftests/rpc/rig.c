@@ -233,7 +233,6 @@ void rig_finish(void)
 	wait_idle();
 	job_free_all();
 	link_close_all();
-	peer_close_all();
 	wait_all_closed();
 	rio_close(rig);
 }

@@ -90,6 +90,7 @@ void link_expect_violation(struct link *l, const char *cause);
 /* Makes one call with both kinds of region, which the scripted server echoes. */
 void link_expect_working(struct link *l);
 void link_close(struct link *l);
+/* Closes the scripted peers too. */
 void link_close_all(void);
 
 /* job.c. A new job is an ECHO, and may be changed until it is submitted. */

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Running out of credits, slots, memory and room, between the module and a real server. */
+#include "scenario.h"
+
+SCENARIOS(limits) {};
+
+static struct link *start(struct rio_server_config server, struct rio_config client)
+{
+	host_start(server, client.key);
+	return host_link(client);
+}
+
+TEST_F(limits, smallest_queues_carry_large_messages_both_ways_at_once)
+{
+	struct link *l = start(SERVER(.depth = 4), CONFIG(.queue_depth = 4));
+	struct job *largest = job_start(l, link_info(l).max_payload, link_info(l).max_payload);
+
+	load_start(l, 32, 0);
+	load_wait(200);
+	load_stop();
+	job_expect_echo(largest);
+	ASSERT_GT(counter("credit_waits"), 0);
+	ASSERT_EQ(0, counter("fences"));
+}
+
+TEST_F(limits, ten_times_more_calls_than_slots_run_in_their_order)
+{
+	enum { SLOTS = 8, CALLS = 10 * SLOTS };
+	struct link *l = start(SERVER(), CONFIG(.slots = SLOTS));
+	struct job *jobs[CALLS];
+
+	for (int i = 0; i < CALLS; i++)
+		jobs[i] = job_start(l, SMALL, SMALL);
+	ASSERT_EQ(CALLS - SLOTS, counter("slot_waits"));
+	for (int i = 0; i < CALLS; i++) {
+		job_expect_echo(jobs[i]);
+		ASSERT_EQ(i + 1, jobs[i]->call.status);
+	}
+}
+
+TEST_F(limits, large_call_is_not_starved_by_a_stream_of_others)
+{
+	struct link *l = start(SERVER(.slots = 2), CONFIG(.queue_depth = 4));
+
+	load_start(l, 20, 0);
+	load_wait(20);
+	job_expect_echo(job_start(l, 16 * LARGE, 16 * LARGE));
+	load_stop();
+}
+
+TEST_F(limits, long_calls_leave_slots_for_the_others)
+{
+	enum { SLOTS = 4 };
+	struct link *l = start(SERVER(), CONFIG(.slots = SLOTS));
+	struct job *jobs[2 * SLOTS];
+
+	host.hold = true;
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		jobs[i] = job_new(l, 0, 0);
+		jobs[i]->call.flags = RIO_CALL_LONG;
+		job_submit(jobs[i]);
+	}
+	host_wait_held(SLOTS / 2);
+	l->service = RIO_SERVICE_DIAG;
+	job_expect_echo(job_start(l, LARGE, LARGE));
+	ASSERT_EQ(SLOTS / 2, host.nr_held);
+
+	host_answer();
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		job_expect_echo(jobs[i]);
+}
+
+TEST_F(limits, reply_larger_than_its_buffer_fails_alone_with_the_length_needed)
+{
+	const size_t rooms[] = { 0, SMALL, LARGE - 1 };
+	struct link *l = start(SERVER(), DEFAULTS);
+
+	l->service = RIO_SERVICE_DIAG;
+	load_start(l, 2, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(rooms); i++) {
+		struct job *j = job_start(l, LARGE, rooms[i]);
+
+		job_wait(j);
+		ASSERT_EQ(-EMSGSIZE, j->call.error);
+		ASSERT_NE(RIO_DID_NOT_RUN, j->call.outcome);
+		ASSERT_EQ(LARGE, j->call.reply_len);
+		ASSERT_TRUE(is_poison(j->reply, rooms[i]));
+	}
+	load_stop();
+	ASSERT_EQ(0, counter("fences"));
+}
+
+TEST_F(limits, unknown_service_version_and_procedure_each_have_their_error)
+{
+	struct link *l = start(SERVER(), DEFAULTS);
+	struct job *service = job_new(l, LARGE, LARGE), *version = job_new(l, LARGE, 0);
+	struct job *procedure = job_new(l, 0, LARGE);
+
+	service->call.service++;
+	version->call.version++;
+	procedure->call.procedure++;
+	job_expect_error(job_submit(service), EPFNOSUPPORT, RIO_DID_NOT_RUN);
+	job_expect_error(job_submit(version), EPROTONOSUPPORT, RIO_DID_NOT_RUN);
+	job_expect_error(job_submit(procedure), EOPNOTSUPP, RIO_DID_NOT_RUN);
+	ASSERT_EQ(0, counter("fences"));
+}
+
+TEST_F(limits, idle_peers_fall_silent)
+{
+	struct link *l = link_open(CONFIG(.queue_depth = 4), TERMS(.credits = 4));
+	unsigned int frames;
+
+	for (int i = 0; i < 10; i++)
+		link_expect_working(l);
+	frames = l->peer->frames;
+	peer_idle(300);
+	ASSERT_LE(l->peer->frames, frames + 2);
+}
+
+static const uint8_t key[PEER_KEY_SIZE] = "a key that only these tests use";
+
+/* Return: whether a call worked. If none did, the session says why. */
+static bool open_and_call(void)
+{
+	struct link *l = link_new();
+	bool connected = false;
+
+	l->port = host.port;
+	l->service = HOST_SERVICE;
+	if (link_try_dial(l, CONFIG(.key = key, .queue_depth = 4, .slots = 2))) {
+		PEER_WAIT(link_info(l).state != RIO_SESSION_CONNECTING, "the first attempt to end");
+		connected = link_info(l).state != RIO_SESSION_ENDED;
+		if (connected)
+			job_expect_echo(job_start(l, LARGE, LARGE));
+		else
+			link_expect_reason(l, "");
+	}
+	link_close(l);
+	wait_all_closed();
+	return connected;
+}
+
+TEST_F(limits, each_allocation_and_verb_fails_in_turn)
+{
+	unsigned int step = 0, worked = 0;
+
+	host_start(SERVER(), key);
+	do {
+		set_hook("fail_step", ++step);
+		worked += open_and_call();
+		ASSERT_EQ(worked, host.runs);
+	} while (!read_hook("fail_step"));
+	TH_LOG("%u steps failed in turn; the call survived %u of them", step - 1, worked - 1);
+	ASSERT_GT(step - worked, 20);
+	ASSERT_GT(worked, 1);
+}
+
+TEST_HARNESS_MAIN

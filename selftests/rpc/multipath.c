@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Two guests with two links, each with its own RDMA device. The links are cut
+ * silently in turn, RIO_CUTS times in all.
+ */
+#include "remote.h"
+#include "scenario.h"
+
+#define SECOND_NET "203.0.113."
+
+/* The guest's number is the last byte of its address. */
+#define ADD_LINK \
+	"ip link add second link $RIO_NETDEV up type macvlan && " \
+	"ip address add " SECOND_NET "${RIO_ADDR##*.}/24 dev second && " \
+	"rdma link add second type $RIO_PROVIDER netdev second"
+#define REMOVE_LINK "rdma link delete second && ip link delete second"
+
+SCENARIOS(multipath) {};
+
+static uint64_t bytes_received(const char *netdev)
+{
+	char path[128], text[32] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/class/net/%s/statistics/rx_bytes", netdev);
+	file = fopen(path, "r");
+	if (!file || !fgets(text, sizeof(text), file))
+		peer_fail("%s cannot be read", path);
+	fclose(file);
+	return strtoull(text, NULL, 10);
+}
+
+/* The first link's counter includes what the second, which rides on it, receives. */
+static void wait_for_traffic_on_both(void)
+{
+	const char *first = getenv("RIO_NETDEV");
+	int64_t second_before = bytes_received("second"), both_before = bytes_received(first);
+	int64_t second, both;
+
+	PEER_WAIT_MS(peer_slow(30000), (both = bytes_received(first) - both_before,
+					second = bytes_received("second") - second_before,
+					second > 20 * LARGE && both - second > 20 * LARGE),
+		     "both links to carry calls");
+}
+
+TEST_F(multipath, either_link_is_cut_with_no_error_and_carries_calls_again)
+{
+	unsigned int cuts = strtoul(getenv("RIO_CUTS") ?: "2", NULL, 10), calls;
+	struct link *l;
+	char both[64];
+
+	run(ON_SERVER(ADD_LINK) " && " ADD_LINK);
+	remote_start();
+	snprintf(both, sizeof(both), "%s," SECOND_NET "2", getenv("RIO_SERVER"));
+	l = link_to(both, RIO_DEFAULT_PORT, CONFIG(.keepalive_ms = peer_slow(500)));
+	load_start(l, 8, 0);
+	wait_for_traffic_on_both();
+
+	for (unsigned int i = 0; i < cuts; i++) {
+		int64_t reconnects = counter("reconnects");
+
+		remote_cut(i & 1 ? "second" : getenv("RIO_NETDEV"));
+		wait_counter_at_least("reconnects", reconnects + 1);
+		load_wait(40);
+		remote_mend();
+		wait_for_traffic_on_both();
+	}
+	calls = load_stop();
+	TH_LOG("%u cuts, %u calls, %d resends", cuts, calls, (int)counter("resends"));
+	ASSERT_GT(counter("resends"), 0);
+	remote_finish(calls);
+	run(ON_SERVER(REMOVE_LINK) " && " REMOVE_LINK);
+}
+
+TEST_HARNESS_MAIN
