@@ -1,8 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
-programs := rio-testd
+programs := rio-testd rio-scale
 rio-testd-srcs := testd/*.c
 rio-testd-uses := librio-server librio-common
 rio-testd-pkgs := liburing
+rio-scale-srcs := scale.c
+rio-scale-uses := libtestd-client
 
-archives := libtestd
+archives := libtestd libtestd-client
 libtestd-srcs := spawn.c
+libtestd-client-srcs := client.c probe.c
+libtestd-client-uses := libtestd librio
+
+host-tests := api
+api-uses := librio-server
+
+tests := calls admission lifetime receives
+$(foreach t,$(tests),$(eval $t-uses := libtestd-client))
+receives-uses += libpeer
+tests += examples.sh
+
+examples := kv-server kv-client kv-watch
+programs += $(examples)
+$(foreach t,$(examples),$(eval $t-srcs := ../../tools/examples/$t.c))
+kv-server-uses := librio-server
+kv-client-uses := librio
+kv-watch-uses := librio
+kv-watch-pkgs := libuv

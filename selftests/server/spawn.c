@@ -58,6 +58,12 @@ int testd_stop(pid_t pid, int signal)
 	return status;
 }
 
+void testd_freeze(pid_t pid)
+{
+	if (kill(pid, SIGSTOP) || waitpid(pid, NULL, WUNTRACED) != pid)
+		err(1, "cannot freeze rio-testd");
+}
+
 uint64_t testd_counter(pid_t pid, const char *name)
 {
 	struct sockaddr_un addr = { .sun_family = AF_UNIX };

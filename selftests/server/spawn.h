@@ -11,6 +11,8 @@
 pid_t testd_start(const char *options);
 /* Sends @signal, or none for 0, and returns the wait status. */
 int testd_stop(pid_t pid, int signal);
+/* Returns once it has stopped. SIGCONT lets it go on. */
+void testd_freeze(pid_t pid);
 /* One of rio_server_counter(), or waiting, interrupts, session_starts or session_ends. */
 uint64_t testd_counter(pid_t pid, const char *name);
 /* Waits until a counter is from @min to @max. After 30 s it says what it saw, and fails. */

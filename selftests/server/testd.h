@@ -7,7 +7,7 @@
 
 #define TESTD_SERVICE	256
 #define TESTD_VERSION	1
-#define TESTD_TAGS	(1 << 24)
+#define TESTD_TAGS	(1 << 22)
 
 /*
  * The first four count one run of their tag when they start, and differ in when they

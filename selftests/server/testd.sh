@@ -3,16 +3,17 @@
 
 # start_testd [OPTION]...: returns once it listens, by default to anyone. It is killed
 # when the case ends. Sets $testd to its process id; its output is in $RIO_TMP/testd.log.
+# TESTD names another program to run.
 start_testd() {
 	local log=$RIO_TMP/testd.log
 
 	(($#)) || set -- --no-auth
-	rio-testd "$@" >>"$log" 2>&1 &
+	"${TESTD:-rio-testd}" "$@" >>"$log" 2>&1 &
 	testd=$!
 	disown "$testd"
 	defer stop_testd KILL "$testd"
 	wait_for -t 20 listens_or_ended "$testd"
-	! has_ended "$testd" || fail "rio-testd ended at once: $(<"$log")"
+	! has_ended "$testd" || fail "the server ended at once: $(<"$log")"
 }
 
 # stop_testd [SIGNAL [PID]]
