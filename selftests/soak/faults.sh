@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+# The faults. Each is over when its function returns. $strength, from 0 to 999, is the
+# only thing in it that varies.
+
+declare -A servers
+workers=() strength=0 dropped=0
+
+faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers kill_callers
+	kill_callers_of_frozen_servers remove_client_device)
+[[ $RIO_SERVER == "$RIO_ADDR" ]] ||
+	faults+=(remove_server_device lose_packets delay_packets cut_link)
+
+# Up to two seconds, which outlasts the counter's keepalive and not the mount's. One in
+# a hundred outlasts both.
+linger() {
+	local ms=$((strength < 990 ? 2 * strength : 14000))
+
+	sleep "${ms}e-3"
+}
+
+fault_break_connections() {
+	echo 1 >/sys/kernel/debug/rio/break_connections
+}
+
+fault_kill_riofsd() {
+	end_server riofsd KILL
+	start_server riofsd
+}
+
+fault_stop_riofsd() {
+	end_server riofsd TERM
+	start_server riofsd
+}
+
+fault_kill_counter() {
+	end_server counter KILL
+	start_server counter
+}
+
+fault_freeze_servers() {
+	on_server kill -STOP "${servers[@]}"
+	linger
+	on_server kill -CONT "${servers[@]}"
+}
+
+fault_kill_callers() {
+	kill -KILL "${workers[@]}"
+	replace_workers
+}
+
+fault_kill_callers_of_frozen_servers() {
+	on_server kill -STOP "${servers[@]}"
+	kill -KILL "${workers[@]}"
+	linger
+	on_server kill -CONT "${servers[@]}"
+	replace_workers
+}
+
+replace_device() {
+	"$@" timeout $((60 * RIO_SLOWDOWN)) rdma link delete "$RIO_IBDEV"
+	"$@" add_rdma_device
+}
+
+fault_remove_client_device() {
+	replace_device eval
+}
+
+fault_remove_server_device() {
+	replace_device on_server
+}
+
+# impair NETEM-ARGUMENT...: in one direction or the other.
+impair() {
+	local side=(env)
+
+	((strength % 2)) || side=(on_server)
+	"${side[@]}" tc qdisc add dev "$RIO_NETDEV" root netem "$@"
+	linger
+	dropped=$((dropped + $("${side[@]}" tc -s -j qdisc show dev "$RIO_NETDEV" | jq '.[0].drops')))
+	"${side[@]}" tc qdisc del dev "$RIO_NETDEV" root
+}
+
+fault_lose_packets() {
+	impair loss "$((1 + strength % 20))%"
+}
+
+# With jitter, packets are also reordered.
+fault_delay_packets() {
+	impair delay "$((10 + strength % 100))ms" 10ms
+}
+
+fault_cut_link() {
+	impair loss 100%
+}

@@ -1,0 +1,184 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Verified file I/O and calls that must not run twice go on while faults come. SEED fixes
+# the faults, their order and each worker's operations, though not how they interleave.
+# The first round has each fault once. Without FAULTS it is the only one.
+
+. "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/faults.sh"
+
+: "${SEED:=1}" "${FAULTS:=${#faults[@]}}"
+for setting in SEED FAULTS; do
+	[[ ${!setting} =~ ^[1-9][0-9]{0,9}$ ]] ||
+		fail "$setting=${!setting} is not a whole number above 0, of up to ten digits"
+done
+
+key=/scratch/soak.key ledger=/scratch/soak.ledger patience=$((90 * RIO_SLOWDOWN))
+files=(a b) journals=("$RIO_TMP"/{a,b,calls}.journal)
+declare -A injected
+exec {live}>&1
+
+say() {
+	echo "# $*" >&"$live"
+}
+
+# Sets $drawn. Bash's own generator differs between versions.
+draw() {
+	state=$(((state * 1103515245 + 12345) % 2147483648))
+	drawn=$((state / 256 % $1))
+}
+
+start_server() {
+	local command="riofsd --key $key --no-root-squash $RIO_EXPORT"
+
+	[[ $1 == riofsd ]] || command="rio-testd --key $key --port 7472 --ledger $ledger --lease-ms 5000"
+	servers[$1]=$(on_server eval "$command >>$RIO_TMP/$1.log 2>&1 & echo \$!")
+	on_server wait_for -t 30 is_listening "${servers[$1]}"
+}
+
+end_server() {
+	on_server kill -s "$2" "${servers[$1]}"
+	on_server wait_for -t 60 has_ended "${servers[$1]}"
+}
+
+start_workers() {
+	local i
+
+	for i in "${!journals[@]}"; do
+		draw 1000000
+		if [[ ${files[i]:-} ]]; then
+			nice -n 19 rio-soak files "${journals[i]}" "$RIO_MNT/${files[i]}" $((drawn + 1)) &
+		else
+			nice -n 19 rio-soak calls "${journals[i]}" "$key" $((drawn + 1)) &
+		fi
+		workers[i]=$!
+	done
+}
+
+# reap_workers STATUS
+reap_workers() {
+	local pid status
+
+	for pid in "${workers[@]}"; do
+		wait_for -t 90 has_ended "$pid"
+		status=0
+		wait "$pid" || status=$?
+		assert_eq "$status" "$1" "a worker's exit status"
+	done
+}
+
+replace_workers() {
+	reap_workers 137 2> >(sed /Killed/d >&2)
+	start_workers
+}
+
+show_state() {
+	rioctl calls
+	rioctl stat
+	kernel_log | tail -n 30
+	on_server tail -n 15 "$RIO_TMP"/{riofsd,counter}.log
+}
+
+await_workers() {
+	local ms
+
+	ms=$(rio-soak await "$patience" "${journals[@]}") || {
+		show_state
+		fail "no progress after fault $number ($fault, strength $strength) of SEED=$SEED"
+	}
+	((ms <= slowest)) || slowest=$ms slowest_fault=$fault
+}
+
+# One fault in four is followed at once by the next, which then meets the recovery.
+inject_faults() {
+	for ((number = 1; number <= FAULTS; number++)); do
+		draw ${#faults[@]}
+		fault=${faults[number <= ${#faults[@]} ? number - 1 : drawn]}
+		draw $((number <= ${#faults[@]} ? 200 : 1000))
+		strength=$drawn
+		echo "fault $number: $fault $strength" >>"$RIO_TMP/faults"
+		"fault_$fault"
+		injected[$fault]=$((${injected[$fault]:-0} + 1))
+		draw 2
+		((drawn && number % 2 && number < FAULTS)) || await_workers
+		((number % 25)) || say "$number faults survived in $SECONDS s"
+	done
+}
+
+module_is_empty() {
+	rioctl stat --json | jq -ec '.gauges | ., all(. == 0)'
+}
+
+# Its sessions whose goodbye was lost go a lease later.
+counter_is_empty() {
+	on_server socat -u "ABSTRACT-CONNECT:rio-testd.${servers[counter]}" - |
+		awk '$1 ~ /^(connections|sessions|requests|buffer_bytes|receive_bytes)$/ {
+			print; seen++; left += $2 } END { exit left || seen != 5 }'
+}
+
+riofsd_has_no_open_file() {
+	on_server ls -l "/proc/${servers[riofsd]}/fd" >"$RIO_TMP/fds" &&
+		! grep "$RIO_EXPORT/" "$RIO_TMP/fds"
+}
+
+# The files are read from the server's own disk, where no client's cache can help.
+audit() {
+	local i result
+
+	for i in "${!files[@]}"; do
+		result=$(rio-soak audit-files "${journals[i]}" \
+			<(on_server cat "$RIO_EXPORT/${files[i]}"))
+		say "file ${files[i]}: $result"
+	done
+	# Only the ledger's start is read, and the audit says if that is missing.
+	result=$(rio-soak audit-calls "${journals[-1]}" <(on_server cat "$ledger" || true))
+	say "$result"
+}
+
+report() {
+	for fault in "${faults[@]}"; do
+		say "${injected[$fault]:-0} $fault"
+	done
+	say "$dropped packets dropped; the slowest recovery took $slowest ms, after $slowest_fault"
+	say "$(rioctl stat --json | jq -c '.totals | { reconnects, resends, sessions_lost, cancels,
+		keepalive_timeouts, cancel_fences, file_rewritten_bytes, file_discarded_bytes }')"
+}
+
+show_last_faults() {
+	[[ ! -e $RIO_TMP/faults ]] || tail -n 5 "$RIO_TMP/faults"
+}
+
+test_nothing_is_lost_repeated_stuck_or_leaked() {
+	local state=$((SEED % 2147483648)) drawn number=0 fault=none slowest=0 slowest_fault=none
+
+	[[ -e /sys/kernel/debug/rio/break_connections ]] || fail "the soak needs HOOKS=1"
+	say "$FAULTS faults on $RIO_PROVIDER with SEED=$SEED"
+	defer show_last_faults
+	rioctl keygen "$key" >/dev/null
+	on_server eval "umask 077; echo '$(<"$key")' >$key"
+	on_server mkdir -p "$RIO_EXPORT"
+	start_server riofsd
+	start_server counter
+	mount_riofs "key=$key"
+	start_workers
+	await_workers
+
+	inject_faults
+
+	rio-soak stop "${journals[@]}"
+	reap_workers 0
+	umount_riofs
+	report
+	audit
+	rm "$RIO_TMP/faults"
+	assert_ge "$(counter reconnects)" 1 reconnects
+	assert_eq "$(counter protocol_errors)" 0 protocol_errors
+	wait_for -t 30 module_is_empty
+	wait_for -t 30 counter_is_empty
+	wait_for -t 30 riofsd_has_no_open_file
+	end_server riofsd TERM
+	end_server counter TERM
+	reload_rio
+}
+
+tap_main "$@"

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# FAULTS is for each provider. With GUESTS=1 there is no link to lose packets on.
+
+soak: FAULTS ?= 500
+soak: SEED ?= $(shell date +%s)
+soak: GUESTS ?= 2
+
+.PHONY: soak
+soak:
+	@seed='$(SEED)'; for provider in $(or $(PROVIDER),rxe siw); do \
+		CMD="FAULTS='$(FAULTS)' SEED='$$seed' /rio/selftests/soak/soak.sh" \
+		SERVER_CMD=$(if $(filter 1,$(GUESTS)),,true) PROVIDER=$$provider HOOKS=1 \
+		TIMEOUT=$(or $(TIMEOUT),86400) '$(LAB)' vm || exit; \
+	done
+
+help::
+	@echo 'make soak [FAULTS=n] [SEED=n] [GUESTS=1]   run verified I/O and calls under faults'
