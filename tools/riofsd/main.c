@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "creds.h"
@@ -39,6 +40,7 @@ static void on_signal(void *arg)
 			continue;
 		}
 		say("%s", draining ? "stopping now" : "draining");
+		sd_notify(0, "STOPPING=1");
 		rio_server_drain(server, draining ? 0 : options.drain_ms);
 		locks_drain();
 		draining = true;
@@ -178,6 +180,7 @@ static int start(void)
 		return -1;
 	for (unsigned int i = 0; i < nr_exports; i++)
 		say("exporting %s on port %u", exports[i].path, options.port);
+	sd_notify(0, "READY=1");
 	return 0;
 }
 
