@@ -85,14 +85,28 @@ int op_become(struct op *op)
 	return creds_become(op->uid, op->gid, &op->req, op->rights.squash);
 }
 
+/* The access to a file's data that a call by a user asks for. */
+static unsigned int data_access(const struct request *req)
+{
+	uint32_t flags;
+
+	if (req->proc == RIO_FS_SETATTR)
+		return le32toh(req->args.setattr.set.valid) & RIO_FS_SET_SIZE ? W : 0;
+	if (req->proc != RIO_FS_OPEN)
+		return 0;
+	flags = le32toh(req->args.open.flags);
+	return (flags & (R | RIO_FS_OPEN_EXEC) ? R : 0) | (flags & (W | RIO_FS_OPEN_TRUNC) ? W : 0);
+}
+
 /*
  * An open file stays usable when it loses its name or is moved away, as on a
- * local file system. Everything else must exist, inside the export.
+ * local file system, but only for what it was opened for. Everything else must
+ * exist, inside the export.
  */
 static int open_handle(struct op *op, const struct handle *h, struct stat *st)
 {
+	bool granted = h->rights && !(data_access(&op->req) & ~h->rights);
 	struct fid fid;
-	bool ok;
 	int fd;
 
 	fd = handle_verify(op->export, h, op->client->key_name) ?: creds_become_server();
@@ -103,13 +117,8 @@ static int open_handle(struct op *op, const struct handle *h, struct stat *st)
 	if (fd < 0)
 		return fd;
 
-	if (fstat(fd, st))
-		ok = false;
-	else if (st->st_nlink)
-		ok = h->rights || export_contains(op->export, fd, st, &fid);
-	else
-		ok = file_is_open(&fid) && (h->rights || export_contains(op->export, fd, st, &fid));
-	if (ok)
+	if (!fstat(fd, st) && (st->st_nlink || file_is_open(&fid)) &&
+	    (granted || export_contains(op->export, fd, st, &fid)))
 		return fd;
 	close(fd);
 	return -ESTALE;
