@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+protocol-tests := confinement users keys limits locks disks
+$(foreach test,$(protocol-tests),$(eval $(test)-srcs := $(test).c calls.c server.c))
+uses := librio
+
+tests := $(protocol-tests) cli.sh scale.sh
+pair-tests := power.sh
+host-tests := fuzzer.sh
+fuzzer.sh-timeout := 300

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The fuzzer for the file service. It stands in for librio-server, and all the
+ * rest of riofsd is real: parser, handlers, threads, and files on a tmpfs.
+ */
+#ifndef RIOFSD_FUZZ_H
+#define RIOFSD_FUZZ_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "riofsd/op.h"
+
+#define HANDLES_MAX	32
+
+#define insist(condition) \
+	((condition) ? (void)0 : \
+	 (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
+
+struct input {
+	const uint8_t *at, *end;
+};
+
+/* One call. @args and @payload are heap blocks of their exact length. */
+struct message {
+	unsigned int proc, session;
+	struct rights rights;
+	void *args, *payload;
+	size_t args_len, payload_len, reply_max;
+	bool forged;		/* its first handle is not one that the server gave out */
+};
+
+/* compose.c: turns the fuzzer's bytes into calls. */
+void handles_forget(void);
+void handles_learn(const struct rio_fs_handle *fh);
+void compose(struct input *in, struct message *m);
+
+/* tree.c: two exports, beside files that no call may reach. */
+void tree_create(const char *top);
+void tree_reset(void);
+bool tree_is_outside(uint64_t ino);
+void tree_check_outside(void);
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Locks between sessions, and what a restart keeps. */
+#include "harness.h"
+
+#define SHARED		RIO_FS_LOCK_READ
+#define EXCLUSIVE	RIO_FS_LOCK_WRITE
+#define UNLOCK		RIO_FS_LOCK_UNLOCK
+#define ARGS		TRUSTING "--grace 600 export"
+
+static struct client a, b;
+static struct rio_fs_file file;
+static struct rio_call waiting;
+
+static void start(void)
+{
+	write_file("export/file", "data");
+	server_start(ARGS);
+	client_start(&a, NULL);
+	client_start(&b, NULL);
+	file = open_path(&a, "file", READING | WRITING);
+}
+
+/* The event loop takes a session's calls in order, so the lock waits once this returns. */
+static void start_waiting(struct client *c, uint64_t byte)
+{
+	static struct rio_fs_lock_args args;
+
+	args = lock_args(c, file, EXCLUSIVE, byte, byte, RIO_FS_LOCK_WAIT);
+	prepare_call(c, &waiting, RIO_FS_LOCK, &args, sizeof(args));
+	waiting.flags |= RIO_CALL_LONG;
+	must(rio_submit(c->rio, &(struct rio_call *){ &waiting }, 1) == 1);
+	must(!fs_simple(c, RIO_FS_GETATTR, c->root, NULL));
+}
+
+static int reclaim_done(struct client *c)
+{
+	struct rio_fs_reclaim_args args = { htole64(c->locker) };
+
+	return raw_call(c, RIO_FS_RECLAIM_DONE, &args, sizeof(args), NULL, 0);
+}
+
+TEST_F(riofsd, ranges_behave_as_the_kernels_do)
+{
+	static const short kernel_type[] = { F_RDLCK, F_WRLCK, F_UNLCK };
+	struct client *clients[] = { &a, &b };
+	int fds[2], conflicts = 0;
+
+	start();
+	for (int i = 0; i < 2; i++)
+		fds[i] = open("export/file", O_RDWR);
+	srandom(1);
+	for (int step = 0; step < 400; step++) {
+		long who = random() % 2, type = random() % 3, at = random() % 24;
+		struct flock lock = { kernel_type[type], SEEK_SET, at, random() % 8 + 1, 0 };
+		int expected = fcntl(fds[who], F_OFD_SETLK, &lock) ? errno : 0;
+
+		ASSERT_EQ(expected, fs_lock(clients[who], file, type, at, at + lock.l_len - 1, 0))
+			TH_LOG("step %d", step);
+		conflicts += expected == EAGAIN;
+	}
+	EXPECT_LT(40, conflicts);
+}
+
+TEST_F(riofsd, a_wait_ends_by_unlock_cancel_deadlock_or_the_holders_end)
+{
+	start();
+	ASSERT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 1, 3, 0));
+	ASSERT_EQ(0, fs_lock(&b, file, EXCLUSIVE, 9, 9, 0));
+
+	start_waiting(&b, 1);
+	EXPECT_EQ(EDEADLK, fs_lock(&a, file, EXCLUSIVE, 9, 9, RIO_FS_LOCK_WAIT));
+	ASSERT_EQ(0, fs_lock(&a, file, UNLOCK, 1, 1, 0));
+	EXPECT_EQ(0, reap_call(&b));
+	EXPECT_EQ(EAGAIN, fs_lock(&a, file, SHARED, 1, 1, 0));
+
+	start_waiting(&b, 2);
+	ASSERT_EQ(0, rio_cancel(b.rio, &waiting));
+	EXPECT_NE(0, reap_call(&b));
+	ASSERT_EQ(0, fs_simple(&b, RIO_FS_GETATTR, b.root, NULL));
+	ASSERT_EQ(0, fs_lock(&a, file, UNLOCK, 2, 2, 0));
+	EXPECT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 2, 2, 0));
+
+	start_waiting(&b, 3);
+	client_stop(&a);
+	EXPECT_EQ(0, reap_call(&b));
+}
+
+TEST_F(riofsd, only_earlier_holders_may_lock_after_a_crash)
+{
+	start();
+	ASSERT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 0, 0, 0));
+	server_stop(SIGKILL);
+	server_start(ARGS);
+
+	EXPECT_EQ(RIO_FS_EGRACE, fs_lock(&b, file, EXCLUSIVE, 0, 0, 0));
+	EXPECT_EQ(ENOLCK, fs_lock(&b, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
+	EXPECT_EQ(0, reclaim_done(&b));
+	EXPECT_EQ(0, fs_read(&b, file));
+	start_waiting(&b, 1);
+
+	EXPECT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
+	EXPECT_EQ(0, reclaim_done(&a));
+	EXPECT_EQ(0, reap_call(&b));
+	EXPECT_EQ(EAGAIN, fs_lock(&b, file, EXCLUSIVE, 0, 0, 0));
+}
+
+TEST_F(riofsd, a_holder_that_missed_the_grace_period_cannot_reclaim_later)
+{
+	start();
+	ASSERT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 0, 0, 0));
+	server_stop(SIGKILL);
+	server_start(TRUSTING "--grace 0.2 export");
+	EXPECT_EQ(0, fs_lock(&b, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_WAIT));
+	EXPECT_EQ(1, server_said("1 client(s) did not come back in time"));
+
+	server_stop(SIGKILL);
+	server_start(ARGS);
+	EXPECT_EQ(ENOLCK, fs_lock(&a, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
+	EXPECT_EQ(0, fs_lock(&b, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
+}
+
+TEST_F(riofsd, a_planned_restart_keeps_the_verifier_and_a_crash_does_not)
+{
+	__le64 verifier;
+
+	start();
+	ASSERT_EQ(0, fs_write(&a, file, 0, "new"));
+	verifier = a.res.change.verifier;
+	ASSERT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 0, 0, 0));
+	ASSERT_EQ(0, fs_lock(&b, file, EXCLUSIVE, 1, 1, 0));
+	start_waiting(&b, 0);
+	ASSERT_EQ(0, server_stop(SIGTERM));
+	EXPECT_EQ(RIO_FS_EGRACE, reap_call(&b));
+
+	/* Handles do not depend on the order of the exports. */
+	must(!mkdir("first", 0777));
+	server_start(TRUSTING "--grace 600 first export");
+	EXPECT_EQ(0, fs_commit(&a, file));
+	EXPECT_EQ(verifier, a.res.change.verifier);
+	EXPECT_EQ(0, fs_lock(&a, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
+
+	server_stop(SIGKILL);
+	server_start(ARGS);
+	EXPECT_EQ(0, fs_commit(&a, file));
+	EXPECT_NE(verifier, a.res.change.verifier);
+
+	/* The secret that signs handles is in the state file, and nowhere else. */
+	server_stop(SIGKILL);
+	must(!unlink("state/state-7471"));
+	server_start(ARGS);
+	EXPECT_EQ(ESTALE, fs_read(&a, file));
+}
+
+TEST_HARNESS_MAIN
