@@ -110,19 +110,21 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	struct call c = { .proc = RIO_FS_OPEN, .req = req };
 	const struct rio_fs_open_res *res = &c.res.open;
 	struct node *node = node_of(id);
+	bool changed;
 	int err;
 
 	prepare_open(&c, fi->flags);
 	err = call_on(&c, node);
 	if (err)
 		return fail_open(&c, err, false);
-	if (node_learn(node, &res->attr, c.asked_ns))
-		node_expire_in_kernel(node);
+	changed = node_learn(node, &res->attr, c.asked_ns);
 	if (needs_new_lookup(node, &res->attr, fuse_req_ctx(req)->pid))
 		return fail_open(&c, -ESTALE, true);
 	err = file_new(&c, node, &res->grant, &res->attr, fi);
 	if (err)
 		return fail_open(&c, err, true);
+	if (changed)
+		node_refresh_in_kernel(node);
 	fuse_reply_open(req, fi);
 }
 

@@ -195,6 +195,22 @@ void node_expire_in_kernel(struct node *node)
 	fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), -1, 0);
 }
 
+/*
+ * copy_file_range(), splice() and page faults stop at the kernel's idea of the
+ * size, expired or not. Storing no bytes at the real end moves that forward.
+ */
+void node_refresh_in_kernel(struct node *node)
+{
+	struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
+	struct rio_backing_seen seen;
+
+	node_recall(node, &seen);
+	mnt.data->correct(node, &seen);
+	fuse_lowlevel_notify_store(mnt.fuse, node_id(node), (off_t)le64toh(seen.attr.size),
+				   &nothing, 0);
+	node_expire_in_kernel(node);
+}
+
 /* UNLINK and RENAME change a file that the request does not identify. */
 void nodes_expire(void)
 {

@@ -64,9 +64,12 @@ static int revalidate(struct file *file)
 	struct call c = { .proc = RIO_FS_FGETATTR, .args.file = file->remote };
 	int err = call_run(&c);
 
-	if (!err && spool_is_foreign(file->node->spool, c.res.attr.change))
+	if (err)
+		return err;
+	node_learn(file->node, &c.res.attr, c.asked_ns);
+	if (spool_is_foreign(file->node->spool, c.res.attr.change))
 		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(file->node), 0, 0);
-	return err;
+	return 0;
 }
 
 static int relay_sync(struct file *file, unsigned int flags)
