@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0
+# What the tests of riofs share. Two mounts of one export are two clients: each has
+# its own daemon, session and cache.
+
+. "${BASH_SOURCE[0]%/*}/../lib/lib.sh"
+
+one=$RIO_MNT
+two=/mnt/two
+declare -A agent_pid agent_in agent_out
+
+# on_both_paths FUNCTION: makes it two cases, in which $path is the mount option.
+on_both_paths() {
+	eval "test_$1_in_the_kernel() { need_passthrough; path=passthrough $1; }"
+	in_the_daemon "$1"
+}
+
+# For what ../data checks of the kernel's path.
+in_the_daemon() {
+	eval "test_$1_in_the_daemon() { path=nopassthrough $1; }"
+}
+
+need_passthrough() {
+	has_passthrough || skip "this kernel has no FUSE passthrough"
+}
+
+# mount_client MOUNTPOINT [OPTIONS]: the daemon logs to $RIO_TMP/riofs-NAME.log.
+mount_client() {
+	local log=$RIO_TMP/riofs-${1##*/}.log
+
+	[[ -d $1 ]] || mkdir -p "$1"
+	riofs --foreground "$RIO_SERVER:$RIO_EXPORT" "$1" -o "noauth,${path:-},${2:-}" 2>"$log" &
+	daemon=$!
+	disown "$daemon"
+	defer drop_mount "$1"
+	wait_for -t 20 is_mounted "$1"
+}
+
+# daemon_logged MOUNTPOINT REGEX
+daemon_logged() {
+	grep -E -e "$2" "$RIO_TMP/riofs-${1##*/}.log"
+}
+
+# agent NAME PATH [LETTERS]: starts a process that opens the file. See agent.c.
+agent() {
+	local pipe=$RIO_TMP/agent.$BASHPID.$1 in out
+
+	mkfifo "$pipe.in" "$pipe.out"
+	riofs-agent <"$pipe.in" >"$pipe.out" &
+	agent_pid[$1]=$!
+	disown $!
+	defer end_process $!
+	exec {in}>"$pipe.in" {out}<"$pipe.out"
+	agent_in[$1]=$in
+	agent_out[$1]=$out
+	does "$1" open "${@:2}"
+}
+
+end_process() {
+	kill -KILL "$1" 2>/dev/null || true
+	wait_for -t 20 has_ended "$1"
+}
+
+# tell NAME COMMAND..., and later hear NAME ANSWER.
+tell() {
+	echo "${*:2}" >&"${agent_in[$1]}"
+}
+
+hear() {
+	local answer
+
+	read -r -t $((30 * RIO_SLOWDOWN)) -u "${agent_out[$1]}" answer ||
+		fail "line ${BASH_LINENO[*]}: $1 did not answer"
+	assert_eq "$answer" "$2" "line ${BASH_LINENO[*]}: the answer of $1"
+}
+
+# gets ANSWER NAME COMMAND...
+gets() {
+	tell "${@:2}"
+	hear "$2" "$1"
+}
+
+does() {
+	gets ok "$@"
+}
+
+# answers ANSWER NAME COMMAND...: the same, for wait_for.
+answers() {
+	(gets "$@")
+}
+
+is_silent() {
+	! read -r -t 0 -u "${agent_out[$1]}" || fail "$1 has answered, and should still wait"
+}
+
+# Procedures, as numbered in <rio/fs.h>.
+declare -A procedure=([lookup]=2 [mkdir]=12 [unlink]=15 [rename]=17 [read]=32 [write]=33
+	[commit]=35 [lock]=42)
+
+# is_calling [PROCEDURE]: some call, or one of that kind, is waiting for its answer.
+is_calling() {
+	[[ $(rioctl calls --json) =~ \"procedure\":\ *${1:+${procedure[$1]}[^0-9]} ]]
+}
+
+freeze_server() {
+	kill -STOP "$(riofsd_pid)"
+}
+
+thaw_server() {
+	kill -CONT "$(riofsd_pid)"
+}
+
+# as_user UID COMMAND...
+as_user() {
+	setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"
+}
+
+# A new, empty export with a server of its own.
+fresh_server() {
+	rm -rf "$RIO_EXPORT" /var/lib/riofsd/*
+	start_riofsd --no-auth --no-root-squash "$@" "$RIO_EXPORT"
+}
+
+# again SIGNAL [OPTION]...: restarts that server.
+again() {
+	restart_riofsd "$1" --no-auth --no-root-squash "${@:2}" "$RIO_EXPORT"
+}

@@ -1,0 +1,30 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Random operations give the same results on riofs as on ext4.
+#
+# FSDIFF_SEED and FSDIFF_COUNT choose another run.
+
+. "$(dirname "$0")/common.sh"
+
+: "${FSDIFF_SEED:=1}" "${FSDIFF_COUNT:=2000}"
+
+describe() {
+	(cd "$1" && find . \( -type d -printf '%p %M %U:%G\n' \) -o -printf '%p %M %U:%G %n %s %l\n' |
+		sort && find . -type f -print0 | sort -z | xargs -0r md5sum)
+}
+
+agrees_with_ext4() {
+	local reference=/scratch/reference
+
+	fresh_server
+	mount_client "$one"
+	mkdir "$reference"
+	defer rm -rf "$reference"
+	fsdiff "$reference" "$one" "$FSDIFF_SEED" "$FSDIFF_COUNT"
+	umount "$one"
+	wait_for -t 20 has_ended "$daemon"
+	diff <(describe "$reference") <(describe "$RIO_EXPORT")
+}
+on_both_paths agrees_with_ext4
+
+tap_main "$@"

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/* fsdiff's operations on names and attributes. */
+#include <dirent.h>
+#include <endian.h>
+#include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "fsdiff.h"
+
+static const char *const xattrs[] = { "user.a", "user.b", "system.posix_acl_access",
+				      "system.posix_acl_default" };
+
+/* Leaves out what two correct file systems may disagree on. */
+long see_stat(struct side *s, int dirfd, const char *path)
+{
+	struct stat st;
+
+	if (fstatat(dirfd, path, &st, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -1;
+	see(s, "mode %o owner %u:%u links %lu size %ld", st.st_mode, st.st_uid, st.st_gid,
+	    (unsigned long)st.st_nlink, S_ISDIR(st.st_mode) ? 0 : st.st_size);
+	return 0;
+}
+
+/* The xattr calls and truncate() have no *at() form. */
+static const char *from_cwd(struct side *s, const char *path)
+{
+	if (fchdir(s->root))
+		abort();
+	return path;
+}
+
+static long op_stat(struct side *s, const struct draw *d)
+{
+	return see_stat(s, s->root, d->path);
+}
+
+static long op_access(struct side *s, const struct draw *d)
+{
+	return faccessat(s->root, d->path, (int)(d->r % 8), AT_EACCESS);
+}
+
+static long op_mkdir(struct side *s, const struct draw *d)
+{
+	return mkdirat(s->root, d->path, d->mode | 0111) ?: op_stat(s, d);
+}
+
+static long op_mkfifo(struct side *s, const struct draw *d)
+{
+	/* A name of its own, since opening a FIFO tests only the kernel. */
+	char path[40];
+
+	snprintf(path, sizeof(path), "%s.fifo", d->path);
+	if (mkfifoat(s->root, path, d->mode) || see_stat(s, s->root, path))
+		return -1;
+	return unlinkat(s->root, path, 0);
+}
+
+static long op_rmdir(struct side *s, const struct draw *d)
+{
+	return unlinkat(s->root, d->path, AT_REMOVEDIR);
+}
+
+static long op_unlink(struct side *s, const struct draw *d)
+{
+	return unlinkat(s->root, d->path, 0);
+}
+
+static long op_rename(struct side *s, const struct draw *d)
+{
+	static const unsigned int flags[] = { 0, 0, RENAME_NOREPLACE, RENAME_EXCHANGE };
+
+	return renameat2(s->root, d->path, s->root, d->path2, PICK(flags, d->r));
+}
+
+static long op_link(struct side *s, const struct draw *d)
+{
+	return linkat(s->root, d->path, s->root, d->path2, 0) ?: op_stat(s, d);
+}
+
+static long op_symlink(struct side *s, const struct draw *d)
+{
+	if (symlinkat(d->path2, s->root, d->path))
+		return -1;
+	s->seen_len = readlinkat(s->root, d->path, s->seen, BLOCK);
+	return (long)s->seen_len;
+}
+
+static long op_chmod(struct side *s, const struct draw *d)
+{
+	return fchmodat(s->root, d->path, d->mode, 0) ?: op_stat(s, d);
+}
+
+static long op_chown(struct side *s, const struct draw *d)
+{
+	static const uid_t uids[] = { -1, -1, 0, 1001, 1002 };
+	static const gid_t gids[] = { 0, 1001, 1002, 2039, 2039 };
+
+	if (fchownat(s->root, d->path, PICK(uids, d->r), PICK(gids, d->r2), AT_SYMLINK_NOFOLLOW))
+		return -1;
+	return op_stat(s, d);
+}
+
+static long op_truncate(struct side *s, const struct draw *d)
+{
+	return truncate(from_cwd(s, d->path), d->off) ?: op_stat(s, d);
+}
+
+static long op_utimens(struct side *s, const struct draw *d)
+{
+	const struct timespec times[2] = { { d->r2, 1 }, { d->r, d->r2 % 1000000000 } };
+	struct stat st;
+
+	if (d->r % 4 == 0)
+		return utimensat(s->root, d->path, NULL, 0);
+	if (utimensat(s->root, d->path, times, 0) || fstatat(s->root, d->path, &st, 0))
+		return -1;
+	see(s, "mtime %ld.%09ld", st.st_mtim.tv_sec, st.st_mtim.tv_nsec);
+	return 0;
+}
+
+static long op_list(struct side *s, const struct draw *d)
+{
+	struct dirent **entries;
+	int n = scandirat(s->root, d->r % 4 ? d->path : ".", &entries, NULL, alphasort);
+
+	if (n < 0)
+		return -1;
+	for (int i = 0; i < n; i++) {
+		see(s, "%s:%d ", entries[i]->d_name, entries[i]->d_type);
+		free(entries[i]);
+	}
+	free((void *)entries);
+	return n;
+}
+
+static long op_setxattr(struct side *s, const struct draw *d)
+{
+	static const int flags[] = { 0, 0, XATTR_CREATE, XATTR_REPLACE };
+
+	return setxattr(from_cwd(s, d->path), xattrs[d->r % 2], d->data, d->len % 900,
+			PICK(flags, d->r2));
+}
+
+static long op_getxattr(struct side *s, const struct draw *d)
+{
+	static const size_t sizes[] = { 0, 30, BLOCK, BLOCK };
+	size_t size = PICK(sizes, d->r2);
+	ssize_t n = getxattr(from_cwd(s, d->path), PICK(xattrs, d->r), s->seen, size);
+
+	if (n > 0 && size)
+		s->seen_len = n;
+	return n;
+}
+
+static long op_listxattr(struct side *s, const struct draw *d)
+{
+	char names[BLOCK];
+	ssize_t n = listxattr(from_cwd(s, d->path), names, sizeof(names));
+
+	for (size_t i = 0; n > 0 && i < ARRAY_SIZE(xattrs); i++)
+		see(s, "%d", !!memmem(names, n, xattrs[i], strlen(xattrs[i]) + 1));
+	return n;
+}
+
+static long op_removexattr(struct side *s, const struct draw *d)
+{
+	return removexattr(from_cwd(s, d->path), PICK(xattrs, d->r));
+}
+
+static long op_setacl(struct side *s, const struct draw *d)
+{
+	static const uint16_t rights[] = { 7, 7, 7, 7, 6, 5, 0 };
+	static const uint16_t tags[] = { ACL_USER_OBJ, ACL_USER, ACL_GROUP_OBJ,
+					 ACL_GROUP,    ACL_MASK, ACL_OTHER };
+	struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[ARRAY_SIZE(tags)];
+	} acl = { .header.a_version = htole32(POSIX_ACL_XATTR_VERSION) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		acl.entries[i].e_tag = htole16(tags[i]);
+		acl.entries[i].e_perm = htole16(PICK(rights, d->r2 >> (4 * i)));
+		acl.entries[i].e_id = htole32(tags[i] == ACL_USER ? 1002 : 2039);
+	}
+	if (setxattr(from_cwd(s, d->path), xattrs[2 + d->r % 2], &acl, sizeof(acl), 0))
+		return -1;
+	return op_stat(s, d);
+}
+
+const struct op name_ops[] = {
+	{ "stat", 12, ON_FILE, op_stat },
+	{ "stat-dir", 4, ON_DIR, op_stat },
+	{ "access", 4, ON_FILE, op_access },
+	{ "mkdir", 8, ON_DIR, op_mkdir },
+	{ "mkfifo", 2, ON_FILE, op_mkfifo },
+	{ "rmdir", 6, ON_DIR, op_rmdir },
+	{ "unlink", 10, ON_FILE, op_unlink },
+	{ "rename", 8, ON_FILE, op_rename },
+	{ "rename-dir", 3, ON_DIR, op_rename },
+	{ "link", 5, ON_FILE, op_link },
+	{ "symlink", 2, ON_FILE, op_symlink },
+	{ "chmod", 6, ON_FILE, op_chmod },
+	{ "chmod-dir", 3, ON_DIR, op_chmod },
+	{ "chown", 4, ON_FILE, op_chown },
+	{ "chown-dir", 3, ON_DIR, op_chown },
+	{ "truncate", 5, ON_FILE, op_truncate },
+	{ "utimens", 4, ON_FILE, op_utimens },
+	{ "list", 6, ON_DIR, op_list },
+	{ "setxattr", 6, ON_FILE, op_setxattr },
+	{ "getxattr", 8, ON_FILE, op_getxattr },
+	{ "listxattr", 4, ON_FILE, op_listxattr },
+	{ "removexattr", 4, ON_FILE, op_removexattr },
+	{ "setacl", 4, ON_FILE, op_setacl },
+	{ "setacl-dir", 3, ON_DIR, op_setacl },
+	{}
+};
