@@ -159,6 +159,23 @@ test_trace_shows_each_calls_timeline() {
 	assert_eq "$(ls /sys/kernel/tracing/instances)" '' 'what is left in tracefs'
 }
 
+test_trace_shows_a_reply_that_beats_its_send_completion() {
+	local hold=/sys/kernel/debug/rio/hold_completions
+
+	[[ -e $hold ]] || skip "the module has no test hooks"
+	defer eval "echo 0 >$hold"
+	echo 1 >$hold
+	in_background rioctl trace -- rioctl ping "${to[@]}" -c2 -i1h --size 8k >"$out"
+	wait_for grep -q 'call 1,' "$out"
+	echo 0 >$hold
+	wait_for grep -q ' completed ' "$out"
+	kill "$job"
+	wait_for has_ended "$job"
+	cat "$out"
+	assert_eq "$(grep -oE ' us  (posted|acked|replied|ended|completed)' "$out" | cut -c6- | xargs)" \
+		'posted acked replied ended completed' 'the order'
+}
+
 test_trace_sends_every_event_to_the_kernel_log() {
 	mark_kernel_log
 	rioctl trace --dmesg -- rioctl ping "${to[@]}" -qc12 >/dev/null
