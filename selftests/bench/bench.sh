@@ -1,0 +1,133 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The benchmark, for a guest or for two real hosts. Results go to standard output,
+# one line of JSON for each run; report.sh makes tables of them.
+
+. "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/stacks.sh"
+. "$(dirname "$0")/workloads.sh"
+
+usage="usage: bench.sh serve   --server ADDRESS --client ADDRESS --key FILE [OPTION]...
+       bench.sh measure --server ADDRESS --key FILE [OPTION]...
+       bench.sh both    --server ADDRESS [OPTION]...
+  --cells 'PATTERN...'  only cells whose names contain one of these
+  --stacks 'NAME...'    only these of: ${!classes[*]}
+  --runs N              of each cell (3)
+  --scale N             lengthen the runs of fio and of calls; try 100 on real adapters (1)
+  --provider NAME       a label for the results"
+
+server='' client='' key='' cells='' stacks='' runs=3 scale=1
+provider=${RIO_PROVIDER:-hardware} clock=${RIO_CLOCK:-wall}
+
+parse_options() {
+	while (($#)); do
+		[[ $1 =~ ^--(server|client|key|cells|stacks|runs|scale|provider)$ && $# -ge 2 ]] ||
+			fail "bench.sh: '$1' is no option, or lacks its value"$'\n'"$usage"
+		printf -v "${1#--}" %s "$2"
+		shift 2
+	done
+	[[ $server =~ ^[0-9.]+$ ]] || fail "bench.sh: --server takes the server's IPv4 address"
+	[[ $runs$scale$provider =~ ^[0-9]+[[:alnum:]_.-]+$ && $runs -ge 1 && $scale -ge 1 ]] ||
+		fail "bench.sh: --runs and --scale take numbers from 1, and --provider one word"
+	labels="\"provider\": \"$provider\", \"clock\": \"$clock\", \"kernel\": \"$(uname -r)\""
+}
+
+# cells_of STACK: the chosen lines of "cells" that apply, as NAME TOOL COUNT ARGUMENT...
+cells_of() {
+	awk -v patterns="$cells" -v classes=" ${classes[$1]} " -v clock="${clock:0:1}" '
+		/^#/ || !index(classes, " " $3 " ") { next }
+		{
+			wanted = patterns == "" && index($2, clock)
+			for (i = split(patterns, pattern, " "); i; i--)
+				wanted = wanted || index($1, pattern[i])
+			$2 = $3 = ""
+		}
+		wanted' "${0%/*}/cells"
+}
+
+# Keeps the stacks that have a cell to measure, and can run here.
+choose_stacks() {
+	local stack wanted
+
+	read -ra wanted <<<"${stacks:-riofs riofs-daemon riofs-nconnect nfs nvme rnbd kernel-api librio verbs}"
+	chosen=()
+	for stack in "${wanted[@]}"; do
+		[[ ${classes[$stack]:-} ]] || fail "bench.sh: '$stack' is not one of: ${!classes[*]}"
+		[[ $(cells_of "$stack") ]] || continue
+		[[ $stack != riofs-nconnect || $stacks || $clock == wall ]] || continue
+		if [[ $stack == rnbd ]] && ! can_attach_rnbd; then
+			echo "bench: RNBD is left out: it needs its modules, and RoCE or InfiniBand" >&2
+			continue
+		fi
+		chosen+=("$stack")
+	done
+	((${#chosen[@]})) || fail "bench.sh: no cell matches '$cells' on these stacks"
+}
+
+make_data() {
+	local needed
+
+	needed=$(cells_of riofs)
+	mkdir -p "$data"
+	mount -t tmpfs -o size=2g rio-bench "$data"
+	defer wait_for umount "$data"
+	bench-files write "$data/data" 64 >/dev/null
+	[[ $needed != *' large'* ]] || bench-files write "$data/large" 640 >/dev/null
+	[[ $needed != *' small'* ]] || {
+		mkdir "$data/small"
+		bench-files populate "$data/small" 5000 >/dev/null
+	}
+}
+
+serve() {
+	local -A started
+	local stack
+
+	make_data
+	for stack in "${chosen[@]}"; do
+		[[ ${started[${servers[$stack]}]:-} ]] || "serve_${servers[$stack]}"
+		started[${servers[$stack]}]=1
+	done
+}
+
+measure_stack() (
+	strict_mode
+	stack=$1
+	attach "$stack"
+	defer detach "$stack"
+	while read -r -u 3 -a cell; do
+		for ((run = 1; run <= runs; run++)); do
+			"tool_${cell[1]}" "${cell[0]}" "${cell[@]:2}"
+		done
+	done 3< <(cells_of "$stack")
+	run_fio_jobs
+)
+
+measure() {
+	local stack
+
+	mkdir -p "$mountpoint"
+	for stack in "${chosen[@]}"; do
+		echo "bench: measuring $stack on $provider, by the $clock clock" >&2
+		measure_stack "$stack"
+	done
+}
+
+[[ ${1:-} =~ ^(serve|measure|both)$ ]] || fail "$usage"
+parse_options "${@:2}"
+strict_mode
+choose_stacks
+if [[ $1 == both ]]; then
+	client=$server key=$RIO_TMP/bench-$$.key
+	rioctl keygen "$key"
+	defer rm "$key"
+fi
+[[ $key && ($client || $1 == measure) ]] || fail "$usage"
+
+[[ $1 == measure ]] || serve
+if [[ $1 == serve ]]; then
+	echo "bench: serving; press Ctrl-C when the client is done" >&2
+	sleep infinity
+else
+	measure
+fi

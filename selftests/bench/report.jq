@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+# From single runs to medians, spreads and ratios, for each provider and clock.
+
+# Cells by a regular expression, the stack, what it is held against, and the least ratio.
+def targets: [
+	["^(read|write)-4k", "riofs", "nfs", 1.3],
+	["^(read|write)-4k", "riofs", "best block peer", null],
+	["^(read|write)-(8k|64k|256k|1m)", "riofs", "nfs", 1],
+	["-1m-", "riofs", "best peer", 0.95],
+	["^(buffered-(read|write)|fdatasync-4k|threads-8-4k)$", "riofs", "nfs", 1],
+	["^shuffled-files$", "riofs", "nfs", 0.8],
+	["^(create|stat|unlink|list)$", "riofs", "nfs", 0.7],
+	["^call-64-d1$", "kernel-api", "verbs", 0.8],
+	["^call-64-d32$", "librio", "kernel-api", 0.8],
+	["^call-64-d1024$", "kernel-api", "call-64-d32", 0.91],
+	["^buffered-read-640m$", "riofs", "buffered-read", 0.91]
+];
+
+def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+
+# Like group_by, but in the order of first appearance.
+def groups(key): to_entries | group_by(.value | key) | sort_by(.[0].key) | map(map(.value));
+
+def summary:
+	. as $runs | map(.rate) |
+	{median: median, spread: ((max - min) / median), runs: .} +
+	(["p50_us", "p99_us", "moved_bytes"] |
+	 map(. as $name | $runs | map(.[$name] // empty) | select(length > 0) | {($name): median}) |
+	 add);
+
+def baseline($cells; $cell; $stack; $against):
+	{"best block peer": ["nvme", "rnbd"], "best peer": ["nfs", "nvme", "rnbd"]}[$against] as $peers |
+	if $peers then [$cells[$cell][$peers[]].median] | max
+	else $cells[$cell][$against].median // $cells[$against][$stack].median end;
+
+def ratios:
+	. as $cells | [
+		keys_unsorted[] as $cell | targets[] as [$pattern, $stack, $against, $target] |
+		select($cell | test($pattern)) |
+		$cells[$cell][$stack].median as $own | baseline($cells; $cell; $stack; $against) as $other |
+		select($own and $other) |
+		{$cell, $stack, $against, ratio: ($own / $other), $target} |
+		.met = (if $target then .ratio >= $target else null end)
+	];
+
+if length == 0 then error("there is no result") end |
+groups([.provider, .clock]) | map(
+	(.[0] | {provider, clock, kernel}) + {
+		cells: (groups(.cell) | map({(.[0].cell): (groups(.stack) |
+			map({(.[0].stack): summary}) | add)}) | add)
+	} | .ratios = (.cells | ratios))

@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: GPL-2.0
+# The stacks under test, from both ends. serve_NAME starts a server on $server and
+# defers its end. attach_NAME sets $target to a mount or a block device; detach_NAME
+# undoes that.
+# shellcheck disable=SC2034,SC2154 # it shares its variables with bench.sh
+
+declare -A classes=(
+	[riofs]='storage files riofs'
+	[riofs-daemon]='storage files'
+	[riofs-nconnect]='storage files'
+	[nfs]='storage files'
+	[nvme]=storage
+	[rnbd]=storage
+	[kernel-api]=calls
+	[librio]=calls
+	[verbs]=calls
+)
+
+# Stacks that have the same server are served once.
+declare -A servers=(
+	[riofs]=riofsd [riofs-daemon]=riofsd [riofs-nconnect]=riofsd
+	[nfs]=nfsd [nvme]=nvmet [rnbd]=rnbd [kernel-api]=diag [librio]=diag [verbs]=verbs
+)
+
+data=/run/rio-bench/data
+mountpoint=/run/rio-bench/mnt
+nqn=nqn.2014-08.org.nvmexpress:rio-bench
+diag_port=7472
+
+# daemon COMMAND...: a server that listens through the RDMA connection manager.
+daemon() {
+	"$@" >&2 &
+	defer eval "kill $! 2>/dev/null; wait_for -t 30 has_ended $!"
+	wait_for -t 30 is_listening $!
+}
+
+serve_riofsd() {
+	daemon riofsd --listen "$server" --key "$key" --no-root-squash --state "$data.state" "$data"
+}
+
+serve_diag() {
+	daemon rio-testd --listen "$server" --no-auth --port $diag_port
+}
+
+# riofs_with OPTIONS
+riofs_with() {
+	target=$mountpoint
+	riofs "$server:$data" "$target" -o "key=$key,$1"
+}
+
+attach_riofs() {
+	riofs_with passthrough
+}
+
+attach_riofs-daemon() {
+	riofs_with nopassthrough
+}
+
+attach_riofs-nconnect() {
+	riofs_with passthrough,nconnect=2
+}
+
+serve_nfsd() {
+	modprobe -a nfsd rpcrdma
+	mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
+	(($(</proc/fs/nfsd/threads) == 0)) || fail "this host already serves NFS: stop that first"
+	pgrep -x rpcbind >/dev/null || {
+		mkdir -p /run/rpcbind
+		rpcbind
+	}
+	exportfs -o rw,insecure,no_root_squash,no_subtree_check,fsid=7471 "$client:$data"
+	defer exportfs -u "$client:$data"
+	rpc.mountd --foreground --no-nfs-version 4 &
+	defer kill $!
+	rpc.nfsd --no-nfs-version 4 --rdma=20049 16
+	defer rpc.nfsd 0
+}
+
+attach_nfs() {
+	target=$mountpoint
+	modprobe -a nfsv3 rpcrdma
+	wait_for -t 30 mount -t nfs -o vers=3,rdma,port=20049,nolock,rsize=1048576,wsize=1048576 \
+		"$server:$data" "$target"
+}
+
+# Two RAM disks with the file's bytes, one for each block peer.
+need_ram_disks() {
+	[[ ! ${ram_disks:-} ]] || return 0
+	modprobe --first-time brd rd_nr=2 rd_size=65536
+	defer wait_for rmmod brd
+	ram_disks=1
+	dd if="$data/data" of=/dev/ram0 bs=1M oflag=direct status=none
+	dd if="$data/data" of=/dev/ram1 bs=1M oflag=direct status=none
+}
+
+serve_nvmet() {
+	local top=/sys/kernel/config/nvmet
+	local subsystem=$top/subsystems/$nqn port=$top/ports/7471
+
+	need_ram_disks
+	modprobe nvmet-rdma
+	mountpoint -q "${top%/*}" || mount -t configfs configfs "${top%/*}"
+	mkdir "$subsystem"{,/namespaces/1} "$port"
+	defer rmdir "$port" "$subsystem"{/namespaces/1,}
+	echo 1 >"$subsystem/attr_allow_any_host"
+	echo -n /dev/ram0 >"$subsystem/namespaces/1/device_path"
+	echo 1 >"$subsystem/namespaces/1/enable"
+	echo rdma >"$port/addr_trtype"
+	echo ipv4 >"$port/addr_adrfam"
+	echo "$server" >"$port/addr_traddr"
+	echo 4420 >"$port/addr_trsvcid"
+	ln -s "$subsystem" "$port/subsystems/"
+	defer rm "$port/subsystems/$nqn"
+}
+
+# The benchmark overwrites its target, so only the subsystem's own disk will do.
+find_nvme_disk() {
+	local disk
+
+	for disk in /sys/block/nvme*n1; do
+		[[ -b /dev/${disk##*/} && $(<"$disk/device/subsysnqn") == "$nqn" ]] || continue
+		target=/dev/${disk##*/}
+		return 0
+	done
+	return 1
+}
+
+attach_nvme() {
+	modprobe nvme-rdma
+	nvme connect --transport rdma --traddr "$server" --trsvcid 4420 --nqn $nqn >&2
+	wait_for -t 30 find_nvme_disk
+}
+
+detach_nvme() {
+	nvme disconnect --nqn $nqn >&2
+}
+
+serve_rnbd() {
+	need_ram_disks
+	modprobe --first-time rnbd-server
+	defer wait_for rmmod rnbd-server rtrs-server
+}
+
+# RTRS needs WRITE with immediate data, which iWARP lacks.
+can_attach_rnbd() {
+	modinfo rnbd-client >/dev/null 2>&1 && ! grep -q RNIC /sys/class/infiniband/*/node_type
+}
+
+attach_rnbd() {
+	local control=/sys/class/rnbd-client/ctl disk
+
+	modprobe rnbd-client
+	echo "sessname=rio-bench path=ip:$server device_path=/dev/ram1" >$control/map_device
+	disk=$(realpath -e $control/devices/*@rio-bench)
+	target=/dev/${disk##*/}
+}
+
+detach_rnbd() {
+	echo normal >"/sys/block/${target##*/}/rnbd/unmap_device"
+}
+
+perftest=(ib_send_lat --rdma_cm --events --CPU-freq --size 64 --iters 1000)
+
+answer_perftest() {
+	trap 'kill $!; exit' TERM
+	while true; do
+		"${perftest[@]}" >/dev/null &
+		wait $! || sleep 1
+	done
+}
+
+serve_verbs() {
+	answer_perftest &
+	defer kill $!
+}
+
+# attach STACK, and detach STACK: a stack of calls has nothing to attach.
+attach() {
+	[[ ${classes[$1]} == calls ]] || "attach_$1"
+}
+
+detach() {
+	case ${classes[$1]} in
+	storage) "detach_$1" ;;
+	storage*) ! mountpoint -q $mountpoint || umount $mountpoint ;;
+	esac
+}
