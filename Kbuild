@@ -4,6 +4,7 @@
 ifdef KBUILD_EXTMOD
 CONFIG_RIO := m
 CONFIG_RIO_FUSE ?= $(CONFIG_FUSE_PASSTHROUGH)
+CONFIG_RIO_SERVER ?= y
 ccflags-$(CONFIG_RIO_FUSE) += -DCONFIG_RIO_FUSE=1
 ccflags-$(CONFIG_RIO_TEST_HOOKS) += -DCONFIG_RIO_TEST_HOOKS=1
 endif
@@ -20,7 +21,7 @@ rio-y := $(addprefix rio/, buf.o cm.o conn.o mr.o recv.o send.o stats.o trace.o 
 	watchdog.o)
 rio-$(CONFIG_RIO_TEST_HOOKS) += rio/hooks.o
 rio-y += $(addprefix rpc/, call.o control.o failback.o finish.o handshake.o inspect.o lane.o \
-	module.o receive.o session.o slot.o start.o state.o timer.o trace.o)
+	module.o proof.o receive.o session.o slot.o start.o state.o timer.o trace.o)
 include $(wildcard $(rio_src)/rpc/*/Kbuild.objs)
 
 # Each PROBE_x that compiles becomes RIO_HAVE_x. The empty probe checks the method.

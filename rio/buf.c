@@ -39,7 +39,12 @@ static void rio_buf_iter(struct iov_iter *iter, unsigned int direction, const st
 	iov_iter_bvec(iter, direction, buf->vec, buf->nr, buf->len);
 }
 
-/* Copy the first @len bytes of @buf to @to. */
+/**
+ * rio_buf_read() - copy from the start of a payload
+ * @buf: at least @len bytes
+ * @to: where to
+ * @len: bytes
+ */
 void rio_buf_read(const struct rio_buf *buf, void *to, u32 len)
 {
 	struct iov_iter iter;
@@ -47,8 +52,14 @@ void rio_buf_read(const struct rio_buf *buf, void *to, u32 len)
 	rio_buf_iter(&iter, ITER_SOURCE, buf);
 	WARN_ON_ONCE(_copy_from_iter(to, len, &iter) != len);
 }
+RIO_EXPORT(rio_buf_read);
 
-/* Copy @len bytes from @from to the start of @buf. */
+/**
+ * rio_buf_write() - copy to the start of a payload
+ * @buf: at least @len bytes
+ * @from: from where
+ * @len: bytes
+ */
 void rio_buf_write(const struct rio_buf *buf, const void *from, u32 len)
 {
 	struct iov_iter iter;
@@ -56,6 +67,7 @@ void rio_buf_write(const struct rio_buf *buf, const void *from, u32 len)
 	rio_buf_iter(&iter, ITER_DEST, buf);
 	WARN_ON_ONCE(_copy_to_iter(from, len, &iter) != len);
 }
+RIO_EXPORT(rio_buf_write);
 
 /* The pages are zeroed: a peer can claim to have written more than it has. */
 int rio_bounce_alloc(struct rio_buf *bounce, u32 len, gfp_t gfp)

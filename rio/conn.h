@@ -17,17 +17,13 @@
 #include <rio/trace.h>
 #include <rio/transport.h>
 
+#include "frame.h"
+
 /* Txs that only control frames may take. */
 #define RIO_TX_RESERVE		2
 
 /* When a new connection that has heard nothing sends a second frame. */
 #define RIO_NUDGE_TIME		(HZ / 2UL)
-
-/* A frame's memory, mapped for the life of the connection. */
-struct rio_frame_buf {
-	void *data;
-	struct ib_sge sge;
-};
 
 struct rio_rx {
 	struct ib_cqe cqe;

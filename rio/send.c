@@ -143,10 +143,7 @@ static void rio_chain_frame(struct rio_conn *conn, struct rio_chain *chain, stru
 	ib_dma_sync_single_for_cpu(device, sge->addr, sge->length, DMA_TO_DEVICE);
 	rio_frame_build(tx->buf.data, f);
 	if (msg) {
-		memcpy(f->header, msg->header[0].iov_base, msg->header[0].iov_len);
-		if (msg->header[1].iov_len)
-			memcpy(f->header + msg->header[0].iov_len, msg->header[1].iov_base,
-			       msg->header[1].iov_len);
+		rio_header_gather(f->header, msg->header);
 		if (f->payload)
 			rio_buf_read(&msg->payload, f->payload, f->payload_len);
 	}

@@ -92,10 +92,9 @@ static int rio_qp_create(struct rio_conn *conn)
 	return rio_step(rdma_create_qp(conn->id, pd, &attr));
 }
 
-static int rio_frame_alloc(struct rio_conn *conn, struct rio_frame_buf *buf,
-			   enum dma_data_direction dir)
+int rio_frame_alloc(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_direction dir)
 {
-	struct ib_device *device = conn->id->device;
+	struct ib_device *device = pd->device;
 	void *data = rio_step_alloc(kmem_cache_zalloc(rio_frame_cache, GFP_KERNEL));
 
 	if (!data)
@@ -106,17 +105,16 @@ static int rio_frame_alloc(struct rio_conn *conn, struct rio_frame_buf *buf,
 		return -ENOMEM;
 	}
 	buf->sge.length = RIO_FRAME_MAX;
-	buf->sge.lkey = conn->pd->local_dma_lkey;
+	buf->sge.lkey = pd->local_dma_lkey;
 	buf->data = data;
 	return 0;
 }
 
-static void rio_frame_free(struct rio_conn *conn, struct rio_frame_buf *buf,
-			   enum dma_data_direction dir)
+void rio_frame_free(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_direction dir)
 {
 	if (!buf->data)
 		return;
-	ib_dma_unmap_single(conn->id->device, buf->sge.addr, RIO_FRAME_MAX, dir);
+	ib_dma_unmap_single(pd->device, buf->sge.addr, RIO_FRAME_MAX, dir);
 	kmem_cache_free(rio_frame_cache, buf->data);
 }
 
@@ -131,7 +129,7 @@ static int rio_txs_create(struct rio_conn *conn)
 	for (i = 0; i < rio_conn_nr_txs(conn); i++) {
 		struct rio_tx *tx = &conn->txs[i];
 
-		err = rio_frame_alloc(conn, &tx->buf, DMA_TO_DEVICE);
+		err = rio_frame_alloc(conn->pd, &tx->buf, DMA_TO_DEVICE);
 		if (err)
 			return err;
 		tx->cqe.done = rio_tx_done;
@@ -157,7 +155,7 @@ static int rio_rxs_create(struct rio_conn *conn)
 	for (i = 0; i < conn->depth; i++) {
 		struct rio_rx *rx = &conn->rxs[i];
 
-		err = rio_frame_alloc(conn, &rx->buf, DMA_FROM_DEVICE);
+		err = rio_frame_alloc(conn->pd, &rx->buf, DMA_FROM_DEVICE);
 		if (err)
 			return err;
 		rx->cqe.done = rio_rx_done;
@@ -222,9 +220,9 @@ void rio_verbs_destroy(struct rio_conn *conn)
 	if (conn->cq)
 		ib_free_cq(conn->cq);
 	for (i = 0; conn->rxs && i < conn->depth; i++)
-		rio_frame_free(conn, &conn->rxs[i].buf, DMA_FROM_DEVICE);
+		rio_frame_free(conn->pd, &conn->rxs[i].buf, DMA_FROM_DEVICE);
 	for (i = 0; conn->txs && i < rio_conn_nr_txs(conn); i++)
-		rio_frame_free(conn, &conn->txs[i].buf, DMA_TO_DEVICE);
+		rio_frame_free(conn->pd, &conn->txs[i].buf, DMA_TO_DEVICE);
 	kvfree(conn->mrs);
 	kvfree(conn->rxs);
 	kvfree(conn->txs);

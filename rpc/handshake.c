@@ -3,10 +3,9 @@
  * The handshake that opens a lane on a new connection. With a key, each side
  * proves it over both nonces and everything that was agreed, the client first.
  */
-#include <crypto/algapi.h>
-#include <crypto/hash.h>
 #include <linux/random.h>
 
+#include "proof.h"
 #include "session.h"
 
 /* Often enough that a few may be late, and that a suspect call is soon cleared. */
@@ -44,13 +43,8 @@ void rio_handshake_start(void *owner)
 /* Return: whether @mac holds the proof of @role. If not, the connection has failed. */
 static bool rio_handshake_mac(struct rio_rpc_lane *lane, u8 role, u8 *mac)
 {
-	SHASH_DESC_ON_STACK(desc, lane->session->hmac);
-	int err;
+	int err = rio_proof(lane->session->hmac, &lane->transcript, role, mac);
 
-	desc->tfm = lane->session->hmac;
-	err = crypto_shash_init(desc) ?: crypto_shash_update(desc, &role, sizeof(role)) ?:
-	      crypto_shash_finup(desc, (u8 *)&lane->transcript, rio_rpc_transcript_len(role), mac);
-	shash_desc_zero(desc);
 	if (err)
 		rio_conn_fail(lane->conn, -EIO, "cannot compute a proof: %pe", ERR_PTR(err));
 	return !err;

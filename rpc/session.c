@@ -2,13 +2,13 @@
 /*
  * Opening, finding and freeing sessions.
  */
-#include <crypto/hash.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
+#include "proof.h"
 #include "session.h"
 
 #define RIO_DEFAULT_SLOTS		128
@@ -79,12 +79,12 @@ static void rio_session_configure(struct rio_rpc_session *session,
 
 static int rio_session_set_key(struct rio_rpc_session *session, const u8 *key)
 {
-	struct crypto_shash *hmac = rio_step_ptr(crypto_alloc_shash("hmac(sha256)", 0, 0));
+	struct crypto_shash *hmac = rio_proof_alloc(key);
 
 	if (IS_ERR(hmac))
 		return PTR_ERR(hmac);
 	session->hmac = hmac;
-	return crypto_shash_setkey(hmac, key, RIO_RPC_KEY_SIZE);
+	return 0;
 }
 
 static void rio_session_free(struct rio_rpc_session *session)

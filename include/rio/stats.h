@@ -41,6 +41,19 @@
 	X(sent_bytes)		/* of payload */				\
 	X(received_bytes)							\
 	X(bounced_bytes)							\
+	X(server_calls)		/* that reached a kernel server */		\
+	X(server_handlers_run)							\
+	X(server_replies)							\
+	X(server_replays)							\
+	X(server_joins)								\
+	X(server_cancels)							\
+	X(server_memory_waits)							\
+	X(server_refusals)							\
+	X(server_protocol_errors)						\
+	X(server_timeouts)							\
+	X(server_expiries)							\
+	X(server_shared_resizes)						\
+	X(server_shared_low_water)						\
 	X(kernel_read_bytes)	/* file data that took rpc/fuse/ */		\
 	X(kernel_write_bytes)							\
 	X(file_commits)								\
@@ -58,6 +71,12 @@
 	X(txs_in_use)								\
 	X(mrs_in_use)								\
 	X(exposed_regions)							\
+	X(server_connections)							\
+	X(server_sessions)							\
+	X(server_requests)							\
+	X(server_pages)								\
+	X(server_receives)							\
+	X(server_shared_queues)							\
 	X(bounce_pages)								\
 	X(active_files)								\
 	X(uncommitted_pages)

@@ -154,6 +154,21 @@ static inline const char *rio_rpc_check(const struct rio_frame_info *f)
 	return head->type == RIO_RPC_HELLO ? rio_rpc_check_hello(f->header) : NULL;
 }
 
+/*
+ * Try one of a server's services for @call. @sofar is the result for those
+ * before it, at first RIO_RPC_E_SERVICE. Return: RIO_RPC_OK if this is the one.
+ */
+static inline enum rio_rpc_error rio_rpc_match(const struct rio_rpc_call_header *call, __u32 id,
+					       __u16 version, __u16 nr_procedures,
+					       enum rio_rpc_error sofar)
+{
+	if (id != __le32_to_cpu(call->service) || sofar == RIO_RPC_E_PROCEDURE)
+		return sofar;
+	if (version != __le16_to_cpu(call->version))
+		return RIO_RPC_E_VERSION;
+	return __le16_to_cpu(call->procedure) < nr_procedures ? RIO_RPC_OK : RIO_RPC_E_PROCEDURE;
+}
+
 /* Return: the positive errno that callers see for an enum rio_rpc_error. */
 static inline int rio_rpc_errno(unsigned int error)
 {

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The structures of the transport's serving side.
+ *
+ * Locks nest in this order: the owner's, a link's, its set's, a receive queue's.
+ */
+#ifndef _RIO_SERVER_PRIVATE_H
+#define _RIO_SERVER_PRIVATE_H
+
+#include <linux/completion.h>
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include <rio/hooks.h>
+#include <rio/link.h>
+#include <rio/proto/connect.h>
+#include <rio/proto/credit.h>
+#include <rio/stats.h>
+
+#include "../frame.h"
+
+/* How often a link that is in use looks at its clocks. */
+#define RIO_LINK_TICK		msecs_to_jiffies(50)
+
+/**
+ * struct rio_links - a server's listeners and links
+ * @config: constant
+ * @wq: for all their work
+ * @lock: guards the lists, @nr_unproven and @nr_sureties
+ * @listeners: all of them
+ * @links: all of them
+ * @shared: the shared receive queues
+ * @nr_unproven: links before rio_link_proven()
+ * @nr_sureties: those of them that are on a shared queue
+ * @stopping: new connections are refused
+ * @extra_credits: the windows' sum beyond their minimum
+ * @wait: woken when @links becomes empty
+ */
+struct rio_links {
+	struct rio_links_config config;
+	struct workqueue_struct *wq;
+	struct mutex lock;
+	struct list_head listeners;
+	struct list_head links;
+	struct list_head shared;
+	unsigned int nr_unproven;
+	unsigned int nr_sureties;
+	bool stopping;
+	atomic_t extra_credits;
+	wait_queue_head_t wait;
+};
+
+/**
+ * struct rio_rxq - a shared receive queue, or the receive queue of one link
+ * @node: on the set's list, if shared
+ * @links: the set
+ * @users: links; guarded by the set's lock
+ * @pd: of the receives, which no peer can name
+ * @srq: if shared
+ * @qp: if not
+ * @low_water: refills a shared queue
+ * @lock: guards the members below
+ * @rxs: every receive that is posted, or whose completion has yet to be handled
+ * @posted: their number
+ * @promised: the least that it may be: windows, sureties and lost receives
+ * @spare: kept posted beyond that
+ * @departures: links that have left a shared queue
+ * @capacity: the device's queue holds this many
+ */
+struct rio_rxq {
+	struct list_head node;
+	struct rio_links *links;
+	unsigned int users;
+	struct ib_pd *pd;
+	struct ib_srq *srq;
+	struct ib_qp *qp;
+	struct work_struct low_water;
+	struct mutex lock;
+	struct list_head rxs;
+	unsigned int posted;
+	unsigned int promised;
+	unsigned int spare;
+	unsigned int departures;
+	unsigned int capacity;
+};
+
+struct rio_link_rx {
+	struct ib_cqe cqe;
+	struct list_head node;
+	struct rio_frame_buf buf;
+};
+
+enum rio_op_queue {
+	RIO_OPS_CONTROL,
+	RIO_OPS_READ,
+	RIO_OPS_ORDINARY,
+	RIO_OPS_POSTED,
+	RIO_NR_OP_QUEUES
+};
+
+/**
+ * struct rio_link - one accepted connection
+ * @node: on the set's list
+ * @links: the set
+ * @owner: from @ops->accepting, unless the link was refused before
+ * @info: what was agreed
+ * @failed: set once, by whoever schedules the teardown; not locked
+ * @work: the tick, and in the end the teardown, which frees the link
+ * @last_wqe: the device takes no more shared receives for the queue pair
+ * @lock: guards the members below, and is held throughout set-up
+ * @id: the connection manager's
+ * @pd: the link's own on iWARP, where the peer can reach the sink of a READ
+ * @cq: for both queues, so the link's completions are handled one at a time
+ * @rxq: where its receives come from
+ * @proven: the peer has been through the handshake
+ * @parting: the link closes once its last frame has had time to be read
+ * @dozing: @work is not due for a long time
+ * @deadline: of the handshake, and of parting
+ * @surety: receives held against the unproven peer
+ * @credits: both directions
+ * @window: credits that are granted or owed
+ * @window_goal: below @window while that shrinks
+ * @window_max: the most that it grows to
+ * @ping_due: a ping is to be sent
+ * @answer_due: the peer has pinged
+ * @pinged: the silence since @heard has led to a ping, at @pinged_at
+ * @pinged_at: in jiffies, like the next three
+ * @heard: when the last frame arrived
+ * @called: when the last message did
+ * @moved: when a transfer last ended, or the first began
+ * @ops: frames and READs, waiting and posted
+ * @nr_ops: their number
+ * @sq_room: free entries in the send queue
+ * @read_depth: READs that may be in flight
+ * @nr_reads: those that are
+ */
+struct rio_link {
+	struct list_head node;
+	struct rio_links *links;
+	void *owner;
+	struct rio_link_info info;
+	int failed;
+	struct delayed_work work;
+	struct completion last_wqe;
+
+	struct mutex lock;
+	struct rdma_cm_id *id;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct rio_rxq *rxq;
+	bool proven;
+	bool parting;
+	bool dozing;
+	unsigned long deadline;
+	unsigned int surety;
+
+	struct rio_credits credits;
+	unsigned int window;
+	unsigned int window_goal;
+	unsigned int window_max;
+	bool ping_due;
+	bool answer_due;
+	bool pinged;
+	unsigned long pinged_at;
+	unsigned long heard;
+	unsigned long called;
+	unsigned long moved;
+
+	struct list_head ops[RIO_NR_OP_QUEUES];
+	unsigned int nr_ops;
+	unsigned int sq_room;
+	unsigned int read_depth;
+	unsigned int nr_reads;
+};
+
+static inline bool rio_link_has_failed(const struct rio_link *link)
+{
+	return READ_ONCE(link->failed);
+}
+
+static inline bool rio_link_is_iwarp(const struct rio_link *link)
+{
+	return rdma_protocol_iwarp(link->id->device, link->id->port_num);
+}
+
+/* accept.c */
+int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *param);
+void rio_link_end_surety(struct rio_link *link);
+
+/* link.c */
+__printf(2, 3) void rio_link_fail(struct rio_link *link, const char *fmt, ...);
+void rio_link_violation(struct rio_link *link, const char *cause);
+void rio_link_wc_error(struct rio_link *link, const struct ib_wc *wc);
+void rio_link_wake(struct rio_link *link);
+void rio_link_work(struct work_struct *work);
+
+/* rxq.c */
+struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *device,
+				unsigned int depth);
+struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device,
+			       unsigned int wanted);
+void rio_rxq_leave(struct rio_rxq *rxq);
+int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
+void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost);
+
+/* recv.c */
+void rio_link_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+void rio_link_shrink(struct rio_link *link, unsigned int count);
+
+/* send.c */
+void rio_link_post(struct rio_link *link);
+void rio_link_drop_ops(struct rio_link *link, enum rio_op_queue queue);
+
+#endif /* _RIO_SERVER_PRIVATE_H */

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Receive queues, shared or private.
+ *
+ * A queue keeps at least as many receives posted as it has promised. A posted
+ * receive cannot be taken back, so when promises shrink, the surplus goes as
+ * frames arrive and are not replaced.
+ *
+ * A queue pair that dies in the middle of a frame can take a shared receive with
+ * it, and no completion says so. Each link that leaves therefore adds a promise
+ * for good. After many the queue takes no new links, and goes with its last.
+ */
+#include <linux/slab.h>
+
+#include "private.h"
+
+#define RIO_SRQ_FIRST		511	/* capacity, where the device can resize */
+#define RIO_SRQ_MAX		8191
+#define RIO_SRQ_LOW_WATER	8
+#define RIO_SRQ_SPARE_STEP	32
+#define RIO_SRQ_SPARE_MAX	256
+#define RIO_SRQ_DEPARTURES_MAX	256
+
+static void rio_rx_free(struct rio_rxq *rxq, struct rio_link_rx *rx)
+{
+	list_del(&rx->node);
+	rxq->posted--;
+	rio_stat_dec(server_receives);
+	rio_frame_free(rxq->pd, &rx->buf, DMA_FROM_DEVICE);
+	kfree(rx);
+}
+
+static int rio_rxq_post(struct rio_rxq *rxq, struct rio_link_rx *rx)
+{
+	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &rx->buf.sge, .num_sge = 1 };
+	int err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &wr, NULL) :
+				      ib_post_recv(rxq->qp, &wr, NULL));
+
+	if (err)
+		rio_rx_free(rxq, rx);
+	return err;
+}
+
+static int rio_rxq_add(struct rio_rxq *rxq)
+{
+	struct rio_link_rx *rx = rio_step_alloc(kzalloc(sizeof(*rx), GFP_KERNEL));
+
+	if (!rx || rio_frame_alloc(rxq->pd, &rx->buf, DMA_FROM_DEVICE)) {
+		kfree(rx);
+		return -ENOMEM;
+	}
+	rx->cqe.done = rio_link_rx_done;
+	list_add(&rx->node, &rxq->rxs);
+	rxq->posted++;
+	rio_stat_inc(server_receives);
+	return rio_rxq_post(rxq, rx);
+}
+
+static unsigned int rio_rxq_goal(const struct rio_rxq *rxq)
+{
+	return min(rxq->promised + rxq->spare, rxq->capacity);
+}
+
+/* Return: 0 if every promise is backed by a posted receive. */
+static int rio_rxq_fill(struct rio_rxq *rxq)
+{
+	int err = 0;
+
+	lockdep_assert_held(&rxq->lock);
+	while (!err && rxq->posted < rio_rxq_goal(rxq))
+		err = rio_rxq_add(rxq);
+	return rxq->posted >= rxq->promised ? 0 : err ?: -ENOSPC;
+}
+
+static unsigned int rio_srq_max(const struct ib_device *device)
+{
+	return min(device->attrs.max_srq_wr, RIO_SRQ_MAX);
+}
+
+static bool rio_srq_can_resize(const struct ib_device *device)
+{
+	return device->attrs.device_cap_flags & IB_DEVICE_SRQ_RESIZE;
+}
+
+/* Return: whether @count more fit, beside the promises that departures will add. */
+static bool rio_rxq_make_room(struct rio_rxq *rxq, unsigned int count)
+{
+	unsigned int needed = rxq->promised + rxq->spare + READ_ONCE(rxq->users) + count;
+	unsigned int capacity = min(2 * needed, rio_srq_max(rxq->pd->device));
+	struct ib_srq_attr attr = { .max_wr = capacity };
+
+	if (!rxq->srq || needed <= rxq->capacity)
+		return true;
+	if (needed > capacity || !rio_srq_can_resize(rxq->pd->device) ||
+	    ib_modify_srq(rxq->srq, &attr, IB_SRQ_MAX_WR))
+		return false;
+	rxq->capacity = capacity;
+	rio_stat_inc(server_shared_resizes);
+	return true;
+}
+
+/* Post @count more receives, which the caller withdraws later. */
+int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count)
+{
+	int err = -ENOSPC;
+
+	mutex_lock(&rxq->lock);
+	if (rio_rxq_make_room(rxq, count)) {
+		rxq->promised += count;
+		err = rio_rxq_fill(rxq);
+		if (err)
+			rxq->promised -= count;
+	}
+	mutex_unlock(&rxq->lock);
+	return err;
+}
+
+void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count)
+{
+	mutex_lock(&rxq->lock);
+	rxq->promised -= count;
+	mutex_unlock(&rxq->lock);
+}
+
+/* @rx has been handled. Return: 0 unless a promise has lost its receive. */
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost)
+{
+	int err = 0;
+
+	mutex_lock(&rxq->lock);
+	if (repost && rxq->posted <= rio_rxq_goal(rxq))
+		rio_rxq_post(rxq, rx);
+	else
+		rio_rx_free(rxq, rx);
+	if (repost)
+		err = rio_rxq_fill(rxq);
+	mutex_unlock(&rxq->lock);
+	return err;
+}
+
+/* Only frames beyond credits reach into the spare receives, so keep more of them. */
+static void rio_srq_refill(struct rio_rxq *rxq)
+{
+	struct ib_srq_attr attr = { .srq_limit = RIO_SRQ_LOW_WATER };
+
+	mutex_lock(&rxq->lock);
+	if (rxq->spare < RIO_SRQ_SPARE_MAX && rio_rxq_make_room(rxq, RIO_SRQ_SPARE_STEP))
+		rxq->spare += RIO_SRQ_SPARE_STEP;
+	rio_rxq_fill(rxq);
+	/* No promise depends on the event, so a device need not have it. */
+	ib_modify_srq(rxq->srq, &attr, IB_SRQ_LIMIT);
+	mutex_unlock(&rxq->lock);
+}
+
+static void rio_srq_low_water(struct work_struct *work)
+{
+	rio_stat_inc(server_shared_low_water);
+	rio_srq_refill(container_of(work, struct rio_rxq, low_water));
+}
+
+static void rio_srq_event(struct ib_event *event, void *context)
+{
+	struct rio_rxq *rxq = context;
+
+	if (event->event == IB_EVENT_SRQ_LIMIT_REACHED)
+		queue_work(rxq->links->wq, &rxq->low_water);
+}
+
+/* The caller sets the queue pair. */
+struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *device,
+				unsigned int depth)
+{
+	struct rio_rxq *rxq = rio_step_alloc(kzalloc(sizeof(*rxq), GFP_KERNEL));
+
+	if (!rxq)
+		return NULL;
+	rxq->pd = rio_step_ptr(ib_alloc_pd(device, 0));
+	if (IS_ERR(rxq->pd)) {
+		kfree(rxq);
+		return NULL;
+	}
+	INIT_LIST_HEAD(&rxq->node);
+	rxq->links = links;
+	rxq->users = 1;
+	INIT_WORK(&rxq->low_water, rio_srq_low_water);
+	mutex_init(&rxq->lock);
+	INIT_LIST_HEAD(&rxq->rxs);
+	rxq->capacity = depth;
+	return rxq;
+}
+
+static void rio_rxq_free(struct rio_rxq *rxq)
+{
+	struct rio_link_rx *rx, *next;
+
+	/* With no queue pair left, nothing takes a receive and no event follows. */
+	cancel_work_sync(&rxq->low_water);
+	if (rxq->srq) {
+		ib_destroy_srq(rxq->srq);
+		rio_stat_dec(server_shared_queues);
+	}
+	list_for_each_entry_safe(rx, next, &rxq->rxs, node)
+		rio_rx_free(rxq, rx);
+	ib_dealloc_pd(rxq->pd);
+	kfree(rxq);
+}
+
+static struct rio_rxq *rio_srq_create(struct rio_links *links, struct ib_device *device)
+{
+	unsigned int capacity = min_t(unsigned int, rio_srq_max(device),
+				      rio_srq_can_resize(device) ? RIO_SRQ_FIRST : RIO_SRQ_MAX);
+	struct rio_rxq *rxq = rio_rxq_private(links, device, capacity);
+	struct ib_srq_init_attr attr = {
+		.event_handler = rio_srq_event,
+		.srq_context = rxq,
+		.attr = { .max_wr = capacity, .max_sge = 1 },
+		.srq_type = IB_SRQT_BASIC,
+	};
+	struct ib_srq *srq;
+
+	if (!rxq)
+		return NULL;
+	srq = rio_step_ptr(ib_create_srq(rxq->pd, &attr));
+	if (IS_ERR(srq)) {
+		rio_rxq_free(rxq);
+		return NULL;
+	}
+	rxq->srq = srq;
+	rio_stat_inc(server_shared_queues);
+	list_add_tail(&rxq->node, &links->shared);
+	rio_srq_refill(rxq);
+	return rxq;
+}
+
+/* Half of a queue is left for its links' windows to grow. */
+static bool rio_srq_admits(struct rio_rxq *rxq, unsigned int wanted)
+{
+	bool admits;
+
+	mutex_lock(&rxq->lock);
+	admits = rxq->departures < RIO_SRQ_DEPARTURES_MAX &&
+		 rxq->users * RIO_CREDITS_MIN < rio_srq_max(rxq->pd->device) / 2 &&
+		 rio_rxq_make_room(rxq, wanted + 1);
+	mutex_unlock(&rxq->lock);
+	return admits;
+}
+
+/* Join a shared queue with room for @wanted promises. Return: NULL if there is none. */
+struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device,
+			       unsigned int wanted)
+{
+	struct rio_rxq *rxq;
+
+	lockdep_assert_held(&links->lock);
+	if (!device->attrs.max_srq || RIO_SRQ_SPARE_STEP + wanted >= rio_srq_max(device) / 2)
+		return NULL;
+	list_for_each_entry(rxq, &links->shared, node) {
+		if (rxq->pd->device == device && rio_srq_admits(rxq, wanted)) {
+			WRITE_ONCE(rxq->users, rxq->users + 1);
+			return rxq;
+		}
+	}
+	return rio_srq_create(links, device);
+}
+
+/* The link's queue pair is destroyed, and its promises are withdrawn. */
+void rio_rxq_leave(struct rio_rxq *rxq)
+{
+	struct rio_links *links = rxq->links;
+
+	mutex_lock(&links->lock);
+	WRITE_ONCE(rxq->users, rxq->users - 1);
+	if (rxq->users) {
+		mutex_lock(&rxq->lock);
+		rxq->departures++;
+		rxq->promised++;
+		rio_rxq_fill(rxq);
+		mutex_unlock(&rxq->lock);
+	} else {
+		list_del(&rxq->node);
+		rio_rxq_free(rxq);
+	}
+	mutex_unlock(&links->lock);
+}
