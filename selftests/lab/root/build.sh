@@ -43,7 +43,7 @@ collect() {
 	rsync -a --exclude=/obj "$user/" "$to"
 	rsync -a --exclude=/.git --exclude-from=/src/.gitignore /src/ "$to/src"
 	: >"$to/modules/modprobe.conf"
-	for list in "$modules"/{,selftests/*/}Kbuild; do
+	for list in "$modules"/{,selftests/*/,tools/examples/*/}Kbuild; do
 		[[ -e $list ]] || continue
 		while read -r object; do
 			object=$(cd "${list%/*}" && realpath "${object%.*}.ko")

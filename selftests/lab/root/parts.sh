@@ -16,12 +16,12 @@ make_modules() {
 
 	kbuild=("${make[@]}" -C "/cache/kernel-$KERNEL/headers" CONFIG_DEBUG_INFO_BTF_MODULES=
 		CONFIG_RIO_TEST_HOOKS="${hooks#0}" "${@:3}")
-	rsync -rlp --checksum --delete --force --exclude=/{.git,tools,Documentation} \
-		--exclude-from=/src/.gitignore /src/ "$folder" || return
+	rsync -rlp --checksum --delete --force --include=/tools/examples \
+		--exclude=/{.git,'tools/*',Documentation} --exclude-from=/src/.gitignore /src/ "$folder" || return
 	[[ -e $folder/Kbuild ]] || return 0
 
 	"${kbuild[@]}" M="$folder" modules || return
-	for test_module in "$folder"/selftests/*/Kbuild; do
+	for test_module in "$folder"/{selftests,tools/examples}/*/Kbuild; do
 		"${kbuild[@]}" M="${test_module%/*}" KBUILD_EXTRA_SYMBOLS="$folder/Module.symvers" \
 			modules || return
 	done
