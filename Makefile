@@ -44,4 +44,5 @@ help::
 	@echo "make lab-build [PART=...] only compile, in the lab's build root"
 	@echo "make lab-run CMD=command  run a command in the lab's build root"
 
+include packaging/install.mk
 include $(wildcard selftests/*/targets.mk)
