@@ -30,12 +30,13 @@ cpu_options() {
 	fi
 }
 
-# guest/init.sh knows the disks by this order.
+# guest/fstab knows the disks by this order. An installed system has only its own.
 disk_options() {
-	local disk
+	local disk disks=("$cache/root.img,snapshot=on" "$run/tmp/rio.img,readonly=on"
+		"$kernel/modules.img,snapshot=on" "$1-scratch.img" "$1-state.img")
 
-	for disk in "$cache/root.img,snapshot=on" "$run/tmp/rio.img,readonly=on" \
-		"$kernel/modules.img,snapshot=on" "$1-scratch.img" "$1-state.img"; do
+	[[ ! ${system_disk:-} ]] || disks=("$system_disk")
+	for disk in "${disks[@]}"; do
 		qemu+=(-drive "if=virtio,format=raw,cache=unsafe,file=$disk")
 	done
 	[[ ! ${SHARE:-} ]] || qemu+=(-virtfs
@@ -127,7 +128,8 @@ start_guests() {
 		log_seen[$role]=0
 		: >"${console[$role]}"
 		for disk in scratch state; do
-			cp --sparse=always "$run/tmp/$disk.img" "$machine/$role-$disk.img"
+			[[ ${system_disk:-} ]] ||
+				cp --sparse=always "$run/tmp/$disk.img" "$machine/$role-$disk.img"
 		done
 		power_on "$role"
 		while [[ $role == client && $2 == 2 && ! -S $machine/link1 ]] && is_running client; do

@@ -12,7 +12,7 @@ fetch_source() {
 
 kernel_is_ready() {
 	[[ -e $kernel/recipe ]] && (($(<"$kernel/recipe") >= kernel_recipe)) || return 1
-	[[ $KERNEL != debug ]] ||
+	[[ ${KERNEL:?} != debug ]] ||
 		! grep '^CONFIG' "$lab/debug.config" | grep -vxFf "$kernel/headers/.config" >/dev/null
 }
 

@@ -68,7 +68,8 @@ prepare_root() {
 
 	read -ra wanted <<<"$(grep -v '^#' "$lab/packages" | tr '\n' ' ') ${PACKAGES:-}"
 	[[ -d $cache/root ]] || need_host_program mmdebstrap mmdebstrap debian-archive-keyring
-	locked "$cache/root.lock" install_packages "${wanted[@]}"
+	[[ -d $cache/root && ! $(missing_packages "${wanted[@]}") ]] ||
+		locked "$cache/root.lock" install_packages "${wanted[@]}"
 	[[ -d $cache/source/6.12 ]] || locked "$cache/source.lock" fetch_source
 }
 

@@ -103,7 +103,7 @@ run_case() {
 		"test_$name"
 	) >>"$log" 2>&1
 	status=$?
-	sed 's/^/# /; $a\' "$log"
+	grep -a '' "$log" | sed 's/^/# /'
 
 	if ((status == 0)); then
 		echo "ok $number $name"

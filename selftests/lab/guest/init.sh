@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A guest's process 1. Sets the guest up, then runs the host's commands; ../guest.sh
-# has the protocol. The kernel's command line gives the RIO_ and LAB_ settings.
+# A guest's process 1. Sets the guest up, and becomes agent.sh. The kernel's command
+# line gives the RIO_ and LAB_ settings.
 
 set -eE
 trap 'echo "guest set-up failed: $BASH_COMMAND"' ERR
@@ -19,7 +19,7 @@ export RIO_SERVER=192.0.2.$LAB_GUESTS RIO_SERVER6=2001:db8::$LAB_GUESTS
 
 mount_file_systems() {
 	mount --all --fstab "$RIO_SRC/selftests/lab/guest/fstab"
-	mkdir -p /run/lab /run/modprobe.d /sys/fs/cgroup/jobs
+	mkdir -p /run/lab /run/modprobe.d
 	mkdir -m 1777 /run/lab/sanitizer /run/lock
 	rm -df /scratch/lost+found /var/lib/riofsd/lost+found
 	ln -s /proc/self/fd /dev/fd
@@ -61,32 +61,8 @@ set_up_network() {
 		socat TCP-LISTEN:7000,bind=198.51.100.2,fork,reuseaddr EXEC:remote.sh,nofork &
 }
 
-finish() {
-	echo "@@lab@@ $1"
-}
-
-# Whatever a job starts stays in one cgroup, where reset.sh finds it.
-job() {
-	(echo 0 >/sys/fs/cgroup/jobs/cgroup.procs && exec env --default-signal bash -c "$1")
-	finish $?
-}
-
 mount_file_systems
 set_up_kernel
 set_up_network
 [[ ! -e /rio/modules/rio.ko ]] || modprobe rio
-cd
-trap - ERR
-set +e
-
-# A port can be opened only once, so everything writes to it through a pipe.
-port=(/dev/vport*p1)
-mkfifo /run/lab/output /run/lab/power
-exec 3<>"${port[0]}" 4<>/run/lab/output
-cat <&4 >&3 &
-exec >&4 2>&4 4>&-
-
-finish 0
-while read -r -u 3 quoted; do
-	eval "eval $quoted" </dev/null 3>&- &
-done
+exec agent.sh

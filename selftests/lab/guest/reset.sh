@@ -6,7 +6,7 @@
 # shellcheck source=selftests/lib/lib.sh
 . /rio/selftests/lib/lib.sh
 strict_mode
-shopt -s nullglob dotglob
+shopt -s nullglob
 
 jobs=/sys/fs/cgroup/jobs
 
@@ -57,7 +57,7 @@ end_processes
 unmount_all
 unload_modules
 findings.sh
-rm -rf /scratch/* /var/lib/riofsd/* /tmp/* /mnt/*
+find /scratch /var/lib/riofsd /tmp /mnt -mindepth 1 -maxdepth 1 -exec rm -rf {} +
 chown 0:0 /scratch
 chmod 755 /scratch
 [[ ! -e /rio/modules/rio.ko ]] || modprobe rio

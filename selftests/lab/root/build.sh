@@ -9,7 +9,7 @@ shopt -s nullglob inherit_errexit
 
 . "${0%/*}/parts.sh"
 
-modules=/build/module-$KERNEL-$([[ $HOOKS == 1 ]] && echo hooks || echo release)
+modules=/build/module-$KERNEL-$([[ ${HOOKS:?} == 1 ]] && echo hooks || echo release)
 
 build() {
 	local part

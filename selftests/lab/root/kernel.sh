@@ -72,7 +72,7 @@ build_extras() {
 
 # Debian's headers expect to be in /usr/src.
 install_headers() {
-	rm -rf "$out/usr"
+	rm -rf "${out:?}/usr"
 	mkdir -p "$out/usr/lib"
 	mv files/usr/src "$out/usr"
 	mv files/usr/lib/linux-kbuild-* "$out/usr/lib"

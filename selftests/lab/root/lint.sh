@@ -9,7 +9,7 @@ shopt -s nullglob
 . "${0%/*}/parts.sh"
 
 scripts=/cache/source/6.12/scripts
-kernel_files=() user_files=() shell_files=() failed=()
+kernel_files=() user_files=() shell_files=() python_files=() failed=()
 
 is_kernel_code() {
 	case $1 in
@@ -28,6 +28,8 @@ sort_files() {
 			kernel_files+=("$file")
 		elif [[ $file == *.[ch] ]]; then
 			user_files+=("$file")
+		elif [[ $file == *.py ]]; then
+			python_files+=("$file")
 		elif IFS= read -r -n 80 first <"$file" && [[ $file == *.sh || $first == '#!'*sh ]]; then
 			shell_files+=("$file")
 		fi
@@ -92,6 +94,8 @@ if ((${#kernel_files[@]})); then
 fi
 ((${#user_files[@]} == 0)) || check "gcc and clang-tidy" clang_tidy
 ((${#shell_files[@]} == 0)) || check shellcheck shell_check
+((${#python_files[@]} == 0)) || check mypy mypy --strict --no-error-summary \
+	--cache-dir=/build/mypy "${python_files[@]}"
 
 ((${#failed[@]} == 0)) || {
 	printf 'lint: FAILED: %s\n' "${failed[@]}"

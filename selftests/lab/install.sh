@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make test-install": a new Debian system with systemd, its own kernel and no checkout
+# gets the packages. ../package/system.sh has the cases, and this file the boots.
+
+create_system() {
+	local system=$run/tmp/system packages
+
+	say "installing the packages on a new Debian system (about three minutes)"
+	packages=systemd-sysv,udev,dbus,kmod,procps,iproute2,openssh-server,man-db,initramfs-tools
+	logged system mmdebstrap --variant=apt --include="$packages" --dpkgopt=force-unsafe-io \
+		--dpkgopt="$checkout/selftests/package/dpkg.cfg" \
+		--customize-hook="${checkout@Q}/selftests/package/customize.sh \"\$1\"" \
+		trixie "$system"
+	logged system in_root selftests/package/disk.sh "/build/runs/${run##*/}/tmp"
+	kernel=$run/tmp system_disk=$run/tmp/system.img APPEND='root=/dev/vda rw'
+}
+
+# The case's own output goes to $record.
+system_case() {
+	begin_test system "$1"
+	guest_run client 600 "/usr/local/selftests/package/system.sh -t $1" >&"$record" || status=$?
+	problem=$lost
+	check_guests true '' >&"$record"
+	end_test
+}
+
+# systemd would give up on a stuck unit after 90 seconds, and say so.
+shut_down() {
+	local trouble='FAILED|Failed to|timed out|Timed out|Killing process'
+
+	begin_test system "$1"
+	send client 'systemctl poweroff'
+	await client 300 >/dev/null || true
+	new_kernel_log >"$machine/log" || problem="the kernel reported a bug"
+	grep -qa 'reboot: Power down' "$machine/log" || problem=$lost
+	! grep -qaE "$trouble" "$machine/log" || problem="systemd reported a failure"
+	printf '1..1\n%s 1 %s\n' "${problem:+not }ok" "$1" | cat - "$machine/log" >&"$record"
+	problem=
+	end_test
+	stop_guests
+}
+
+test_install() {
+	need_host_program qemu-system-x86_64 qemu-system-x86
+	need_host_program mmdebstrap mmdebstrap debian-archive-keyring
+	prepare_kernel
+	new_run
+	create_system
+	: >"$run/results"
+
+	start_guests rxe 1
+	system_case getting_started_works
+	system_case the_service_keeps_what_it_needs
+	system_case help_is_at_hand
+	shut_down it_shuts_down
+
+	start_guests rxe 1
+	system_case fstab_mounts_at_boot
+	system_case a_reader_waits_for_a_dead_server
+	shut_down it_shuts_down_with_the_server_dead
+
+	start_guests rxe 1
+	system_case the_packages_purge
+	system_case make_install_gives_a_mount
+	stop_guests
+	summarize
+}

@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# customize.sh SYSTEM
+# mmdebstrap's last step for "make test-install". It runs the manual's apt commands
+# in a chroot, where DKMS compiles at the host's speed, and sets up what a site
+# would have: a network, two host names (both are this guest) and ssh between them.
+
+set -euo pipefail
+checkout=$(realpath "${0%/*}/../..")
+cd "$1"
+
+mkdir -p usr/local/selftests root/.ssh
+cp -r "$checkout"/selftests/{lib,package} usr/local/selftests
+cp "$checkout"/selftests/lab/guest/{agent,stuck}.sh usr/local/bin
+cp "$checkout"/build/deb/*.deb root
+sed -En 's/^ +(server|client|both)# //p' "$checkout/Documentation/getting-started.rst" >root/commands
+chroot . env -C /root DEBIAN_FRONTEND=noninteractive \
+	bash -ec "$(sed -n 's/^apt install /&-y /p' root/commands)"
+
+echo '192.0.2.1 server client' >etc/hosts
+printf '[NetDev]\nName=eth0\nKind=dummy\n' >etc/systemd/network/eth0.netdev
+printf '[Match]\nName=eth0\n[Network]\nAddress=192.0.2.1/24\n' >etc/systemd/network/eth0.network
+echo '/dev/vda / ext4 defaults' >etc/fstab
+
+chroot . ssh-keygen -q -N '' -f /root/.ssh/id_ed25519
+cp root/.ssh/{id_ed25519.pub,authorized_keys}
+echo "server $(<etc/ssh/ssh_host_ed25519_key.pub)" >root/.ssh/known_hosts
+
+cat >etc/systemd/system/lab.service <<EOF
+[Unit]
+After=multi-user.target remote-fs.target
+[Service]
+User=root
+ExecStart=/usr/local/bin/agent.sh
+[Install]
+WantedBy=multi-user.target
+EOF
+chroot . systemctl enable lab systemd-networkd

@@ -1,0 +1,116 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The cases of "make test-install". ../lab/install.sh gives their order, and reboots.
+
+. "$(dirname "$0")/../lib/lib.sh"
+
+mnt=/mnt/data
+export=/srv/data
+
+copy_and_compare() {
+	cp -r /usr/share/common-licenses "$mnt/$1"
+	diff -r /usr/share/common-licenses "$export/$1"
+	assert_match "$(rioctl stat --json)" '"kernel_write_bytes": *[1-9]'
+}
+
+test_getting_started_works() {
+	assert_match "$(dkms status)" "^rio/.*$(uname -r | tr + .).*: installed"
+	assert_fails disabled systemctl is-enabled riofsd
+	bash -ex <(grep -v ^apt /root/commands)
+	assert_eq "$(findmnt -no FSTYPE "$mnt")" fuse.riofs
+	copy_and_compare first
+}
+
+test_the_service_keeps_what_it_needs() {
+	local before
+
+	before=$(systemctl show -P MainPID riofsd)
+	grep -qP '^Seccomp:\t2' "/proc/$before/status"
+	setpriv --reuid=1000 --regid=1000 --clear-groups touch "$mnt/mine"
+	assert_eq "$(stat -c %u "$export/mine")" 1000 "the owner"
+
+	rioctl keygen /etc/rio/keys/second.key
+	systemctl reload riofsd
+	wait_for rioctl ping server --key /etc/rio/keys/second.key --count 1
+
+	exec 5>"$mnt/open"
+	kill -KILL "$before"
+	echo survived >&5
+	exec 5>&-
+	assert_eq "$(<"$export/open")" survived
+}
+
+test_help_is_at_hand() {
+	local name
+
+	for name in riofs riofsd rioctl; do
+		assert_match "$(man "$name")" SYNOPSIS
+		assert_eq "$($name --version)" "$name $(dpkg-query -Wf '${Version}' rio-tools)"
+	done
+	assert_match "$(man mount.riofs)" soft_timeout
+
+	# shellcheck source=packaging/completion/rioctl
+	. /usr/share/bash-completion/completions/riofsd
+	COMP_CWORD=1 _rio_complete rioctl pi
+	assert_eq "${COMPREPLY[*]}" ping
+	COMP_CWORD=1 _rio_complete riofsd --no-r
+	assert_eq "${COMPREPLY[*]}" --no-root-squash
+	COMP_WORDS=(rioctl stat --js) COMP_CWORD=2
+	_rio_complete rioctl --js
+	assert_eq "${COMPREPLY[*]}" --json
+}
+
+test_fstab_mounts_at_boot() {
+	defer journalctl -b --no-pager -u riofsd -u mnt-data.mount
+	assert_eq "$(findmnt -no FSTYPE "$mnt")" fuse.riofs
+	diff -r /usr/share/common-licenses "$mnt/first"
+	assert_eq "$(stat -c '%G %a' /dev/rio)" 'rio 660'
+
+	mkdir /mnt/auto
+	echo "server:$export /mnt/auto riofs key=/etc/rio/client.key,ro,x-systemd.automount" \
+		>>/etc/fstab
+	systemctl daemon-reload
+	systemctl start mnt-auto.automount
+	assert_eq "$(</mnt/auto/open)" survived
+	assert_fails Read-only touch /mnt/auto/new
+	sed -i '$d' /etc/fstab
+}
+
+has_a_call() {
+	rioctl calls --json | grep -q procedure
+}
+
+test_a_reader_waits_for_a_dead_server() {
+	systemctl mask --runtime riofsd
+	systemctl kill --signal=KILL riofsd
+	systemctl stop riofsd
+	systemd-run cat "$mnt/never-looked-up"
+	wait_for has_a_call
+}
+
+test_the_packages_purge() {
+	local files file
+
+	umount "$mnt"
+	rmmod rio
+	mapfile -t files < <(dpkg -L rio-tools rio-dkms | grep rio)
+	assert_ge ${#files[@]} 50 "the number of files"
+	dpkg --purge rio-tools rio-dkms
+	assert_fails inactive systemctl is-active riofsd
+	assert_fails 'not found' modprobe rio
+	for file in "${files[@]}" /var/lib/riofsd /var/lib/dkms/rio; do
+		[[ ! -e $file || $file == /etc/rio || $file == /etc/rio/keys ]] || fail "$file is left"
+	done
+}
+
+test_make_install_gives_a_mount() {
+	tar -cC /root/installed . | tar -xC / --keep-directory-symlink --no-overwrite-dir
+	depmod
+	modprobe rio
+	bash -ex <(grep -E 'EXPORTS|enable' /root/commands)
+	assert_match "$(systemctl show -P ExecStart riofsd)" /usr/local/sbin/riofsd
+	mount "$mnt"
+	copy_and_compare second
+}
+
+tap_main "$@"
