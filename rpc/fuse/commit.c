@@ -12,6 +12,9 @@
 
 #include "internal.h"
 
+/* How long reclaim waits for a commit. The server may be away, or in reclaim itself. */
+#define RIO_RECLAIM_WAIT	(5 * HZ)
+
 static void rio_commit_account(struct rio_op *op, int sign)
 {
 	long pages = 0;
@@ -21,6 +24,8 @@ static void rio_commit_account(struct rio_op *op, int sign)
 	for (i = 0; i < op->nr; i++)
 		pages += folio_nr_pages(rio_op_folio(op, i));
 	pages *= sign;
+	if (sign < 0)
+		WRITE_ONCE(op->ri->needed_until, 0);
 	WRITE_ONCE(op->ri->held, op->ri->held + pages);
 	atomic_long_add(pages, &op->ri->mount->held);
 	rio_stat_add(uncommitted_pages, pages);
@@ -30,6 +35,11 @@ static void rio_commit_account(struct rio_op *op, int sign)
 void rio_commit_hold(struct rio_op *op)
 {
 	rio_commit_account(op, 1);
+}
+
+static bool rio_commit_is_urgent(const struct rio_inode *ri)
+{
+	return ri->needed_until || atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2;
 }
 
 /* Retires a write that was not stable, and takes over its reference. */
@@ -49,7 +59,7 @@ void rio_commit_later(struct rio_op *op)
 		list_add_tail(&op->node, &ri->uncommitted);
 	}
 
-	if (!ri->commits && atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2)
+	if (!ri->commits && rio_commit_is_urgent(ri))
 		rio_inode_kick(ri);
 	else
 		rio_inode_tick(ri);
@@ -75,7 +85,7 @@ static void rio_commit_end(struct rio_op *commit)
 		rio_commit_account(op, -1);
 	}
 	ri->commits--;
-	if (!list_empty(&ri->lost) || atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2)
+	if (!list_empty(&ri->lost) || rio_commit_is_urgent(ri))
 		rio_inode_kick(ri);
 	spin_unlock_bh(&ri->lock);
 
@@ -135,6 +145,31 @@ void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w)
 	op = rio_commit_send(ri, RIO_FS_IO_DSYNC, w);
 	if (!IS_ERR(op))
 		rio_op_put(op);
+}
+
+/*
+ * Reclaim has met a clean, locked folio, and cannot free it if a write holds it.
+ * A cgroup may have nothing else to free, and would run out of memory.
+ */
+void rio_commit_for_reclaim(struct folio *folio, gfp_t gfp)
+{
+	struct rio_inode *ri = rio_inode(folio->mapping->host);
+	struct rio_wait w = { .state = TASK_KILLABLE, .timed = true };
+
+	/* The cache has a reference for each page, and our caller has one. */
+	if (!READ_ONCE(ri->held) || folio_ref_count(folio) <= folio_nr_pages(folio) + 1)
+		return;
+
+	spin_lock_bh(&ri->lock);
+	if (ri->held && !ri->needed_until) {
+		WRITE_ONCE(ri->needed_until, (jiffies + RIO_RECLAIM_WAIT) ?: 1);
+		rio_inode_kick(ri);
+	}
+	w.deadline = ri->needed_until;
+	spin_unlock_bh(&ri->lock);
+
+	if (w.deadline && (gfp & GFP_KERNEL) == GFP_KERNEL && !(current->flags & PF_KTHREAD))
+		rio_wait_event(&w, &ri->wait, READ_ONCE(ri->needed_until) != w.deadline);
 }
 
 /* Waits until every finished write has been through a commit. */

@@ -143,5 +143,6 @@ bool rio_release_folio(struct folio *folio, gfp_t gfp)
 	if (folio_test_dirty(folio))
 		return false;
 	rio_dirty_forget(folio);
+	rio_commit_for_reclaim(folio, gfp);
 	return true;
 }

@@ -93,6 +93,7 @@ struct rio_mount {
  * @lost: writes that it did lose
  * @held: pages of ops that are uncommitted, being committed or lost
  * @commits: in flight
+ * @needed_until: unless 0, reclaim wants held pages back, and waits until this time
  * @rewrites: counts the commits that added to @lost
  * @failures: counts writes that failed for good
  * @failure: the last one's errno
@@ -137,6 +138,7 @@ struct rio_inode {
 	struct list_head lost;
 	unsigned long held;
 	unsigned int commits;
+	unsigned long needed_until;
 	unsigned int rewrites;
 	unsigned int failures;
 	int failure;
@@ -415,6 +417,7 @@ void rio_write_free(struct rio_op *op);
 void rio_commit_hold(struct rio_op *op);
 void rio_commit_later(struct rio_op *op);
 void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w);
+void rio_commit_for_reclaim(struct folio *folio, gfp_t gfp);
 bool rio_rewrite_lost(struct rio_inode *ri);
 int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 	     const struct rio_wait *w);
