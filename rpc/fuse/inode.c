@@ -133,10 +133,10 @@ static void rio_inode_log_loss(struct rio_inode *ri)
 		return;
 
 	if (rio_aborted(ri))
-		pr_warn_ratelimited("rio: %s: discarded %llu unwritten bytes of inode %llu: the mount was aborted\n",
+		pr_warn_ratelimited("%s: discarded %llu unwritten bytes of inode %llu: the mount was aborted\n",
 				    ri->mount->name, bytes, (u64)ri->vfs.i_ino);
 	else
-		pr_warn_ratelimited("rio: %s: discarded %llu unwritten bytes of inode %llu: %pe\n",
+		pr_warn_ratelimited("%s: discarded %llu unwritten bytes of inode %llu: %pe\n",
 				    ri->mount->name, bytes, (u64)ri->vfs.i_ino, ERR_PTR(error));
 }
 
@@ -226,6 +226,7 @@ static int rio_inode_set(struct inode *inode, void *fh)
 	inode->i_flags |= S_PRIVATE | S_NOATIME | S_NOCMTIME;
 	inode->i_fop = &rio_file_ops;
 	inode->i_data.a_ops = &rio_aops;
+	mapping_set_release_always(&inode->i_data);
 	mapping_set_folio_order_range(&inode->i_data, 0, ilog2(largest) - PAGE_SHIFT);
 	return 0;
 }

@@ -134,7 +134,7 @@ static int rio_op_verdict(struct rio_op *op)
 		return call->status < RIO_ERRNO_LIMIT ? -(int)call->status : -EIO;
 	if (rio_op_results_valid(op))
 		return 0;
-	pr_warn_ratelimited("rio: %s: the server's reply to procedure %u is malformed\n",
+	pr_warn_ratelimited("%s: the server's reply to procedure %u is malformed\n",
 			    op->ri->mount->name, call->procedure);
 	return -EIO;
 }
