@@ -124,7 +124,7 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	if (err)
 		return fail_open(&c, err, true);
 	if (changed)
-		node_refresh_in_kernel(node);
+		node_refresh_in_kernel(node, true);
 	fuse_reply_open(req, fi);
 }
 

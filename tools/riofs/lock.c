@@ -65,7 +65,7 @@ static void set(fuse_req_t req, struct file *file, struct owner owner, struct ra
 	caller_forgive();
 	err = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
 	node_expire(file->node);
-	node_refresh_in_kernel(file->node);
+	node_refresh_in_kernel(file->node, false);
 	reply_status(req, err);
 }
 

@@ -197,17 +197,34 @@ void node_expire_in_kernel(struct node *node)
 
 /*
  * copy_file_range(), splice() and page faults stop at the kernel's idea of the
- * size, expired or not. Storing no bytes at the real end moves that forward.
+ * size, expired or not. Only storing a byte in its cache moves that forward.
+ * The byte is not the file's, so nobody may be using that cache, and it is
+ * dropped again. Passthrough never uses it.
  */
-void node_refresh_in_kernel(struct node *node)
+static void grow_in_kernel(struct node *node, off_t size)
 {
-	struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
+	struct fuse_bufvec byte = FUSE_BUFVEC_INIT(1);
+
+	byte.buf[0].mem = "";
+	fuse_lowlevel_notify_store(mnt.fuse, node_id(node), size - 1, &byte, 0);
+	fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), size - 1, 1);
+}
+
+void node_refresh_in_kernel(struct node *node, bool opening)
+{
 	struct rio_backing_seen seen;
 
 	node_recall(node, &seen);
 	mnt.data->correct(node, &seen);
-	fuse_lowlevel_notify_store(mnt.fuse, node_id(node), (off_t)le64toh(seen.attr.size),
-				   &nothing, 0);
+	if (seen.attr.size && node->backing_id) {
+		grow_in_kernel(node, (off_t)le64toh(seen.attr.size));
+	} else if (seen.attr.size && opening) {
+		/* The lock keeps a second open from being answered meanwhile. */
+		pthread_mutex_lock(&node->lock);
+		if (!LIST_NEXT(LIST_FIRST(&node->files), link))
+			grow_in_kernel(node, (off_t)le64toh(seen.attr.size));
+		pthread_mutex_unlock(&node->lock);
+	}
 	node_expire_in_kernel(node);
 }
 
