@@ -19,13 +19,20 @@ kernel_trouble+='|VFS: Busy inodes|unregister_netdevice: waiting|-+\[ cut here)'
 
 # Without vmx or svm, /dev/kvm may open and then hang the guest. Emulated string
 # moves, carry-less multiplication and five-level paging are slower than doing without.
+#
+# An emulated guest has one host processor, so its own take turns on one thread. That
+# also avoids an oops: with more threads, QEMU 7.2 can run a stale translation of code
+# that the kernel is patching, as it does to switch a tracepoint.
 cpu_options() {
+	local threads=single
+
+	((!EXCLUSIVE)) || threads=multi
 	if [[ $CLOCK == instructions ]]; then
 		qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu 'max,-erms,-fsrm' -smp 1)
 	elif grep -qwE 'vmx|svm' /proc/cpuinfo && [[ -w /dev/kvm ]]; then
 		qemu+=(-accel kvm -cpu host -smp "${CPUS:-2}")
 	else
-		qemu+=(-accel 'tcg,thread=multi' -cpu 'max,-erms,-fsrm,-pclmulqdq,-la57'
+		qemu+=(-accel "tcg,thread=$threads" -cpu 'max,-erms,-fsrm,-pclmulqdq,-la57'
 			-smp "${CPUS:-2}")
 	fi
 }

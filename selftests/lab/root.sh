@@ -43,7 +43,7 @@ create_root() {
 
 # Prints those of its arguments that the root does not have yet.
 missing_packages() {
-	touch "$cache/root.packages"
+	: >>"$cache/root.packages"
 	printf '%s\n' "$@" | grep -vxFf "$cache/root.packages" || true
 }
 
