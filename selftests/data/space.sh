@@ -10,9 +10,13 @@ test_a_full_disk_reaches_the_writer() {
 	mount -t tmpfs -o size=1m tmpfs "$RIO_EXPORT"
 	defer umount "$RIO_EXPORT"
 	serve
-	assert_fails 'fsync: No space left' fileop "open $file" 'write 0 2m 2' fsync
-	fileop "open $file" 'truncate 0' 'write 0 1 2' fsync
-	assert_fails 'close: No space left' fileop "open $file" 'write 0 2m 2' close
+	fallocate -l 1m "$RIO_EXPORT/filler"
+	assert_fails 'fsync: No space left' fileop "open $file" 'write 0 1 2' fsync
+	truncate -s -4k "$RIO_EXPORT/filler"
+	fileop "open $file" 'write 0 1 2' fsync
+	assert_fails 'close: No space left' fileop "open $file" 'write 8k 1 2' close
+	rm "$RIO_EXPORT/filler"
+	assert_fails 'No space left' fileop "open $file" 'write 0 2m 2' close
 	assert_fails 'No space left' fileop "open-sync $file" 'write 4m 64k 2'
 	assert_fails 'No space left' fileop "open-direct $file" 'write 4m 64k 2'
 	cmp "$file" "$stored"
@@ -41,14 +45,14 @@ test_writeback_outlasts_a_servers_lack_of_memory() {
 	local failed
 
 	serve
-	begin "open $file" 'write 0 1m 2' pause fsync
+	begin "open $file" 'write 0 1 1' fsync pause 'write 0 64k 2' fsync
 	failed=$(counter failed_calls)
 	prlimit --pid "$(riofsd_pid)" --as=0:
 	resume
 	wait_for -t 30 counter_reaches failed_calls $((failed + 1))
 	prlimit --pid "$(riofsd_pid)" --as=unlimited:
 	finish
-	fileop "open $stored" 'read 0 1m 2'
+	fileop "open $stored" 'read 0 64k 2'
 }
 
 # write_mib COUNT: from a source that no page cache holds.

@@ -15,7 +15,7 @@ start_waiters() {
 	waiters=()
 	waiter "open-direct $RIO_MNT/direct" 'write 0 1 1' pause 'write 0 2m 2'
 	waiter "open-direct $RIO_MNT/aio" 'write 0 1 1' pause 'submit 0 64k 2' reap
-	waiter "open $RIO_MNT/fsync" 'write 0 64k 2' pause fsync
+	waiter "open $RIO_MNT/fsync" 'write 0 1 1' fsync pause 'write 0 64k 2' fsync
 	waiter "open $RIO_MNT/read" pause 'read 0 64k 1'
 	waiter "open $RIO_MNT/fault" 'map 64k' pause 'load 0 64k 1'
 	freeze_server

@@ -92,13 +92,9 @@ is_silent() {
 	! read -r -t 0 -u "${agent_out[$1]}" || fail "$1 has answered, and should still wait"
 }
 
-# Procedures, as numbered in <rio/fs.h>.
-declare -A procedure=([lookup]=2 [mkdir]=12 [unlink]=15 [rename]=17 [read]=32 [write]=33
-	[commit]=35 [lock]=42)
-
 # is_calling [PROCEDURE]: some call, or one of that kind, is waiting for its answer.
 is_calling() {
-	[[ $(rioctl calls --json) =~ \"procedure\":\ *${1:+${procedure[$1]}[^0-9]} ]]
+	[[ $(rioctl calls --json) =~ \"procedure\":\ *${1:+\"fs.${1^^}\"} ]]
 }
 
 freeze_server() {

@@ -144,6 +144,7 @@ crash_under() {
 
 	# A frozen disk lets lookups through, and holds the change.
 	fsfreeze -f /scratch
+	defer eval 'fsfreeze -u /scratch 2>/dev/null || true'
 	"${@:3}" 2>/tmp/errors &
 	command=$!
 	wait_for is_calling "$1"
