@@ -15,6 +15,7 @@
  * often enough to notice a server's return promptly. The owner tries again.
  */
 #define RIO_CONNECT_TIMEOUT_MS	3000
+#define RIO_DIAL_GRACE		(HZ / 2)
 /* READs that the peer may have in flight. */
 #define RIO_READ_DEPTH		32
 #define RIO_RETRY_COUNT		7
@@ -211,6 +212,7 @@ static int rio_cm_dial(void *data)
 
 	rio_cm_check(conn, rio_step(rdma_connect(conn->id, &param)));
 	memalloc_noio_restore(flags);
+	complete(&conn->dialed);
 	return 0;
 }
 
@@ -225,12 +227,15 @@ int rio_cm_connect(struct rio_conn *conn)
 	if (IS_ERR(dialer))
 		return PTR_ERR(dialer);
 	conn->dialer = get_task_struct(dialer);
+	init_completion(&conn->dialed);
 
 	rio_conn_lock(conn);
 	if (conn->state == RIO_CONN_ROUTED) {
 		rio_conn_enter(conn, RIO_CONN_CONNECTING);
 		rio_cm_deadline(conn, RIO_CONNECT_TIMEOUT_MS);
 		wake_up_process(dialer);
+	} else {
+		complete(&conn->dialed);
 	}
 	rio_conn_unlock(conn);
 	return 0;
@@ -240,6 +245,12 @@ void rio_cm_disconnect(struct rio_conn *conn)
 {
 	if (!conn->dialer)
 		return;
+	/*
+	 * A host that is there answers within this time. Interrupted, the dialer
+	 * would close a TCP connection that the server has yet to accept, and siw
+	 * takes that for the end of its listener.
+	 */
+	wait_for_completion_timeout(&conn->dialed, RIO_DIAL_GRACE);
 	kthread_stop(conn->dialer);
 	put_task_struct(conn->dialer);
 	rdma_disconnect(conn->id);

@@ -107,6 +107,7 @@ enum rio_queue {
  * @timer: the deadline of set-up, then keepalives and stalls
  * @id: the connection manager's
  * @dialer: the thread that calls rdma_connect()
+ * @dialed: it has returned, or will not be called
  * @pd: holds this connection's regions and no others
  * @cq: for both queues
  * @qp_event: the queue pair's last asynchronous event plus one; not locked
@@ -150,6 +151,7 @@ struct rio_conn {
 
 	struct rdma_cm_id *id;
 	struct task_struct *dialer;
+	struct completion dialed;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	int qp_event;
