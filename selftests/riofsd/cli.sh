@@ -43,6 +43,7 @@ test_what_cannot_be_served_is_explained() {
 	refuses 1 "another key is named a too" --key a.key --key ./a.key "$RIO_EXPORT"
 	refuses 1 "holds no \*.key file" --key "$RIO_EXPORT" "$RIO_EXPORT"
 	refuses 1 "192.0.2.99" --no-auth --listen 192.0.2.99 "$RIO_EXPORT"
+	refuses 1 "give the port with --port" --no-auth --listen "$RIO_ADDR:7500" "$RIO_EXPORT"
 	refuses 1 "state folder a.key/x" --no-auth --state a.key/x "$RIO_EXPORT"
 	(ulimit -n 100 && refuses 1 "raise it to 256" --no-auth "$RIO_EXPORT")
 	[[ ! -e $state ]] || fail "a start that failed wrote the state file"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* riofsd: exports folders to riofs clients. Start-up, signals and shutdown. */
+#include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "creds.h"
 #include "grace.h"
 #include "keys.h"
@@ -135,12 +137,34 @@ static int create_server(void)
 	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_start(server);
 }
 
+static int listen_on(const char *text)
+{
+	struct sockaddr_storage addrs[8];
+	char why[512], host[NI_MAXHOST];
+	int count = rio_address_resolve(text, options.port, addrs, 8, why, sizeof(why));
+
+	if (count < 0) {
+		say("--listen: %s", why);
+		return -1;
+	}
+	if (((struct sockaddr_in *)addrs)->sin_port != htons(options.port)) {
+		say("--listen takes an address alone; give the port with --port");
+		return -1;
+	}
+	for (int i = 0; i < count; i++)
+		if (getnameinfo((struct sockaddr *)&addrs[i], sizeof(addrs[i]), host, sizeof(host),
+				NULL, 0, NI_NUMERICHOST) ||
+		    rio_server_listen(server, host, options.port))
+			return -1;
+	return 0;
+}
+
 static int listen_everywhere(void)
 {
 	if (!options.nr_listen)
 		return rio_server_listen(server, NULL, options.port);
 	for (unsigned int i = 0; i < options.nr_listen; i++)
-		if (rio_server_listen(server, options.listen[i], options.port))
+		if (listen_on(options.listen[i]))
 			return -1;
 	return 0;
 }
