@@ -15,6 +15,7 @@ need_passthrough() {
 # serve [OPTIONS]: a server, and a mount on the kernel's data path with one empty file.
 serve() {
 	on_server start_riofsd
+	defer on_server stop_riofsd
 	mount_riofs "passthrough${1:+,$1}"
 	: >"$file"
 }

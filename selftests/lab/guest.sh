@@ -50,14 +50,14 @@ disk_options() {
 		"local,path=${SHARE//,/,,},mount_tag=share,security_model=none,multidevs=remap")
 }
 
-# Two cables join a pair: one for RDMA, and one for the tests' own commands. The
-# client listens, so the server can come back.
+# Three cables join a pair: one for RDMA, one for the tests' own commands, and a spare.
+# The client listens, so the server can come back.
 network_options() {
 	local listen=on host=1 link
 
 	((${#roles[@]} == 2)) || return 0
 	[[ $1 == client ]] || listen=off host=2
-	for link in 0 1; do
+	for link in 0 1 2; do
 		qemu+=(-netdev "stream,id=n$link,server=$listen,addr.type=unix,addr.path=link$link"
 			-device "virtio-net-pci,netdev=n$link,mac=52:54:00:00:0$link:0$host,romfile=")
 	done
@@ -139,7 +139,7 @@ start_guests() {
 				cp --sparse=always "$run/tmp/$disk.img" "$machine/$role-$disk.img"
 		done
 		power_on "$role"
-		while [[ $role == client && $2 == 2 && ! -S $machine/link1 ]] && is_running client; do
+		while [[ $role == client && $2 == 2 && ! -S $machine/link2 ]] && is_running client; do
 			sleep 0.05
 		done
 	done

@@ -89,6 +89,7 @@ struct peer_frame {
 /* One connection. The test owns it, and may set the first three at any time. */
 struct peer {
 	bool stingy;			/* grants no credit, until peer_grant() */
+	bool impatient;			/* takes a send that is stuck for the connection's end */
 	bool mute;			/* sends nothing that the test does not ask for */
 	bool wants_forget;		/* FORGET goes to the inbox instead of being dropped */
 

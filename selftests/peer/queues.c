@@ -121,8 +121,12 @@ bool peer_post(struct peer *p, struct ibv_send_wr *wr)
 	wr->send_flags = IBV_SEND_SIGNALED;
 	v->send_status = IBV_WC_WR_FLUSH_ERR;
 	if (!p->closed && !ibv_post_send(v->id->qp, wr, &bad)) {
+		int64_t give_up = p->impatient ? peer_now_ms() + peer_slow(500) : INT64_MAX;
+
 		v->sending = true;
-		PEER_WAIT(!v->sending || p->closed, "a send completion on #%u", v->number);
+		PEER_WAIT(!v->sending || p->closed || peer_now_ms() > give_up,
+			  "a send completion on #%u", v->number);
+		p->closed |= v->sending;
 		v->sending = false;
 	}
 	if (v->send_status != IBV_WC_SUCCESS)

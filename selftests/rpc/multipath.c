@@ -10,10 +10,10 @@
 
 /* The guest's number is the last byte of its address. */
 #define ADD_LINK \
-	"ip link add second link $RIO_NETDEV up type macvlan && " \
-	"ip address add " SECOND_NET "${RIO_ADDR##*.}/24 dev second && " \
-	"rdma link add second type $RIO_PROVIDER netdev second"
-#define REMOVE_LINK "rdma link delete second && ip link delete second"
+	"ip link set spare up && " \
+	"ip address add " SECOND_NET "${RIO_ADDR##*.}/24 dev spare && " \
+	"rdma link add second type $RIO_PROVIDER netdev spare"
+#define REMOVE_LINK "rdma link delete second && ip address flush spare && ip link set spare down"
 
 SCENARIOS(multipath) {};
 
@@ -30,16 +30,14 @@ static uint64_t bytes_received(const char *netdev)
 	return strtoull(text, NULL, 10);
 }
 
-/* The first link's counter includes what the second, which rides on it, receives. */
 static void wait_for_traffic_on_both(void)
 {
 	const char *first = getenv("RIO_NETDEV");
-	int64_t second_before = bytes_received("second"), both_before = bytes_received(first);
-	int64_t second, both;
+	uint64_t first_goal = bytes_received(first) + 20 * LARGE;
+	uint64_t spare_goal = bytes_received("spare") + 20 * LARGE;
 
-	PEER_WAIT_MS(peer_slow(30000), (both = bytes_received(first) - both_before,
-					second = bytes_received("second") - second_before,
-					second > 20 * LARGE && both - second > 20 * LARGE),
+	PEER_WAIT_MS(peer_slow(30000),
+		     bytes_received(first) > first_goal && bytes_received("spare") > spare_goal,
 		     "both links to carry calls");
 }
 
@@ -59,7 +57,7 @@ TEST_F(multipath, either_link_is_cut_with_no_error_and_carries_calls_again)
 	for (unsigned int i = 0; i < cuts; i++) {
 		int64_t reconnects = counter("reconnects");
 
-		remote_cut(i & 1 ? "second" : getenv("RIO_NETDEV"));
+		remote_cut(i & 1 ? "spare" : getenv("RIO_NETDEV"));
 		wait_counter_at_least("reconnects", reconnects + 1);
 		load_wait(40);
 		remote_mend();

@@ -95,9 +95,12 @@ TEST_F(receives, peers_without_a_key_cannot_drain_the_shared_queue)
 	ASSERT_EQ(1 + 4, COUNTER(shared_connections));
 
 	testd_freeze(testd);
-	for (int i = 0; i < 4; i++)
+	for (int i = 0; i < 4; i++) {
+		/* On rxe, a queue pair whose completion queue has overflowed falls silent. */
+		strangers[i]->impatient = true;
 		for (int n = 0; n < 200; n++)
 			peer_force(strangers[i], (struct peer_frame){ .type = FRAME_CREDIT });
+	}
 	SUBMIT(0, session, TESTD_COUNT, 0, .tag = 1);
 	EXPECT_TRUE(frames_have_left());
 	kill(testd, SIGCONT);

@@ -53,6 +53,7 @@ set_up_network() {
 		else
 			echo link set eth0 name "$RIO_NETDEV"
 			echo link set eth1 name control up
+			echo link set eth2 name spare
 			echo address add "198.51.100.$host/24" dev control
 		fi
 	} | ip -batch -
