@@ -70,11 +70,12 @@ clock_rate() {
 		awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
 }
 
+# At a new address a program has to be translated anew, and takes three times as long to start.
 kernel_arguments() {
 	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic mitigations=off nokaslr \
-		no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "$(clock_rate)" \
-		"RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS RIO_CLOCK=$CLOCK" \
-		"RIO_SLOWDOWN=$slowdown LAB_ROLE=$1 LAB_GUESTS=${#roles[@]}" \
+		norandmaps no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 \
+		"$(clock_rate)" "RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS" \
+		"RIO_CLOCK=$CLOCK RIO_SLOWDOWN=$slowdown LAB_ROLE=$1 LAB_GUESTS=${#roles[@]}" \
 		"${SHARE:+LAB_SHARE=1} ${APPEND:-}"
 }
 
