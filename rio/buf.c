@@ -52,7 +52,7 @@ void rio_buf_read(const struct rio_buf *buf, void *to, u32 len)
 	rio_buf_iter(&iter, ITER_SOURCE, buf);
 	WARN_ON_ONCE(_copy_from_iter(to, len, &iter) != len);
 }
-RIO_EXPORT(rio_buf_read);
+EXPORT_SYMBOL_RIO(rio_buf_read);
 
 /**
  * rio_buf_write() - copy to the start of a payload
@@ -67,7 +67,7 @@ void rio_buf_write(const struct rio_buf *buf, const void *from, u32 len)
 	rio_buf_iter(&iter, ITER_DEST, buf);
 	WARN_ON_ONCE(_copy_to_iter(from, len, &iter) != len);
 }
-RIO_EXPORT(rio_buf_write);
+EXPORT_SYMBOL_RIO(rio_buf_write);
 
 /* The pages are zeroed: a peer can claim to have written more than it has. */
 int rio_bounce_alloc(struct rio_buf *bounce, u32 len, gfp_t gfp)

@@ -80,7 +80,7 @@ static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_par
 	if (!flaw && !rio_terms_within(&accept, &request))
 		flaw = RIO_REFUSE_PARAMETERS;
 	if (flaw) {
-		rio_conn_fail(conn, -rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
+		rio_conn_fail(conn, rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
 		return;
 	}
 

@@ -82,7 +82,7 @@ void rio_conn_fail(struct rio_conn *conn, int error, const char *fmt, ...)
  */
 void rio_conn_refused(struct rio_conn *conn, unsigned int reason)
 {
-	conn->error = -rio_refusal_errno(reason);
+	conn->error = rio_refusal_errno(reason);
 	snprintf(conn->reason, sizeof(conn->reason), "%pISpc refused the connection: %s",
 		 &conn->config.peer, rio_refusal_text(reason));
 	if (conn->state < RIO_CONN_FENCING)

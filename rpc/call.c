@@ -132,7 +132,7 @@ free_bounces:
 	rio_bounce_free(&call->reply_bounce);
 	return err;
 }
-RIO_EXPORT(rio_rpc_submit);
+EXPORT_SYMBOL_RIO(rio_rpc_submit);
 
 /* Have @call, which has not completed, fail with @error as soon as that is safe. */
 void rio_call_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int error)
@@ -179,7 +179,7 @@ void rio_rpc_cancel(struct rio_rpc_call *call)
 		rio_call_give_up(lane, call, -ECANCELED);
 	rio_lane_unlock(lane);
 }
-RIO_EXPORT(rio_rpc_cancel);
+EXPORT_SYMBOL_RIO(rio_rpc_cancel);
 
 static void rio_call_wake(struct rio_rpc_call *call)
 {
@@ -216,4 +216,4 @@ int rio_rpc_call_sync(struct rio_rpc_session *session, struct rio_rpc_call *call
 	}
 	return call->error;
 }
-RIO_EXPORT(rio_rpc_call_sync);
+EXPORT_SYMBOL_RIO(rio_rpc_call_sync);

@@ -175,7 +175,7 @@ struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config
 		queue_delayed_work(rio_connect_wq, &lane->connect, 0);
 	return session;
 }
-RIO_EXPORT(rio_rpc_session_open);
+EXPORT_SYMBOL_RIO(rio_rpc_session_open);
 
 /**
  * rio_rpc_session_get() - take another reference to a session
@@ -189,7 +189,7 @@ struct rio_rpc_session *rio_rpc_session_get(struct rio_rpc_session *session)
 	kref_get(&session->ref);
 	return session;
 }
-RIO_EXPORT(rio_rpc_session_get);
+EXPORT_SYMBOL_RIO(rio_rpc_session_get);
 
 static void rio_session_unused(struct kref *ref)
 {
@@ -212,7 +212,7 @@ void rio_rpc_session_put(struct rio_rpc_session *session)
 {
 	kref_put(&session->ref, rio_session_unused);
 }
-RIO_EXPORT(rio_rpc_session_put);
+EXPORT_SYMBOL_RIO(rio_rpc_session_put);
 
 struct rio_rpc_session *rio_rpc_session_find_from(u64 id)
 {

@@ -257,7 +257,7 @@ void rio_session_notify(struct work_struct *work);
 /* lane.c */
 int rio_lane_init(struct rio_rpc_lane *lane, struct rio_rpc_session *session);
 void rio_lane_destroy(struct rio_rpc_lane *lane);
-void rio_lane_unlock(struct rio_rpc_lane *lane);
+void rio_lane_unlock(struct rio_rpc_lane *lane) __releases(&lane->lock);
 void rio_lane_conn_config(struct rio_rpc_lane *lane, struct rio_conn_config *config);
 void rio_lane_start_conn(struct rio_rpc_lane *lane, struct rio_conn *conn);
 void rio_lane_released(void *owner);

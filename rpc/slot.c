@@ -156,7 +156,8 @@ void rio_slots_resume(struct rio_rpc_lane *lane)
 static void rio_slot_lose(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
 {
 	if (slot->state == RIO_CALL_ACTIVE) {
-		if (!lane->ended && (slot->call->flags & RIO_RPC_IDEMPOTENT || !slot->sent_before)) {
+		if (!lane->ended &&
+		    (slot->call->flags & RIO_RPC_IDEMPOTENT || !slot->sent_before)) {
 			rio_slot_event(lane, slot, RIO_CALL_LOST_REPEATABLE);
 			return;
 		}

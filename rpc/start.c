@@ -97,7 +97,8 @@ static struct rio_rpc_call *rio_next_call(struct rio_rpc_lane *lane)
 		return NULL;
 	ordinary = list_first_entry_or_null(&lane->waiting[RIO_WAITING_ORDINARY],
 					    struct rio_rpc_call, node);
-	slow = list_first_entry_or_null(&lane->waiting[RIO_WAITING_LONG], struct rio_rpc_call, node);
+	slow = list_first_entry_or_null(&lane->waiting[RIO_WAITING_LONG],
+					struct rio_rpc_call, node);
 	if (!slow || !rio_long_call_fits(lane, slow))
 		return ordinary;
 	return ordinary && time_before(ordinary->submitted, slow->submitted) ? ordinary : slow;

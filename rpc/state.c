@@ -108,7 +108,7 @@ void rio_rpc_session_abort(struct rio_rpc_session *session)
 	snprintf(reason, sizeof(reason), "%pISpc: the session was aborted", &session->info.peer);
 	rio_session_end(session, -ESHUTDOWN, reason);
 }
-RIO_EXPORT(rio_rpc_session_abort);
+EXPORT_SYMBOL_RIO(rio_rpc_session_abort);
 
 /**
  * rio_rpc_session_wait() - wait for a session's first connection
@@ -130,7 +130,7 @@ int rio_rpc_session_wait(struct rio_rpc_session *session)
 	spin_unlock_bh(&session->lock);
 	return err;
 }
-RIO_EXPORT(rio_rpc_session_wait);
+EXPORT_SYMBOL_RIO(rio_rpc_session_wait);
 
 /**
  * rio_rpc_session_set_away_timeout() - change how long calls wait for the server
@@ -143,7 +143,7 @@ void rio_rpc_session_set_away_timeout(struct rio_rpc_session *session, u32 ms)
 {
 	WRITE_ONCE(session->config.away_timeout_ms, ms);
 }
-RIO_EXPORT(rio_rpc_session_set_away_timeout);
+EXPORT_SYMBOL_RIO(rio_rpc_session_set_away_timeout);
 
 /**
  * rio_rpc_session_query() - take a snapshot of a session
@@ -160,9 +160,9 @@ void rio_rpc_session_query(struct rio_rpc_session *session, struct rio_rpc_sessi
 	*info = session->info;
 	spin_unlock_bh(&session->lock);
 	rio_for_each_lane(lane, session)
-		info->calls += data_race(lane->nr_calls);
+		info->calls += data_race(lane->nr_calls); /* only a statistic */
 }
-RIO_EXPORT(rio_rpc_session_query);
+EXPORT_SYMBOL_RIO(rio_rpc_session_query);
 
 /**
  * rio_rpc_max_payload() - the limit on a payload and on a reply buffer
@@ -175,7 +175,7 @@ u32 rio_rpc_max_payload(const struct rio_rpc_session *session)
 {
 	return READ_ONCE(session->info.max_payload);
 }
-RIO_EXPORT(rio_rpc_max_payload);
+EXPORT_SYMBOL_RIO(rio_rpc_max_payload);
 
 /**
  * rio_rpc_max_pages() - how many pages a buffer may touch without a bounce
@@ -188,7 +188,7 @@ u32 rio_rpc_max_pages(const struct rio_rpc_session *session)
 {
 	return READ_ONCE(session->info.max_pages);
 }
-RIO_EXPORT(rio_rpc_max_pages);
+EXPORT_SYMBOL_RIO(rio_rpc_max_pages);
 
 void rio_session_notify(struct work_struct *work)
 {
@@ -220,7 +220,7 @@ void rio_rpc_watch(struct rio_rpc_session *session, struct rio_rpc_watcher *watc
 	watcher->changed(watcher, &info);
 	mutex_unlock(&session->watch_mutex);
 }
-RIO_EXPORT(rio_rpc_watch);
+EXPORT_SYMBOL_RIO(rio_rpc_watch);
 
 /**
  * rio_rpc_unwatch() - remove a watcher, and wait until it no longer runs
@@ -235,4 +235,4 @@ void rio_rpc_unwatch(struct rio_rpc_session *session, struct rio_rpc_watcher *wa
 	list_del(&watcher->node);
 	mutex_unlock(&session->watch_mutex);
 }
-RIO_EXPORT(rio_rpc_unwatch);
+EXPORT_SYMBOL_RIO(rio_rpc_unwatch);

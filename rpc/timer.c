@@ -45,7 +45,7 @@ static void rio_watch_deadlines(struct rio_rpc_lane *lane)
 	while ((next = timerqueue_getnext(&lane->deadlines))) {
 		struct rio_rpc_call *call = container_of(next, struct rio_rpc_call, deadline);
 
-		if (next->expires > get_jiffies_64()) {
+		if (time_after64((u64)next->expires, get_jiffies_64())) {
 			timer_reduce(&lane->timer, next->expires);
 			return;
 		}

@@ -85,6 +85,9 @@ compile-flags = $(base-cflags) $(cflags.$1) \
 absent = $(strip $(foreach l,$(call needed,$1,uses),$(if $(filter undefined,$(origin uses.$l)),$l)))
 if-complete = $(if $(absent),$(warning $(notdir $2) is not built: there is no $(absent)),$2)
 
+# The analyzer would spend minutes on the paths through a test's assertions.
+tidy-flags := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=30000
+
 # $2 is the target's ID and $3 a source. FILES narrows "make tidy".
 define object-rules
 $(call object,$1,$3): $3 $(here)/build.mk $(flags-file)
@@ -92,7 +95,7 @@ $(call object,$1,$3): $3 $(here)/build.mk $(flags-file)
 	$(Q)mkdir -p $$(@D) && $$(CC) $$(call compile-flags,$2) -MMD -MP -c -o $$@ $$<
 $(call object,$1,$3).tidy: $(call object,$1,$3) $(top)/.clang-tidy
 	$$(call show,TIDY,$3)
-	$(Q)clang-tidy --quiet $3 -- $$(call compile-flags,$2) -fno-caret-diagnostics && touch $$@
+	$(Q)clang-tidy --quiet $3 -- $$(call compile-flags,$2) $(tidy-flags) && touch $$@
 tidy: $(if $(filter $(addprefix $(top)/,$(or $(FILES),%)),$3),$(call object,$1,$3).tidy)
 -include $(patsubst %.o,%.d,$(call object,$1,$3))
 endef

@@ -11,9 +11,9 @@
 #include "rio-probed.h"
 
 #ifdef RIO_HAVE_NAMESPACE_TOKEN
-#define RIO_EXPORT(symbol)	EXPORT_SYMBOL_NS_GPL(symbol, RIO)
+#define EXPORT_SYMBOL_RIO(symbol)	EXPORT_SYMBOL_NS_GPL(symbol, RIO)
 #else
-#define RIO_EXPORT(symbol)	EXPORT_SYMBOL_NS_GPL(symbol, "RIO")
+#define EXPORT_SYMBOL_RIO(symbol)	EXPORT_SYMBOL_NS_GPL(symbol, "RIO")
 #endif
 
 #ifndef RIO_HAVE_TIMER_DELETE_SYNC

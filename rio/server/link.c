@@ -133,15 +133,17 @@ static void rio_link_watch_open(struct rio_link *link)
 
 static void rio_link_watch(struct rio_link *link)
 {
-	u32 handshake_ms = link->links->config.handshake_ms;
+	unsigned long allowed = msecs_to_jiffies(link->links->config.handshake_ms);
 
 	if (link->parting) {
-		if (time_after(jiffies, link->nr_ops ? link->deadline : link->moved + RIO_LINGER_TIME))
+		unsigned long end = link->nr_ops ? link->deadline : link->moved + RIO_LINGER_TIME;
+
+		if (time_after(jiffies, end))
 			rio_link_close(link);
 	} else if (link->proven) {
 		rio_link_watch_open(link);
 	} else if (time_after(jiffies, link->deadline)) {
-		rio_link_time_out(link, "no handshake", link->deadline - msecs_to_jiffies(handshake_ms));
+		rio_link_time_out(link, "no handshake", link->deadline - allowed);
 	}
 }
 

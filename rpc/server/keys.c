@@ -82,4 +82,4 @@ int rio_rpc_server_set_keys(struct rio_rpc_server *server, const struct rio_rpc_
 	rio_srv_keys_free(copy, count);
 	return err;
 }
-RIO_EXPORT(rio_rpc_server_set_keys);
+EXPORT_SYMBOL_RIO(rio_rpc_server_set_keys);

@@ -48,7 +48,8 @@ static enum rio_refusal rio_peer_join(struct rio_peer *peer, const struct rio_sr
 
 	if (rio_links_stopping(peer->server->links))
 		return RIO_REFUSE_STOPPING;
-	reason = rio_srv_session_join(peer->server, peer->link, &peer->transcript.hello, key, &lane);
+	reason = rio_srv_session_join(peer->server, peer->link, &peer->transcript.hello, key,
+				      &lane);
 	if (reason)
 		return reason;
 	/* Pairs with rio_peer_lock(), which the link's tick may be in. */

@@ -176,10 +176,10 @@ static void rio_srv_request_admit(struct rio_srv_request *req)
 
 static bool rio_srv_request_fits(const struct rio_srv_request *req)
 {
+	const struct rio_rpc_server *server = req->lane->session->server;
 	long memory = atomic_long_read(&req->lane->memory);
 
-	return !memory ||
-	       memory + rio_srv_request_price(req) <= req->lane->session->server->config.lane_memory;
+	return !memory || memory + rio_srv_request_price(req) <= server->config.lane_memory;
 }
 
 /* Return: whether the first call that waits for memory could have it. */
@@ -207,7 +207,8 @@ void rio_srv_request_submit(struct rio_srv_request *req, const void *inline_payl
 		}
 		rio_buf_write(&req->payload->buf, inline_payload, len);
 	}
-	if (!rio_srv_request_price(req) || (list_empty(&lane->queued) && rio_srv_request_fits(req))) {
+	if (!rio_srv_request_price(req) ||
+	    (list_empty(&lane->queued) && rio_srv_request_fits(req))) {
 		rio_srv_request_admit(req);
 		return;
 	}
@@ -245,7 +246,7 @@ void rio_rpc_fail(struct rio_rpc_request *req, enum rio_rpc_error error)
 	own->answer.error = error;
 	rio_srv_hand_back(own);
 }
-RIO_EXPORT(rio_rpc_fail);
+EXPORT_SYMBOL_RIO(rio_rpc_fail);
 
 /**
  * rio_rpc_reply() - answer a call
@@ -274,7 +275,7 @@ void rio_rpc_reply(struct rio_rpc_request *req, u32 status, const void *results,
 		memcpy(own->answer.results, results, results_len);
 	rio_srv_hand_back(own);
 }
-RIO_EXPORT(rio_rpc_reply);
+EXPORT_SYMBOL_RIO(rio_rpc_reply);
 
 /**
  * rio_rpc_cancelled() - whether the caller has given up or the session is ending
@@ -287,4 +288,4 @@ bool rio_rpc_cancelled(const struct rio_rpc_request *req)
 {
 	return READ_ONCE(container_of(req, struct rio_srv_request, pub)->cancelled);
 }
-RIO_EXPORT(rio_rpc_cancelled);
+EXPORT_SYMBOL_RIO(rio_rpc_cancelled);

@@ -109,7 +109,7 @@ free_server:
 	kfree(server);
 	return ERR_PTR(err);
 }
-RIO_EXPORT(rio_rpc_server_create);
+EXPORT_SYMBOL_RIO(rio_rpc_server_create);
 
 /**
  * rio_rpc_server_listen() - serve on one more address
@@ -125,7 +125,7 @@ int rio_rpc_server_listen(struct rio_rpc_server *server, const struct sockaddr_s
 {
 	return rio_links_listen(server->links, addr);
 }
-RIO_EXPORT(rio_rpc_server_listen);
+EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
 
 /**
  * rio_rpc_server_drain() - stop gracefully, ahead of rio_rpc_server_destroy()
@@ -141,7 +141,7 @@ void rio_rpc_server_drain(struct rio_rpc_server *server, u32 timeout_ms)
 {
 	rio_links_stop(server->links, timeout_ms);
 }
-RIO_EXPORT(rio_rpc_server_drain);
+EXPORT_SYMBOL_RIO(rio_rpc_server_drain);
 
 /**
  * rio_rpc_server_destroy() - close all connections, end all sessions, and free
@@ -167,4 +167,4 @@ void rio_rpc_server_destroy(struct rio_rpc_server *server)
 	rio_srv_keys_free(server->keys, server->nr_keys);
 	kfree(server);
 }
-RIO_EXPORT(rio_rpc_server_destroy);
+EXPORT_SYMBOL_RIO(rio_rpc_server_destroy);

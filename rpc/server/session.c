@@ -98,7 +98,8 @@ static void rio_srv_session_work(struct work_struct *work)
 			rio_srv_lane_empty(session->lanes[i]);
 	for_each_set_bit(i, &session->started, server->nr_services)
 		if (server->services[i].session_end)
-			server->services[i].session_end(server->services[i].arg, session->states[i]);
+			server->services[i].session_end(server->services[i].arg,
+							session->states[i]);
 
 	mutex_lock(&server->lock);
 	hash_del(&session->node);
@@ -208,9 +209,10 @@ enum rio_rpc_error rio_srv_session_state(struct rio_srv_session *session,
 		if (!test_bit(index, &session->started) && service->session_start)
 			err = service->session_start(service->arg, &session->caller,
 						     &session->states[index]);
-		/* Pairs with test_bit_acquire() above, on another lane. */
-		if (!err)
+		if (!err) {
+			/* Pairs with test_bit_acquire() above, on another lane. */
 			smp_store_release(&session->started, session->started | BIT(index));
+		}
 		mutex_unlock(&session->start_lock);
 	}
 	if (err)

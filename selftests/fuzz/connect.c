@@ -32,7 +32,7 @@ static bool check_terms(const void *data, size_t len)
 
 	if (flaw) {
 		/* Another try would meet the same peer. */
-		promise(rio_refusal_errno(flaw) == EPROTONOSUPPORT);
+		promise(rio_refusal_errno(flaw) == -EPROTONOSUPPORT);
 		return false;
 	}
 	promise(len >= sizeof(given));
@@ -55,7 +55,7 @@ static bool check_reject(const void *data, size_t len)
 	if (!reason)
 		return false;
 	promise(len >= sizeof(built));
-	promise(rio_refusal_errno(reason) > 0 && *rio_refusal_text(reason));
+	promise(rio_refusal_errno(reason) < 0 && *rio_refusal_text(reason));
 	rio_reject_build(&built, reason);
 	promise(!memcmp(&built.magic, data, sizeof(built.magic)));
 	promise(rio_reject_parse(&built, sizeof(built)) == reason);

@@ -41,7 +41,7 @@ static void check_call(const struct rio_frame_info *f, const struct rio_rpc_call
 
 static void check_reply(const struct rio_frame_info *f, const struct rio_rpc_reply_header *reply)
 {
-	int error = rio_rpc_errno(__le16_to_cpu(reply->error));
+	int error = -rio_rpc_errno(__le16_to_cpu(reply->error));
 
 	promise(reply->flags <= (RIO_RPC_REPLY_F_RAN | RIO_RPC_REPLY_F_CACHED));
 	promise(!f->advert.len && !f->offer.len);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the tests of riofs share. Two mounts of one export are two clients: each has
 # its own daemon, session and cache.
+# shellcheck disable=SC2034 # the tests use its variables
 
 . "${BASH_SOURCE[0]%/*}/../lib/lib.sh"
 

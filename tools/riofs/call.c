@@ -173,8 +173,8 @@ int call_run(struct call *c)
 	if (c->proc < RIO_FS_READ) {
 		ssize_t len = call_pack(c, &packed);
 
-		if (len < 0)
-			return (int)len;
+		if (!packed)
+			return -ENOMEM;
 		call.payload = packed;
 		call.payload_len = len;
 	}

@@ -69,7 +69,7 @@ static int keep(struct holder *h, unsigned int work)
 	struct holder copy = *h;
 	int err;
 
-	copy.ranges.at = malloc(size ?: 1);
+	copy.ranges.at = calloc(h->ranges.count + 1, sizeof(struct range));
 	if (!copy.ranges.at)
 		return UNANSWERED;
 	if (size)

@@ -84,7 +84,7 @@ static int seconds(const char *name, uint32_t min_ms, uint32_t *ms)
 static int add_key(const char *path)
 {
 	char **slot = &options.keys[options.nr_keys];
-	char *cwd = path[0] == '/' ? strdup("") : getcwd(NULL, 0);
+	char *cwd = path[0] == '/' ? strdup("") : get_current_dir_name();
 	int len = -1;
 
 	if (options.nr_keys == KEYS_MAX)

@@ -117,23 +117,23 @@ static inline const char *rio_refusal_text(unsigned int reason)
 	}
 }
 
-/* Return: a positive errno. ECONNREFUSED means that another try may succeed. */
+/* Return: a negative errno. -ECONNREFUSED means that another try may succeed. */
 static inline int rio_refusal_errno(unsigned int reason)
 {
 	switch (reason) {
 	case RIO_REFUSE_MAGIC:
 	case RIO_REFUSE_VERSION:
 	case RIO_REFUSE_PARAMETERS:
-		return EPROTONOSUPPORT;
+		return -EPROTONOSUPPORT;
 	case RIO_REFUSE_KEY_MISMATCH:
 	case RIO_REFUSE_KEY_UNUSED:
-		return EKEYREJECTED;
+		return -EKEYREJECTED;
 	case RIO_REFUSE_KEY_NEEDED:
-		return ENOKEY;
+		return -ENOKEY;
 	case RIO_REFUSE_KEY_REVOKED:
-		return EKEYREVOKED;
+		return -EKEYREVOKED;
 	default:
-		return ECONNREFUSED;
+		return -ECONNREFUSED;
 	}
 }
 

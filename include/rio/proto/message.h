@@ -169,30 +169,30 @@ static inline enum rio_rpc_error rio_rpc_match(const struct rio_rpc_call_header 
 	return __le16_to_cpu(call->procedure) < nr_procedures ? RIO_RPC_OK : RIO_RPC_E_PROCEDURE;
 }
 
-/* Return: the positive errno that callers see for an enum rio_rpc_error. */
+/* Return: the negative errno that callers see for an enum rio_rpc_error. */
 static inline int rio_rpc_errno(unsigned int error)
 {
 	switch (error) {
 	case RIO_RPC_OK:
 		return 0;
 	case RIO_RPC_E_SERVICE:
-		return EPFNOSUPPORT;
+		return -EPFNOSUPPORT;
 	case RIO_RPC_E_VERSION:
-		return EPROTONOSUPPORT;
+		return -EPROTONOSUPPORT;
 	case RIO_RPC_E_PROCEDURE:
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 	case RIO_RPC_E_TOO_BIG:
-		return EMSGSIZE;
+		return -EMSGSIZE;
 	case RIO_RPC_E_CANCELLED:
-		return ECANCELED;
+		return -ECANCELED;
 	case RIO_RPC_E_RESOURCES:
-		return ENOBUFS;
+		return -ENOBUFS;
 	case RIO_RPC_E_ARGS:
-		return EBADMSG;
+		return -EBADMSG;
 	case RIO_RPC_E_DENIED:
-		return EACCES;
+		return -EACCES;
 	default:
-		return EREMOTEIO;
+		return -EREMOTEIO;
 	}
 }
 

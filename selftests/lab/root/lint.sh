@@ -42,15 +42,19 @@ check() {
 	"${@:2}" || failed+=("$1")
 }
 
-# The kernel's layout of a trace event breaks two of checkpatch's rules.
+# checkpatch does not look in kernel-doc for what a lock guards, and knows neither
+# iterators, nor lists of names for a macro to expand, nor the layout of a trace event.
 checkpatch() {
-	local file
+	local lists=COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON file
 
 	for file in "${kernel_files[@]}"; do
-		[[ $file != */trace*.h ]] || printf %s '--ignore=PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE '
-		echo "$file"
-	done | xargs -P"$(nproc)" -L1 "$scripts/checkpatch.pl" \
-		--no-tree --file --strict --terse --no-summary --show-types
+		case $file in
+		*/trace*.h) echo "--ignore=$lists,PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE $file" ;;
+		*/stats.[ch]) echo "--ignore=$lists $file" ;;
+		*) echo "$file" ;;
+		esac
+	done | xargs -P"$(nproc)" -L1 "$scripts/checkpatch.pl" --no-tree --file --strict --terse \
+		--no-summary --show-types --ignore=UNCOMMENTED_DEFINITION,MACRO_ARG_REUSE
 }
 
 kernel_doc() {

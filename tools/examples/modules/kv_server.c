@@ -41,7 +41,8 @@ static struct item *kv_find(const struct rio_rpc_request *req)
 	struct item *item;
 
 	hash_for_each_possible(items, item, node, jhash(req->args, req->args_len, 0))
-		if (item->name_len == req->args_len && !memcmp(item->data, req->args, req->args_len))
+		if (item->name_len == req->args_len &&
+		    !memcmp(item->data, req->args, req->args_len))
 			return item;
 	return NULL;
 }
@@ -84,7 +85,7 @@ static void kv_handle(void *arg, struct rio_rpc_request *req)
 	} else if (item) {
 		status = KV_OK;
 		len = item->len;
-		/* If the value does not fit, the caller is told its length, and nothing is taken. */
+		/* If the value does not fit, the caller is only told its length. */
 		if (len <= req->reply.len)
 			rio_buf_write(&req->reply, item->data + item->name_len, len);
 		if (len <= req->reply.len && req->procedure == KV_TAKE)
