@@ -40,19 +40,20 @@ test_a_hung_disk_holds_up_only_its_writers_and_is_logged() {
 	finish
 }
 
-# With no address space to spare, the server can register no buffer for a payload.
+# With little address space to spare, the server has room for a reply but not for a payload.
 test_writeback_outlasts_a_servers_lack_of_memory() {
-	local failed
+	local failed kib
 
 	serve
-	begin "open $file" 'write 0 1 1' fsync pause 'write 0 64k 2' fsync
+	begin "open $file" 'write 0 1 1' fsync pause 'write 0 256k 2' fsync
 	failed=$(counter failed_calls)
-	prlimit --pid "$(riofsd_pid)" --as=0:
+	kib=$(awk '/^VmSize/ { print $2 }' "/proc/$(riofsd_pid)/status")
+	prlimit --pid "$(riofsd_pid)" --as=$(((kib + 200) << 10)):
 	resume
 	wait_for -t 30 counter_reaches failed_calls $((failed + 1))
 	prlimit --pid "$(riofsd_pid)" --as=unlimited:
 	finish
-	fileop "open $stored" 'read 0 64k 2'
+	fileop "open $stored" 'read 0 256k 2'
 }
 
 # write_mib COUNT: from a source that no page cache holds.

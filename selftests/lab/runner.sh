@@ -4,7 +4,7 @@
 # Each provider has a worker, and so have the host's tests. A worker keeps its
 # guests from test to test, and boots new ones after a test that spoiled them.
 
-# A worker that has had its guests for this many seconds lets a waiting run go first.
+# A worker that has had a lone guest for this many seconds lets a waiting run go first.
 turn=90
 
 # tests_of KIND: the timeout and the path of each test of that kind that T selects.
@@ -138,16 +138,11 @@ guest_tests() {
 		if [[ $problem ]]; then
 			stop_guests
 		elif ! is_running "${roles[-1]}" ||
-			{ ((SECONDS - booted > turn * slowdown)) && slots_are_wanted; }; then
+			{ (($3 == 1 && SECONDS - booted > turn * slowdown)) && slots_are_wanted; }; then
 			retire_guests
 		fi
 	done
 	retire_guests
-}
-
-provider_worker() {
-	guest_tests "$1" guest 1
-	guest_tests "$1" pair 2
 }
 
 host_worker() {
@@ -180,6 +175,23 @@ summarize() {
 		}' "$run/results"
 }
 
+# start_worker NAME COMMAND...
+start_worker() {
+	"${@:2}" </dev/null &
+	workers[$1]=$!
+}
+
+await_workers() {
+	local name
+
+	for name in "${!workers[@]}"; do
+		wait "${workers[$name]}" ||
+			echo "0 1 0 $name: its remaining tests did not run" >>"$run/results"
+	done
+	workers=()
+}
+
+# Lone guests keep every processor busy. A pair mostly waits, so the host's tests join it.
 run_tests() {
 	local -A workers
 	local name
@@ -188,15 +200,13 @@ run_tests() {
 	say "testing on Linux $(<"$kernel/release") with ${providers[*]}"
 	: >"$run/results"
 	for name in "${providers[@]}"; do
-		provider_worker "$name" </dev/null &
-		workers[$name]=$!
+		start_worker "$name" guest_tests "$name" guest 1
 	done
-	host_worker </dev/null &
-	workers[host]=$!
-
-	for name in "${!workers[@]}"; do
-		wait "${workers[$name]}" ||
-			echo "0 1 0 $name: its remaining tests did not run" >>"$run/results"
+	await_workers
+	start_worker host host_worker
+	for name in "${providers[@]}"; do
+		start_worker "$name" guest_tests "$name" pair 2
 	done
+	await_workers
 	summarize
 }
