@@ -67,7 +67,7 @@ struct rio_tx {
  * @wr: registers it
  * @node: on the free list
  * @remote: what the peer was told of the present use
- * @tag: its index, below a generation that rises with each use
+ * @index: among the connection's
  * @users: the tx that registers it, and the peer. It is free without both.
  * @id: of the message that named it
  * @tx: for an advert that is exposed
@@ -81,7 +81,7 @@ struct rio_mr {
 	struct ib_reg_wr wr;
 	struct list_head node;
 	struct rio_remote remote;
-	u32 tag;
+	u32 index;
 	unsigned int users;
 	u64 id;
 	struct rio_tx *tx;

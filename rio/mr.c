@@ -3,20 +3,26 @@
  * Exposing pages to the peer through fast-registration memory regions.
  *
  * Each use has a fresh rkey, the exact length and one right. An rkey repeats
- * after 256 uses, so the upper half of the region's address holds a tag: the
- * region's index and a generation. A stale access then misses the region even
- * if its rkey fits, and the address finds the region when a frame ends it.
+ * after 256 uses, so the region's address holds a generation, around the index
+ * that finds the region when a frame ends it. A stale access then misses the
+ * region even if its rkey fits. The generation is random, because siw lets a
+ * peer invalidate an rkey that has yet to be registered: only the address shows
+ * that the peer has seen the SEND, which follows the registration.
  *
  * The peer invalidates every region; nothing is invalidated locally. A region
  * that the peer never ends is destroyed with its connection.
  */
 #include <linux/nospec.h>
+#include <linux/random.h>
 
 #include "conn.h"
 
-#define RIO_MR_INDEX_BITS	11
+/* The fields of a region's address. Below them is the offset from its first page. */
+#define RIO_MR_INDEX		GENMASK_ULL(42, 32)
+#define RIO_MR_GENERATION	(GENMASK_ULL(63, 21) & ~RIO_MR_INDEX)
 
-static_assert(RIO_CREDITS_MAX / 2 <= 1 << RIO_MR_INDEX_BITS);
+static_assert(RIO_CREDITS_MAX / 2 <= 1 + (RIO_MR_INDEX >> 32));
+static_assert(PAGE_SIZE + RIO_PAYLOAD_MAX < 1 << 21);
 
 static void rio_mr_done(struct ib_cq *cq, struct ib_wc *wc)
 {
@@ -100,8 +106,8 @@ struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf
 	if (offer)
 		offer->mr = mr;
 
-	mr->tag += 1U << RIO_MR_INDEX_BITS;
-	ibmr->iova = (u64)mr->tag << 32 | offset_in_page(ibmr->iova);
+	ibmr->iova = (u64)mr->index << 32 | offset_in_page(ibmr->iova);
+	ibmr->iova |= get_random_u64() & RIO_MR_GENERATION;
 	ib_update_fast_reg_key(ibmr, ib_inc_rkey(ibmr->rkey));
 	mr->remote = (struct rio_remote) { ibmr->iova, ibmr->rkey, buf->len };
 	mr->wr = (struct ib_reg_wr) {
@@ -123,7 +129,7 @@ struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf
 /* Return: the exposed region whose present use has the address @addr, or NULL. */
 struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr)
 {
-	unsigned int index = (addr >> 32) & ((1U << RIO_MR_INDEX_BITS) - 1);
+	unsigned int index = (addr & RIO_MR_INDEX) >> 32;
 	unsigned int nr = rio_conn_nr_mrs(conn->depth);
 	struct rio_mr *mr;
 

@@ -189,11 +189,12 @@ static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct 
 	struct rio_tx *tx;
 	int err;
 
+	/* If it cannot be mapped, it is among those blamed for the connection's end. */
+	msg->posted = true;
 	err = rio_msg_expose(conn, msg, mrs);
 	if (err)
 		return err;
 	list_del(&msg->node);
-	msg->posted = true;
 	tx = rio_tx_get(conn, msg);
 	memcpy(tx->mrs, mrs, sizeof(mrs));
 

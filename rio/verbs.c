@@ -189,7 +189,7 @@ static int rio_mrs_create(struct rio_conn *conn)
 			return PTR_ERR(ibmr);
 		}
 		mr->ibmr = ibmr;
-		mr->tag = i;
+		mr->index = i;
 		conn->mrs[i] = mr;
 		list_add_tail(&mr->node, &conn->free_mrs);
 		conn->nr_free_mrs++;

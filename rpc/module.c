@@ -50,7 +50,11 @@ static void __exit rio_module_exit(void)
 
 	rio_dev_exit();
 	rio_fuse_exit();
-	/* Every session has had its last put; this waits for their releases. */
+	/*
+	 * Every session has had its last put. Until it is released its connections
+	 * queue work for it, which a queue that is being destroyed would refuse.
+	 */
+	flush_workqueue(rio_session_wq);
 	destroy_workqueue(rio_session_wq);
 	destroy_workqueue(rio_connect_wq);
 	rio_transport_exit();

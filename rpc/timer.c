@@ -144,8 +144,9 @@ void rio_lane_timer(struct timer_list *timer)
 	spin_lock_bh(&lane->lock);
 	if (!lane->ended && rio_session_has_ended(lane->session))
 		rio_lane_end(lane);
-	rio_watch_deadlines(lane);
+	/* In this order: a timer left at a failed call's deadline would pass for a tick. */
 	rio_watch_away(lane);
+	rio_watch_deadlines(lane);
 	if (lane->conn && rio_conn_is_open(lane->conn))
 		waits = rio_watch_connection(lane);
 	rio_lane_log_stall(lane);

@@ -59,7 +59,7 @@ enum rio_msg_state {
  * @payload: copied up to RIO_INLINE_MAX bytes, and advertised beyond
  * @offer: or NULL
  * @control: may use the reserves and overtakes other messages; has no regions
- * @posted: set when it goes to the device, and cleared when it is queued
+ * @posted: set when its turn to go to the device comes, and cleared when it is queued
  * @state: read-only
  * @node: private
  * @ticket: private

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A descriptor's sessions, and the events that tell of their changes. */
+#include <linux/in.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -95,6 +96,9 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 			return -EAFNOSUPPORT;
 	if (arg->source.family != AF_UNSPEC && !rio_addr_import(&config->source, &arg->source))
 		return -EAFNOSUPPORT;
+	/* A kernel thread binds it, and may have any port. */
+	if (((struct sockaddr_in *)&config->source)->sin_port)
+		return -EINVAL;
 
 	config->no_auth = arg->flags & RIO_DEV_OPEN_NO_AUTH;
 	if (config->no_auth && memchr_inv(arg->key, 0, sizeof(arg->key)))

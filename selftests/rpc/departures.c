@@ -126,6 +126,17 @@ static int unload(void)
 	return syscall(SYS_delete_module, "rio", O_NONBLOCK) ? errno : 0;
 }
 
+static void close_and_unload(struct link *l)
+{
+	rio_close(rig);
+	PEER_WAIT(!unload(), "the module to unload");
+	testd_stop(server, SIGKILL);
+
+	run("modprobe rio");
+	rig_start();
+	l->session = 0;
+}
+
 TEST_F(departure, module_is_kept_while_in_use_and_unloads_after_the_last_close)
 {
 	struct link *l = start();
@@ -137,13 +148,16 @@ TEST_F(departure, module_is_kept_while_in_use_and_unloads_after_the_last_close)
 	ASSERT_EQ(EWOULDBLOCK, unload());
 
 	load_abandon();
-	rio_close(rig);
-	PEER_WAIT(!unload(), "the module to unload");
-	testd_stop(server, SIGKILL);
+	close_and_unload(l);
+}
 
-	run("modprobe rio");
-	rig_start();
-	l->session = 0;
+TEST_F(departure, module_unloads_while_a_frozen_server_is_being_told_goodbye)
+{
+	struct link *l = start();
+
+	link_wait_state(l, RIO_SESSION_CONNECTED);
+	testd_freeze(server);
+	close_and_unload(l);
 }
 
 TEST_HARNESS_MAIN

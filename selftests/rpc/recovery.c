@@ -213,6 +213,20 @@ TEST_F(recovery, calls_fail_while_the_server_is_away_too_long_and_work_when_it_i
 	link_expect_working(l);
 }
 
+TEST_F(recovery, a_failed_calls_distant_deadline_delays_no_later_timeout)
+{
+	struct link *l = link_open(CONFIG(.away_timeout_ms = peer_slow(300)), TERMS());
+	struct job *distant = job_new(l, SMALL, SMALL);
+
+	peer_unlisten(l->listener);
+	l->listener = NULL;
+	peer_close(l->peer);
+	link_wait_state(l, RIO_SESSION_RECONNECTING);
+	distant->call.timeout_ms = NEVER_MS;
+	job_expect_error(job_submit(distant), ETIMEDOUT, RIO_DID_NOT_RUN);
+	job_expect_error(job_start(l, SMALL, SMALL), ETIMEDOUT, RIO_DID_NOT_RUN);
+}
+
 TEST_F(recovery, abort_fails_all_waiters_of_a_server_that_is_gone_for_good)
 {
 	struct link *l = link_open(CONFIG(.slots = 1), TERMS());

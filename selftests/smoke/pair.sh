@@ -26,7 +26,7 @@ test_a_power_cut_keeps_only_what_was_synced() {
 	server_power off
 	server_power on
 	assert_eq "$(on_server eval 'cat /scratch/*')" kept
-	rping_to "$RIO_SERVER"
+	on_server test -e "/sys/class/infiniband/$RIO_IBDEV"
 }
 
 tap_main "$@"

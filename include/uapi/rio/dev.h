@@ -54,7 +54,7 @@ struct rio_dev_addr {
  * @size: of this structure
  * @flags: RIO_DEV_OPEN_*
  * @addrs: the addresses of one server
- * @source: the local address, or AF_UNSPEC
+ * @source: the local address, with no port, or AF_UNSPEC
  * @nr_addrs: 1 to RIO_DEV_ADDRS_MAX
  * @tos: the traffic class, up to 255
  * @lanes: connections
