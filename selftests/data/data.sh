@@ -91,13 +91,13 @@ thaw_server() {
 
 # Records the backing files' tracepoints from now on.
 watch_files() {
-	echo 'rio:rio_file_send rio:rio_file_done rio:rio_file_blocked' >$tracing/set_event
-	: >$tracing/trace
+	echo 'rio:rio_file_send rio:rio_file_done rio:rio_file_blocked' >"$tracing/set_event"
+	: >"$tracing/trace"
 }
 
 # traced REGEX [TIMES]
 traced() {
-	(($(grep -cE -e "$1" $tracing/trace || true) >= ${2:-1}))
+	(($(grep -cE -e "$1" "$tracing/trace" || true) >= ${2:-1}))
 }
 
 # await_sent PROCEDURE [TIMES]

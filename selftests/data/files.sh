@@ -25,8 +25,8 @@ test_a_program_on_the_mount_runs() {
 
 	cp /usr/bin/dash "$RIO_MNT/program"
 	for path in passthrough nopassthrough; do
-		mount_riofs $path /mnt/$path
-		assert_eq "$(/mnt/$path/program -c 'echo $((6 * 7))')" 42
+		mount_riofs "$path" "/mnt/$path"
+		assert_eq "$("/mnt/$path/program" -c 'echo $((6 * 7))')" 42
 	done
 }
 
@@ -87,7 +87,7 @@ in_flight() {
 	watch_files
 	resume
 	await_sent WRITE 4
-	! traced 'rio_file_done: .* WRITE|FSETATTR|SETATTR|FALLOCATE' || fail "$(<$tracing/trace)"
+	! traced 'rio_file_done: .* WRITE|FSETATTR|SETATTR|FALLOCATE' || fail "$(<"$tracing/trace")"
 	release_disk
 	finish
 	cmp "$RIO_TMP/local" "$file"

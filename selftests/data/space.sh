@@ -27,8 +27,8 @@ test_a_hung_disk_holds_up_only_its_writers_and_is_logged() {
 
 	serve
 	fileop "create $RIO_EXPORT/other" 'write 0 1m 1'
-	defer eval "echo $(<$stall) >$stall"
-	echo 500 >$stall
+	defer eval "echo $(<"$stall") >$stall"
+	echo 500 >"$stall"
 	begin "open-direct $file" 'write 0 1 1' pause 'write 0 64k 2'
 	hang_disk
 	mark_kernel_log
@@ -66,11 +66,11 @@ test_a_file_four_times_its_writers_memory_limit() {
 
 	serve
 	echo +memory +io >/sys/fs/cgroup/cgroup.subtree_control
-	mkdir $cgroup
-	defer wait_for rmdir $cgroup
-	echo 12M >$cgroup/memory.max
-	(echo 0 >$cgroup/cgroup.procs && write_mib 48)
-	assert_match "$(<$cgroup/memory.events)" $'\nmax [1-9]' "how often the limit was met"
+	mkdir "$cgroup"
+	defer wait_for rmdir "$cgroup"
+	echo 12M >"$cgroup/memory.max"
+	(echo 0 >"$cgroup/cgroup.procs" && write_mib 48)
+	assert_match "$(<"$cgroup/memory.events")" $'\nmax [1-9]' "how often the limit was met"
 	assert_eq "$(stat -c %s "$stored")" $((48 << 20)) "the size"
 }
 

@@ -80,7 +80,7 @@ give_up() {
 	wait "${waiters[4]}" || assert_eq "$(kill -l $?)" BUS "the signal for the fault"
 	wait_for kernel_logged 'discarded 65536 unwritten bytes of inode [0-9]+: the mount was aborted'
 	drop_mount "$RIO_MNT"
-	echo >$tracing/set_event
+	echo >"$tracing/set_event"
 	reload_rio
 }
 

@@ -37,17 +37,17 @@ test_a_mistake_gets_one_line_that_names_it() {
 
 	misuse "no command 'pong'" pong
 	misuse 'needs a HOST' ping --no-auth
-	misuse "'b' is one argument too many" ping $host b
-	misuse 'give --key FILE, or --no-auth' ping $host
-	misuse 'exclude each other' ping $host --key k --no-auth
-	misuse "'--cuont' is unknown" ping $host --cuont=1
-	misuse 'no option -z' ping $host -z
-	misuse '--count needs a value' ping $host --count
-	misuse '--no-auth takes no value' ping $host --no-auth=no
-	misuse '--port was given twice' ping $host --port 1 -p 2
-	misuse "--count takes a whole number from 1 to .*, not '0'" ping $host --count 0
-	misuse "from 1 to 65535, not '65536'" bench $host --port 65536
-	misuse "0 to 1048576 bytes.*not '2M'" bench $host --size 2M
+	misuse "'b' is one argument too many" ping "$host" b
+	misuse 'give --key FILE, or --no-auth' ping "$host"
+	misuse 'exclude each other' ping "$host" --key k --no-auth
+	misuse "'--cuont' is unknown" ping "$host" --cuont=1
+	misuse 'no option -z' ping "$host" -z
+	misuse '--count needs a value' ping "$host" --count
+	misuse '--no-auth takes no value' ping "$host" --no-auth=no
+	misuse '--port was given twice' ping "$host" --port 1 -p 2
+	misuse "--count takes a whole number from 1 to .*, not '0'" ping "$host" --count 0
+	misuse "from 1 to 65535, not '65536'" bench "$host" --port 65536
+	misuse "0 to 1048576 bytes.*not '2M'" bench "$host" --size 2M
 	misuse "--interval takes a time from 10 ms.*not 'soon'" stat --interval soon
 	misuse 'exclude each other' stat --json --prometheus
 	misuse 'needs --interval' stat --count 2

@@ -164,10 +164,10 @@ test_trace_shows_a_reply_that_beats_its_send_completion() {
 
 	[[ -e $hold ]] || skip "the module has no test hooks"
 	defer eval "echo 0 >$hold"
-	echo 1 >$hold
+	echo 1 >"$hold"
 	in_background rioctl trace -- rioctl ping "${to[@]}" -c2 -i1h --size 8k >"$out"
 	wait_for grep -q 'call 1,' "$out"
-	echo 0 >$hold
+	echo 0 >"$hold"
 	wait_for grep -q ' completed ' "$out"
 	kill "$job"
 	wait_for has_ended "$job"

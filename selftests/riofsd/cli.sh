@@ -61,24 +61,24 @@ test_several_keys_and_addresses() {
 
 test_a_state_file_that_cannot_be_trusted_is_left_alone() {
 	start_riofsd
-	wait_for test -e $state
+	wait_for test -e "$state"
 	refuses 1 "another riofsd is using port 7471" --no-auth "$RIO_EXPORT"
 	stop_riofsd
-	assert_eq "$(stat -c %a $state)" 600
-	cp $state good
-	defer rm $state
+	assert_eq "$(stat -c %a "$state")" 600
+	cp "$state" good
+	defer rm "$state"
 
-	printf '\2' | dd of=$state bs=1 seek=8 conv=notrunc status=none
+	printf '\2' | dd of="$state" bs=1 seek=8 conv=notrunc status=none
 	refuses 1 "has format version 2" --no-auth "$RIO_EXPORT"
-	{ head -c -1 good && tail -c 1 good | LC_ALL=C tr '\0-\377' '\1-\377\0'; } >$state
+	{ head -c -1 good && tail -c 1 good | LC_ALL=C tr '\0-\377' '\1-\377\0'; } >"$state"
 	refuses 1 "is damaged" --no-auth "$RIO_EXPORT"
-	: >$state
+	: >"$state"
 	refuses 1 "is damaged" --no-auth "$RIO_EXPORT"
 	[[ ! -s $state ]] || fail "riofsd replaced the file"
 
 	# What a crash in the middle of a save leaves behind.
-	cp good $state
-	echo half >$state.new
+	cp good "$state"
+	echo half >"$state.new"
 	start_riofsd
 	rioctl ping "$RIO_ADDR" --count 1 --no-auth
 }

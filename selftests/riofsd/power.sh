@@ -10,7 +10,7 @@ chunk=$((96 << 10))
 
 # The contents of piece number $1, which are like no other piece's.
 piece() {
-	dd if=source iflag=skip_bytes skip="$1" bs=$chunk count=1 status=none
+	dd if=source iflag=skip_bytes skip="$1" bs="$chunk" count=1 status=none
 }
 
 # write_piece WAY NUMBER: returns once the piece is promised to be on the disk.
@@ -29,7 +29,7 @@ read_piece() {
 	if [[ $1 == close ]]; then
 		cat "$RIO_MNT/$1/$2"
 	else
-		dd if="$RIO_MNT/$1" skip="$2" bs=$chunk count=1 iflag=fullblock status=none
+		dd if="$RIO_MNT/$1" skip="$2" bs="$chunk" count=1 iflag=fullblock status=none
 	fi
 }
 
@@ -39,7 +39,7 @@ writer() {
 
 	for ((number = 0; ; number++)); do
 		[[ ! -e stop ]] || return 0
-		if write_piece "$1" $number; then
+		if write_piece "$1" "$number"; then
 			echo "$1 $number" >>promised
 		else
 			echo "$1 $number" >>refused
