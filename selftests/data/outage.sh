@@ -26,6 +26,7 @@ test_a_silent_link_is_noticed_and_io_resumes() {
 
 # Holds back every commit on the server, until its power goes.
 hold_commits() {
+	on_server rm -f "$RIO_TMP/strace"
 	on_server eval "strace -f -e trace=fsync,fdatasync -p \$(riofsd_pid) \
 		-e inject=fsync,fdatasync:delay_enter=600s >$RIO_TMP/strace 2>&1 &
 		wait_for grep -q attached $RIO_TMP/strace"

@@ -16,6 +16,7 @@ break_connections() {
 
 # The server dies when it first tries to make data stable.
 die_at_commit() {
+	: >"$RIO_TMP/strace"
 	strace -f -e trace=fsync,fdatasync -e inject=fsync,fdatasync:signal=KILL \
 		-p "$(riofsd_pid)" >"$RIO_TMP/strace" 2>&1 &
 	wait_for grep -q attached "$RIO_TMP/strace"
