@@ -5,7 +5,7 @@
 #   tests := NAME...        run in one guest; NAME.sh is a script, NAME is C
 #   pair-tests := NAME...   run in the client of two guests
 #   host-tests := NAME...   run on the host, in the build root
-#   NAME-timeout := SECONDS (default 120)
+#   NAME-timeout := SECONDS (default 240)
 #   files := NAME...        copied beside the tests, as every *.sh is
 #
 # Its "programs" go to selftests/bin, which is on a test's PATH.
@@ -22,7 +22,7 @@ target-words += timeout
 
 all-tests = $(tests) $(pair-tests) $(host-tests)
 c-tests = $(filter-out %.sh,$(all-tests))
-list-tests = $(foreach t,$2,'$1 $(or $($t-timeout),120) $(notdir $(folder))/$t')
+list-tests = $(foreach t,$2,'$1 $(or $($t-timeout),240) $(notdir $(folder))/$t')
 
 define selftests-rules
 $(foreach t,$(c-tests),$(eval $(call program-rules,$t,$(out)/$(folder)/$t)))

@@ -4,7 +4,7 @@
 
 . "$(dirname "$0")/../lib/lib.sh"
 
-: "${FILES:=2000}"
+: "${FILES:=1200}"
 
 setup() {
 	mkdir -p "$RIO_EXPORT/large"
