@@ -6,7 +6,7 @@
 
 . "$(dirname "$0")/common.sh"
 
-: "${FSDIFF_SEED:=1}" "${FSDIFF_COUNT:=1000}"
+: "${FSDIFF_SEED:=1}" "${FSDIFF_COUNT:=2000}"
 
 describe() {
 	(cd "$1" && find . \( -type d -printf '%p %M %U:%G\n' \) -o -printf '%p %M %U:%G %n %s %l\n' |
