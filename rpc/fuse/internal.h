@@ -326,6 +326,7 @@ int rio_drain(struct rio_inode *ri, struct list_head *ops, const struct rio_wait
 /* super.c */
 extern struct workqueue_struct *rio_fuse_wq;
 struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_timeout_ms);
+void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w);
 void rio_mount_close(struct rio_mount *mount);
 void rio_mount_unbusy(struct rio_mount *mount);
 

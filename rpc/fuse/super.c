@@ -64,6 +64,11 @@ static void rio_sync_one(struct rio_inode *ri, const struct rio_wait *w)
 	rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w);
 }
 
+void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w)
+{
+	rio_mount_for_each(mount->sb, rio_sync_one, w);
+}
+
 static void rio_kick_one(struct rio_inode *ri, const struct rio_wait *w)
 {
 	spin_lock_bh(&ri->lock);
@@ -108,7 +113,7 @@ static void rio_free_inode(struct inode *inode)
 static int rio_sync_fs(struct super_block *sb, int wait)
 {
 	if (wait)
-		rio_mount_for_each(sb, rio_sync_one, RIO_WAIT_KILLABLE);
+		rio_mount_sync(sb->s_fs_info, RIO_WAIT_KILLABLE);
 	return 0;
 }
 
@@ -244,7 +249,7 @@ void rio_mount_close(struct rio_mount *mount)
 	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_ORPHAN_WAIT);
 
 	rio_mount_for_each(mount->sb, rio_release_one, NULL);
-	rio_mount_for_each(mount->sb, rio_sync_one, &w);
+	rio_mount_sync(mount, &w);
 	if (!wait_var_event_timeout(&mount->busy, !atomic_read(&mount->busy), RIO_CLOSE_WAIT))
 		rio_rpc_session_abort(mount->session);
 	kern_unmount(mount->mnt);

@@ -12,12 +12,12 @@
 #include "internal.h"
 
 /* A folio stays locked while the server fills it, hence the killable lock. */
-static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, fgf_t fgp)
+static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, fgf_t fgp,
+				    gfp_t gfp)
 {
 	for (;;) {
 		struct folio *folio = __filemap_get_folio(mapping, pos >> PAGE_SHIFT,
-							  fgp | FGP_FOR_MMAP,
-							  mapping_gfp_mask(mapping));
+							  fgp | FGP_FOR_MMAP, gfp);
 
 		if (IS_ERR(folio))
 			return folio;
@@ -32,6 +32,32 @@ static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, f
 	}
 }
 
+/*
+ * A cgroup's reclaim does not wait for our writeback, so a writer that outruns
+ * the server would be killed at its memory limit. Before it comes to that, make
+ * this file's folios fit to be freed, and then those of the whole mount.
+ *
+ * SB_I_CGROUPWB is no answer: under a strict dirty limit, it would leave a writer
+ * unthrottled on any file that another cgroup dirtied first.
+ */
+static struct folio *rio_grab_folio(struct rio_inode *ri, loff_t pos, size_t len)
+{
+	struct address_space *mapping = &ri->vfs.i_data;
+	gfp_t gfp = mapping_gfp_mask(mapping), gentle = gfp | __GFP_NORETRY | __GFP_NOWARN;
+	fgf_t fgp = FGP_CREAT | FGP_WRITE | fgf_set_order(len);
+	struct folio *folio;
+
+	folio = rio_lock_folio(mapping, pos, fgp, gentle);
+	if (folio != ERR_PTR(-ENOMEM))
+		return folio;
+	rio_sync_cache(ri, 0, LLONG_MAX, RIO_WAIT_KILLABLE);
+	folio = rio_lock_folio(mapping, pos, fgp, gentle);
+	if (folio != ERR_PTR(-ENOMEM))
+		return folio;
+	rio_mount_sync(ri->mount, RIO_WAIT_KILLABLE);
+	return rio_lock_folio(mapping, pos, fgp, gfp);
+}
+
 /* The end of the last page may hold what a mapping left there. */
 static int rio_zero_gap(struct inode *inode, loff_t pos)
 {
@@ -40,7 +66,7 @@ static int rio_zero_gap(struct inode *inode, loff_t pos)
 
 	if (pos <= size || PAGE_ALIGNED(size))
 		return 0;
-	folio = rio_lock_folio(inode->i_mapping, size, 0);
+	folio = rio_lock_folio(inode->i_mapping, size, 0, 0);
 	if (IS_ERR(folio))
 		return PTR_ERR(folio) == -ENOENT ? 0 : PTR_ERR(folio);
 	folio_zero_segment(folio, offset_in_folio(folio, size),
@@ -68,7 +94,7 @@ static ssize_t rio_write_folio(struct rio_inode *ri, loff_t pos, struct iov_iter
 	size_t len = iov_iter_count(from), offset;
 	struct folio *folio;
 
-	folio = rio_lock_folio(mapping, pos, FGP_CREAT | FGP_WRITE | fgf_set_order(len));
+	folio = rio_grab_folio(ri, pos, len);
 	if (IS_ERR(folio))
 		return PTR_ERR(folio);
 

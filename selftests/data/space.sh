@@ -56,21 +56,35 @@ test_writeback_outlasts_a_servers_lack_of_memory() {
 	fileop "open $stored" 'read 0 256k 2'
 }
 
-# write_mib COUNT: from a source that no page cache holds.
-write_mib() {
-	dd if=/dev/zero of="$file" bs=1M count="$1" conv=fsync status=none
+# print_mib COUNT: from a source that no page cache holds.
+print_mib() {
+	exec dd if=/dev/zero bs=1M count="$1" conv=fsync status=none
 }
 
+ended_or_syncs() {
+	has_ended "$1" || grep rio_drain "/proc/$1/stack"
+}
+
+# While the disk hangs, the writer's cgroup fills with pages that cannot be freed.
 test_a_file_four_times_its_writers_memory_limit() {
-	local cgroup=/sys/fs/cgroup/writer
+	local cgroup=/sys/fs/cgroup/writer writer
 
 	serve
-	echo +memory +io >/sys/fs/cgroup/cgroup.subtree_control
+	# A mount that has written nothing yet would have a dirty limit of nothing.
+	echo 30 | tee /sys/class/bdi/rio-*/min_ratio >/dev/null
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$cgroup"
 	defer wait_for rmdir "$cgroup"
 	echo 12M >"$cgroup/memory.max"
-	(echo 0 >"$cgroup/cgroup.procs" && write_mib 48)
+	(echo 0 >"$cgroup/cgroup.procs" && kill -STOP "$BASHPID" && print_mib 48) >"$file" &
+	writer=$!
+	wait_for in_state "$writer" T
+	hang_disk
+	resume "$writer"
+	wait_for -t 30 ended_or_syncs "$writer"
 	assert_match "$(<"$cgroup/memory.events")" $'\nmax [1-9]' "how often the limit was met"
+	release_disk
+	wait "$writer"
 	assert_eq "$(stat -c %s "$stored")" $((48 << 20)) "the size"
 }
 
@@ -81,7 +95,7 @@ if [[ ${RIO_LONG:-} ]]; then
 
 		mib=$(awk '/^MemTotal/ { print int($2 / 256) }' /proc/meminfo)
 		serve
-		write_mib "$mib"
+		(print_mib "$mib" >"$file")
 		assert_eq "$(stat -c %s "$stored")" $((mib << 20)) "the size"
 	}
 fi
