@@ -106,13 +106,14 @@ static enum rio_refusal rio_peer_welcome(struct rio_peer *peer, const struct rio
 static enum rio_refusal rio_peer_hello(struct rio_peer *peer, const struct rio_rpc_hello *hello)
 {
 	struct rio_rpc_challenge *challenge = &peer->transcript.challenge;
-	bool has_key = hello->flags & RIO_RPC_HELLO_F_KEY;
+	bool no_auth = peer->server->config.no_auth;
+	enum rio_refusal reason = rio_hello_refusal(hello, no_auth);
 
+	if (reason)
+		return reason;
 	peer->transcript.hello = *hello;
-	if (peer->server->config.no_auth)
-		return has_key ? RIO_REFUSE_KEY_UNUSED : rio_peer_welcome(peer, NULL);
-	if (!has_key)
-		return RIO_REFUSE_KEY_NEEDED;
+	if (no_auth)
+		return rio_peer_welcome(peer, NULL);
 	challenge->type = RIO_RPC_CHALLENGE;
 	get_random_bytes(challenge->nonce, sizeof(challenge->nonce));
 	peer->challenged = true;

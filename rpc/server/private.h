@@ -19,6 +19,7 @@
 #include <rio/compat.h>
 #include <rio/link.h>
 #include <rio/proto/connect.h>
+#include <rio/proto/server.h>
 #include <rio/proto/slot.h>
 #include <rio/server.h>
 #include <rio/stats.h>

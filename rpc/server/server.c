@@ -3,7 +3,6 @@
  * Starting and stopping a server.
  */
 #include <linux/nsproxy.h>
-#include <linux/sizes.h>
 
 #include "private.h"
 
@@ -27,22 +26,13 @@ static bool rio_srv_services_valid(const struct rio_rpc_server_config *config)
 
 static bool rio_srv_configure(struct rio_rpc_server_config *config)
 {
-	config->max_payload = config->max_payload ?: RIO_PAYLOAD_MAX;
-	config->depth = config->depth ?: 126;
-	config->slots = config->slots ?: 256;
-	config->lease_ms = config->lease_ms ?: 90000;
-	config->keepalive_ms = config->keepalive_ms ?: 30000;
-	config->handshake_ms = config->handshake_ms ?: 10000;
-	config->stall_ms = config->stall_ms ?: 30000;
-	config->max_sessions = config->max_sessions ?: 4096;
-	config->max_handshakes = config->max_handshakes ?: 256;
-	config->lane_memory = config->lane_memory ?: SZ_32M;
-	config->receive_memory = config->receive_memory ?: SZ_64M;
+	rio_server_fill_defaults(config);
+	config->lane_memory = config->lane_memory ?: RIO_SERVER_CLIENT_MEMORY;
 
 	return config->max_payload >= RIO_INLINE_MAX && config->max_payload <= RIO_PAYLOAD_MAX &&
 	       config->depth >= RIO_CREDITS_MIN && config->depth <= RIO_CREDITS_MAX &&
 	       config->slots <= RIO_RPC_SLOTS_MAX && config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS &&
-	       rio_srv_services_valid(config);
+	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS && rio_srv_services_valid(config);
 }
 
 static struct rio_links *rio_srv_create_links(struct rio_rpc_server *server)

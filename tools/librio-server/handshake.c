@@ -52,13 +52,13 @@ static enum rio_refusal welcome(struct rs_conn *conn, const struct rs_key *key)
 static enum rio_refusal take_hello(struct rs_conn *conn, const struct rio_rpc_hello *hello)
 {
 	struct rio_rpc_challenge *msg = &conn->transcript.challenge;
-	bool has_key = hello->flags & RIO_RPC_HELLO_F_KEY;
+	enum rio_refusal reason = rio_hello_refusal(hello, conn->srv->config.no_auth);
 
+	if (reason)
+		return reason;
 	conn->transcript.hello = *hello;
 	if (conn->srv->config.no_auth)
-		return has_key ? RIO_REFUSE_KEY_UNUSED : welcome(conn, NULL);
-	if (!has_key)
-		return RIO_REFUSE_KEY_NEEDED;
+		return welcome(conn, NULL);
 	msg->type = RIO_RPC_CHALLENGE;
 	if (RAND_bytes(msg->nonce, sizeof(msg->nonce)) != 1)
 		return RIO_REFUSE_RESOURCES;

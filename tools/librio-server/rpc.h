@@ -3,6 +3,7 @@
 #ifndef RS_RPC_H
 #define RS_RPC_H
 
+#include <rio/proto/server.h>
 #include <rio/proto/slot.h>
 
 #include "transport.h"

@@ -7,17 +7,8 @@
 static void fill_defaults(struct rio_server_config *c)
 {
 	c->log = c->log ?: rs_log_to_stderr;
-	c->max_payload = c->max_payload ?: RIO_PAYLOAD_MAX;
-	c->depth = c->depth ?: 126;
-	c->slots = c->slots ?: 256;
-	c->lease_ms = c->lease_ms ?: 90000;
-	c->keepalive_ms = c->keepalive_ms ?: 30000;
-	c->handshake_ms = c->handshake_ms ?: 10000;
-	c->stall_ms = c->stall_ms ?: 30000;
-	c->max_sessions = c->max_sessions ?: 4096;
-	c->max_handshakes = c->max_handshakes ?: 256;
-	c->session_memory = c->session_memory ?: 32 << 20;
-	c->receive_memory = c->receive_memory ?: 64 << 20;
+	c->session_memory = c->session_memory ?: RIO_SERVER_CLIENT_MEMORY;
+	rio_server_fill_defaults(c);
 }
 
 static bool within(struct rio_server *srv, const char *name, uint64_t value, uint64_t min,

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/* What a client may expect of either server: the module's and the library's. */
+#ifndef _RIO_PROTO_SERVER_H
+#define _RIO_PROTO_SERVER_H
+
+#include <rio/proto/base.h>
+#include <rio/rpc.h>
+
+#define RIO_SERVER_CLIENT_MEMORY	(32U << 20)
+
+/* Fills in the members that both servers' configurations have, where they are 0. */
+#define rio_server_fill_defaults(config) do {				\
+	__typeof__(config) c_ = (config);				\
+									\
+	c_->max_payload = c_->max_payload ?: RIO_PAYLOAD_MAX;		\
+	c_->depth = c_->depth ?: 126;					\
+	c_->slots = c_->slots ?: 256;					\
+	c_->lease_ms = c_->lease_ms ?: 90000;				\
+	c_->keepalive_ms = c_->keepalive_ms ?: 30000;			\
+	c_->handshake_ms = c_->handshake_ms ?: 10000;			\
+	c_->stall_ms = c_->stall_ms ?: 30000;				\
+	c_->max_sessions = c_->max_sessions ?: 4096;			\
+	c_->max_handshakes = c_->max_handshakes ?: 256;			\
+	c_->receive_memory = c_->receive_memory ?: 64U << 20;		\
+} while (0)
+
+/* Running without a key takes the word of both sides. */
+static inline enum rio_refusal rio_hello_refusal(const struct rio_rpc_hello *hello, bool no_auth)
+{
+	if (hello->flags & RIO_RPC_HELLO_F_KEY)
+		return no_auth ? RIO_REFUSE_KEY_UNUSED : RIO_REFUSE_NONE;
+	return no_auth ? RIO_REFUSE_NONE : RIO_REFUSE_KEY_NEEDED;
+}
+
+#endif /* _RIO_PROTO_SERVER_H */
