@@ -29,21 +29,24 @@ make_copy() {
 		selftests/lab/lab run
 }
 
+# run_test TESTS CASE LOG [PART]
 run_test() {
-	T=$1 CASE=$2 PROVIDER=${PROVIDER:-rxe} "$copy/selftests/lab/lab" test >"$3" 2>&1
+	T=$1 CASE=$2 PART=${4:-} PROVIDER=${PROVIDER:-rxe} "$copy/selftests/lab/lab" test >"$3" 2>&1
 }
 
 # Sets $verdict to what is wrong, or to nothing if the bug was caught.
 judge() {
-	local patch=$1 test=$2 case=$3 says=$4 log=$5
+	local patch=$1 test=$2 case=$3 says=$4 log=$5 part=
 
+	# A test on the host needs neither the module nor the tools to be built again.
+	! grep -aq "^ok  *host $test " "$work/unpatched.log" || part=selftests/${test%/*}
 	verdict=
 	if ! grep -aqE "^ok +[a-z]+ $test " "$work/unpatched.log"; then
 		verdict="the test does not pass without the bug"
 		cp "$work/unpatched.log" "$log"
 	elif ! make_copy "$patch" >"$log" 2>&1; then
 		verdict="the patch no longer applies"
-	elif run_test "$test" "$case" "$log"; then
+	elif run_test "$test" "$case" "$log" "$part"; then
 		verdict="it survives"
 	elif ! grep -aq '^FAIL ' "$log"; then
 		verdict="it does not build, or the case did not run"

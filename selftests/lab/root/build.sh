@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # build.sh [module | user | FOLDER]...   compiles these parts, or all of them
-# build.sh --stage RUN                   compiles all, and makes the guests' disks
+# build.sh --stage RUN [PART]...         the same, and then makes the guests' disks
 # Runs in the root.
 
 set -euo pipefail
@@ -14,6 +14,7 @@ modules=/build/module-$KERNEL-$([[ ${HOOKS:?} == 1 ]] && echo hooks || echo rele
 build() {
 	local part
 
+	(($#)) || set -- module user
 	for part in "${@%/}"; do
 		case $part in
 		module) make_modules "$modules" "$HOOKS" ;;
@@ -68,10 +69,8 @@ stage() {
 
 if [[ ${1:-} == --stage ]]; then
 	make+=(-s V=)
-	build module user
+	build "${@:3}"
 	stage "$2"
-elif (($#)); then
-	build "$@"
 else
-	build module user
+	build "$@"
 fi
