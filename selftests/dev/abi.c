@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizes, flags, limits and privileges of the ioctls. */
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "fixture.h"
@@ -94,6 +95,9 @@ TEST_F(dev, an_open_checks_its_fields)
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.nr_addrs = RIO_DEV_ADDRS_MAX + 1));
 	EXPECT_EQ(-EAFNOSUPPORT, CHANGED(SESSION_OPEN, arg.open.nr_addrs = 2));
 	EXPECT_EQ(-EAFNOSUPPORT, CHANGED(SESSION_OPEN, arg.open.source.family = 1));
+	/* The port is the first field after the family. */
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN,
+				   (arg.open.source = (struct rio_dev_addr){ AF_INET, { 0, 22 } })));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.tos = 256));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.lanes = RIO_RPC_LANES_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.slots = RIO_RPC_SLOTS_MAX + 1));

@@ -260,4 +260,26 @@ TEST_F(regions, old_address_is_refused_when_its_rkey_comes_round_again)
 	job_serve(l, j);
 }
 
+/* A server that could guess the next address could end a region before it is registered. */
+TEST_F(regions, next_address_does_not_follow_from_earlier_ones)
+{
+	struct link *l = link_open(CONFIG(.queue_depth = 4), TERMS());
+	struct job *j = job_start(l, 0, PEER_INLINE_MAX + 1);
+	struct peer_frame call = job_arrives(l, j);
+	uint64_t steps[16];
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		uint64_t before = call.offer.addr;
+
+		peer_send(l->peer, peer_reply(&call));
+		job_expect_echo(j);
+		call = job_arrives(l, job_submit(j));
+		steps[i] = call.offer.addr - before;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			ASSERT_NE(steps[earlier], steps[i]);
+	}
+	peer_send(l->peer, peer_reply(&call));
+	job_expect_echo(j);
+}
+
 TEST_HARNESS_MAIN
