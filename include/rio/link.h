@@ -120,6 +120,7 @@ struct rio_link_msg {
 
 struct rio_links *rio_links_create(const struct rio_links_config *config);
 int rio_links_listen(struct rio_links *links, const struct sockaddr_storage *addr);
+__printf(2, 3) void rio_links_warn(struct rio_links *links, const char *fmt, ...);
 void rio_links_stop(struct rio_links *links, u32 timeout_ms);
 bool rio_links_stopping(const struct rio_links *links);
 void rio_links_destroy(struct rio_links *links);

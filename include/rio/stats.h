@@ -72,8 +72,12 @@
 	X(mrs_in_use)								\
 	X(exposed_regions)							\
 	X(server_connections)							\
+	X(server_handshakes)	/* of those, yet to prove a key */		\
 	X(server_sessions)							\
 	X(server_requests)							\
+	X(server_running)	/* of those, with their handlers, */		\
+	X(server_cached_replies) /* or answered and kept */			\
+	X(server_credits)							\
 	X(server_pages)								\
 	X(server_receives)							\
 	X(server_shared_queues)							\
@@ -100,6 +104,7 @@ struct rio_stats {
 DECLARE_PER_CPU(struct rio_stats, rio_stats);
 
 #define rio_stat_add(name, n)	this_cpu_add(rio_stats.value[RIO_STAT_##name], n)
+#define rio_stat_sub(name, n)	this_cpu_sub(rio_stats.value[RIO_STAT_##name], n)
 #define rio_stat_inc(name)	this_cpu_inc(rio_stats.value[RIO_STAT_##name])
 #define rio_stat_dec(name)	this_cpu_dec(rio_stats.value[RIO_STAT_##name])
 

@@ -88,6 +88,7 @@ void rio_link_end_surety(struct rio_link *link)
 
 	mutex_lock(&links->lock);
 	links->nr_unproven--;
+	rio_stat_dec(server_handshakes);
 	if (link->surety) {
 		rio_rxq_withdraw(link->rxq, link->surety);
 		links->nr_sureties--;
@@ -145,9 +146,11 @@ static int rio_link_create_queues(struct rio_link *link)
 	link->cq = cq;
 	err = rio_link_join_rxq(link) ?: rio_link_create_qp(link) ?:
 	      rio_rxq_promise(link->rxq, RIO_CREDITS_MIN);
-	if (!err)
-		link->window = RIO_CREDITS_MIN;
-	return err;
+	if (err)
+		return err;
+	link->window = RIO_CREDITS_MIN;
+	rio_stat_add(server_credits, RIO_CREDITS_MIN);
+	return 0;
 }
 
 /* @param gives the READ depths from this side's point of view. */
@@ -191,14 +194,14 @@ static int rio_link_accept(struct rio_link *link, const struct rdma_conn_param *
 	return rio_link_create_queues(link) ?: rio_step(rdma_accept(link->id, &param));
 }
 
-static void rio_reject(struct rdma_cm_id *id, enum rio_refusal reason)
+static void rio_reject(struct rio_links *links, struct rdma_cm_id *id, enum rio_refusal reason)
 {
 	struct rio_reject wire;
 
 	rio_stat_inc(server_refusals);
 	if (reason != RIO_REFUSE_STOPPING)
-		pr_warn_ratelimited("server: refused %pISpc: %s\n", &id->route.addr.dst_addr,
-				    rio_refusal_text(reason));
+		rio_links_warn(links, "refused %pISpc: %s", &id->route.addr.dst_addr,
+			       rio_refusal_text(reason));
 	rio_reject_build(&wire, reason);
 	rdma_reject(id, &wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
 }
@@ -237,6 +240,7 @@ static enum rio_refusal rio_link_enter(struct rio_link *link)
 		links->nr_unproven++;
 		list_add_tail(&link->node, &links->links);
 		rio_stat_inc(server_connections);
+		rio_stat_inc(server_handshakes);
 	}
 	mutex_unlock(&links->lock);
 	return reason;
@@ -266,7 +270,7 @@ int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
 	id->context = link;
 	id->event_handler = rio_link_event;
 	if (rio_link_accept(link, param)) {
-		rio_reject(id, RIO_REFUSE_RESOURCES);
+		rio_reject(links, id, RIO_REFUSE_RESOURCES);
 		rio_link_close(link);
 	}
 	queue_delayed_work(links->wq, &link->work, RIO_LINK_TICK);
@@ -276,7 +280,7 @@ int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
 unlock:
 	mutex_unlock(&link->lock);
 reject:
-	rio_reject(id, reason);
+	rio_reject(links, id, reason);
 	kfree(link);
 	return -ECONNREFUSED;
 }

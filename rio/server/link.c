@@ -50,7 +50,7 @@ void rio_link_fail(struct rio_link *link, const char *fmt, ...)
 	va_start(args, fmt);
 	vaf.fmt = fmt;
 	vaf.va = &args;
-	pr_warn_ratelimited("server: closed %pISpc: %pV\n", &link->info.peer, &vaf);
+	rio_links_warn(link->links, "closed %pISpc: %pV", &link->info.peer, &vaf);
 	va_end(args);
 }
 
@@ -59,7 +59,7 @@ void rio_link_violation(struct rio_link *link, const char *cause)
 {
 	rio_link_mark(link);
 	rio_stat_inc(server_protocol_errors);
-	pr_warn_ratelimited("server: closed %pISpc: protocol error: %s\n", &link->info.peer, cause);
+	rio_links_warn(link->links, "closed %pISpc: protocol error: %s", &link->info.peer, cause);
 }
 
 void rio_link_wc_error(struct rio_link *link, const struct ib_wc *wc)
@@ -208,6 +208,7 @@ static void rio_link_free_queues(struct rio_link *link)
 	if (link->window) {
 		rio_link_shrink(link, link->window - RIO_CREDITS_MIN);
 		rio_rxq_withdraw(link->rxq, RIO_CREDITS_MIN);
+		rio_stat_sub(server_credits, RIO_CREDITS_MIN);
 	}
 	if (link->rxq)
 		rio_rxq_leave(link->rxq);

@@ -124,12 +124,27 @@ struct rio_links *rio_links_create(const struct rio_links_config *config)
 	}
 	links->config = *config;
 	get_net(config->net);
+	ratelimit_default_init(&links->log_limit);
 	mutex_init(&links->lock);
 	INIT_LIST_HEAD(&links->listeners);
 	INIT_LIST_HEAD(&links->links);
 	INIT_LIST_HEAD(&links->shared);
 	init_waitqueue_head(&links->wait);
 	return links;
+}
+
+/* Log one line, unless this set has logged too many lately. */
+void rio_links_warn(struct rio_links *links, const char *fmt, ...)
+{
+	struct va_format vaf = { .fmt = fmt };
+	va_list args;
+
+	if (!__ratelimit(&links->log_limit))
+		return;
+	va_start(args, fmt);
+	vaf.va = &args;
+	pr_warn("server: %pV\n", &vaf);
+	va_end(args);
 }
 
 /* Refuse new connections, then apply @fn to each link. */

@@ -9,6 +9,7 @@
 
 #include <linux/completion.h>
 #include <linux/mutex.h>
+#include <linux/ratelimit.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
@@ -28,6 +29,7 @@
  * struct rio_links - a server's listeners and links
  * @config: constant
  * @wq: for all their work
+ * @log_limit: its own, so that the clients of one server cannot silence another
  * @lock: guards the lists, @nr_unproven and @nr_sureties
  * @listeners: all of them
  * @links: all of them
@@ -41,6 +43,7 @@
 struct rio_links {
 	struct rio_links_config config;
 	struct workqueue_struct *wq;
+	struct ratelimit_state log_limit;
 	struct mutex lock;
 	struct list_head listeners;
 	struct list_head links;

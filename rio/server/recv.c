@@ -18,6 +18,7 @@ static void rio_link_grow(struct rio_link *link)
 	if (more && !rio_rxq_promise(link->rxq, more)) {
 		atomic_add(more, &links->extra_credits);
 		link->window += more;
+		rio_stat_add(server_credits, more);
 		while (more--)
 			rio_credits_posted(&link->credits);
 	}
@@ -29,6 +30,7 @@ void rio_link_shrink(struct rio_link *link, unsigned int count)
 	rio_rxq_withdraw(link->rxq, count);
 	atomic_sub(count, &link->links->extra_credits);
 	link->window -= count;
+	rio_stat_sub(server_credits, count);
 }
 
 /* Return: NULL, or the rule that the frame breaks. */

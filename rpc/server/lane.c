@@ -119,7 +119,7 @@ void rio_srv_lane_stop(struct rio_srv_lane *lane, enum rio_refusal reason)
 	rio_srv_lane_lock(lane);
 	if (lane->link) {
 		if (reason)
-			rio_srv_refuse(lane->link, reason);
+			rio_srv_refuse(lane->session->server, lane->link, reason);
 		else
 			rio_link_close(lane->link);
 		rio_srv_lane_detach(lane);

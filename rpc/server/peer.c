@@ -27,13 +27,13 @@ struct rio_peer {
 };
 
 /* Tell a peer why it is not served, and disconnect once it knows. */
-void rio_srv_refuse(struct rio_link *link, enum rio_refusal reason)
+void rio_srv_refuse(struct rio_rpc_server *server, struct rio_link *link, enum rio_refusal reason)
 {
 	struct rio_rpc_notice notice = { .type = RIO_RPC_REFUSE, .reason = cpu_to_le16(reason) };
 
 	rio_stat_inc(server_refusals);
-	pr_warn_ratelimited("server: refused %pISpc: %s\n", &rio_link_info(link)->peer,
-			    rio_refusal_text(reason));
+	rio_links_warn(server->links, "refused %pISpc: %s", &rio_link_info(link)->peer,
+		       rio_refusal_text(reason));
 	rio_link_part(link);
 	rio_srv_send_control(link, &notice, sizeof(notice));
 	rio_link_push(link);
@@ -130,7 +130,7 @@ static void rio_peer_handshake(struct rio_peer *peer, const union rio_rpc_header
 	else if (peer->challenged && header->type == RIO_RPC_PROOF)
 		reason = rio_peer_welcome(peer, &header->proof);
 	if (reason)
-		rio_srv_refuse(peer->link, reason);
+		rio_srv_refuse(peer->server, peer->link, reason);
 }
 
 /* Return: the peer's lane, locked, if the peer's link is its present one; else NULL. */

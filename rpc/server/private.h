@@ -211,7 +211,7 @@ void rio_srv_keys_free(struct rio_srv_key *keys, unsigned int count);
 
 /* peer.c */
 extern const struct rio_link_ops rio_peer_ops;
-void rio_srv_refuse(struct rio_link *link, enum rio_refusal reason);
+void rio_srv_refuse(struct rio_rpc_server *server, struct rio_link *link, enum rio_refusal reason);
 
 /* session.c */
 enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_link *link,

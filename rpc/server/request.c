@@ -47,6 +47,8 @@ void rio_srv_request_free(struct rio_srv_request *req)
 	rio_srv_slot(req->lane, req->pub.xid)->req = NULL;
 	rio_pages_put(req->payload);
 	rio_pages_put(req->reply);
+	if (req->state == RIO_REQUEST_CACHED)
+		rio_stat_dec(server_cached_replies);
 	rio_stat_dec(server_requests);
 	kfree(req);
 }
@@ -54,6 +56,7 @@ void rio_srv_request_free(struct rio_srv_request *req)
 static void rio_srv_request_cache(struct rio_srv_request *req)
 {
 	req->state = RIO_REQUEST_CACHED;
+	rio_stat_inc(server_cached_replies);
 	rio_pages_put(req->payload);
 	req->payload = NULL;
 	if (!req->answer.reply_len || req->answer.reply_len > req->pub.reply.len) {
@@ -71,6 +74,8 @@ void rio_srv_request_finish(struct rio_srv_request *req)
 
 	list_del_init_careful(&req->node);
 	list_del(&req->queue_node);
+	if (req->state == RIO_REQUEST_RUNNING)
+		rio_stat_dec(server_running);
 	if (verdict == RIO_SLOT_REPLY)
 		rio_srv_send_answer(req, &req->regions);
 	else if (verdict == RIO_SLOT_REPLY_CANCELLED)
@@ -112,6 +117,7 @@ static void rio_srv_request_start(struct rio_srv_request *req)
 	if (req->reply)
 		req->pub.reply = req->reply->buf;
 	rio_stat_inc(server_handlers_run);
+	rio_stat_inc(server_running);
 	req->service->handle(req->service->arg, &req->pub);
 }
 
