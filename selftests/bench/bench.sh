@@ -49,7 +49,8 @@ cells_of() {
 choose_stacks() {
 	local stack wanted
 
-	read -ra wanted <<<"${stacks:-riofs riofs-daemon riofs-nconnect nfs nvme rnbd kernel-api librio verbs}"
+	read -ra wanted <<<"$stacks"
+	[[ $stacks ]] || wanted=(riofs{,-daemon,-nconnect} nfs nvme rnbd kernel-{api,server} librio verbs)
 	chosen=()
 	for stack in "${wanted[@]}"; do
 		[[ ${classes[$stack]:-} ]] || fail "bench.sh: '$stack' is not one of: ${!classes[*]}"

@@ -12,6 +12,7 @@ def targets: [
 	["^(create|stat|unlink|list)$", "riofs", "nfs", 0.7],
 	["^call-64-d1$", "kernel-api", "verbs", 0.8],
 	["^call-64-d32$", "librio", "kernel-api", 0.8],
+	["^call-64", "kernel-server", "kernel-api", null],
 	["^call-64-d1024$", "kernel-api", "call-64-d32", 0.91],
 	["^buffered-read-640m$", "riofs", "buffered-read", 0.91]
 ];

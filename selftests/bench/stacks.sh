@@ -12,6 +12,7 @@ declare -A classes=(
 	[nvme]=storage
 	[rnbd]=storage
 	[kernel-api]=calls
+	[kernel-server]=calls
 	[librio]=calls
 	[verbs]=calls
 )
@@ -20,12 +21,13 @@ declare -A classes=(
 declare -A servers=(
 	[riofs]=riofsd [riofs-daemon]=riofsd [riofs-nconnect]=riofsd
 	[nfs]=nfsd [nvme]=nvmet [rnbd]=rnbd [kernel-api]=diag [librio]=diag [verbs]=verbs
+	[kernel-server]=ktestd
 )
 
 data=/run/rio-bench/data
 mountpoint=/run/rio-bench/mnt
 nqn=nqn.2014-08.org.nvmexpress:rio-bench
-diag_port=7472
+diag_port=7472 ktestd_port=7473
 
 # daemon COMMAND...: a server that listens through the RDMA connection manager.
 daemon() {
@@ -40,6 +42,11 @@ serve_riofsd() {
 
 serve_diag() {
 	daemon rio-testd --listen "$server" --no-auth --port $diag_port
+}
+
+serve_ktestd() {
+	modprobe --first-time rio_ktestd address="$server" port=$ktestd_port
+	defer rmmod rio_ktestd
 }
 
 # riofs_with OPTIONS

@@ -85,9 +85,13 @@ tool_churn() {
 }
 
 calls_kernel-api() {
-	modprobe rio_bench server="$server" port="$diag_port" count="$2" depth="$3"
+	modprobe rio_bench server="$server" port="${4:-$diag_port}" count="$2" depth="$3"
 	record "$1" "$(($2 * 1000000000 / $(</sys/module/rio_bench/parameters/ns)))"
 	rmmod rio_bench
+}
+
+calls_kernel-server() {
+	calls_kernel-api "$@" "$ktestd_port"
 }
 
 calls_librio() {

@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-tests := kserver.sh
+tests := kserver.sh scenarios.sh
 kserver.sh-timeout := 300
+scenarios.sh-timeout := 600

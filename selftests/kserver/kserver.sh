@@ -47,10 +47,6 @@ start_load() {
 	makes_progress
 }
 
-secret_of() {
-	grep -oE '[0-9a-f]{64}' "$1"
-}
-
 echoes_every_size() {
 	local size
 
@@ -119,6 +115,19 @@ test_the_device_goes_under_load_and_the_address_is_taken_up_again() {
 	remove_rdma_device
 	add_rdma_device
 	makes_progress
+}
+
+test_each_step_of_its_start_fails_in_turn() {
+	local step=0 hook=/sys/kernel/debug/rio/fail_step
+
+	defer eval "echo 0 >$hook"
+	defer stop_server
+	until echo $((++step)) >$hook && modprobe rio_ktestd 2>"$RIO_TMP/error"; do
+		assert_match "$(<"$RIO_TMP/error")" 'Cannot allocate memory'
+		stop_server
+	done
+	assert_ge "$(<$hook)" 1 "what is left of the countdown"
+	assert_ge "$step" 8 "the number of steps"
 }
 
 test_the_example_modules_work_with_the_example_program() {

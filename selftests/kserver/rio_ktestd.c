@@ -43,9 +43,9 @@ module_param(port, charp, 0);
 static DEFINE_MUTEX(lock);	/* guards all that follows but the server */
 static LIST_HEAD(calls);
 static bool hold;
-static unsigned int runs, cancels, held;
+static unsigned int runs, interrupts, held;
 module_param(runs, uint, 0444);
-module_param(cancels, uint, 0444);
+module_param(interrupts, uint, 0444);
 module_param(held, uint, 0444);
 
 static struct rio_rpc_server *server;
@@ -82,7 +82,7 @@ static void ktestd_handle(void *arg, struct rio_rpc_request *req)
 static void ktestd_cancel(void *arg, struct rio_rpc_request *req)
 {
 	mutex_lock(&lock);
-	cancels++;
+	interrupts++;
 	mutex_unlock(&lock);
 }
 

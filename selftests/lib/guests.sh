@@ -2,6 +2,20 @@
 # Reaching the server guest from the client. This does not use the RDMA link, so it
 # works while a test drops that link's packets.
 
+second_net=203.0.113
+
+has_two_guests() {
+	[[ $RIO_SERVER != "$RIO_ADDR" ]]
+}
+
+# Puts an RDMA device on the spare cable until the test ends. The guest's number is the
+# last byte of its address.
+add_second_link() {
+	ip link set spare up
+	ip address add "$second_net.${RIO_ADDR##*.}/24" dev spare
+	rdma link add second type "$RIO_PROVIDER" netdev spare
+}
+
 connect_to_server() {
 	exec {server}<>/dev/tcp/198.51.100.2/7000
 }
@@ -12,7 +26,7 @@ connect_to_server() {
 on_server() {
 	local server status errors
 
-	if [[ $RIO_SERVER == "$RIO_ADDR" ]]; then
+	if ! has_two_guests; then
 		"$@"
 		return
 	fi
@@ -33,7 +47,7 @@ on_server() {
 server_power() {
 	local status
 
-	[[ $RIO_SERVER != "$RIO_ADDR" ]] || fail "server_power needs two guests"
+	has_two_guests || fail "server_power needs two guests"
 	[[ $1 == on || $1 == off ]] || fail "server_power takes on or off, not '$1'"
 	echo "@@lab@@ power $1" >/run/lab/output
 	read -r status </run/lab/power

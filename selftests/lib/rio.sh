@@ -103,6 +103,11 @@ counter_reaches() {
 	value=$(counter "$1") && echo "$1 is $value" && ((value >= $2))
 }
 
+# secret_of KEYFILE: in hexadecimal, as the tests' modules take it.
+secret_of() {
+	grep -oE '[0-9a-f]{64}' "$1"
+}
+
 # reload_rio [PARAMETER=VALUE]...: also zeroes the counters.
 reload_rio() {
 	[[ ! -d /sys/module/rio ]] || wait_for rmmod rio

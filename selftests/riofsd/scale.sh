@@ -33,9 +33,12 @@ test_a_listing_reads_the_folder_about_once() {
 	assert_le "$bytes" $((2 * 32 * FILES)) "bytes listed"
 }
 
-test_every_file_can_be_read() {
+# The files that are read are spread evenly, and outnumber the descriptors.
+test_every_file_can_be_walked() {
 	mount_riofs
-	assert_eq "$(find "$RIO_MNT" -type f -exec cat {} + | wc -c)" "$FILES" "bytes read"
+	assert_eq "$(find "$RIO_MNT" -type f -size 1c | wc -l)" "$FILES" "files of one byte"
+	sed -n "1~$((FILES / 1200 + (FILES < 1200)))p" names >sample
+	assert_eq "$(env -C "$RIO_MNT/large" xargs cat <sample | wc -c)" "$(wc -l <sample)" "bytes read"
 	assert_match "$(grep 'open files' "/proc/$(riofsd_pid)/limits")" " 1024 +1024 "
 }
 

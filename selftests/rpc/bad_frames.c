@@ -148,10 +148,10 @@ TEST_F(credits, client_that_returns_none_is_dropped_at_a_deadline)
 	p = host_open(&lanes[1], TERMS(.credits = 4));
 
 	p->stingy = true;
-	host.hold = true;
+	host_hold();
 	peer_send(p, host_call(peer_xid(0, 1), 0, 0));
 	peer_send(p, host_call(peer_xid(1, 1), 0, 0));
-	host_wait_held(2);
+	host_wait_counter("held", 2);
 	host_answer();
 	host_expect_working(other, peer_xid(0, 1));
 

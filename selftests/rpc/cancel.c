@@ -155,12 +155,12 @@ TEST_F(cancel, real_server_gives_up_the_pages_while_its_handler_is_stuck)
 
 	host_start(SERVER(), NULL);
 	l = host_link(CONFIG(.slots = 1));
-	host.hold = true;
+	host_hold();
 	j = job_start(l, LARGE, LARGE);
-	host_wait_held(1);
+	host_wait_counter("held", 1);
 	job_cancel(j);
 	job_expect_error(j, ECANCELED, RIO_MAY_HAVE_RUN);
-	ASSERT_EQ(1, host.cancels);
+	host_wait_counter("interrupts", 1);
 	ASSERT_EQ(1, counter("slots_in_use"));
 
 	host_answer();

@@ -56,7 +56,7 @@ TEST_F(terms, are_rejected_by_the_server_with_the_reason)
 	unsigned int reason;
 
 	host_start(SERVER(), NULL);
-	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host.port, &variant->terms, &reason));
+	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host_port, &variant->terms, &reason));
 	ASSERT_EQ(variant->reason, reason);
 	host_expect_log(variant->text);
 }
@@ -197,7 +197,7 @@ TEST_F(keys, give_the_reason_on_both_sides)
 	expect_never_connected(l, variant->text);
 	ASSERT_EQ(-variant->error, link_info(l).error);
 	host_expect_log(variant->text);
-	ASSERT_EQ(0, host.runs);
+	ASSERT_EQ(0, host_counter("runs"));
 }
 
 SCENARIOS(server) {};
@@ -273,14 +273,14 @@ TEST_F(server, ends_only_the_sessions_of_a_revoked_key)
 	host_set_keys(key, other_key);
 	kept = host_link(CONFIG(.key = key));
 	revoked = host_link(CONFIG(.key = other_key));
-	host.hold = true;
+	host_hold();
 	j = job_start(revoked, LARGE, LARGE);
-	host_wait_held(1);
+	host_wait_counter("held", 1);
 
 	host_set_keys(key, NULL);
 	job_expect_error(j, ESHUTDOWN, RIO_MAY_HAVE_RUN);
 	link_expect_reason(revoked, "revoked");
-	ASSERT_EQ(1, host.cancels);
+	host_wait_counter("interrupts", 1);
 	host_answer();
 	job_expect_echo(job_start(kept, LARGE, LARGE));
 	ASSERT_EQ(0, counter("reconnects"));
@@ -303,7 +303,7 @@ TEST_F(server, limits_its_silent_clients_and_serves_the_others)
 	proven = host_open(&lane, TERMS());
 	silent = host_connect(TERMS());
 	host_connect(TERMS());
-	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host.port, NULL, &reason));
+	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host_port, NULL, &reason));
 	ASSERT_EQ(REFUSE_LIMIT, reason);
 	ASSERT_EQ(3 * 4, host_counter("credits"));
 	host_expect_working(proven, peer_xid(0, 1));

@@ -1,141 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A real server whose handlers a case controls, and clients for it. */
+/* What is the same for both servers, and clients for them. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "host.h"
+#include "host_ops.h"
 
-struct host host;
-static char logged[16384];
+uint16_t host_port;
+static const struct host_ops *ops;
 
-static void take_line(void *arg, int priority, const char *line)
+bool host_is_in_kernel(void)
 {
-	size_t len = strlen(logged);
-
-	(void)arg;
-	peer_note("      server <%d>: %s", priority, line);
-	snprintf(logged + len, sizeof(logged) - len, "%s\n", line);
-}
-
-static void answer(struct rio_request *req)
-{
-	size_t len = MIN(req->payload_len, req->reply_max);
-
-	if (len)
-		memcpy(req->reply, req->payload, len);
-	rio_request_reply(req, *(uint32_t *)req->scratch, req->args, req->args_len, len);
-}
-
-static void handle(void *arg, struct rio_request *req)
-{
-	(void)arg;
-	*(uint32_t *)req->scratch = ++host.runs;
-	if (!host.hold)
-		answer(req);
-	else if (host.nr_held < HOST_HELD_MAX)
-		host.held[host.nr_held++] = req;
-	else
-		peer_fail("the server holds at most %d calls", HOST_HELD_MAX);
-}
-
-static void cancel(void *arg, struct rio_request *req)
-{
-	(void)arg;
-	peer_note("      server: %#" PRIx64 " is cancelled", req->xid);
-	host.cancels++;
-}
-
-static void must(int err, const char *what)
-{
-	if (err < 0)
-		peer_fail("%s: %s", what, strerror(-err));
-}
-
-static void process(void)
-{
-	int ret = rio_server_process(host.server);
-
-	must(ret, "rio_server_process");
-	host.drained = ret;
-}
-
-void host_set_keys(const uint8_t *first, const uint8_t *second)
-{
-	struct rio_server_key keys[] = { { .name = "first" }, { .name = "second" } };
-
-	memcpy(keys[0].secret, first, PEER_KEY_SIZE);
-	if (second)
-		memcpy(keys[1].secret, second, PEER_KEY_SIZE);
-	must(rio_server_set_keys(host.server, keys, second ? 2 : 1), "rio_server_set_keys");
+	return getenv("RIO_KERNEL_SERVER");
 }
 
 void host_start(struct rio_server_config config, const uint8_t *key)
 {
-	const struct rio_service service = {
-		.id = HOST_SERVICE,
-		.version = 1,
-		.nr_procedures = RIO_DIAG_ECHO + 1,
-		.request_size = sizeof(uint32_t),
-		.handle = handle,
-		.cancel = cancel,
-	};
-
-	config.size = sizeof(config);
-	config.no_auth = !key;
-	config.log = take_line;
+	ops = host_is_in_kernel() ? &host_kernel : &host_library;
+	host_port = rig_port();
 	config.keepalive_ms = config.keepalive_ms ?: NEVER_MS;
-	host.port = rig_port();
-	must(rio_server_create(&config, &host.server), "rio_server_create");
-	must(rio_server_add_service(host.server, &service), "rio_server_add_service");
-	if (key)
-		host_set_keys(key, NULL);
-	must(rio_server_listen(host.server, NULL, host.port), "rio_server_listen");
-	host_pause(false);
-}
-
-void host_pause(bool paused)
-{
-	peer_watch(paused ? -1 : rio_server_fd(host.server), process);
+	ops->start(&config, key);
 }
 
 void host_finish(void)
 {
-	if (!host.server)
+	if (!ops)
 		return;
 	host_answer();
 	host_wait_counter("connections", 0);
 	host_wait_counter("handshakes", 0);
 	host_wait_counter("running", 0);
 	host_wait_counter("credits", 0);
-	host_wait_counter("requests", host_counter("cached_replies"));
-	rio_server_destroy(host.server);
+	PEER_WAIT(host_counter("requests") == host_counter("cached_replies"),
+		  "the server to hold no request but cached replies");
+	ops->stop();
 }
 
-void host_wait_held(unsigned int count)
+void host_set_keys(const uint8_t *first, const uint8_t *second)
 {
-	PEER_WAIT(host.nr_held == count, "%u handlers to run; %u do", count, host.nr_held);
+	ops->set_keys(first, second);
+}
+
+void host_hold(void)
+{
+	ops->hold(true);
 }
 
 void host_answer(void)
 {
-	for (unsigned int i = 0; i < host.nr_held; i++)
-		answer(host.held[i]);
-	host.nr_held = 0;
-	host.hold = false;
+	ops->hold(false);
+}
+
+void host_drain(void)
+{
+	ops->drain();
+}
+
+bool host_is_drained(void)
+{
+	return ops->is_drained();
 }
 
 uint64_t host_counter(const char *name)
 {
-	const char *found;
-	uint64_t value;
-
-	for (unsigned int i = 0; (found = rio_server_counter(host.server, i, &value)); i++)
-		if (!strcmp(found, name))
-			return value;
-	peer_fail("the server has no counter '%s'", name);
+	return ops->counter(name);
 }
 
 void host_wait_counter(const char *name, uint64_t value)
@@ -146,14 +74,14 @@ void host_wait_counter(const char *name, uint64_t value)
 
 void host_expect_log(const char *text)
 {
-	PEER_WAIT(strstr(logged, text), "the server to log '%s'", text);
+	PEER_WAIT(ops->has_logged(text), "the server to log '%s'", text);
 }
 
 struct link *host_dial(struct rio_config config)
 {
 	struct link *l = link_new();
 
-	l->port = host.port;
+	l->port = host_port;
 	l->service = HOST_SERVICE;
 	link_dial(l, config);
 	return l;
@@ -169,7 +97,7 @@ struct link *host_link(struct rio_config config)
 
 struct peer *host_connect(struct peer_terms terms)
 {
-	return peer_connect(getenv("RIO_ADDR"), host.port, &terms, NULL);
+	return peer_connect(getenv("RIO_ADDR"), host_port, &terms, NULL);
 }
 
 struct peer *host_open(struct peer_lane *lane, struct peer_terms terms)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * librio-server inside the test's own process. It runs whenever the test waits,
- * so a case decides when each handler answers, and sees the counters and the log.
+ * A real server, of which a case decides when each handler answers, and sees the
+ * counters and the log. It is librio-server, or with RIO_KERNEL_SERVER in the
+ * environment the module's.
  */
 #ifndef HOST_H
 #define HOST_H
@@ -11,37 +12,33 @@
 #include "rig.h"
 
 /* Its procedure 1 is an ECHO whose status is the number of that run. */
-enum { HOST_SERVICE = 256, HOST_HELD_MAX = 64 };
+enum { HOST_SERVICE = 256 };
 
-struct host {
-	struct rio_server *server;
-	uint16_t port;
-	bool hold;			/* set by a case: handlers wait for host_answer() */
-	bool drained;
-	unsigned int runs;
-	unsigned int cancels;
-	struct rio_request *held[HOST_HELD_MAX];
-	unsigned int nr_held;
-};
-
-extern struct host host;
+extern uint16_t host_port;
 
 #define SERVER(...) ((struct rio_server_config) { __VA_ARGS__ })
 
+bool host_is_in_kernel(void);
 /* @key may be NULL. */
 void host_start(struct rio_server_config config, const uint8_t *key);
-/* While it is paused, its loop does not run. */
-void host_pause(bool paused);
 /* Checks that the clients have left nothing behind, and destroys the server. */
 void host_finish(void);
 /* The same keys keep the same names. @second may be NULL. */
 void host_set_keys(const uint8_t *first, const uint8_t *second);
-void host_wait_held(unsigned int count);
+/* From now on handlers wait. */
+void host_hold(void);
 /* Answers every held call, and holds no more. */
 void host_answer(void);
+void host_drain(void);
+bool host_is_drained(void);
+/* One of the server's, or the service's "runs", "held" or "interrupts". */
 uint64_t host_counter(const char *name);
 void host_wait_counter(const char *name, uint64_t value);
 void host_expect_log(const char *text);
+
+/* These two are for the library alone. While it is paused, its loop does not run. */
+void host_pause(bool paused);
+void host_listen(uint16_t port);
 
 /* A session of the module with this server: just opened, or connected. */
 struct link *host_dial(struct rio_config config);

@@ -48,7 +48,7 @@ TEST_F(lanes, each_call_runs_once_while_all_connections_break)
 		set_hook("break_connections", 1);
 	}
 	calls = load_stop();
-	ASSERT_EQ(calls, host.runs);
+	ASSERT_EQ(calls, host_counter("runs"));
 	ASSERT_GT(counter("resends"), 0);
 }
 
@@ -84,11 +84,11 @@ TEST_F(lanes, lane_uses_another_address_until_its_own_is_back)
 	load_start(l, 4, 0);
 	load_wait(10);
 
-	ASSERT_EQ(0, rio_server_listen(host.server, NULL, home));
+	host_listen(home);
 	wait_counter("reconnects", 1);
 	load_wait(10);
 	calls = load_stop();
-	ASSERT_EQ(calls, host.runs);
+	ASSERT_EQ(calls, host_counter("runs"));
 }
 
 TEST_HARNESS_MAIN

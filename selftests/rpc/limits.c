@@ -54,16 +54,16 @@ TEST_F(limits, long_calls_leave_slots_for_the_others)
 	struct link *l = start(SERVER(), CONFIG(.slots = SLOTS));
 	struct job *jobs[2 * SLOTS];
 
-	host.hold = true;
+	host_hold();
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
 		jobs[i] = job_new(l, 0, 0);
 		jobs[i]->call.flags = RIO_CALL_LONG;
 		job_submit(jobs[i]);
 	}
-	host_wait_held(SLOTS / 2);
+	host_wait_counter("held", SLOTS / 2);
 	l->service = RIO_SERVICE_DIAG;
 	job_expect_echo(job_start(l, LARGE, LARGE));
-	ASSERT_EQ(SLOTS / 2, host.nr_held);
+	ASSERT_EQ(SLOTS / 2, host_counter("held"));
 
 	host_answer();
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
@@ -105,6 +105,29 @@ TEST_F(limits, unknown_service_version_and_procedure_each_have_their_error)
 	ASSERT_EQ(0, counter("fences"));
 }
 
+/* siw never says that a queue pair has taken its last shared receive. */
+TEST_F(limits, connection_leaves_a_shared_queue_while_another_is_busy)
+{
+	load_start(start(SERVER(), DEFAULTS), 16, 0);
+	for (int round = 0; round < 4; round++) {
+		struct link *leaving = host_link(DEFAULTS);
+		struct job *jobs[16];
+
+		for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+			jobs[i] = job_start(leaving, SMALL, SMALL);
+		job_expect_echo(jobs[0]);
+		ASSERT_EQ(1, host_counter("shared_queues"));
+		ASSERT_EQ(0, rio_session_abort(rig, leaving->session));
+		for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+			job_wait(jobs[i]);
+		host_wait_counter("connections", 1);
+		load_wait(20);
+	}
+	load_stop();
+	ASSERT_EQ(0, counter("reconnects"));
+	host_wait_counter("credits", 4);
+}
+
 TEST_F(limits, idle_peers_fall_silent)
 {
 	struct link *l = link_open(CONFIG(.queue_depth = 4), TERMS(.credits = 4));
@@ -119,36 +142,52 @@ TEST_F(limits, idle_peers_fall_silent)
 
 static const uint8_t key[PEER_KEY_SIZE] = "a key that only these tests use";
 
-/* Return: whether a call worked. If none did, the session says why. */
-static bool open_and_call(void)
+/* A server in the kernel is short of memory too, and then refuses the call. */
+static bool call_once(struct link *l)
+{
+	struct job *j = job_start(l, LARGE, LARGE);
+
+	job_wait(j);
+	if (host_is_in_kernel() && j->call.error) {
+		job_expect_error(j, ENOBUFS, RIO_DID_NOT_RUN);
+		return false;
+	}
+	job_expect_echo(j);
+	return true;
+}
+
+/* Return: whether a call worked. A session that ended says why. */
+static bool open_and_call(const uint8_t *secret)
 {
 	struct link *l = link_new();
-	bool connected = false;
+	bool worked = false;
 
-	l->port = host.port;
+	l->port = host_port;
 	l->service = HOST_SERVICE;
-	if (link_try_dial(l, CONFIG(.key = key, .queue_depth = 4, .slots = 2))) {
+	if (link_try_dial(l, CONFIG(.key = secret, .queue_depth = 4, .slots = 2))) {
 		PEER_WAIT(link_info(l).state != RIO_SESSION_CONNECTING, "the first attempt to end");
-		connected = link_info(l).state != RIO_SESSION_ENDED;
-		if (connected)
-			job_expect_echo(job_start(l, LARGE, LARGE));
+		if (link_info(l).state != RIO_SESSION_ENDED)
+			worked = call_once(l);
 		else
 			link_expect_reason(l, "");
 	}
 	link_close(l);
 	wait_all_closed();
-	return connected;
+	host_wait_counter("connections", 0);
+	return worked;
 }
 
 TEST_F(limits, each_allocation_and_verb_fails_in_turn)
 {
+	/* A key would add the same steps again, for each receive of the server's surety. */
+	const uint8_t *secret = host_is_in_kernel() ? NULL : key;
 	unsigned int step = 0, worked = 0;
 
-	host_start(SERVER(), key);
+	host_start(SERVER(), secret);
 	do {
 		set_hook("fail_step", ++step);
-		worked += open_and_call();
-		ASSERT_EQ(worked, host.runs);
+		worked += open_and_call(secret);
+		ASSERT_EQ(worked, host_counter("runs"));
 	} while (!read_hook("fail_step"));
 	TH_LOG("%u steps failed in turn; the call survived %u of them", step - 1, worked - 1);
 	ASSERT_GT(step - worked, 20);

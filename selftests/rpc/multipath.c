@@ -6,14 +6,7 @@
 #include "remote.h"
 #include "scenario.h"
 
-#define SECOND_NET "203.0.113."
-
-/* The guest's number is the last byte of its address. */
-#define ADD_LINK \
-	"ip link set spare up && " \
-	"ip address add " SECOND_NET "${RIO_ADDR##*.}/24 dev spare && " \
-	"rdma link add second type $RIO_PROVIDER netdev spare"
-#define REMOVE_LINK "rdma link delete second && ip address flush spare && ip link set spare down"
+#define SECOND_SERVER "203.0.113.2"
 
 SCENARIOS(multipath) {};
 
@@ -47,9 +40,9 @@ TEST_F(multipath, either_link_is_cut_with_no_error_and_carries_calls_again)
 	struct link *l;
 	char both[64];
 
-	run(ON_SERVER(ADD_LINK) " && " ADD_LINK);
+	run(ON_SERVER("add_second_link") " && add_second_link");
 	remote_start();
-	snprintf(both, sizeof(both), "%s," SECOND_NET "2", getenv("RIO_SERVER"));
+	snprintf(both, sizeof(both), "%s," SECOND_SERVER, getenv("RIO_SERVER"));
 	l = link_to(both, RIO_DEFAULT_PORT, CONFIG(.keepalive_ms = peer_slow(500)));
 	load_start(l, 8, 0);
 	wait_for_traffic_on_both();
@@ -67,7 +60,6 @@ TEST_F(multipath, either_link_is_cut_with_no_error_and_carries_calls_again)
 	TH_LOG("%u cuts, %u calls, %d resends", cuts, calls, (int)counter("resends"));
 	ASSERT_GT(counter("resends"), 0);
 	remote_finish(calls);
-	run(ON_SERVER(REMOVE_LINK) " && " REMOVE_LINK);
 }
 
 TEST_HARNESS_MAIN

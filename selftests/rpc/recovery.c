@@ -86,9 +86,9 @@ TEST_F(recovery, call_that_ran_before_the_break_runs_once_and_gives_its_first_re
 
 	host_start(SERVER(), NULL);
 	l = host_link(DEFAULTS);
-	host.hold = true;
+	host_hold();
 	j = job_start(l, LARGE, LARGE);
-	host_wait_held(1);
+	host_wait_counter("held", 1);
 
 	/* The server has its answer before it can have a new connection. */
 	set_hook("break_connections", 1);
@@ -99,7 +99,7 @@ TEST_F(recovery, call_that_ran_before_the_break_runs_once_and_gives_its_first_re
 
 	job_expect_echo(j);
 	ASSERT_EQ(1, j->call.status);
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 	ASSERT_EQ(1, host_counter("replays"));
 }
 
@@ -111,11 +111,11 @@ TEST_F(recovery, call_that_still_runs_after_the_break_is_awaited)
 
 	host_start(SERVER(), NULL);
 	l = host_link(DEFAULTS);
-	host.hold = true;
+	host_hold();
 	j = job_new(l, LARGE, LARGE);
 	j->call.flags = RIO_CALL_IDEMPOTENT;
 	job_submit(j);
-	host_wait_held(1);
+	host_wait_counter("held", 1);
 
 	set_hook("break_connections", 1);
 	host_wait_counter("joins", 1);
@@ -123,7 +123,7 @@ TEST_F(recovery, call_that_still_runs_after_the_break_is_awaited)
 	ASSERT_FALSE(job_done(j));
 	host_answer();
 	job_expect_echo(j);
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 }
 
 TEST_F(recovery, each_call_runs_once_while_connections_break_under_load)
@@ -138,7 +138,7 @@ TEST_F(recovery, each_call_runs_once_while_connections_break_under_load)
 		wait_counter("reconnects", i);
 	}
 	calls = load_stop();
-	ASSERT_EQ(calls, host.runs);
+	ASSERT_EQ(calls, host_counter("runs"));
 	ASSERT_GT(counter("resends"), 0);
 }
 

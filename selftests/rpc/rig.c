@@ -77,6 +77,9 @@ static bool find_gauge_in_use(bool sessions_too, struct rio_counter *found)
 		bool lasting = !strcmp(now[i].name, "sessions") ||
 			       !strcmp(now[i].name, "connections");
 
+		/* A server's are checked by host_finish(). */
+		if (!strncmp(now[i].name, "server_", strlen("server_")))
+			continue;
 		if ((now[i].flags & RIO_COUNTER_GAUGE) && (sessions_too || !lasting))
 			*found = now[i];
 	}
@@ -115,7 +118,7 @@ static int open_setting(const char *folder, const char *name, int flags)
 	return fd;
 }
 
-static void write_setting(const char *folder, const char *name, unsigned int value)
+void write_setting(const char *folder, const char *name, unsigned int value)
 {
 	int fd = open_setting(folder, name, O_WRONLY);
 
@@ -135,15 +138,20 @@ void set_stall_ms(unsigned int ms)
 	write_setting(PARAMETERS, "stall_ms", ms);
 }
 
-unsigned int read_hook(const char *name)
+unsigned int read_setting(const char *folder, const char *name)
 {
-	int fd = open_setting(HOOKS, name, O_RDONLY);
+	int fd = open_setting(folder, name, O_RDONLY);
 	char text[32] = "";
 
 	if (read(fd, text, sizeof(text) - 1) <= 0)
 		peer_fail("reading %s: %s", name, strerror(errno));
 	close(fd);
 	return strtoul(text, NULL, 10);
+}
+
+unsigned int read_hook(const char *name)
+{
+	return read_setting(HOOKS, name);
 }
 
 void wait_held(unsigned int completions)

@@ -58,6 +58,9 @@ void wait_counter_at_least(const char *name, int64_t value);
 /* Nothing is in use but sessions and their connections. */
 void wait_idle(void);
 void wait_all_closed(void);
+/* A file that holds one number. */
+void write_setting(const char *folder, const char *name, unsigned int value);
+unsigned int read_setting(const char *folder, const char *name);
 void set_hook(const char *name, unsigned int value);
 unsigned int read_hook(const char *name);
 void wait_held(unsigned int completions);

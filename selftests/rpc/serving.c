@@ -28,9 +28,9 @@ static struct peer *reconnect(struct peer *p)
 
 static void run_and_hold(struct peer *p, struct peer_frame call)
 {
-	host.hold = true;
+	host_hold();
 	peer_send(p, call);
-	host_wait_held(1);
+	host_wait_counter("held", 1);
 }
 
 static void expect_end_of(struct peer_frame f, struct peer_region region)
@@ -56,7 +56,7 @@ TEST_F(serving, resend_gets_the_cached_reply_in_its_new_offer)
 		ASSERT_TRUE(is_poison(reply, LARGE));
 		p = reconnect(p);
 	}
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 }
 
 TEST_F(serving, resend_of_a_running_call_waits_for_that_run)
@@ -75,7 +75,7 @@ TEST_F(serving, resend_of_a_running_call_waits_for_that_run)
 	host_answer();
 	expect_end_of(peer_expect_xid(p, M_REPLY, XID), call.offer);
 	ASSERT_TRUE(is_poison(reply, LARGE));
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 }
 
 TEST_F(serving, idempotent_call_runs_again_but_never_after_the_next)
@@ -89,7 +89,7 @@ TEST_F(serving, idempotent_call_runs_again_but_never_after_the_next)
 	host_expect_working(p, NEXT);
 	peer_send(p, host_call(XID, CALL_IDEMPOTENT, 0));
 	host_expect_reply(p, XID, E_STALE);
-	ASSERT_EQ(3, host.runs);
+	ASSERT_EQ(3, host_counter("runs"));
 }
 
 TEST_F(serving, forgotten_call_does_not_run_again)
@@ -98,12 +98,12 @@ TEST_F(serving, forgotten_call_does_not_run_again)
 
 	peer_send(p, host_call(XID, 0, 0));
 	host_expect_reply(p, XID, E_OK);
-	ASSERT_EQ(1, host_counter("cached_replies"));
+	host_wait_counter("cached_replies", 1);
 	peer_send(p, peer_list(M_FORGET, XID));
 	host_wait_counter("cached_replies", 0);
 	peer_send(p, host_call(XID, 0, 0));
 	host_expect_reply(p, XID, E_STALE);
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 }
 
 TEST_F(serving, new_call_in_a_busy_slot_closes_the_connection)
@@ -114,7 +114,7 @@ TEST_F(serving, new_call_in_a_busy_slot_closes_the_connection)
 	peer_send(p, host_call(NEXT, 0, 0));
 	peer_expect_close(p);
 	host_expect_log("busy slot");
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 }
 
 TEST_F(serving, slot_that_was_not_granted_closes_the_connection)
@@ -125,7 +125,7 @@ TEST_F(serving, slot_that_was_not_granted_closes_the_connection)
 	peer_send(p, host_call(XID, 0, 0));
 	peer_expect_close(p);
 	host_expect_log("outside the lane's slots");
-	ASSERT_EQ(0, host.runs);
+	ASSERT_EQ(0, host_counter("runs"));
 }
 
 /* Neither rxe nor siw tells a program of an invalidation, so look at its effect. */
@@ -142,7 +142,7 @@ TEST_F(serving, advert_that_has_ended_cannot_be_read_and_runs_no_handler)
 	peer_put(call.header, 8, 8, NEXT);
 	peer_send(p, call);
 	peer_expect_close(p);
-	ASSERT_EQ(1, host.runs);
+	ASSERT_EQ(1, host_counter("runs"));
 	host_expect_working(host_open(&lane, TERMS()), NEXT);
 }
 
@@ -157,7 +157,7 @@ TEST_F(serving, cancel_ends_the_regions_at_once_and_the_slot_with_the_handler)
 	expect_end_of(peer_receive(p), call.advert);
 	expect_end_of(peer_expect_xid(p, M_RELEASE, XID), call.offer);
 	peer_expect_nothing(p);
-	ASSERT_EQ(1, host.cancels);
+	host_wait_counter("interrupts", 1);
 
 	host_answer();
 	answer = peer_expect_xid(p, M_REPLY, XID);
@@ -174,7 +174,7 @@ TEST_F(serving, cancel_retires_a_call_that_never_arrived)
 	host_expect_reply(p, XID, E_CANCELLED);
 	peer_send(p, host_call(XID, 0, 0));
 	host_expect_reply(p, XID, E_STALE);
-	ASSERT_EQ(0, host.runs);
+	ASSERT_EQ(0, host_counter("runs"));
 	host_expect_working(p, NEXT);
 }
 
@@ -210,7 +210,7 @@ TEST_F(serving, session_expires_only_after_its_handlers)
 	run_and_hold(p, host_call(XID, 0, 0));
 	peer_close(p);
 	host_wait_counter("expiries", 1);
-	ASSERT_EQ(1, host.cancels);
+	host_wait_counter("interrupts", 1);
 	ASSERT_EQ(REFUSE_SESSION_BUSY, peer_open(host_connect(TERMS()), &lane));
 
 	host_answer();
@@ -246,17 +246,17 @@ TEST_F(serving, drain_answers_running_calls_and_those_that_cross_it)
 	unsigned int reason;
 
 	run_and_hold(p, host_call(XID, 0, 0));
-	rio_server_drain(host.server, NEVER_MS);
+	host_drain();
 	peer_expect(p, M_DRAIN);
-	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host.port, NULL, &reason));
+	ASSERT_EQ(NULL, peer_connect(getenv("RIO_ADDR"), host_port, NULL, &reason));
 	ASSERT_EQ(REFUSE_STOPPING, reason);
 
 	host_answer();
 	host_expect_reply(p, XID, E_OK);
 	host_expect_working(p, NEXT);
-	ASSERT_FALSE(host.drained);
+	ASSERT_FALSE(host_is_drained());
 	peer_close(p);
-	PEER_WAIT(host.drained, "the drain to finish");
+	PEER_WAIT(host_is_drained(), "the drain to finish");
 }
 
 TEST_F(serving, goodbye_frees_the_session_at_once)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 programs := rio-soak
+rio-soak-srcs := calls.c files.c main.c
 uses := libtestd-client
 
 tests := soak.sh

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Calls that must not run twice. Each has a tag of its own, whose runs rio-testd counts
+ * Calls that must not run twice. Each has a tag of its own, whose runs the server counts
  * in a ledger that outlives it. The journal has what the caller was told of each.
  */
 #include <err.h>
@@ -13,7 +13,6 @@
 #include "soak.h"
 
 #define DEPTH		8
-#define PORT		7472
 #define KEEPALIVE_MS	400	/* so that the longer silences break the connection */
 
 /* UNTOLD is also a call whose caller was killed. */
@@ -75,11 +74,11 @@ static void end_call(const struct probe *p)
 				  p->call.outcome == RIO_MAY_HAVE_RUN ? TOLD_MAYBE : TOLD_NOT_RUN;
 }
 
-void calls_work(const char *journal_path, const char *key_file, unsigned int seed)
+void calls_work(const char *journal_path, const char *server, const char *key_file,
+		unsigned int seed)
 {
 	struct rio_config config = {
-		.server = getenv("RIO_SERVER"),
-		.port = PORT,
+		.server = server,
 		.key_file = key_file,
 		.connect_timeout_ms = 60000,
 		.keepalive_ms = KEEPALIVE_MS,
@@ -90,7 +89,7 @@ void calls_work(const char *journal_path, const char *key_file, unsigned int see
 
 	journal = journal_open(journal_path, sizeof(*book), seed);
 	book = (struct book *)journal->body;
-	config.lanes = 1 + pick(journal, 2);
+	config.lanes = 1 + pick(journal, 3);
 	config.slots = 4 << pick(journal, 3);
 	config.queue_depth = 8 << pick(journal, 3);
 	session = rio_open(&rio, 0, &error) ?: rio_session_open(rio, &config, &error);

@@ -3,12 +3,11 @@
 # only thing in it that varies.
 
 declare -A servers
-workers=() strength=0 dropped=0
+workers=() strength=0 dropped=0 netdevs=("$RIO_NETDEV" spare)
 
 faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers kill_callers
-	kill_callers_of_frozen_servers remove_client_device)
-[[ $RIO_SERVER == "$RIO_ADDR" ]] ||
-	faults+=(remove_server_device lose_packets delay_packets cut_link)
+	kill_callers_of_frozen_servers remove_client_device restart_kernel_server)
+! has_two_guests || faults+=(remove_server_device lose_packets delay_packets cut_link cut_all_links)
 
 # Up to two seconds, which outlasts the counter's keepalive and not the mount's. One in
 # a hundred outlasts both.
@@ -35,6 +34,11 @@ fault_stop_riofsd() {
 fault_kill_counter() {
 	end_server counter KILL
 	start_server counter
+}
+
+# Half of the time without a drain.
+fault_restart_kernel_server() {
+	on_server eval "echo $((strength % 2 * strength)) >/sys/module/rio_kcounter/parameters/restart"
 }
 
 fault_freeze_servers() {
@@ -69,26 +73,34 @@ fault_remove_server_device() {
 	replace_device on_server
 }
 
-# impair NETEM-ARGUMENT...: in one direction or the other.
+# impair 'INTERFACE...' NETEM-ARGUMENT...: in one direction or the other.
 impair() {
-	local side=(env)
+	local side=(env) netdev
 
 	((strength % 2)) || side=(on_server)
-	"${side[@]}" tc qdisc add dev "$RIO_NETDEV" root netem "$@"
+	for netdev in $1; do
+		"${side[@]}" tc qdisc add dev "$netdev" root netem "${@:2}"
+	done
 	linger
-	dropped=$((dropped + $("${side[@]}" tc -s -j qdisc show dev "$RIO_NETDEV" | jq '.[0].drops')))
-	"${side[@]}" tc qdisc del dev "$RIO_NETDEV" root
+	for netdev in $1; do
+		dropped=$((dropped + $("${side[@]}" tc -s -j qdisc show dev "$netdev" | jq '.[0].drops')))
+		"${side[@]}" tc qdisc del dev "$netdev" root
+	done
 }
 
 fault_lose_packets() {
-	impair loss "$((1 + strength % 20))%"
+	impair "${netdevs[*]}" loss "$((1 + strength % 20))%"
 }
 
 # With jitter, packets are also reordered.
 fault_delay_packets() {
-	impair delay "$((10 + strength % 100))ms" 10ms
+	impair "${netdevs[*]}" delay "$((10 + strength % 100))ms" 10ms
 }
 
 fault_cut_link() {
-	impair loss 100%
+	impair "${netdevs[strength / 2 % 2]}" loss 100%
+}
+
+fault_cut_all_links() {
+	impair "${netdevs[*]}" loss 100%
 }

@@ -16,7 +16,7 @@
 
 static const char usage[] =
 	"usage: rio-soak files JOURNAL FILE SEED | audit-files JOURNAL FILE\n"
-	"       rio-soak calls JOURNAL KEYFILE SEED | audit-calls JOURNAL LEDGER\n"
+	"       rio-soak calls JOURNAL SERVER KEYFILE SEED | audit-calls JOURNAL LEDGER\n"
 	"       rio-soak await SECONDS JOURNAL... | stop JOURNAL...";
 
 struct journal *journal_open(const char *path, size_t body_size, unsigned int seed)
@@ -69,8 +69,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(command, "files") && argc == 5)
 		files_work(argv[2], argv[3], strtoul(argv[4], NULL, 10));
-	else if (!strcmp(command, "calls") && argc == 5)
-		calls_work(argv[2], argv[3], strtoul(argv[4], NULL, 10));
+	else if (!strcmp(command, "calls") && argc == 6)
+		calls_work(argv[2], argv[3], argv[4], strtoul(argv[5], NULL, 10));
 	else if (!strcmp(command, "audit-files") && argc == 4)
 		files_audit(argv[2], argv[3]);
 	else if (!strcmp(command, "audit-calls") && argc == 4)

@@ -29,7 +29,8 @@ void files_work(const char *journal_path, const char *path, unsigned int seed);
 void files_audit(const char *journal_path, const char *path);
 
 /* calls.c */
-void calls_work(const char *journal_path, const char *key_file, unsigned int seed);
+void calls_work(const char *journal_path, const char *server, const char *key_file,
+		unsigned int seed);
 void calls_audit(const char *journal_path, const char *ledger_path);
 
 #endif /* SOAK_H */

@@ -13,8 +13,10 @@ for setting in SEED FAULTS; do
 		fail "$setting=${!setting} is not a whole number above 0, of up to ten digits"
 done
 
-key=/scratch/soak.key ledger=/scratch/soak.ledger patience=$((90 * RIO_SLOWDOWN))
-files=(a b) journals=("$RIO_TMP"/{a,b,calls}.journal)
+key=/scratch/soak.key patience=$((90 * RIO_SLOWDOWN)) addresses=$RIO_SERVER
+# A worker for each file, and for each counting service: the library's and the kernel's.
+files=(a b) journals=("$RIO_TMP"/{a,b,library,kernel}.journal)
+ports=([2]=7472 [3]=7473) ledgers=([2]=/scratch/soak.ledger [3]=/sys/kernel/debug/rio_kcounter)
 declare -A injected
 exec {live}>&1
 
@@ -31,7 +33,8 @@ draw() {
 start_server() {
 	local command="riofsd --key $key --no-root-squash $RIO_EXPORT"
 
-	[[ $1 == riofsd ]] || command="rio-testd --key $key --port 7472 --ledger $ledger --lease-ms 5000"
+	[[ $1 == riofsd ]] ||
+		command="rio-testd --key $key --port ${ports[2]} --ledger ${ledgers[2]} --lease-ms 5000"
 	servers[$1]=$(on_server eval "$command >>$RIO_TMP/$1.log 2>&1 & echo \$!")
 	on_server wait_for -t 30 is_listening "${servers[$1]}"
 }
@@ -49,7 +52,8 @@ start_workers() {
 		if [[ ${files[i]:-} ]]; then
 			nice -n 19 rio-soak files "${journals[i]}" "$RIO_MNT/${files[i]}" $((drawn + 1)) &
 		else
-			nice -n 19 rio-soak calls "${journals[i]}" "$key" $((drawn + 1)) &
+			nice -n 19 rio-soak calls "${journals[i]}" \
+				"${addresses/,/:${ports[i]},}:${ports[i]}" "$key" $((drawn + 1)) &
 		fi
 		workers[i]=$!
 	done
@@ -105,11 +109,11 @@ inject_faults() {
 	done
 }
 
+# module_is_empty [on_server]. Sessions whose goodbye was lost go a lease later.
 module_is_empty() {
-	rioctl stat --json | jq -ec '.gauges | ., all(. == 0)'
+	"$@" rioctl stat --json | jq -ec '.gauges | ., all(. == 0)'
 }
 
-# Its sessions whose goodbye was lost go a lease later.
 counter_is_empty() {
 	on_server socat -u "ABSTRACT-CONNECT:rio-testd.${servers[counter]}" - |
 		awk '$1 ~ /^(connections|sessions|requests|buffer_bytes|receive_bytes)$/ {
@@ -131,8 +135,11 @@ audit() {
 		say "file ${files[i]}: $result"
 	done
 	# Only the ledger's start is read, and the audit says if that is missing.
-	result=$(rio-soak audit-calls "${journals[-1]}" <(on_server cat "$ledger" || true))
-	say "$result"
+	for i in "${!ledgers[@]}"; do
+		result=$(rio-soak audit-calls "${journals[i]}" \
+			<(on_server cat "${ledgers[i]}" || true))
+		say "$(basename "${journals[i]}" .journal): $result"
+	done
 }
 
 report() {
@@ -157,9 +164,15 @@ test_nothing_is_lost_repeated_stuck_or_leaked() {
 	rioctl keygen "$key" >/dev/null
 	on_server eval "umask 077; echo '$(<"$key")' >$key"
 	on_server mkdir -p "$RIO_EXPORT"
+	if has_two_guests; then
+		add_second_link
+		on_server add_second_link
+		addresses+=,$second_net.2
+	fi
 	start_server riofsd
 	start_server counter
-	mount_riofs "key=$key"
+	on_server modprobe rio_kcounter port="${ports[3]}" secret="$(secret_of "$key")"
+	mount_riofs "key=$key" "$RIO_MNT" "$addresses:$RIO_EXPORT"
 	start_workers
 	await_workers
 
@@ -174,10 +187,12 @@ test_nothing_is_lost_repeated_stuck_or_leaked() {
 	assert_ge "$(counter reconnects)" 1 reconnects
 	assert_eq "$(counter protocol_errors)" 0 protocol_errors
 	wait_for -t 30 module_is_empty
+	wait_for -t 30 module_is_empty on_server
 	wait_for -t 30 counter_is_empty
 	wait_for -t 30 riofsd_has_no_open_file
 	end_server riofsd TERM
 	end_server counter TERM
+	on_server rmmod rio_kcounter
 	reload_rio
 }
 

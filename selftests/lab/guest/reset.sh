@@ -38,8 +38,15 @@ unload_modules() {
 
 reset_network() {
 	[[ ! -d /sys/module/nf_tables && $RIO_KERNEL != debug ]] || nft flush ruleset
-	printf 'qdisc del dev %s root\n' lo "$RIO_NETDEV" | tc -force -batch - 2>/dev/null || true
+	printf 'qdisc del dev %s root\n' lo spare "$RIO_NETDEV" | tc -force -batch - 2>/dev/null || true
 	network.sh
+}
+
+remove_second_link() {
+	[[ -e /sys/class/infiniband/second ]] || return 0
+	rdma link delete second
+	ip address flush spare
+	ip link set spare down
 }
 
 reset_tracing() {
@@ -56,6 +63,7 @@ reset_tracing
 end_processes
 unmount_all
 unload_modules
+remove_second_link
 findings.sh
 find /scratch /var/lib/riofsd /tmp /mnt -mindepth 1 -maxdepth 1 -exec rm -rf {} +
 chown 0:0 /scratch

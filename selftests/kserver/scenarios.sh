@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The scenarios of ../rpc that have a real server, with the kernel's in the library's place.
+
+. "$(dirname "$0")/../lib/lib.sh"
+
+# passes PROGRAM COUNT [FILTER]...: the filters select that many cases, and each passes.
+passes() {
+	local log=$RIO_TMP/scenarios.log
+
+	RIO_KERNEL_SERVER=1 "${0%/*}/../rpc/$1" "${@:3}" >"$log" 2>&1 || fail "$(<"$log")"
+	assert_ge "$(grep -c '^ok [^#]*$' "$log")" "$2" "the number of cases that passed"
+}
+
+test_the_slot_rules_hold_across_connections() {
+	passes serving 16
+}
+
+test_only_a_proper_handshake_gets_in() {
+	passes handshake 14 -t are_rejected_by_the_server_with_the_reason -f keys -f server
+}
+
+test_a_bad_frame_closes_one_connection() {
+	passes bad_frames 15 -t frame_closes_one_connection_of_the_server \
+		-t frame_closes_the_connection_of_the_server \
+		-t frame_without_one_closes_the_connection_of_the_server \
+		-t client_that_returns_none_is_dropped_at_a_deadline
+}
+
+test_running_out_of_anything_ends_cleanly() {
+	passes limits 8 -T idle_peers_fall_silent
+}
+
+test_calls_run_once_while_connections_break() {
+	passes recovery 3 -t call_that_still_runs_after_the_break_is_awaited \
+		-t each_call_runs_once_while_connections_break_under_load \
+		-t cached_reply_is_forgotten_once_it_has_arrived
+	passes lanes 2 -t calls_spread_over_every_connection_of_one_session \
+		-t each_call_runs_once_while_all_connections_break
+}
+
+test_a_cancel_frees_the_pages_of_a_stuck_call() {
+	passes cancel 1 -t real_server_gives_up_the_pages_while_its_handler_is_stuck
+}
+
+tap_main "$@"
