@@ -19,7 +19,7 @@ kernel_is_ready() {
 make_kernel() {
 	! kernel_is_ready || return 0
 	if [[ $KERNEL == debug ]]; then
-		say "building the debug kernel (about 15 minutes on two cores)"
+		say "building the debug kernel (15 to 30 minutes on two cores)"
 	else
 		say "fetching Debian's $KERNEL kernel and building siw for it"
 	fi

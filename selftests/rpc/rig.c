@@ -242,5 +242,4 @@ void rig_finish(void)
 	job_free_all();
 	link_close_all();
 	wait_all_closed();
-	rio_close(rig);
 }

@@ -24,6 +24,7 @@
 			return;				\
 		rig_finish();				\
 		host_finish();				\
+		rio_close(rig);				\
 	}						\
 	FIXTURE_VARIANT(name)
 
