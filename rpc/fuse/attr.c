@@ -16,7 +16,7 @@
 
 #include "internal.h"
 
-/* Writers through a mapping can dirty a folio again as fast as we clean it. */
+/* A folio that is dirtied again stays if the gate is shut, or the server slow. */
 #define RIO_DROP_TRIES	3
 
 static struct timespec64 rio_time_in(const struct rio_fs_time *t)
@@ -79,7 +79,7 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 	}
 	ri->change = le64_to_cpu(attr->change);
 	ri->seen_ns = asked_ns;
-	WRITE_ONCE(ri->checked, jiffies);
+	WRITE_ONCE(ri->checked, jiffies - nsecs_to_jiffies(ktime_get_ns() - asked_ns));
 
 	if (rio_has_unwritten(ri)) {
 		/* How much of our size is unwritten data shows once that has gone. */
@@ -208,7 +208,7 @@ void rio_attr_probe(struct rio_inode *ri)
 		rio_op_send(op, GFP_NOWAIT);
 }
 
-/* Asks the server. Any doubt from before the call is settled afterwards. */
+/* Asks the server. That settles any doubt from before the call. */
 static int rio_attr_fetch(struct rio_inode *ri, const struct rio_wait *w)
 {
 	struct rio_op *op = rio_op_alloc(ri, 0, GFP_NOFS);
@@ -224,11 +224,14 @@ static int rio_attr_fetch(struct rio_inode *ri, const struct rio_wait *w)
 		goto put;
 
 	spin_lock_bh(&ri->lock);
+	if (!rio_attr_compare(ri, &op->res.read.attr, asked_ns)) {
+		/* Ask once more after a drain. If local writers never pause, assume the worst. */
+		if (!ri->doubt_ns)
+			rio_attr_doubt(ri);
+		else if (ri->doubt_ns <= asked_ns)
+			rio_cache_mark_stale(ri, 0, LLONG_MAX);
+	}
 	WRITE_ONCE(ri->checked, jiffies);
-	/* If local writers never pause, assume the worst. */
-	if (!rio_attr_compare(ri, &op->res.read.attr, asked_ns) &&
-	    ri->doubt_ns && ri->doubt_ns <= asked_ns)
-		rio_cache_mark_stale(ri, 0, LLONG_MAX);
 	if (ri->doubt_ns <= asked_ns)
 		WRITE_ONCE(ri->doubt_ns, 0);
 	spin_unlock_bh(&ri->lock);

@@ -174,7 +174,7 @@ int rio_change(struct rio_inode *ri, struct rio_backing_call *req, const struct 
 		goto put;
 	}
 
-	err = rio_drain_before(ri, &ri->changes, op->seq, w);
+	err = rio_drain_before(ri, &ri->changes, op->seq, w) ?: rio_wait_settled(ri, w);
 	if (err) {
 		rio_change_free_payload(op);
 		rio_op_retire(op);

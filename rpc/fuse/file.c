@@ -134,6 +134,7 @@ const struct address_space_operations rio_aops = {
 	.writepages		= rio_writepages,
 	.dirty_folio		= filemap_dirty_folio,
 	.invalidate_folio	= rio_invalidate_folio,
+	.launder_folio		= rio_launder_folio,
 	.release_folio		= rio_release_folio,
 	.migrate_folio		= filemap_migrate_folio,
 };

@@ -184,7 +184,6 @@ static void rio_inode_work(struct work_struct *work)
 	struct rio_pass pass = { .to = LLONG_MAX };
 
 	rio_direct_cancel_orphans(ri);
-	rio_op_resend_postponed(ri);
 	if (rio_rewrite_lost(ri) || !READ_ONCE(ri->users) || rio_aborted(ri))
 		rio_write_out(ri, &pass, &w);
 	rio_commit_start(ri, &w);

@@ -198,8 +198,8 @@ struct rio_dirty;
  * @reserved: came from that mount's reserve
  * @abandoned: @end ran before the call settled
  * @cancelled: under @ri->lock
- * @postponed: under @ri->lock; the inode's work is to send it again
- * @refusals: how often that has happened
+ * @refusals: how often the server has had no memory for it
+ * @retry: sends it again then
  * @answered: for rio_op_run()
  * @verified: @verifier is set
  * @verifier: what a commit must return for this write to be safe
@@ -228,10 +228,10 @@ struct rio_op {
 	bool reserved;
 	bool abandoned;
 	bool cancelled;
-	bool postponed;
 	u8 refusals;
 	bool answered;
 	bool verified;
+	struct delayed_work retry;
 	__le64 verifier;
 	union {
 		struct rio_fs_io_args io;
@@ -314,10 +314,10 @@ void rio_op_set_io(struct rio_op *op, loff_t pos, const struct bio_vec *vec, uns
 int rio_op_try_admit(struct rio_op *op);
 int rio_op_admit(struct rio_op *op, const struct rio_wait *w);
 void rio_op_send(struct rio_op *op, gfp_t gfp);
-void rio_op_resend_postponed(struct rio_inode *ri);
 int rio_op_run(struct rio_op *op, const struct rio_wait *w);
 void rio_op_retire_locked(struct rio_op *op);
 void rio_op_retire(struct rio_op *op);
+int rio_wait_settled(struct rio_inode *ri, const struct rio_wait *w);
 int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w);
 int rio_drain_before(struct rio_inode *ri, struct list_head *ops, u64 seq,
 		     const struct rio_wait *w);
@@ -405,6 +405,7 @@ struct rio_pass {
 /* writeback.c */
 int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w);
 int rio_writepages(struct address_space *mapping, struct writeback_control *wbc);
+int rio_launder_folio(struct folio *folio);
 bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent);
 void rio_write_failed(struct rio_op *op, int error);
 void rio_write_free(struct rio_op *op);

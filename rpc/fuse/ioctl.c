@@ -9,8 +9,9 @@
 #include "internal.h"
 
 #define RIO_OPEN_FLAGS	(RIO_BACKING_OPEN_READ | RIO_BACKING_OPEN_WRITE | RIO_BACKING_OPEN_FD)
-#define RIO_SYNC_FLAGS	(RIO_BACKING_SYNC_COMMIT | RIO_BACKING_SYNC_FDATASYNC | \
-			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE)
+#define RIO_SYNC_FLAGS	(RIO_BACKING_SYNC_LOSSES | RIO_BACKING_SYNC_FDATASYNC | \
+			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE | \
+			 RIO_BACKING_SYNC_SETTLE)
 
 /* Every request starts with its size and its flags. */
 static int rio_request_in(void *req, size_t size, const void __user *arg, u32 known_flags)
@@ -138,21 +139,21 @@ static int rio_sync_inode(struct rio_inode *ri, struct rio_backing_sync *req)
 {
 	struct rio_wait w = rio_daemon_wait(req->timeout_ms);
 	u32 asked = req->file.flags;
-	unsigned int flags = 0;
+	unsigned int flags = RIO_SYNC_COMMIT;
 	int err;
 
-	if (asked & RIO_BACKING_SYNC_COMMIT)
-		flags |= RIO_SYNC_COMMIT;
 	if (asked & (RIO_BACKING_SYNC_FDATASYNC | RIO_BACKING_SYNC_FSYNC))
-		flags |= RIO_SYNC_COMMIT | RIO_SYNC_ALWAYS;
+		flags |= RIO_SYNC_ALWAYS;
 	if (asked & RIO_BACKING_SYNC_FSYNC)
 		flags |= RIO_SYNC_METADATA;
 
 	err = rio_sync(ri, 0, LLONG_MAX, flags, &w);
 	if (err == -EINTR || err == -ETIME)
 		return err;
-	if (flags & RIO_SYNC_COMMIT)
+	if (asked & RIO_BACKING_SYNC_LOSSES)
 		err = errseq_check_and_advance(&ri->vfs.i_data.wb_err, &req->errors) ?: err;
+	if (!err && (asked & RIO_BACKING_SYNC_SETTLE))
+		err = rio_wait_settled(ri, &w);
 	if (err || !(asked & RIO_BACKING_SYNC_REVALIDATE))
 		return err;
 

@@ -146,15 +146,17 @@ static bool rio_op_may_postpone(const struct rio_op *op)
 	       (op->call.procedure == RIO_FS_WRITE || op->call.procedure == RIO_FS_COMMIT);
 }
 
+static void rio_op_retry(struct work_struct *work)
+{
+	rio_op_send(container_of(to_delayed_work(work), struct rio_op, retry), GFP_NOFS);
+}
+
+/* Not left to the inode's work, which may be waiting for this very write. */
 static void rio_op_postpone(struct rio_op *op)
 {
-	struct rio_inode *ri = op->ri;
-
-	spin_lock_bh(&ri->lock);
 	op->refusals++;
-	op->postponed = true;
-	rio_inode_tick(ri);
-	spin_unlock_bh(&ri->lock);
+	INIT_DELAYED_WORK(&op->retry, rio_op_retry);
+	queue_delayed_work(rio_fuse_wq, &op->retry, HZ);
 }
 
 static void rio_op_finish(struct rio_op *op)
@@ -265,6 +267,16 @@ static int rio_gate(struct rio_inode *ri)
 	return READ_ONCE(ri->frozen) ? -EAGAIN : 0;
 }
 
+/* Waits until the server has answered for every change that was given up. */
+int rio_wait_settled(struct rio_inode *ri, const struct rio_wait *w)
+{
+	if (likely(!READ_ONCE(ri->unsettled)))
+		return 0;
+	trace_rio_file_blocked(ri->vfs.i_ino, READ_ONCE(ri->unsettled));
+	return rio_wait_event(w, &ri->wait, !READ_ONCE(ri->unsettled) || READ_ONCE(ri->away)) ?:
+	       READ_ONCE(ri->away) ? -EIO : 0;
+}
+
 int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w)
 {
 	rio_stat_inc(file_change_waits);
@@ -339,33 +351,6 @@ void rio_op_send(struct rio_op *op, gfp_t gfp)
 	call->error = err;
 	call->outcome = RIO_RPC_DID_NOT_RUN;
 	rio_op_finish(op);
-}
-
-static struct rio_op *rio_op_next_postponed(struct rio_inode *ri, u64 *seq)
-{
-	struct rio_op *op, *found = NULL;
-
-	spin_lock_bh(&ri->lock);
-	list_for_each_entry(op, &ri->changes, node) {
-		if (op->postponed && op->seq >= *seq) {
-			op->postponed = false;
-			*seq = op->seq + 1;
-			found = op;
-			break;
-		}
-	}
-	spin_unlock_bh(&ri->lock);
-	return found;
-}
-
-/* Sends once more each op that the server had no memory for. */
-void rio_op_resend_postponed(struct rio_inode *ri)
-{
-	struct rio_op *op;
-	u64 seq = 0;
-
-	while ((op = rio_op_next_postponed(ri, &seq)))
-		rio_op_send(op, GFP_NOFS);
 }
 
 void rio_op_retire_locked(struct rio_op *op)

@@ -17,6 +17,9 @@
 
 #include "internal.h"
 
+/* How long invalidation waits for the write of one folio. */
+#define RIO_LAUNDER_WAIT	(2 * HZ)
+
 /* One pass in progress. @op is NULL, or empty, or admitted and holds folios. */
 struct rio_gather {
 	struct rio_inode *ri;
@@ -344,4 +347,26 @@ int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
 	if (wbc->range_cyclic)
 		mapping->writeback_index = err ? pass.from >> PAGE_SHIFT : 0;
 	return err == -EAGAIN ? 0 : err;
+}
+
+/*
+ * Invalidation has met a folio that was dirtied again. It stays locked until its
+ * bytes are stable, so that a busy mapping cannot keep its stale rest in the cache.
+ */
+int rio_launder_folio(struct folio *folio)
+{
+	struct rio_wait w = rio_wait_for(TASK_KILLABLE, RIO_LAUNDER_WAIT);
+	struct rio_pass pass = { .stable = RIO_FS_IO_DSYNC };
+	struct rio_inode *ri = rio_inode(folio->mapping->host);
+	struct rio_gather g = { .ri = ri, .pass = &pass, .op = rio_op_reserve(ri, &w) };
+	int err;
+
+	if (IS_ERR(g.op))
+		return -EBUSY;
+	rio_op_prepare(g.op, RIO_FS_WRITE, rio_write_end);
+	err = rio_gather_locked(&g, folio);
+	rio_gather_send(&g, true);
+	if (g.op)
+		rio_op_put(g.op);
+	return err || rio_wait_event(&w, &ri->wait, !folio_test_writeback(folio)) ? -EBUSY : 0;
 }

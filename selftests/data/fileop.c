@@ -9,11 +9,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libaio.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -179,6 +181,12 @@ static void do_store(const struct args *a)
 	fill(map + a->offset, a->offset, a->len, a->seed);
 }
 
+static void do_churn(const struct args *a)
+{
+	while (!sched_yield())
+		do_store(a);
+}
+
 static void do_load(const struct args *a)
 {
 	compare(map + a->offset, a->offset, a->len, a->seed);
@@ -222,6 +230,11 @@ static void do_fsync(const struct args *a)
 	must(fsync(fd));
 }
 
+static void do_lock(const struct args *a)
+{
+	must(flock(fd, LOCK_EX));
+}
+
 static void do_close(const struct args *a)
 {
 	must(close(fd));
@@ -252,6 +265,7 @@ static const struct {
 	{ "read", do_read },
 	{ "submit", do_submit },	/* an asynchronous write */
 	{ "store", do_store },		/* through the mapping */
+	{ "churn", do_churn },		/* stores until it is killed */
 	{ "load", do_load },
 	{ "read-into-map", do_read_into_map },	/* OFFSET LENGTH */
 	{ "punch", do_punch },
@@ -264,6 +278,7 @@ static const struct {
 	{ "msync", do_msync },
 	{ "unmap", do_unmap },
 	{ "fsync", do_fsync },
+	{ "lock", do_lock },
 	{ "close", do_close },
 	{ "pause", do_pause },		/* until SIGCONT */
 };

@@ -132,6 +132,40 @@ test_two_clients_map_different_pages() {
 	fileop "open $stored" 'read 3072k 4k 2' 'read 3076k 4k 3' 'read 3080k 4k 2'
 }
 
+test_a_busy_mapping_does_not_keep_the_next_page_stale() {
+	local seed
+
+	fresh 4m
+	begin "open $file" 'read 0 4m 1' 'map 4m' pause 'churn 3072k 8 2'
+	resume
+	for seed in 3 4 5 6; do
+		fileop "open $other" "write 3080k 4k $seed" close "open-ro $file" "read 3080k 4k $seed"
+	done
+	kill -KILL "$job"
+	wait_for has_ended "$job"
+}
+
+test_an_open_file_sees_others_changes_while_a_write_of_its_own_is_in_flight() {
+	local reader brief=/mnt/brief/file
+
+	fresh 1m
+	mount_riofs passthrough,actimeo=1 "${brief%/*}"
+	begin "open $brief" 'read 0 64k 1' pause 'read 0 64k 3'
+	reader=$job
+	begin "open-direct $brief" 'write 512k 1 2' pause 'submit 512k 4k 2' reap
+	fileop "open $other" 'write 0 64k 3' close
+	sleep 1
+	hang_disk
+	watch_files
+	resume
+	await_sent WRITE
+	resume "$reader"
+	wait_for traced 'rio_file_done: .* READ'
+	release_disk
+	finish "$reader"
+	finish
+}
+
 test_appends_from_two_clients_stay_whole() {
 	local records=() path
 

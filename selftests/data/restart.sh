@@ -90,6 +90,17 @@ test_newer_data_stays_when_the_connection_breaks_under_a_write() {
 	fileop "open $stored" 'read 0 64k 3'
 }
 
+a_server_thread_hangs() {
+	grep -qs '^ext4\|percpu_rwsem' /proc/"$(riofsd_pid)"/task/*/wchan
+}
+
+# kill_in_its_write PID
+kill_in_its_write() {
+	wait_for -t 30 a_server_thread_hangs
+	kill -KILL "$1"
+	wait_for -t 30 has_ended "$1"
+}
+
 # after_a_killed_writer STEP...: these wait until the server has answered for the dead.
 after_a_killed_writer() {
 	local killed
@@ -101,9 +112,7 @@ after_a_killed_writer() {
 	hang_disk
 	watch_files
 	resume "$killed"
-	wait_for -t 30 grep -qs '^ext4\|percpu_rwsem' /proc/"$(riofsd_pid)"/task/*/wchan
-	kill -KILL "$killed"
-	wait_for -t 30 has_ended "$killed"
+	kill_in_its_write "$killed"
 	resume
 	wait_for -t 30 traced 'rio_file_blocked: .* unsettled=1'
 	break_connections
@@ -125,6 +134,20 @@ test_writeback_waits_for_a_killed_writers() {
 test_truncate_waits_for_a_killed_writer() {
 	after_a_killed_writer open 'truncate 0'
 	fileop "open $stored" 'size 0'
+}
+
+test_a_killed_writers_lock_outlasts_its_write() {
+	serve
+	mount_riofs passthrough /mnt/other
+	begin "open-direct $file" lock 'write 0 1 1' pause 'write 0 64k 2'
+	hang_disk
+	watch_files
+	resume
+	kill_in_its_write "$job"
+	wait_for -t 30 traced 'rio_file_blocked: .* unsettled=1'
+	! flock -n 3 3</mnt/other/file || fail "the lock is free while the write may still land"
+	release_disk
+	fileop "open /mnt/other/file" lock 'read 0 64k 2'
 }
 
 test_io_resumes_when_the_device_returns() {

@@ -54,6 +54,52 @@ writes_that_a_crash_lost_are_sent_again() {
 }
 in_the_daemon writes_that_a_crash_lost_are_sent_again
 
+a_copy_has_what_the_server_had_lost_of_its_source() {
+	start
+	stop_riofsd KILL
+	: >"$disk"
+	again KILL
+	gets 4 a copy "$one/copy"
+	assert_eq "$(<"$RIO_EXPORT/copy")" data
+}
+on_both_paths a_copy_has_what_the_server_had_lost_of_its_source
+
+a_crash_brings_nothing_back_from_under_a_released_lock() {
+	start
+	mount_client "$two"
+	agent b "$two/file"
+	does a lock w
+	does a write 0 old,
+	does a lock u
+	does b lock w
+	does b write 0 new,
+	does b close
+	again KILL
+	does a fsync
+	assert_eq "$(<"$disk")" new,
+}
+on_both_paths a_crash_brings_nothing_back_from_under_a_released_lock
+
+# The lock is granted, and the revalidation then waits for the unwritten data.
+test_a_lock_call_that_fails_leaves_no_lock() {
+	need_passthrough
+	start soft,soft_timeout=1
+	mount_client "$two"
+	agent b "$two/file"
+	fsfreeze -f /scratch
+	defer eval 'fsfreeze -u /scratch 2>/dev/null || true'
+	does a write 0 more
+	tell a lock w
+	wait_for answers 'w 0 0' b lock-test w
+	wait_for is_calling write
+	freeze_server
+	kill -KILL "$(riofsd_pid)"
+	fsfreeze -u /scratch
+	hear a EIO
+	again KILL
+	wait_for answers ok b lock w
+}
+
 a_hard_mount_waits_through_signals() {
 	start
 	stop_riofsd KILL

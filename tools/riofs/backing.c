@@ -11,6 +11,8 @@
 #define HEAD(arg, handle, bits) \
 	((struct rio_backing_file){ .size = sizeof(arg), .flags = (bits), .fh = (handle) })
 
+#ifdef FUSE_CAP_PASSTHROUGH
+
 static int mount_fd = -1;
 
 /* Stopping or tracing the daemon interrupts a wait too. Every request can be repeated. */
@@ -23,16 +25,6 @@ static int ask(unsigned long request, void *arg)
 	} while (ret < 0 && errno == EINTR && !caller_gave_up());
 	return ret < 0 ? -errno : ret;
 }
-
-void backing_write_out(const struct rio_fs_handle *fh)
-{
-	struct rio_backing_sync arg = { .file = HEAD(arg, *fh, 0) };
-
-	if (mount_fd >= 0)
-		ask(RIO_BACKING_SYNC, &arg);
-}
-
-#ifdef FUSE_CAP_PASSTHROUGH
 
 static void backing_release(struct file *file)
 {
@@ -104,9 +96,17 @@ static int backing_sync(struct file *file, unsigned int flags)
 	};
 	int err = ask(RIO_BACKING_SYNC, &arg);
 
-	if (flags & RIO_BACKING_SYNC_COMMIT)
+	if (flags & RIO_BACKING_SYNC_LOSSES)
 		file->errors = arg.errors;
 	return err;
+}
+
+static int backing_settle(const struct rio_fs_handle *fh)
+{
+	struct rio_backing_sync arg = { .file = HEAD(arg, *fh, RIO_BACKING_SYNC_SETTLE) };
+	int err = ask(RIO_BACKING_SYNC, &arg);
+
+	return err == -ENOENT ? 0 : err;
 }
 
 static int backing_change(struct node *node, struct call *c)
@@ -140,6 +140,7 @@ static const struct data_path backing_path = {
 	.forget = backing_forget,
 	.correct = backing_correct,
 	.sync = backing_sync,
+	.settle = backing_settle,
 	.change = backing_change,
 };
 

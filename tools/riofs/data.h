@@ -16,8 +16,13 @@ struct data_path {
 	void (*forget)(fuse_req_t req, struct node *node);
 	/* Adds to the server's attributes what it has not heard of yet. */
 	void (*correct)(struct node *node, struct rio_backing_seen *seen);
-	/* With no RIO_BACKING_SYNC_* @flags, it lets other clients see what was written. */
+	/* @flags are RIO_BACKING_SYNC_*. */
 	int (*sync)(struct file *file, unsigned int flags);
+	/*
+	 * Sees to it that no write so far can land again, on what is written next. It
+	 * reports no loss of data, and the file need not be open any more.
+	 */
+	int (*settle)(const struct rio_fs_handle *fh);
 	/* Runs a SETATTR, FSETATTR, FALLOCATE or COPY, in order with the file's writes. */
 	int (*change)(struct node *node, struct call *c);
 };
@@ -28,8 +33,6 @@ extern const struct data_path relay_path;
 const char *backing_start(void);
 /* Goes back to the relay if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
-/* Sends what is unwritten of a file that may no longer be open. */
-void backing_write_out(const struct rio_fs_handle *fh);
 
 /* Ends the server's open state. */
 void close_remote(__le64 open_id);

@@ -34,9 +34,8 @@ void op_copy_file_range(fuse_req_t req, fuse_ino_t from_id, off_t from_offset,
 		.args.copy.src_offset = htole64(from_offset),
 		.args.copy.length = htole64(MIN(len, COPY_MAX)),
 	};
-	int err = mnt.data->sync(file_of(from), 0) ?: change_node(node_of(to_id), &c);
+	int err = mnt.data->settle(&node_of(from_id)->fh) ?: change_node(node_of(to_id), &c);
 
-	(void)from_id;
 	(void)flags;
 	if (err)
 		reply_status(req, err);
@@ -53,9 +52,8 @@ void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fu
 		.args.seek.offset = htole64(offset),
 		.args.seek.whence = htole32(whence),
 	};
-	int err = offset < 0 ? -ENXIO : mnt.data->sync(file_of(fi), 0) ?: call_run(&c);
+	int err = offset < 0 ? -ENXIO : mnt.data->settle(&node_of(id)->fh) ?: call_run(&c);
 
-	(void)id;
 	if (err)
 		reply_status(req, err);
 	else

@@ -193,7 +193,7 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 /* Writing the data out moves the times, and the next stat() must see the final ones. */
 static int commit(struct file *file, unsigned int flags)
 {
-	int err = mnt.data->sync(file, RIO_BACKING_SYNC_COMMIT | flags);
+	int err = mnt.data->sync(file, RIO_BACKING_SYNC_LOSSES | flags);
 
 	node_expire(file->node);
 	node_expire_in_kernel(file->node);

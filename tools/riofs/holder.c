@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "caller.h"
+#include "data.h"
 #include "holder.h"
 
 #define RELEASE_WAIT_MS	200
@@ -107,9 +108,26 @@ static bool must_wait(const struct holder *h)
 	return false;
 }
 
-/* Drops the lock meanwhile. */
-static int run_in_turn(struct holder *h, struct call *c)
+/*
+ * Our writes are settled before others are let in, and theirs are seen once we are.
+ * If either fails, the call counts as unanswered, and the keeper repairs what it did.
+ */
+static int run_with_data(struct file *file, struct call *c, bool lets_in)
 {
+	int err;
+
+	c->rio_error = lets_in ? mnt.data->settle(&file->node->fh) : 0;
+	err = c->rio_error ?: call_run(c);
+	if (err || le32toh(c->args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
+		return err;
+	c->rio_error = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
+	return c->rio_error;
+}
+
+/* Drops the lock meanwhile. */
+static int run_in_turn(struct holder *h, struct file *file, struct call *c)
+{
+	bool lets_in = h->ranges.count && le32toh(c->args.lock.lock.type) != RIO_FS_LOCK_WRITE;
 	unsigned int turns;
 	int err = 0;
 
@@ -123,7 +141,7 @@ static int run_in_turn(struct holder *h, struct call *c)
 		}
 		turns = h->turns;
 		pthread_mutex_unlock(&holders.lock);
-		err = call_run(c);
+		err = run_with_data(file, c, lets_in);
 		pthread_mutex_lock(&holders.lock);
 	} while (!err && (h->due || h->turns != turns));
 	return err;
@@ -163,7 +181,7 @@ int holder_set(struct file *file, struct owner owner, const struct range *range,
 	if (h) {
 		h->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
 		h->unlocking = range->type == RIO_FS_LOCK_UNLOCK;
-		err = record(h, range, &c, run_in_turn(h, &c));
+		err = record(h, range, &c, run_in_turn(h, file, &c));
 		if (!err)
 			h->grants[range->type] = file->remote.grant;
 		attach(h, file);

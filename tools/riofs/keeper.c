@@ -36,7 +36,8 @@ static int repair(const struct holder *h)
 	struct range gap = { .type = RIO_FS_LOCK_UNLOCK };
 	int err = 0;
 
-	backing_write_out(&h->fh);
+	if (mnt.data->settle(&h->fh))
+		return UNANSWERED;
 	for (size_t i = 0; !err && i < h->ranges.count; i++) {
 		const struct range *range = &h->ranges.at[i];
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* fcntl() and flock() locks. Taking one revalidates the file, and dropping one writes it out. */
+/* FUSE's requests for fcntl() and flock() locks. */
 #include <fcntl.h>
 #include <sys/file.h>
 
 #include "caller.h"
-#include "data.h"
 #include "holder.h"
 #include "ops.h"
 
@@ -21,13 +20,9 @@ static struct range range_of(const struct flock *lock)
 	};
 }
 
-/* A write that failed is for fsync() or close() to report. */
 static int unlock(struct file *file, struct owner owner, const struct range *range)
 {
-	if (!holder_has_locks(file->node, owner))
-		return 0;
-	mnt.data->sync(file, 0);
-	return holder_set(file, owner, range, false);
+	return holder_has_locks(file->node, owner) ? holder_set(file, owner, range, false) : 0;
 }
 
 static int take(fuse_req_t req, struct file *file, struct owner owner, const struct range *range,
@@ -35,9 +30,6 @@ static int take(fuse_req_t req, struct file *file, struct owner owner, const str
 {
 	int err;
 
-	/* A weaker lock in place of a stronger one lets others in. */
-	if (range->type == RIO_FS_LOCK_READ && holder_has_locks(file->node, owner))
-		mnt.data->sync(file, 0);
 	if (wait) {
 		caller_heed_signals(req, true);
 		err = holder_set(file, owner, range, true);
@@ -58,14 +50,12 @@ static void set(fuse_req_t req, struct file *file, struct owner owner, struct ra
 	if (range.type == RIO_FS_LOCK_UNLOCK)
 		return reply_status(req, unlock(file, owner, &range));
 	err = take(req, file, owner, &range, wait);
-	if (err)
-		return reply_status(req, err);
-
-	/* The lock is held, so a signal that came too late must not make this fail. */
-	caller_forgive();
-	err = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
-	node_expire(file->node);
-	node_refresh_in_kernel(file->node, false);
+	if (!err) {
+		/* The lock is held, so a signal that came too late must not make this fail. */
+		caller_forgive();
+		node_expire(file->node);
+		node_refresh_in_kernel(file->node, false);
+	}
 	reply_status(req, err);
 }
 
@@ -122,8 +112,6 @@ void locks_release(struct file *file)
 {
 	struct owner owner;
 
-	while (holder_find_through(file, &owner)) {
-		mnt.data->sync(file, 0);
+	while (holder_find_through(file, &owner))
 		holder_set(file, owner, &no_lock, false);
-	}
 }

@@ -96,6 +96,18 @@ struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
 	return node;
 }
 
+struct node *node_hold(const struct rio_fs_handle *fh)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&table_lock);
+	node = find(fh);
+	if (node)
+		node->lookups++;
+	pthread_mutex_unlock(&table_lock);
+	return node;
+}
+
 void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 {
 	bool last;

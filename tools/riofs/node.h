@@ -47,6 +47,8 @@ bool node_is_known(const struct rio_fs_handle *fh);
 /* Counts one lookup, and fills in @e for the kernel. Returns NULL without memory. */
 struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
 			struct fuse_entry_param *e);
+/* Counts one lookup of a node that is known, or returns NULL. */
+struct node *node_hold(const struct rio_fs_handle *fh);
 void node_forget(fuse_req_t req, struct node *node, uint64_t lookups);
 /* What names @node in a user's call. */
 void node_handle(struct node *node, struct rio_fs_handle *fh);

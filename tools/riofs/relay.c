@@ -78,11 +78,21 @@ static int relay_sync(struct file *file, unsigned int flags)
 
 	if (flags & RIO_BACKING_SYNC_REVALIDATE)
 		return revalidate(file);
-	if (!flags)
-		return 0;
 	err = spool_commit(file, (flags & RIO_BACKING_SYNC_FSYNC ? RIO_FS_IO_SYNC : 0) |
 				 (flags & RIO_BACKING_SYNC_FDATASYNC ? RIO_FS_IO_DSYNC : 0));
 	return spool_check(file->node->spool, &file->errors) ?: err;
+}
+
+static int relay_settle(const struct rio_fs_handle *fh)
+{
+	struct node *node = node_hold(fh);
+	int err;
+
+	if (!node)
+		return 0;
+	err = node->spool ? spool_settle(node) : 0;
+	node_forget(NULL, node, 1);
+	return err;
 }
 
 static int relay_change(struct node *node, struct call *c)
@@ -102,6 +112,7 @@ const struct data_path relay_path = {
 	.forget = relay_forget,
 	.correct = relay_correct,
 	.sync = relay_sync,
+	.settle = relay_settle,
 	.change = relay_change,
 };
 

@@ -280,6 +280,19 @@ int spool_commit(struct file *file, unsigned int flags)
 	return err;
 }
 
+int spool_settle(struct node *node)
+{
+	int err = enter(node, true);
+
+	if (err)
+		return err;
+	err = commit(node, NULL, 0);
+	if (STAILQ_EMPTY(&node->spool->copies))
+		err = 0;
+	leave(node->spool);
+	return err;
+}
+
 void spool_close(struct file *file)
 {
 	struct spool *s = file->node->spool;

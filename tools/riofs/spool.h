@@ -15,6 +15,8 @@ int spool_write(struct file *file, const void *data, size_t len, uint64_t offset
 int spool_change(struct node *node, struct call *c);
 /* Makes all writes stable. With RIO_FS_IO_* @flags, it commits even if there were none. */
 int spool_commit(struct file *file, unsigned int flags);
+/* Commits. It fails only if writes are still kept: spool_check() reports a loss. */
+int spool_settle(struct node *node);
 /* Commits, or else discards: the file's open state is about to end. */
 void spool_close(struct file *file);
 

@@ -65,8 +65,9 @@ static void set(struct call *c, struct node *node)
 	int err;
 
 	/* A write that arrived later would take a new capability away. */
-	if (node->backing_id && starts_with(c->name, "security."))
-		backing_write_out(&node->fh);
+	err = starts_with(c->name, "security.") ? mnt.data->settle(&node->fh) : 0;
+	if (err)
+		return reply_status(c->req, err);
 	while ((err = call_on(c, node)) == -EUNSURE)
 		unsure = true;
 	if (unsure && err == -EEXIST)

@@ -20,10 +20,10 @@
  *	O_TRUNC on a node that has a backing id: leave RIO_FS_OPEN_TRUNC out,
  *	and follow OPEN with a CALL that sets the size to 0.
  * FLUSH
- *	SYNC with COMMIT, if the file is open for writing. It makes no call when
+ *	SYNC with LOSSES, if the file is open for writing. It makes no call when
  *	nothing was written. Set @timeout_ms for a caller that is dying.
  * FSYNC
- *	SYNC with COMMIT and FSYNC or FDATASYNC.
+ *	SYNC with LOSSES and FSYNC or FDATASYNC.
  * RELEASE
  *	RELEASE, once for each OPEN. Send no RIO_FS_CLOSE: the kernel does, once
  *	the last mapping has gone and the last byte is committed.
@@ -34,13 +34,13 @@
  * SETATTR, FALLOCATE
  *	CALL, if the node has a backing id or the size is being set.
  * COPY_FILE_RANGE
- *	SYNC without flags on the source, then CALL on the destination.
+ *	SYNC with SETTLE on the source, then CALL on the destination.
  * LSEEK
- *	SYNC without flags, then make the server call.
+ *	SYNC with SETTLE, then make the server call.
  * Lock
  *	Make the server call, then SYNC with REVALIDATE.
  * Unlock
- *	SYNC without flags, then make the server call.
+ *	SYNC with SETTLE, then make the server call.
  * Unmount
  *	Close the mount's descriptor. Data still unwritten gets ten seconds, and
  *	then the mount is aborted. The same happens when the daemon is killed.
@@ -105,18 +105,24 @@ struct rio_backing_attr {
 	struct rio_backing_seen seen;
 };
 
-#define RIO_BACKING_SYNC_COMMIT		(1U << 0)  /* to stable storage */
-#define RIO_BACKING_SYNC_FDATASYNC	(1U << 1)  /* even if we wrote nothing */
+#define RIO_BACKING_SYNC_LOSSES		(1U << 0)
+#define RIO_BACKING_SYNC_FDATASYNC	(1U << 1)  /* commit even if we wrote nothing */
 #define RIO_BACKING_SYNC_FSYNC		(1U << 2)  /* the same, with metadata */
 #define RIO_BACKING_SYNC_REVALIDATE	(1U << 3)  /* then see others' changes */
+#define RIO_BACKING_SYNC_SETTLE		(1U << 4)
 
 /*
- * Sends what is dirty and waits for the writes that were in flight, direct ones
- * included. An interrupted SYNC loses nothing: the writing goes on.
+ * Sends what is dirty, waits for the writes that were in flight, direct ones
+ * included, and commits them. An interrupted SYNC loses nothing: the writing
+ * goes on.
  *
- * With COMMIT it also fails, with the write's own errno, if data has been lost
+ * With LOSSES it also fails, with the write's own errno, if data has been lost
  * since @errors was taken. It updates @errors even then; store it with the open
  * file, and each open hears of each loss once.
+ *
+ * With SETTLE it also waits for the server to answer for changes that were given
+ * up, so that nothing written so far can land later. It fails with EIO when a
+ * soft mount's time runs out first.
  */
 struct rio_backing_sync {
 	struct rio_backing_file file;
@@ -131,7 +137,7 @@ struct rio_backing_sync {
  * EIO where rio gave up. A call that is interrupted may still run, and later
  * changes to the file wait until the server has answered for it.
  *
- * Leave the RIO_FS_IO_* flags out: the next SYNC with COMMIT covers the change.
+ * Leave the RIO_FS_IO_* flags out: the change is made stable at once.
  */
 struct rio_backing_call {
 	struct rio_backing_file file;
