@@ -22,6 +22,16 @@ static void mount_thin_disk(void)
 	      "mount -o loop,usrquota disk/image export && chmod 777 export");
 }
 
+/* Makes "export" an ext4 on a disk that "dmsetup suspend" hangs. */
+static void mount_mapped_disk(void)
+{
+	shell("modprobe -a loop dm-mod && mke2fs -q -t ext4 -b 4096 image 16M >/dev/null && "
+	      "loop=$(losetup -f --show image) && "
+	      "dmsetup create --noudevsync disk --table \"0 32768 linear $loop 0\" && "
+	      "losetup -d $loop && dmsetup mknodes && mount /dev/mapper/disk export && "
+	      "dmsetup remove --noudevsync --deferred disk");
+}
+
 static const char *text_of_length(size_t len)
 {
 	static char text[RIO_PAYLOAD_MAX + 1];
@@ -88,6 +98,96 @@ TEST_F(riofsd, a_file_that_hangs_holds_up_no_other)
 	for (int i = 0; i < STUCK_WRITES; i++)
 		ASSERT_EQ(0, reap_call(&c));
 	EXPECT_STREQ(text_of_length(STUCK_WRITES), read_file("export/stuck"));
+}
+
+static void open_many(struct client *client, int count, const char *text)
+{
+	char name[16];
+
+	while (count--) {
+		snprintf(name, sizeof(name), "%d", count);
+		must(!fs_open(client, client->root, name, WRITING, &file));
+		must(!text || !fs_write(client, file, 0, text));
+	}
+}
+
+/*
+ * The read needs a block of the file's map first. The other export's opens evict
+ * descriptors, and those of the dead disk have to be synced.
+ */
+TEST_F(riofsd, a_disk_that_hangs_holds_up_no_other_export)
+{
+	struct rio_fs_io_args args = { .count = htole32(1) };
+	struct client other;
+	struct rio_call call;
+
+	mount_mapped_disk();
+	must(!mkdir("second", 0777));
+	shell("for i in 0 2 4 6 8 10; do "
+	      "echo x | dd of=export/sparse bs=4k seek=$i status=none; done; "
+	      "sync -f export; echo 3 >/proc/sys/vm/drop_caches");
+	server_start_limited(280, TRUSTING "export second");
+	client_start(&c, NULL);
+	client_start(&other, NULL);
+	ASSERT_EQ(0, fs_mount(&other, "second"));
+	open_many(&c, 100, "x");
+	args.file = open_path(&c, "sparse", READING);
+
+	shell("dmsetup suspend --noudevsync --nolockfs disk");
+	prepare_call(&c, &call, RIO_FS_READ, &args, sizeof(args));
+	must(rio_submit(c.rio, &(struct rio_call *){ &call }, 1) == 1);
+	open_many(&other, 20, NULL);
+	shell("dmsetup resume --noudevsync disk");
+	EXPECT_EQ(0, reap_call(&c));
+}
+
+TEST_F(riofsd, a_lease_on_a_file_in_memory_holds_up_no_other_call)
+{
+	struct rio_fs_open_args args = { .flags = htole32(WRITING | RIO_FS_OPEN_TRUNC) };
+	struct rio_call call;
+	int holder;
+
+	must(!mount("tmpfs", "export", "tmpfs", 0, NULL));
+	write_file("export/file", "data");
+	server_start(TRUSTING "export");
+	client_start(&c, NULL);
+	signal(SIGIO, SIG_IGN);
+	holder = open("export/file", O_RDONLY);
+	must(holder >= 0 && !fcntl(holder, F_SETLEASE, F_RDLCK));
+
+	args.user.fh = find(&c, "file");
+	args.open_id = htole64(1);
+	prepare_call(&c, &call, RIO_FS_OPEN, &args, sizeof(args));
+	must(rio_submit(c.rio, &(struct rio_call *){ &call }, 1) == 1);
+	ASSERT_EQ(0, fs_simple(&c, RIO_FS_GETATTR, args.user.fh, NULL));
+	EXPECT_EQ(4U, le64toh(c.res.attr.size));
+	close(holder);
+	EXPECT_EQ(0, reap_call(&c));
+}
+
+/* Otherwise a crash would let both the old holder and the new reclaim. */
+TEST_F(riofsd, a_dead_clients_lock_stays_until_the_state_file_has_dropped_it)
+{
+	struct client other;
+	int root;
+
+	mount_thin_disk();
+	must(!mkdir("second", 0777) && !symlink("export", "state"));
+	write_file("second/file", "data");
+	server_start(TRUSTING "second");
+	ASSERT_EQ(0, client_connect(&c, NULL) ?: fs_mount(&c, "second"));
+	ASSERT_EQ(0, client_connect(&other, NULL) ?: fs_mount(&other, "second"));
+	file = open_path(&c, "file", WRITING);
+	ASSERT_EQ(0, fs_lock(&c, file, RIO_FS_LOCK_WRITE, 0, 0, 0));
+	ASSERT_EQ(0, fs_lock(&other, file, RIO_FS_LOCK_WRITE, 1, 1, 0));
+
+	root = open("export", O_RDONLY);
+	must(root >= 0 && !ioctl(root, FIFREEZE, 0));
+	client_stop(&c);
+	wait_until(threads_waiting_for_thaw());
+	EXPECT_EQ(EAGAIN, fs_lock(&other, file, RIO_FS_LOCK_WRITE, 0, 0, 0));
+	must(!ioctl(root, FITHAW, 0));
+	EXPECT_EQ(0, fs_lock(&other, file, RIO_FS_LOCK_WRITE, 0, 0, RIO_FS_LOCK_WAIT));
 }
 
 TEST_F(riofsd, a_full_disk_gives_a_short_write_and_then_enospc)

@@ -98,6 +98,20 @@ TEST_F(riofsd, a_reload_changes_the_rights_of_open_files)
 	EXPECT_EQ(0, fs_write(&b, file, 0, "x"));
 }
 
+TEST_F(riofsd, a_key_that_has_lost_its_rights_can_still_unlock)
+{
+	start("");
+	client_start(&b, "keys/b.key");
+	file = open_path(&b, "file", WRITING);
+	ASSERT_EQ(0, fs_lock(&b, file, RIO_FS_LOCK_WRITE, 0, 0, 0));
+
+	write_key("keys/b.key", 'b', "root-squash = yes\n");
+	server_reload();
+	EXPECT_EQ(EACCES, fs_lock(&b, file, RIO_FS_LOCK_WRITE, 1, 1, 0));
+	EXPECT_EQ(0, fs_lock(&b, file, RIO_FS_LOCK_UNLOCK, 0, 0, 0));
+	EXPECT_EQ(0, fs_lock(&a, open_path(&a, "file", WRITING), RIO_FS_LOCK_WRITE, 0, 0, 0));
+}
+
 static int call_briefly(struct client *c)
 {
 	must(!rio_session_set_away_timeout(c->rio, c->session, 200));

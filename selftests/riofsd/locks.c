@@ -7,9 +7,9 @@
 #define UNLOCK		RIO_FS_LOCK_UNLOCK
 #define ARGS		TRUSTING "--grace 600 export"
 
-static struct client a, b;
+static struct client a, b, third;
 static struct rio_fs_file file;
-static struct rio_call waiting;
+static struct rio_call waiting[2];	/* of a and of b */
 
 static void start(void)
 {
@@ -21,15 +21,21 @@ static void start(void)
 }
 
 /* The event loop takes a session's calls in order, so the lock waits once this returns. */
+static void start_waiting_with(struct client *c, uint64_t byte, uint32_t flags)
+{
+	static struct rio_fs_lock_args args[2];
+	struct rio_call *call = &waiting[c == &b];
+
+	args[c == &b] = lock_args(c, file, EXCLUSIVE, byte, byte, RIO_FS_LOCK_WAIT | flags);
+	prepare_call(c, call, RIO_FS_LOCK, &args[c == &b], sizeof(*args));
+	call->flags |= RIO_CALL_LONG;
+	must(rio_submit(c->rio, &call, 1) == 1);
+	must(!fs_simple(c, RIO_FS_GETATTR, c->root, NULL));
+}
+
 static void start_waiting(struct client *c, uint64_t byte)
 {
-	static struct rio_fs_lock_args args;
-
-	args = lock_args(c, file, EXCLUSIVE, byte, byte, RIO_FS_LOCK_WAIT);
-	prepare_call(c, &waiting, RIO_FS_LOCK, &args, sizeof(args));
-	waiting.flags |= RIO_CALL_LONG;
-	must(rio_submit(c->rio, &(struct rio_call *){ &waiting }, 1) == 1);
-	must(!fs_simple(c, RIO_FS_GETATTR, c->root, NULL));
+	start_waiting_with(c, byte, 0);
 }
 
 static int reclaim_done(struct client *c)
@@ -74,7 +80,7 @@ TEST_F(riofsd, a_wait_ends_by_unlock_cancel_deadlock_or_the_holders_end)
 	EXPECT_EQ(EAGAIN, fs_lock(&a, file, SHARED, 1, 1, 0));
 
 	start_waiting(&b, 2);
-	ASSERT_EQ(0, rio_cancel(b.rio, &waiting));
+	ASSERT_EQ(0, rio_cancel(b.rio, &waiting[1]));
 	EXPECT_NE(0, reap_call(&b));
 	ASSERT_EQ(0, fs_simple(&b, RIO_FS_GETATTR, b.root, NULL));
 	ASSERT_EQ(0, fs_lock(&a, file, UNLOCK, 2, 2, 0));
@@ -82,6 +88,43 @@ TEST_F(riofsd, a_wait_ends_by_unlock_cancel_deadlock_or_the_holders_end)
 
 	start_waiting(&b, 3);
 	client_stop(&a);
+	EXPECT_EQ(0, reap_call(&b));
+}
+
+TEST_F(riofsd, a_deadlock_that_a_third_reader_hid_is_found_when_it_leaves)
+{
+	start();
+	client_start(&third, NULL);
+	ASSERT_EQ(0, fs_lock(&a, file, SHARED, 0, 0, 0));
+	ASSERT_EQ(0, fs_lock(&b, file, SHARED, 0, 0, 0));
+	ASSERT_EQ(0, fs_lock(&third, file, SHARED, 0, 0, 0));
+	start_waiting(&a, 0);
+	start_waiting(&b, 0);
+
+	ASSERT_EQ(0, fs_lock(&third, file, UNLOCK, 0, 0, 0));
+	EXPECT_EQ(EDEADLK, reap_call(&a));
+	ASSERT_EQ(0, fs_lock(&a, file, UNLOCK, 0, 0, 0));
+	EXPECT_EQ(0, reap_call(&b));
+}
+
+TEST_F(riofsd, two_that_upgrade_a_flock_in_the_grace_period_get_it_in_turn)
+{
+	const uint32_t flock = RIO_FS_LOCK_FLOCK;
+
+	start();
+	ASSERT_EQ(0, fs_lock(&a, file, SHARED, 0, 0, flock));
+	ASSERT_EQ(0, fs_lock(&b, file, SHARED, 0, 0, flock));
+	server_stop(SIGKILL);
+	server_start(ARGS);
+	ASSERT_EQ(0, fs_lock(&a, file, SHARED, 0, 0, flock | RIO_FS_LOCK_RECLAIM));
+	ASSERT_EQ(0, fs_lock(&b, file, SHARED, 0, 0, flock | RIO_FS_LOCK_RECLAIM));
+	start_waiting_with(&a, 0, flock);
+	start_waiting_with(&b, 0, flock);
+
+	ASSERT_EQ(0, reclaim_done(&a));
+	ASSERT_EQ(0, reclaim_done(&b));
+	EXPECT_EQ(0, reap_call(&a));
+	ASSERT_EQ(0, fs_lock(&a, file, UNLOCK, 0, 0, flock));
 	EXPECT_EQ(0, reap_call(&b));
 }
 
@@ -112,6 +155,7 @@ TEST_F(riofsd, a_holder_that_missed_the_grace_period_cannot_reclaim_later)
 	server_start(TRUSTING "--grace 0.2 export");
 	EXPECT_EQ(0, fs_lock(&b, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_WAIT));
 	EXPECT_EQ(1, server_said("1 client(s) did not come back in time"));
+	EXPECT_EQ(ENOLCK, fs_lock(&a, file, EXCLUSIVE, 0, 0, RIO_FS_LOCK_RECLAIM));
 
 	server_stop(SIGKILL);
 	server_start(ARGS);

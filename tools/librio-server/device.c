@@ -95,6 +95,7 @@ static void handle_conn_event(struct rs_conn *conn, enum ibv_event_type type)
 static void handle_async_event(struct rs_device *dev, const struct ibv_async_event *event)
 {
 	const char *text = ibv_event_type_str(event->event_type);
+	struct rs_recvq *q;
 	struct rs_conn *conn;
 
 	switch (event->event_type) {
@@ -110,7 +111,9 @@ static void handle_async_event(struct rs_device *dev, const struct ibv_async_eve
 			handle_conn_event(conn, event->event_type);
 		break;
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
-		rs_recvq_low_water(event->element.srq->srq_context);
+		rs_for_each(q, &dev->shared_queues, link)
+			if (q->srq == event->element.srq)
+				rs_recvq_low_water(q);
 		break;
 	case IBV_EVENT_SRQ_ERR:
 		rs_for_each(conn, &dev->srv->conns, link)

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include "pool.h"
+
 /* What a key may do. Each call takes a copy, since SIGHUP can change them. */
 struct rights {
 	uint64_t exports;	/* bit N is exports[N] */
@@ -13,7 +15,7 @@ struct rights {
 	bool squash;
 };
 
-/* One session's state. It is freed at the session's end, when no call is left. */
+/* One session's state. grace_leave() frees it, when no call is left. */
 struct client {
 	char name[160];		/* for the log */
 	char key_name[65];
@@ -30,6 +32,7 @@ struct client {
 	unsigned int nr_locks;
 
 	_Atomic uint64_t locker;	/* its entry in the state file, or 0 */
+	struct job departure;
 };
 
 /* For each session. */

@@ -81,12 +81,8 @@ static int open_existing(struct op *op, int path_fd, const struct stat *st, cons
 	if (flags & RIO_FS_OPEN_TRUNC)
 		fd = open_truncating(op, path_fd, st);
 	else
-		fd = sys(open(FD_PATH(path_fd),
-			      open_flags(asked_rights(op)) | (on_worker() ? 0 : O_NONBLOCK)));
-	/* A program on the server holds a lease, and has been asked to give it up. */
-	if (fd == -EWOULDBLOCK && !on_worker())
-		return NEED_WORKER;
-	return fd < 0 ? fd : issue_grant(op, fd, grant);
+		fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op))));
+	return fd < 0 ? open_failure(fd) : issue_grant(op, fd, grant);
 }
 
 int do_open(struct op *op)

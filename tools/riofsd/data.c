@@ -14,19 +14,6 @@
 
 #define COPY_MAX	(64 << 20)	/* so that one call holds a worker only so long */
 
-static int read_now(struct op *op, off_t offset, size_t count)
-{
-	struct iovec iov = { op->out, count };
-	ssize_t n = preadv2(op->fd, &iov, 1, offset, RWF_NOWAIT);
-	struct stat st;
-
-	/* A short read is the end of the file, or just the end of what is cached. */
-	if (n < 0 || ((size_t)n < count && (fstat(op->fd, &st) || offset + n < st.st_size)))
-		return NEED_WORKER;
-	op->out_len = n;
-	return 0;
-}
-
 static int read_all(struct op *op, off_t offset, size_t count)
 {
 	while (op->out_len < count) {
@@ -50,8 +37,7 @@ int do_read(struct op *op)
 	int err = op_room(op, count);
 
 	if (!err && possible)
-		err = on_worker() || op->export->in_memory ? read_all(op, offset, possible) :
-							     read_now(op, offset, possible);
+		err = read_all(op, offset, possible);
 	if (err)
 		return err;
 	res->count = htole32(op->out_len);

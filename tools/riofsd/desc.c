@@ -38,11 +38,20 @@ bool descs_can_pin_locked(void)
 	return nr_pins < max_cached / 4 * 3;
 }
 
+/* The event loop must not wait for a program on the server to give up its lease. */
 int open_flags(unsigned int rights)
 {
+	int flags = O_CLOEXEC | (on_worker() ? 0 : O_NONBLOCK);
+
 	if (!(rights & RIO_FS_OPEN_WRITE))
-		return O_RDONLY | O_CLOEXEC;
-	return (rights & RIO_FS_OPEN_READ ? O_RDWR : O_WRONLY) | O_CLOEXEC;
+		return O_RDONLY | flags;
+	return (rights & RIO_FS_OPEN_READ ? O_RDWR : O_WRONLY) | flags;
+}
+
+/* What to return for @err from an open with those flags. */
+int open_failure(int err)
+{
+	return err == -EWOULDBLOCK && !on_worker() ? NEED_WORKER : err;
 }
 
 /* Takes over @fd, even if it fails. */
@@ -99,7 +108,7 @@ void desc_put(struct desc *desc)
 	if (!last)
 		return;
 
-	if (on_worker() || closes_quickly(desc)) {
+	if (on_worker_of(desc->export->pool) || closes_quickly(desc)) {
 		desc_close(&desc->closer);
 		return;
 	}
@@ -180,7 +189,7 @@ static int reopen(struct node *node, const struct export *export, const struct d
 		fd = fid_open(export, &node->fid, open_flags(rights));
 	}
 	if (fd < 0)
-		return fd;
+		return open_failure(fd);
 	*out = desc_new(node, export, fd, rights);
 	if (!*out)
 		return -ENOMEM;

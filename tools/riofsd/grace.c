@@ -150,12 +150,31 @@ int grace_enrol(struct client *client, uint64_t id)
 	return err;
 }
 
+static void release(struct client *client)
+{
+	locks_release(client);
+	free(client);
+}
+
+/* While the file names it, it could reclaim after a crash what another has held since. */
+static void depart(struct job *job)
+{
+	pthread_mutex_lock(&save_lock);
+	save_locked();
+	pthread_mutex_unlock(&save_lock);
+	release(container_of(job, struct client, departure));
+}
+
+/* Releases the locks of a session that has ended, and frees @client. */
 void grace_leave(struct client *client)
 {
-	if (!client->locker || frozen)
+	if (!client->locker || frozen) {
+		release(client);
 		return;
+	}
 	count_session(client->locker, -1);
-	save_soon();
+	client->departure.run = depart;
+	pool_submit(saver, &client->departure);
 }
 
 void grace_reclaimed(uint64_t id)

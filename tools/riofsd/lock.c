@@ -63,23 +63,6 @@ static void unlock_and_answer(struct answers *answers)
 	}
 }
 
-/* Oldest first. A grant may weaken a lock, so each one starts the search again. */
-static void grant_waiters(struct node *node, struct answers *answers)
-{
-	struct waiter *waiter = grace_active() ? NULL : TAILQ_FIRST(&node->waiters);
-
-	while (waiter) {
-		struct lock want = wanted(op_of(waiter));
-
-		if (lock_conflict(&want)) {
-			waiter = TAILQ_NEXT(waiter, node_link);
-			continue;
-		}
-		end_wait(waiter, lock_apply(&want), answers);
-		waiter = TAILQ_FIRST(&node->waiters);
-	}
-}
-
 /* The lock that @holder's owner is itself waiting for, if any. */
 static const struct lock *blocker_of(const struct lock *holder)
 {
@@ -106,6 +89,31 @@ static bool would_deadlock(const struct lock *want)
 	return false;
 }
 
+/*
+ * Oldest first. A grant may weaken a lock, so each one starts the search again.
+ * A waiter may also have a new blocker, which in turn waits for it.
+ */
+static void grant_waiters(struct node *node, struct answers *answers)
+{
+	struct waiter *waiter = grace_active() ? NULL : TAILQ_FIRST(&node->waiters);
+	const struct lock *running = NULL;	/* its owner waits for nothing */
+
+	while (waiter) {
+		struct lock want = wanted(op_of(waiter));
+		const struct lock *holder = lock_conflict(&want);
+
+		if (holder && holder != running && !blocker_of(holder))
+			running = holder;
+		if (holder && (holder == running || !would_deadlock(&want))) {
+			waiter = TAILQ_NEXT(waiter, node_link);
+			continue;
+		}
+		end_wait(waiter, holder ? -EDEADLK : lock_apply(&want), answers);
+		waiter = TAILQ_FIRST(&node->waiters);
+		running = NULL;
+	}
+}
+
 static int start_wait(struct op *op, const struct lock *want)
 {
 	if (op->waiter.cancelled)
@@ -122,7 +130,7 @@ static int start_wait(struct op *op, const struct lock *want)
 
 static int take(struct op *op, const struct lock *want)
 {
-	bool wait = has_flag(op, RIO_FS_LOCK_WAIT);
+	bool wait = has_flag(op, RIO_FS_LOCK_WAIT), grace = grace_active();
 
 	if (want->type == RIO_FS_LOCK_UNLOCK)
 		return lock_apply(want);
@@ -133,9 +141,9 @@ static int take(struct op *op, const struct lock *want)
 			return -ENOLCK;
 		return lock_conflict(want) ? -EAGAIN : lock_apply(want);
 	}
-	if (grace_active())
-		return wait ? start_wait(op, want) : -RIO_FS_EGRACE;
-	if (!lock_conflict(want))
+	if (grace && !wait)
+		return -RIO_FS_EGRACE;
+	if (!grace && !lock_conflict(want))
 		return lock_apply(want);
 
 	/* As flock() does, give up the old lock, or two that upgrade would wait for ever. */
@@ -157,7 +165,12 @@ static int check_locker(struct op *op, const struct lock *want)
 		return 0;
 	if (!want->flock && !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
 		return -EBADF;
-	return op->client->locker == id ? 0 : grace_enrol(op->client, id);
+	if (op->client->locker == id)
+		return 0;
+	/* Once enrolled, it could reclaim from the next server what it has lost. */
+	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_awaits(id))
+		return -ENOLCK;
+	return grace_enrol(op->client, id);
 }
 
 int do_lock(struct op *op)

@@ -76,6 +76,7 @@ struct desc *desc_uncache_locked(struct node *node);
 void descs_count_pin_locked(int delta);
 bool descs_can_pin_locked(void);
 int open_flags(unsigned int rights);
+int open_failure(int err);
 
 /* open.c */
 int open_check(struct client *client, uint64_t id, const struct fid *fid);

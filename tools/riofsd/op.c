@@ -7,6 +7,9 @@
  * for a disk is first tried on the event loop. Whatever finds that it would
  * wait after all returns NEED_WORKER before it has changed anything, and a
  * worker starts again from the top.
+ *
+ * No read from a disk's file system is tried: even with RWF_NOWAIT, readahead
+ * waits for the file's block map, and the new atime for the journal.
  */
 #include <fcntl.h>
 #include <sys/xattr.h>
@@ -60,7 +63,7 @@ static const struct proc {
 	[RIO_FS_SETXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
 	[RIO_FS_REMOVEXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
 	[RIO_FS_FSYNCDIR]	= { do_fsyncdir, 0, LOOP_MEMORY, 0 },
-	[RIO_FS_READ]		= { do_read, RES(read), LOOP_LOCAL, R },
+	[RIO_FS_READ]		= { do_read, RES(read), LOOP_MEMORY, R },
 	[RIO_FS_WRITE]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
 	[RIO_FS_APPEND]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
 	[RIO_FS_COMMIT]		= { do_commit, RES(change), LOOP_MEMORY, 0 },
@@ -271,6 +274,12 @@ static int admit(struct op *op, const struct proc *proc)
 	op->export = export_by_id(le32toh(op->handle.export_id));
 	if (!op->export)
 		return -ESTALE;
+	handle_fid(op->export, &op->handle, &op->fid);
+	identify(op);
+	/* A key that has lost a right must still be able to let others in. */
+	if (op->req.proc == RIO_FS_LOCK &&
+	    le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
+		return 0;
 	if (!(op->rights.exports >> op->export->index & 1))
 		return -EACCES;
 	if (proc->flags & CHANGES && op->rights.read_only)
@@ -278,8 +287,6 @@ static int admit(struct op *op, const struct proc *proc)
 	/* Root opened it before the key lost that right. */
 	if (op->rights.squash && op->handle.rights && !op->handle.uid)
 		return -EACCES;
-	handle_fid(op->export, &op->handle, &op->fid);
-	identify(op);
 	return 0;
 }
 

@@ -34,11 +34,16 @@ struct pool {
 	struct worker workers[];
 };
 
-static __thread bool is_worker;
+static __thread const struct pool *own_pool;
 
 bool on_worker(void)
 {
-	return is_worker;
+	return own_pool;
+}
+
+bool on_worker_of(const struct pool *pool)
+{
+	return own_pool == pool;
 }
 
 static bool key_has_room(const struct pool *pool, uint64_t key)
@@ -79,7 +84,7 @@ static void *work(void *arg)
 	struct worker *w = arg;
 	struct pool *pool = w->pool;
 
-	is_worker = true;
+	own_pool = pool;
 	pthread_mutex_lock(&pool->lock);
 	while (w->job || !pool->stopping) {
 		struct job *job = w->job;
@@ -110,14 +115,14 @@ static void add_worker(struct pool *pool)
 	SLIST_INSERT_HEAD(&pool->idle, w, idle_link);
 }
 
-/* Not for workers: a new thread would inherit the user that they act as. */
+/* A worker starts no thread, which would inherit the user that it acts as. */
 void pool_submit(struct pool *pool, struct job *job)
 {
 	struct worker *w = NULL;
 
 	pthread_mutex_lock(&pool->lock);
 	if (key_has_room(pool, job->key)) {
-		if (SLIST_EMPTY(&pool->idle) && pool->nr < pool->max)
+		if (SLIST_EMPTY(&pool->idle) && pool->nr < pool->max && !on_worker())
 			add_worker(pool);
 		w = SLIST_FIRST(&pool->idle);
 	}

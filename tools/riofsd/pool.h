@@ -22,5 +22,6 @@ struct pool *pool_create(unsigned int max_threads);
 void pool_destroy(struct pool *pool);
 void pool_submit(struct pool *pool, struct job *job);
 bool on_worker(void);
+bool on_worker_of(const struct pool *pool);
 
 #endif

@@ -67,10 +67,8 @@ static void session_end(void *arg, void *state)
 	struct client *client = state;
 
 	(void)arg;
-	grace_leave(client);
-	locks_release(client);
 	open_close_all(client);
-	free(client);
+	grace_leave(client);
 }
 
 const struct rio_service file_service = {
