@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libaio.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -183,7 +182,7 @@ static void do_store(const struct args *a)
 
 static void do_churn(const struct args *a)
 {
-	while (!sched_yield())
+	while (!usleep(200))
 		do_store(a);
 }
 

@@ -132,17 +132,22 @@ test_two_clients_map_different_pages() {
 	fileop "open $stored" 'read 3072k 4k 2' 'read 3076k 4k 3' 'read 3080k 4k 2'
 }
 
+# The mapping's owner preempts the server, so it stores again during every write.
 test_a_busy_mapping_does_not_keep_the_next_page_stale() {
 	local seed
 
-	fresh 4m
-	begin "open $file" 'read 0 4m 1' 'map 4m' pause 'churn 3072k 8 2'
-	resume
+	defer eval "taskset -acp 0-$(($(nproc) - 1)) $(riofsd_pid) >/dev/null"
+	taskset -acp 0 "$(riofsd_pid)" >/dev/null
+	launcher=(taskset -c 0 chrt --fifo 1)
 	for seed in 3 4 5 6; do
-		fileop "open $other" "write 3080k 4k $seed" close "open-ro $file" "read 3080k 4k $seed"
+		fresh 4m
+		begin "open $file" 'read 0 4m 1' 'map 4m' pause 'churn 3072k 8 2'
+		resume
+		fileop "open $other" "write 3080k 4k $seed" close "open-ro $file" \
+			"read 3080k 4k $seed"
+		kill -KILL "$job"
+		wait_for has_ended "$job"
 	done
-	kill -KILL "$job"
-	wait_for has_ended "$job"
 }
 
 test_an_open_file_sees_others_changes_while_a_write_of_its_own_is_in_flight() {
