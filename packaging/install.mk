@@ -34,6 +34,7 @@ install-programs: tools
 	mkdir -p '$(DESTDIR)$(HELPERDIR)'
 	ln -sf '$(PREFIX)/sbin/riofs' '$(DESTDIR)$(HELPERDIR)/mount.riofs'
 	$(call put,packaging/completion/rioctl,$(PREFIX)/share/bash-completion/completions)
+	$(call put,tools/wireshark/rio.lua,$(PREFIX)/share/rio)
 	for name in riofs riofsd; do \
 		ln -sf rioctl '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/'$$name; \
 	done

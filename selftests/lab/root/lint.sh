@@ -9,7 +9,7 @@ shopt -s nullglob
 . "${0%/*}/parts.sh"
 
 scripts=/cache/source/6.12/scripts
-kernel_files=() user_files=() shell_files=() python_files=() failed=()
+kernel_files=() user_files=() shell_files=() python_files=() lua_files=() failed=()
 
 is_kernel_code() {
 	case $1 in
@@ -30,6 +30,8 @@ sort_files() {
 			user_files+=("$file")
 		elif [[ $file == *.py ]]; then
 			python_files+=("$file")
+		elif [[ $file == *.lua ]]; then
+			lua_files+=("$file")
 		elif IFS= read -r -n 80 first <"$file" && [[ $file == *.sh || $first == '#!'*sh ]]; then
 			shell_files+=("$file")
 		fi
@@ -100,6 +102,7 @@ fi
 ((${#shell_files[@]} == 0)) || check shellcheck shell_check
 ((${#python_files[@]} == 0)) || check mypy mypy --strict --no-error-summary \
 	--cache-dir=/build/mypy "${python_files[@]}"
+((${#lua_files[@]} == 0)) || check luacheck luacheck --quiet --no-color "${lua_files[@]}"
 
 ((${#failed[@]} == 0)) || {
 	printf 'lint: FAILED: %s\n' "${failed[@]}"
