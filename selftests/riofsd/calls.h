@@ -28,17 +28,7 @@ struct client {
 	struct rio_fs_handle root;
 
 	/* Of the last call. */
-	union {
-		struct rio_fs_mount_res mount;
-		struct rio_fs_entry entry;
-		struct rio_fs_attr attr;
-		struct rio_fs_readdir_res readdir;
-		struct rio_fs_open_res open;
-		struct rio_fs_create_res create;
-		struct rio_fs_change_res change;
-		struct rio_fs_lock lock;
-		char any[RIO_RPC_ARGS_MAX];
-	} res;
+	union rio_fs_res res;
 	char reply[4096 + 1];		/* with a NUL after it */
 };
 

@@ -46,23 +46,7 @@ struct op {
 
 	void *out;		/* the reply's payload */
 	size_t out_len, out_max;
-	union {
-		struct rio_fs_mount_res mount;
-		struct rio_fs_entry entry;
-		struct rio_fs_attr attr;
-		struct rio_fs_statfs_res statfs;
-		struct rio_fs_readdir_res readdir;
-		struct rio_fs_open_res open;
-		struct rio_fs_create_res create;
-		struct rio_fs_make_res make;
-		struct rio_fs_remove_res remove;
-		struct rio_fs_rename_res rename;
-		struct rio_fs_xattr_res xattr;
-		struct rio_fs_read_res read;
-		struct rio_fs_change_res change;
-		struct rio_fs_seek_res seek;
-		struct rio_fs_lock lock;
-	} res;
+	union rio_fs_res res;
 
 	struct request req;	/* last: request_parse() fills it, so it is not cleared */
 };

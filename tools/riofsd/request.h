@@ -12,26 +12,7 @@
 /* A call whose form has been checked. @args stays little-endian. */
 struct request {
 	unsigned int proc;
-	union {
-		struct rio_fs_user user;
-		struct rio_fs_setattr_args setattr;
-		struct rio_fs_access_args access;
-		struct rio_fs_readdir_args readdir;
-		struct rio_fs_open_args open;
-		struct rio_fs_make_args make;
-		struct rio_fs_link_args link;
-		struct rio_fs_rename_args rename;
-		struct rio_fs_xattr_args xattr;
-		struct rio_fs_file file;
-		struct rio_fs_io_args io;
-		struct rio_fs_fsetattr_args fsetattr;
-		struct rio_fs_fallocate_args fallocate;
-		struct rio_fs_copy_args copy;
-		struct rio_fs_seek_args seek;
-		struct rio_fs_close_args close;
-		struct rio_fs_lock_args lock;
-		struct rio_fs_reclaim_args reclaim;
-	} args;
+	union rio_fs_args args;
 
 	/* These point into the payload, which may have any alignment. */
 	const unsigned char *groups;

@@ -515,4 +515,44 @@ struct rio_fs_reclaim_args {
 	__le64 client;
 };
 
+/* Room for the arguments, and for the results, of any procedure. */
+union rio_fs_args {
+	struct rio_fs_user user;
+	struct rio_fs_setattr_args setattr;
+	struct rio_fs_access_args access;
+	struct rio_fs_readdir_args readdir;
+	struct rio_fs_open_args open;
+	struct rio_fs_make_args make;
+	struct rio_fs_link_args link;
+	struct rio_fs_rename_args rename;
+	struct rio_fs_xattr_args xattr;
+	struct rio_fs_file file;
+	struct rio_fs_io_args io;
+	struct rio_fs_fsetattr_args fsetattr;
+	struct rio_fs_fallocate_args fallocate;
+	struct rio_fs_copy_args copy;
+	struct rio_fs_seek_args seek;
+	struct rio_fs_close_args close;
+	struct rio_fs_lock_args lock;
+	struct rio_fs_reclaim_args reclaim;
+};
+
+union rio_fs_res {
+	struct rio_fs_mount_res mount;
+	struct rio_fs_entry entry;
+	struct rio_fs_attr attr;
+	struct rio_fs_statfs_res statfs;
+	struct rio_fs_readdir_res readdir;
+	struct rio_fs_open_res open;
+	struct rio_fs_create_res create;
+	struct rio_fs_make_res make;
+	struct rio_fs_remove_res remove;
+	struct rio_fs_rename_res rename;
+	struct rio_fs_xattr_res xattr;
+	struct rio_fs_read_res read;
+	struct rio_fs_change_res change;
+	struct rio_fs_seek_res seek;
+	struct rio_fs_lock lock;
+};
+
 #endif /* _UAPI_RIO_FS_H */
