@@ -88,6 +88,9 @@ power_on() {
 		-device virtio-serial-pci
 		-chardev "pipe,id=lab,path=$files" -device 'virtserialport,chardev=lab,nr=1')
 
+	# The default machine computes its interrupt routes in ACPI code, which takes the debug
+	# kernel half a minute for each device.
+	[[ $KERNEL != debug ]] || qemu+=(-machine q35)
 	cpu_options
 	disk_options "$files"
 	network_options "$role"
