@@ -321,6 +321,8 @@ int main(int argc, char **argv)
 {
 	/* Without SA_RESTART, so that a call which it cuts short fails. */
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	/* Tests expect this death, which a sanitizer would report. */
+	signal(SIGBUS, SIG_DFL);
 	for (int i = 1; i < argc; i++)
 		run_step(argv[i]);
 	return 0;
