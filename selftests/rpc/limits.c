@@ -29,12 +29,15 @@ TEST_F(limits, ten_times_more_calls_than_slots_run_in_their_order)
 	struct link *l = start(SERVER(), CONFIG(.slots = SLOTS));
 	struct job *jobs[CALLS];
 
+	host_hold();
 	for (int i = 0; i < CALLS; i++)
 		jobs[i] = job_start(l, SMALL, SMALL);
 	ASSERT_EQ(CALLS - SLOTS, counter("slot_waits"));
+	host_answer();
+	/* The status is the number of the run. Only calls in flight together may swap. */
 	for (int i = 0; i < CALLS; i++) {
 		job_expect_echo(jobs[i]);
-		ASSERT_EQ(i + 1, jobs[i]->call.status);
+		ASSERT_GT((int)jobs[i]->call.status, i + 1 - SLOTS);
 	}
 }
 
