@@ -62,14 +62,15 @@ void rio_link_violation(struct rio_link *link, const char *cause)
 	rio_links_warn(link->links, "closed %pISpc: protocol error: %s", &link->info.peer, cause);
 }
 
+/* The error may have caused a disconnect that came first, so it is logged in any case. */
 void rio_link_wc_error(struct rio_link *link, const struct ib_wc *wc)
 {
-	if (wc->status == IB_WC_WR_FLUSH_ERR)
-		rio_link_close(link);
-	else if (wc->status == IB_WC_LOC_LEN_ERR)
+	rio_link_close(link);
+	if (wc->status == IB_WC_LOC_LEN_ERR)
 		rio_link_violation(link, "oversized frame");
-	else
-		rio_link_fail(link, "%s", ib_wc_status_msg(wc->status));
+	else if (wc->status != IB_WC_WR_FLUSH_ERR)
+		rio_links_warn(link->links, "closed %pISpc: %s", &link->info.peer,
+			       ib_wc_status_msg(wc->status));
 }
 
 void rio_link_proven(struct rio_link *link)
