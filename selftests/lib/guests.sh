@@ -50,7 +50,8 @@ server_power() {
 	has_two_guests || fail "server_power needs two guests"
 	[[ $1 == on || $1 == off ]] || fail "server_power takes on or off, not '$1'"
 	echo "@@lab@@ power $1" >/run/lab/output
-	read -r status </run/lab/power
+	# Open for writing too, or the end of the previous answer could pass for this one.
+	read -r status <>/run/lab/power
 	((status == 0)) || fail "the server guest did not boot"
 	[[ $1 == off ]] || {
 		ip neighbour flush all
