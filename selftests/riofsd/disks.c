@@ -135,6 +135,8 @@ TEST_F(riofsd, a_disk_that_hangs_holds_up_no_other_export)
 
 	shell("dmsetup suspend --noudevsync --nolockfs disk");
 	prepare_call(&c, &call, RIO_FS_READ, &args, sizeof(args));
+	call.reply = c.reply;
+	call.reply_max = 1;
 	must(rio_submit(c.rio, &(struct rio_call *){ &call }, 1) == 1);
 	open_many(&other, 20, NULL);
 	shell("dmsetup resume --noudevsync disk");
