@@ -20,8 +20,8 @@ obj-$(CONFIG_RIO) += rio.o
 rio-y := $(addprefix rio/, buf.o cm.o conn.o mr.o recv.o send.o stats.o trace.o tx.o verbs.o \
 	watchdog.o)
 rio-$(CONFIG_RIO_TEST_HOOKS) += rio/hooks.o
-rio-y += $(addprefix rpc/, call.o control.o failback.o finish.o handshake.o inspect.o lane.o \
-	module.o proof.o receive.o session.o slot.o start.o state.o timer.o trace.o)
+rio-y += $(addprefix rpc/, call.o control.o failback.o finish.o handshake.o inspect.o key.o \
+	lane.o module.o proof.o receive.o session.o slot.o start.o state.o timer.o trace.o)
 include $(wildcard $(rio_src)/rpc/*/Kbuild.objs)
 
 # Each PROBE_x that compiles becomes RIO_HAVE_x. The empty probe checks the method.

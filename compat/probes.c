@@ -24,3 +24,11 @@ static_assert(sizeof(&inode_just_drop));
 #include <linux/fs.h>
 static_assert(sizeof(&inode_state_read_once));
 #endif
+
+#ifdef PROBE_PAGEVEC_H
+#include <linux/pagevec.h>
+#endif
+
+#ifdef PROBE_HEX_H
+#include <linux/hex.h>
+#endif

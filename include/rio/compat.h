@@ -10,6 +10,18 @@
 
 #include "rio-probed.h"
 
+#ifdef RIO_HAVE_HEX_H
+#include <linux/hex.h>
+#else
+#include <linux/kernel.h>
+#endif
+
+#ifdef RIO_HAVE_PAGEVEC_H
+#include <linux/pagevec.h>
+#else
+#include <linux/folio_batch.h>
+#endif
+
 #ifdef RIO_HAVE_NAMESPACE_TOKEN
 #define EXPORT_SYMBOL_RIO(symbol)	EXPORT_SYMBOL_NS_GPL(symbol, RIO)
 #else

@@ -11,8 +11,8 @@
  *
  * This does not use writeback_iter(), whose waits cannot be interrupted.
  */
-#include <linux/pagevec.h>
 #include <linux/writeback.h>
+#include <rio/compat.h>
 #include <rio/trace_file.h>
 
 #include "internal.h"

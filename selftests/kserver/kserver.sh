@@ -144,4 +144,15 @@ test_the_example_modules_work_with_the_example_program() {
 	assert_fails 'no such name' kv-client "$RIO_ADDR" "$key" get b
 }
 
+test_a_modules_secret_is_exactly_64_digits() {
+	local digits wrong
+
+	digits=$(printf 'aB%.0s' {1..32})
+	for wrong in '' "${digits:1}" "${digits}0" "x${digits:1}"; do
+		assert_fails 'Invalid argument' modprobe kv_server secret="$wrong"
+	done
+	modprobe kv_server secret="$digits"$'\r'
+	rmmod kv_server
+}
+
 tap_main "$@"

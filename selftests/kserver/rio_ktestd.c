@@ -12,6 +12,7 @@
 #include <net/net_namespace.h>
 
 #include <rio/import.h>
+#include <rio/key.h>
 #include <rio/server.h>
 
 #define KTESTD_SERVICE	256
@@ -118,12 +119,15 @@ module_param_cb(hold, &hold_ops, NULL, 0200);
 static int ktestd_set_keys(const char *text, const struct kernel_param *param)
 {
 	const size_t digits = 2 * RIO_RPC_KEY_SIZE;
+	char hex[2 * RIO_RPC_KEY_SIZE + 1] = "";
 	unsigned int i;
 
 	nr_keys = min(strlen(text) / digits, ARRAY_SIZE(keys));
-	for (i = 0; i < nr_keys; i++)
-		if (hex2bin(keys[i].secret, text + i * digits, RIO_RPC_KEY_SIZE))
+	for (i = 0; i < nr_keys; i++) {
+		memcpy(hex, text + i * digits, digits);
+		if (rio_rpc_key_from_hex(keys[i].secret, hex))
 			return -EINVAL;
+	}
 	config.no_auth = false;
 	return server ? rio_rpc_server_set_keys(server, keys, nr_keys) : 0;
 }

@@ -10,6 +10,7 @@
 #include <linux/vmalloc.h>
 
 #include <rio/import.h>
+#include <rio/key.h>
 #include <rio/server.h>
 
 #include "../server/testd.h"
@@ -126,7 +127,7 @@ static int __init kcounter_init(void)
 {
 	int err = -ENOMEM;
 
-	if (hex2bin(key.secret, secret, sizeof(key.secret)))
+	if (rio_rpc_key_from_hex(key.secret, secret))
 		return -EINVAL;
 	ledger = vzalloc(blob.size);
 	if (!ledger)

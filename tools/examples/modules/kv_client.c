@@ -10,6 +10,7 @@
 
 #include <rio/client.h>
 #include <rio/import.h>
+#include <rio/key.h>
 
 #include "../kv.h"
 
@@ -71,7 +72,7 @@ static int __init kv_init(void)
 	struct rio_rpc_session *session;
 	int err;
 
-	if (strlen(secret) != 2 * sizeof(key) || hex2bin(key, secret, sizeof(key)) ||
+	if (rio_rpc_key_from_hex(key, secret) ||
 	    inet_pton_with_scope(&init_net, AF_UNSPEC, host, __stringify(KV_PORT), config.addrs)) {
 		pr_err("kv_client: needs an address in host= and 64 hexadecimal digits in secret=\n");
 		return -EINVAL;

@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 
 #include <rio/import.h>
+#include <rio/key.h>
 #include <rio/server.h>
 
 #include "../kv.h"
@@ -109,8 +110,7 @@ static int __init kv_init(void)
 	struct rio_rpc_key key = { .name = "kv" };
 	int err;
 
-	if (strlen(secret) != 2 * sizeof(key.secret) ||
-	    hex2bin(key.secret, secret, sizeof(key.secret))) {
+	if (rio_rpc_key_from_hex(key.secret, secret)) {
 		pr_err("kv_server: secret= needs 64 hexadecimal digits\n");
 		return -EINVAL;
 	}
