@@ -122,11 +122,11 @@ test_each_step_of_its_start_fails_in_turn() {
 
 	defer eval "echo 0 >$hook"
 	defer stop_server
-	until echo $((++step)) >$hook && modprobe rio_ktestd 2>"$RIO_TMP/error"; do
+	until echo $((++step)) >"$hook" && modprobe rio_ktestd 2>"$RIO_TMP/error"; do
 		assert_match "$(<"$RIO_TMP/error")" 'Cannot allocate memory'
 		stop_server
 	done
-	assert_ge "$(<$hook)" 1 "what is left of the countdown"
+	assert_ge "$(<"$hook")" 1 "what is left of the countdown"
 	assert_ge "$step" 8 "the number of steps"
 }
 
