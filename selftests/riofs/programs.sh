@@ -9,7 +9,7 @@ tree=/scratch/tree
 # Real files, with the things that archivers have to work for.
 setup() {
 	mkdir "$tree"
-	cp -a /usr/include/{rdma,asm-generic} /etc/{ssl,skel} /usr/bin/{passwd,ping} "$tree"
+	cp -a /usr/include/{rdma,asm-generic} /etc/{systemd,skel} /usr/bin/{passwd,ping} "$tree"
 	ln "$tree/passwd" "$tree/rdma/link"
 	mkfifo "$tree/fifo"
 	truncate -s 20M "$tree/sparse"
