@@ -11,13 +11,13 @@ test_a_silent_link_is_noticed_and_io_resumes() {
 	serve
 	begin "open-direct $file" 'write 0 1 1' pause 'write 0 1m 2'
 	mark_kernel_log
-	on_server tc qdisc add dev "$RIO_NETDEV" root netem loss 100%
+	cut_link "$RIO_NETDEV"
 	since=$(now)
 	resume
 	wait_for -t 30 kernel_logged "rio: $RIO_SERVER"
 	within 15 "$since" "from the cut to the log's line"
 	still_waits
-	on_server tc qdisc del dev "$RIO_NETDEV" root
+	mend_link
 	since=$(now)
 	finish
 	within 5 "$since" "from the repair to the write's end"

@@ -16,6 +16,21 @@ add_second_link() {
 	rdma link add second type "$RIO_PROVIDER" netdev spare
 }
 
+# cut_link INTERFACE: both ends drop what arrives. To rxe a drop on the way out is an
+# error, which ends the queue pair.
+cut_link() {
+	local filter="table inet test { chain input { type filter hook input priority 0;
+		iifname $1 drop; }; }"
+
+	on_server nft "$filter"
+	nft "$filter"
+}
+
+mend_link() {
+	on_server nft delete table inet test
+	nft delete table inet test
+}
+
 connect_to_server() {
 	exec {server}<>/dev/tcp/198.51.100.2/7000
 }

@@ -19,10 +19,10 @@ void remote_finish(unsigned int runs)
 
 void remote_cut(const char *netdev)
 {
-	run(ON_SERVER(FILTER("iifname %s drop")) " && " FILTER("iifname %s drop"), netdev, netdev);
+	run(". ../lib/guests.sh; set -e; cut_link %s", netdev);
 }
 
 void remote_mend(void)
 {
-	run(ON_SERVER(NO_FILTER) " && " NO_FILTER);
+	run(". ../lib/guests.sh; set -e; mend_link");
 }

@@ -3,7 +3,7 @@
 # only thing in it that varies.
 
 declare -A servers
-workers=() strength=0 dropped=0 netdevs=("$RIO_NETDEV" spare)
+workers=() strength=0 netdevs=("$RIO_NETDEV" spare)
 
 faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers kill_callers
 	kill_callers_of_frozen_servers remove_client_device restart_kernel_server)
@@ -73,18 +73,36 @@ fault_remove_server_device() {
 	replace_device on_server
 }
 
+# An interface refuses packets while its qdisc is being replaced, or is full. On rxe one
+# refusal ends the queue pair that sent it, and if that is the connection manager's, the
+# device never connects again. So netem is put in before any traffic, with room to spare.
+netem=(root netem limit 100000)
+
+prepare_links() {
+	local netdev
+
+	for netdev in "${netdevs[@]}"; do
+		tc qdisc add dev "$netdev" "${netem[@]}"
+		on_server tc qdisc add dev "$netdev" "${netem[@]}"
+	done
+}
+
+dropped_packets() {
+	{ tc -s -j qdisc show && on_server tc -s -j qdisc show; } |
+		jq -s '[.[][] | select(.kind == "netem").drops] | add // 0'
+}
+
 # impair 'INTERFACE...' NETEM-ARGUMENT...: in one direction or the other.
 impair() {
 	local side=(env) netdev
 
 	((strength % 2)) || side=(on_server)
 	for netdev in $1; do
-		"${side[@]}" tc qdisc add dev "$netdev" root netem "${@:2}"
+		"${side[@]}" tc qdisc change dev "$netdev" "${netem[@]}" "${@:2}"
 	done
 	linger
 	for netdev in $1; do
-		dropped=$((dropped + $("${side[@]}" tc -s -j qdisc show dev "$netdev" | jq '.[0].drops')))
-		"${side[@]}" tc qdisc del dev "$netdev" root
+		"${side[@]}" tc qdisc change dev "$netdev" "${netem[@]}"
 	done
 }
 

@@ -72,13 +72,15 @@ reap_workers() {
 }
 
 replace_workers() {
-	reap_workers 137 2> >(sed /Killed/d >&2)
+	reap_workers 137
 	start_workers
 }
 
 show_state() {
 	rioctl calls
 	rioctl stat
+	rdma resource show qp
+	on_server rdma resource show qp
 	kernel_log | tail -n 30
 	on_server tail -n 15 "$RIO_TMP"/{riofsd,counter}.log
 }
@@ -146,7 +148,8 @@ report() {
 	for fault in "${faults[@]}"; do
 		say "${injected[$fault]:-0} $fault"
 	done
-	say "$dropped packets dropped; the slowest recovery took $slowest ms, after $slowest_fault"
+	say "$(dropped_packets) packets dropped"
+	say "the slowest recovery took $slowest ms, after $slowest_fault"
 	say "$(rioctl stat --json | jq -c '.totals | { reconnects, resends, sessions_lost, cancels,
 		keepalive_timeouts, cancel_fences, file_rewritten_bytes, file_discarded_bytes }')"
 }
@@ -167,6 +170,7 @@ test_nothing_is_lost_repeated_stuck_or_leaked() {
 	if has_two_guests; then
 		add_second_link
 		on_server add_second_link
+		prepare_links
 		addresses+=,$second_net.2
 	fi
 	start_server riofsd
@@ -176,7 +180,7 @@ test_nothing_is_lost_repeated_stuck_or_leaked() {
 	start_workers
 	await_workers
 
-	inject_faults
+	inject_faults 2> >(sed -u '/ Killed  *nice/d' >&2)
 
 	rio-soak stop "${journals[@]}"
 	reap_workers 0
