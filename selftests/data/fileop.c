@@ -216,6 +216,12 @@ static void do_punch(const struct args *a)
 	must(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, a->offset, (off_t)a->len));
 }
 
+static void do_advise(const struct args *a)
+{
+	errno = posix_fadvise(fd, a->offset, (off_t)a->len, POSIX_FADV_WILLNEED);
+	must(-errno);
+}
+
 static void do_size(const struct args *a)
 {
 	struct stat st;
@@ -268,6 +274,7 @@ static const struct {
 	{ "load", do_load },
 	{ "read-into-map", do_read_into_map },	/* OFFSET LENGTH */
 	{ "punch", do_punch },
+	{ "advise", do_advise },	/* that it will be needed */
 	{ "map", do_map },		/* LENGTH */
 	{ "truncate", do_truncate },
 	{ "size", do_size },

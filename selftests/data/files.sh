@@ -206,6 +206,13 @@ test_the_next_open_sees_a_rewrite_of_the_same_size() {
 	fileop "${steps[@]}"
 }
 
+# The advice goes to FUSE's own cache, which asks the daemon to fill it.
+test_advice_to_read_ahead_does_no_harm() {
+	fresh 1m
+	fileop "open $file" 'advise 0 1m' 'write 5 300k 2' 'read 5 300k 2' 'read 400k 624k 1' close
+	fileop "open-ro $file" 'advise 0 1m' 'read 5 300k 2' close
+}
+
 test_an_unchanged_file_is_read_from_the_cache() {
 	local read
 

@@ -116,7 +116,8 @@ const struct data_path relay_path = {
 	.change = relay_change,
 };
 
-void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
+static void relay_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+		       struct fuse_file_info *fi)
 {
 	struct file *file = file_of(fi);
 	struct call c = {
@@ -136,6 +137,18 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fu
 	else
 		fuse_reply_buf(req, c.reply, c.reply_len);
 	free(c.reply);
+}
+
+/*
+ * With passthrough, only advice to read ahead comes here, to fill a cache that
+ * nobody reads. FUSE tells no one of an error in that.
+ */
+void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
+{
+	if (mnt.data == &relay_path)
+		relay_read(req, id, size, offset, fi);
+	else
+		reply_status(req, -EOPNOTSUPP);
 }
 
 /* An append cannot be written again, so it is stable at once. */
