@@ -266,6 +266,7 @@ TEST_F(held, queued_calls_go_when_the_completions_come)
 	struct link *l = link_open(CONFIG(.queue_depth = DEPTH), TERMS(.credits = 4 * CALLS));
 	struct job *jobs[CALLS];
 	int served = 0;
+	int64_t sent;
 
 	set_hook("hold_completions", 1);
 	for (int i = 0; i < CALLS; i++)
@@ -277,9 +278,11 @@ TEST_F(held, queued_calls_go_when_the_completions_come)
 	ASSERT_LE(served, DEPTH);
 	wait_held(served);
 
-	/* The server is silent now, so only the completions can wake the queue. */
+	/* The completions themselves wake the queue: no frame or timer has to. */
 	l->peer->mute = true;
+	sent = counter("sent_bytes");
 	set_hook("hold_completions", 0);
+	ASSERT_GT(counter("sent_bytes"), sent);
 	while (served < CALLS)
 		job_serve(l, jobs[served++]);
 }
