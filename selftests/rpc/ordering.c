@@ -48,6 +48,11 @@ TEST_F(ordering, tx_and_mr_stay_out_of_the_pool_until_the_send_completion)
 	ASSERT_EQ(0, counter("exposed_regions"));
 	ASSERT_EQ(0, counter("slots_in_use"));
 
+	/* That one might be the tx of the ping's answer. The next call must need its own. */
+	j = job_new(l, SMALL, SMALL);
+	job_serve(l, job_submit(j));
+	wait_held(2);
+
 	set_hook("hold_completions", 0);
 	wait_idle();
 	link_expect_working(l);
