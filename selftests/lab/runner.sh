@@ -48,6 +48,12 @@ count_tap() {
 	     END { print passed + 0, failed + 0, skipped + 0, plan == "" ? "none" : plan }' "$log"
 }
 
+# The end of a log, and before it the kernel's first complaint, which explains the later ones.
+excerpt() {
+	head -n -400 "$1" | grep -aE -m 1 -A 60 "$kernel_trouble" || true
+	tail -n 400 "$1"
+}
+
 end_test() {
 	local passed failed skipped plan cases verdict=ok
 
@@ -63,10 +69,10 @@ end_test() {
 		:
 	elif [[ $plan != "$cases" ]]; then
 		problem="$cases results for a plan of $plan, and exit status $status"
+	elif ((cases == 0)); then
+		[[ ${CASE:-} ]] || problem="it ran no case"
 	elif ((status && !failed && !(status == 4 && skipped))); then
 		problem="exit status $status"
-	elif ((cases == 0)) && [[ ! ${CASE:-} ]]; then
-		problem="it ran no case"
 	fi
 	[[ ! $problem ]] || failed=$((failed + 1))
 	((passed)) || verdict=skip
@@ -78,7 +84,7 @@ end_test() {
 		printf '%-4s %s (%d of %d, %d s)%s\n' "$verdict" "$title" "$passed" \
 			$((passed + failed + skipped)) $((SECONDS - started)) "${problem:+: $problem}"
 		if ((failed && !V)); then
-			tail -n 400 "$log" | sed 's/^/    /'
+			excerpt "$log" | sed 's/^/    /'
 		else
 			grep -ai '^\(ok\|1\.\.0\).*# *SKIP' "$log" | sed 's/^/    /' || true
 		fi

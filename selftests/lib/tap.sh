@@ -132,8 +132,13 @@ tap_main() {
 	fi
 
 	echo "TAP version 13"
+	if ((!${#cases[@]})); then
+		echo "1..0"
+		echo "# no case is named '${2:-}'; the cases are: $(list_cases | xargs)"
+		exit 1
+	fi
 	strict_mode
-	if ((${#cases[@]})) && declare -F setup >/dev/null; then
+	if declare -F setup >/dev/null; then
 		setup
 	fi
 	trap - ERR

@@ -112,6 +112,7 @@ sqlite_is_written_from_two_mounts() {
 }
 on_both_paths sqlite_is_written_from_two_mounts
 
+# Under emulation, link and symlink each take five minutes to clean up after themselves.
 stress_ng_verifies() {
 	local name failed=() sizes=(--hdd-bytes 4M --iomix-bytes 4M --fallocate-bytes 4M
 		--copy-file-bytes 128M --readahead-bytes 4M --seek-size 4M --dentries 100 --dir-dirs 100
