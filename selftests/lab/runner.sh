@@ -69,10 +69,10 @@ end_test() {
 		:
 	elif [[ $plan != "$cases" ]]; then
 		problem="$cases results for a plan of $plan, and exit status $status"
-	elif ((cases == 0)); then
-		[[ ${CASE:-} ]] || problem="it ran no case"
-	elif ((status && !failed && !(status == 4 && skipped))); then
+	elif ((status && !failed && !(status == 4 && (skipped || !cases)))); then
 		problem="exit status $status"
+	elif ((cases == 0)) && [[ ! ${CASE:-} ]]; then
+		problem="it ran no case"
 	fi
 	[[ ! $problem ]] || failed=$((failed + 1))
 	((passed)) || verdict=skip

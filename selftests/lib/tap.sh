@@ -135,7 +135,7 @@ tap_main() {
 	if ((!${#cases[@]})); then
 		echo "1..0"
 		echo "# no case is named '${2:-}'; the cases are: $(list_cases | xargs)"
-		exit 1
+		exit "$KSFT_SKIP"
 	fi
 	strict_mode
 	if declare -F setup >/dev/null; then
