@@ -208,6 +208,8 @@ int main(int argc, char **argv)
 
 	for (unsigned long n = 0; n < count; n++)
 		step(n, sides);
+	/* LeakSanitizer traces the process as it exits, which takes its real user. */
+	become(0);
 
 	for (int i = 0; i < NR_SLOTS * 2; i++) {
 		slot_unmap(&sides[i % 2].slots[i / 2]);
