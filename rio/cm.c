@@ -107,7 +107,8 @@ static void rio_cm_rejected(struct rio_conn *conn, struct rdma_cm_event *event)
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)
 		rio_cm_fail(conn, -ECONNREFUSED);
 	else
-		rio_conn_fail(conn, -ECONNREFUSED, "rejected, and not by a rio server: %s",
+		rio_conn_fail(conn, -ECONNREFUSED,
+			      "rejected by a listener that is closing, or is not rio's: %s",
 			      rdma_reject_msg(conn->id, event->status));
 }
 
