@@ -84,6 +84,22 @@ TEST_F(calls, the_smallest_private_queue_carries_them_too_over_ipv6)
 	EXPECT_EQ(0, COUNTER(shared_queues));
 }
 
+/* On siw, deregistering a sink as soon as its READ is reported can sleep in a softirq. */
+TEST_F(calls, a_sink_stays_registered_for_the_next_payload)
+{
+	const int count = 40;
+	int session;
+
+	testd = testd_start("--no-auth");
+	session = SESSION();
+	for (int i = 0; i < count; i++) {
+		SUBMIT(0, session, TESTD_COUNT, 8 * KIB, .tag = i);
+		ASSERT_TRUE(succeed(0, 1));
+	}
+	EXPECT_EQ(count, COUNTER(reads));
+	EXPECT_GT(count / 2, COUNTER(registrations));
+}
+
 TEST_F(calls, a_waiting_call_holds_up_no_other)
 {
 	int session;

@@ -35,18 +35,17 @@ void rs_pool_init(struct rs_pool *pool, struct rio_server *srv, int access)
 		rs_list_init(&pool->free[i]);
 }
 
-int rs_buf_deregister(struct rs_buf *buf)
+static void buf_deregister(struct rs_buf *buf)
 {
-	int err = buf->mr ? -ibv_dereg_mr(buf->mr) : 0;
-
+	if (buf->mr)
+		ibv_dereg_mr(buf->mr);
 	buf->mr = NULL;
-	return err;
 }
 
 int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf)
 {
 	if (buf->pool != pool) {
-		rs_buf_deregister(buf);
+		buf_deregister(buf);
 		buf->pool = pool;
 		rs_list_append(&pool->used, &buf->link);
 	}
@@ -81,7 +80,7 @@ static void buf_free(struct rio_server *srv, struct rs_buf *buf)
 {
 	srv->count.buffer_bytes -= rs_buf_size(buf);
 	rs_list_remove(&buf->link);
-	rs_buf_deregister(buf);
+	buf_deregister(buf);
 	munmap(buf->data, rs_buf_size(buf));
 	free(buf);
 }
@@ -151,7 +150,7 @@ void rs_pool_exit(struct rs_pool *pool)
 		rs_for_each(buf, &pool->free[i], link)
 			buf_free(pool->srv, buf);
 	rs_for_each(buf, &pool->used, link) {
-		rs_buf_deregister(buf);
+		buf_deregister(buf);
 		rs_list_remove(&buf->link);
 		buf->pool = NULL;
 	}

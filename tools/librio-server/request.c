@@ -156,28 +156,6 @@ static void start(struct rs_request *req)
 	req->service->handle(req->service->arg, &req->pub);
 }
 
-/*
- * On iWARP the READ has told the peer the sink's key, and the peer can go on writing
- * there. Deregistering seals the payload against that.
- */
-void rs_request_pulled(struct rs_request *req)
-{
-	unsigned int procedure = req->pub.procedure;
-	bool bulk = procedure < 64 && (req->service->bulk_procedures >> procedure & 1);
-	struct rs_conn *conn = req->lane->conn;
-
-	req->read = NULL;
-	if (conn->dev->iwarp && !bulk && rs_buf_deregister(req->payload)) {
-		refuse(req, RIO_RPC_E_RESOURCES);
-		return;
-	}
-	if (req->regions.offer.len)
-		rs_tx_ack(conn, &req->regions.advert);
-	else
-		rs_tick_at(conn->srv, conn->srv->now + RS_ACK_DELAY_MS);
-	start(req);
-}
-
 /* Buffers of a page are bounded by the slots, and are not charged. */
 static size_t price(size_t len)
 {
@@ -199,6 +177,41 @@ static bool take_buffer(struct rs_request *req, struct rs_buf **buf, struct rs_p
 	if (*buf && price(len))
 		rs_session_charge(req->pub.session, *buf);
 	return *buf;
+}
+
+/*
+ * On iWARP the READ has told the peer the sink's key, and the peer can go on writing
+ * there. Deregistering would stop it too, but siw still holds the region when it
+ * reports the READ, and would then free it in a softirq, which must not sleep.
+ */
+static bool seal_payload(struct rs_request *req, struct rs_conn *conn)
+{
+	struct rs_buf *copy;
+
+	if (!take_buffer(req, &copy, &conn->local, req->pub.payload_len))
+		return false;
+	memcpy(copy->data, req->payload->data, req->pub.payload_len);
+	rs_buf_put(conn->srv, &req->payload);
+	req->payload = copy;
+	return true;
+}
+
+void rs_request_pulled(struct rs_request *req)
+{
+	unsigned int procedure = req->pub.procedure;
+	bool bulk = procedure < 64 && (req->service->bulk_procedures >> procedure & 1);
+	struct rs_conn *conn = req->lane->conn;
+
+	req->read = NULL;
+	if (conn->dev->iwarp && !bulk && !seal_payload(req, conn)) {
+		refuse(req, RIO_RPC_E_RESOURCES);
+		return;
+	}
+	if (req->regions.offer.len)
+		rs_tx_ack(conn, &req->regions.advert);
+	else
+		rs_tick_at(conn->srv, conn->srv->now + RS_ACK_DELAY_MS);
+	start(req);
 }
 
 static void admit(struct rs_request *req)

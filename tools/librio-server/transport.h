@@ -178,7 +178,6 @@ size_t rs_buf_round(size_t len);
 struct rs_buf *rs_buf_get(struct rs_pool *pool, size_t len);
 void rs_buf_put(struct rio_server *srv, struct rs_buf **bufp);
 int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf);
-int rs_buf_deregister(struct rs_buf *buf);
 
 /* recvq.c */
 struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsigned int depth);

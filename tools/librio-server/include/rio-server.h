@@ -114,7 +114,7 @@ struct rio_request {
  * @nr_procedures: calls to this number and above are refused
  * @bulk_procedures: bit N says that procedure N only passes its payload on and
  *	never parses it. On iWARP the caller can overwrite such a payload while
- *	the handler runs; any other costs a memory registration to seal.
+ *	the handler runs; any other is copied out of its reach first.
  * @request_size: bytes wanted at each request's scratch
  * @arg: the first argument of each callback
  * @handle: starts a call. It must not block. The call is answered exactly once,
