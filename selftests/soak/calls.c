@@ -81,7 +81,7 @@ void calls_work(const char *journal_path, const char *server, const char *key_fi
 		.server = server,
 		.key_file = key_file,
 		.connect_timeout_ms = 60000,
-		.keepalive_ms = KEEPALIVE_MS,
+		.keepalive_ms = KEEPALIVE_MS * strtol(getenv("RIO_SLOWDOWN") ?: "1", NULL, 10),
 	};
 	static struct probe probes[DEPTH];
 	struct rio_error error;

@@ -12,7 +12,7 @@ faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers ki
 # Up to two seconds, which outlasts the counter's keepalive and not the mount's. One in
 # a hundred outlasts both.
 linger() {
-	local ms=$((strength < 990 ? 2 * strength : 14000))
+	local ms=$((strength < 990 ? 2 * strength * RIO_SLOWDOWN : 14000))
 
 	sleep "${ms}e-3"
 }
