@@ -183,11 +183,18 @@ void rs_conn_accept(struct rs_conn *conn)
 		return;
 	}
 	rs_list_remove(&conn->wait_link);
-	err = srv->draining ? 0 : create_queues(conn) ?: send_accept(conn);
+	err = srv->draining ? 0 : create_queues(conn);
 	if (err || srv->draining) {
 		reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
 		conn->receives_over = true;
 		rs_conn_close(conn);
+		return;
+	}
+	err = send_accept(conn);
+	if (err) {
+		conn->receives_over = true;
+		rs_conn_fail(conn, "cannot accept; the client may have given up: %s",
+			     rs_strerror(-err));
 		return;
 	}
 	srv->count.accepts++;
