@@ -9,6 +9,7 @@
  */
 #include <linux/fuse.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +149,8 @@ int loop_run(void)
 		say("cannot set up the event loop: %m");
 	else if (!start_thread(keeper_run) && !add_worker())
 		status = supervise(signals, callers);
+	/* This closes FUSE's descriptor. For the workers, its number must not be reused. */
+	unshare(CLONE_FILES);
 	fuse_session_unmount(mnt.fuse);
 	return status;
 }
