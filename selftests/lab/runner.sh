@@ -141,9 +141,9 @@ guest_tests() {
 			booted=$SECONDS
 		fi
 		guest_test "${test% *}" "${test#* }"
-		if [[ $problem ]]; then
+		if [[ $lost ]]; then
 			stop_guests
-		elif ! is_running "${roles[-1]}" ||
+		elif [[ $problem ]] || ! is_running "${roles[-1]}" ||
 			{ (($3 == 1 && SECONDS - booted > turn * slowdown)) && slots_are_wanted; }; then
 			retire_guests
 		fi
