@@ -78,6 +78,7 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 		rio_cache_mark_stale(ri, 0, LLONG_MAX);
 	}
 	ri->change = le64_to_cpu(attr->change);
+	ri->setid = le32_to_cpu(attr->mode) & (S_ISUID | S_ISGID);
 	ri->seen_ns = asked_ns;
 	WRITE_ONCE(ri->checked, jiffies - nsecs_to_jiffies(ktime_get_ns() - asked_ns));
 

@@ -83,6 +83,7 @@ static void rio_inode_send_close(struct rio_inode *ri, u64 open_id)
 void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open)
 {
 	bool readable = open->file.flags & RIO_BACKING_OPEN_READ;
+	bool writable = open->file.flags & RIO_BACKING_OPEN_WRITE;
 	u64 offered = open->open_id;
 
 	spin_lock_bh(&ri->lock);
@@ -94,9 +95,13 @@ void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open)
 	if (readable || !ri->readable)
 		ri->read_grant = open->grant;
 	ri->readable |= readable;
-	if ((open->file.flags & RIO_BACKING_OPEN_WRITE) || !ri->writable)
+	if (writable || !ri->writable)
 		ri->write_grant = open->grant;
-	ri->writable |= !!(open->file.flags & RIO_BACKING_OPEN_WRITE);
+	ri->writable |= writable;
+	if (writable && open->file.flags & RIO_BACKING_OPEN_ROOT) {
+		ri->root_grant = open->grant;
+		ri->root_writes = true;
+	}
 	spin_unlock_bh(&ri->lock);
 
 	if (open->open_id != offered)
@@ -166,6 +171,7 @@ static void rio_inode_rest(struct rio_inode *ri)
 	}
 	open_id = ri->open_id;
 	ri->open_id = 0;
+	ri->root_writes = false;
 	ri->active = false;
 	cancel_delayed_work(&ri->work);
 	spin_unlock_bh(&ri->lock);

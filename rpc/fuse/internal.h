@@ -81,8 +81,11 @@ struct rio_mount {
  * @open_id: the server's open state, or 0
  * @readable: @read_grant allows reading; otherwise it only names the file
  * @writable: the same for @write_grant
+ * @root_writes: root has opened the file for writing since it became active
+ * @setid: the file has a setuid or setgid bit
  * @read_grant: the newest for reading
  * @write_grant: the newest for writing
+ * @root_grant: root's newest for writing, if @root_writes
  * @next_seq: numbers ops as they are admitted
  * @reads: ops in flight that change nothing, oldest first
  * @changes: the other ops in flight, oldest first
@@ -124,8 +127,11 @@ struct rio_inode {
 	u64 open_id;
 	bool readable;
 	bool writable;
+	bool root_writes;
+	bool setid;
 	struct rio_fs_handle read_grant;
 	struct rio_fs_handle write_grant;
+	struct rio_fs_handle root_grant;
 
 	u64 next_seq;
 	struct list_head reads;

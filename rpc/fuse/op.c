@@ -285,6 +285,15 @@ int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w)
 }
 
 /*
+ * The cache does not know who wrote a page. But set-ID bits are cleared before
+ * another user's write(), so where they remain the writer was root.
+ */
+static const struct rio_fs_handle *rio_write_grant(const struct rio_inode *ri)
+{
+	return ri->setid && ri->root_writes ? &ri->root_grant : &ri->write_grant;
+}
+
+/*
  * Gives a prepared op its place and its grant. A change other than a write
  * shuts the gate behind it. Return: as rio_gate().
  */
@@ -305,7 +314,7 @@ int rio_op_try_admit(struct rio_op *op)
 	op->seq = ri->next_seq++;
 	list_add_tail(&op->node, read ? &ri->reads : &ri->changes);
 	if (rio_op_is_io(op)) {
-		op->args.io.file.grant = read ? ri->read_grant : ri->write_grant;
+		op->args.io.file.grant = read ? ri->read_grant : *rio_write_grant(ri);
 		op->args.io.file.open_id = cpu_to_le64(ri->open_id);
 	} else {
 		ri->frozen = true;

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +59,26 @@ static long do_write(void)
 		if (pwrite(fd, word[1], len, number(0) + i * (long)len) != (ssize_t)len)
 			return -1;
 	return 0;
+}
+
+/* store OFFSET TEXT: through a mapping, which stays. */
+static long do_store(void)
+{
+	size_t len = strlen(word[1]);
+	char *map = mmap(NULL, number(0) + len, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (map == MAP_FAILED)
+		return -1;
+	memcpy(map + number(0), word[1], len);
+	return 0;
+}
+
+/* seek-data OFFSET */
+static long do_seek_data(void)
+{
+	off_t found = lseek(fd, number(0), SEEK_DATA);
+
+	return found < 0 ? -1 : sprintf(answer, "%ld", (long)found);
 }
 
 /* read OFFSET: up to the end of the file or the line. */
@@ -137,6 +158,8 @@ static const struct command {
 	{ "close", do_close },
 	{ "fsync", do_fsync },
 	{ "write", do_write },
+	{ "store", do_store },
+	{ "seek-data", do_seek_data },
 	{ "read", do_read },
 	{ "copy", do_copy },
 	{ "size", do_size },

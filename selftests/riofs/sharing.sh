@@ -109,6 +109,26 @@ a_write_by_another_user_clears_setuid() {
 }
 on_both_paths a_write_by_another_user_clears_setuid
 
+a_write_by_root_keeps_setuid_while_another_user_has_the_file_open() {
+	new_name
+	install -m 6777 /dev/null "$a"
+	agent a "$a" w
+	as_user 1001 sh -c ": <>$a"
+	does a write 0 x
+	does a close
+	assert_eq "$(stat -c %a "$a" "$disk" | xargs)" '6777 6777'
+}
+on_both_paths a_write_by_root_keeps_setuid_while_another_user_has_the_file_open
+
+seek_data_finds_what_was_stored_in_a_mapping() {
+	new_name
+	truncate -s 1M "$a"
+	agent a "$a"
+	does a store 65536 x
+	gets 65536 a seek-data 65536
+}
+on_both_paths seek_data_finds_what_was_stored_in_a_mapping
+
 offsets_past_4_gib_work() {
 	new_name
 	agent a "$a" c

@@ -53,6 +53,7 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 	struct node *node = file->node;
 	unsigned int flags = (file->reads ? RIO_BACKING_OPEN_READ : 0) |
 			     (file->writes ? RIO_BACKING_OPEN_WRITE : 0) |
+			     (file->opener || mnt.squashed ? 0 : RIO_BACKING_OPEN_ROOT) |
 			     (node->backing_id ? 0 : RIO_BACKING_OPEN_FD);
 	struct rio_backing_open arg = {
 		.file = HEAD(arg, node->fh, flags),

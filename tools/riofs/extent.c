@@ -52,8 +52,12 @@ void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fu
 		.args.seek.offset = htole64(offset),
 		.args.seek.whence = htole32(whence),
 	};
-	int err = offset < 0 ? -ENXIO : mnt.data->settle(&node_of(id)->fh) ?: call_run(&c);
+	struct node *node = node_of(id);
+	int err;
 
+	if (mnt.data == &relay_path)
+		node_launder_in_kernel(node);
+	err = offset < 0 ? -ENXIO : mnt.data->settle(&node->fh) ?: call_run(&c);
 	if (err)
 		reply_status(req, err);
 	else

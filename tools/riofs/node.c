@@ -207,6 +207,20 @@ void node_expire_in_kernel(struct node *node)
 	fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), -1, 0);
 }
 
+/* Dropping FUSE's cache is the only way to have it send what was stored in a mapping. */
+void node_launder_in_kernel(struct node *node)
+{
+	bool mappable = false;
+	struct file *file;
+
+	pthread_mutex_lock(&node->lock);
+	LIST_FOREACH(file, &node->files, link)
+		mappable |= file->reads && file->writes;
+	pthread_mutex_unlock(&node->lock);
+	if (mappable)
+		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), 0, 0);
+}
+
 /*
  * copy_file_range(), splice() and page faults stop at the kernel's idea of the
  * size, expired or not. Only storing a byte in its cache moves that forward.

@@ -63,6 +63,7 @@ bool node_untouched_since(const struct rio_fs_handle *fh, uint64_t asked_ns);
 void node_expire(struct node *node);
 void node_expire_in_kernel(struct node *node);
 void nodes_expire(void);
+void node_launder_in_kernel(struct node *node);
 /* Another client may have changed the file. @opening: the caller's open has no answer yet. */
 void node_refresh_in_kernel(struct node *node, bool opening);
 

@@ -84,6 +84,7 @@ struct rio_backing_seen {
 #define RIO_BACKING_OPEN_READ	(1U << 0)	/* what @grant allows */
 #define RIO_BACKING_OPEN_WRITE	(1U << 1)
 #define RIO_BACKING_OPEN_FD	(1U << 2)	/* return a descriptor, not 0 */
+#define RIO_BACKING_OPEN_ROOT	(1U << 3)	/* writes under @grant keep set-ID bits */
 
 /*
  * Creates the backing inode if need be. On success the kernel owns the server's
