@@ -105,7 +105,7 @@ static int rio_link_create_qp(struct rio_link *link)
 		.send_cq = link->cq,
 		.recv_cq = link->cq,
 		.srq = link->rxq->srq,
-		.cap.max_send_wr = link->sq_room + 1,	/* ib_drain_sq() */
+		.cap.max_send_wr = link->sq_room + 1,	/* the drain's marker */
 		.cap.max_send_sge = rio_link_nr_sges(id->device),
 		.cap.max_rdma_ctxs = link->read_depth *
 				     rdma_rw_mr_factor(id->device, id->port_num, RIO_PAYLOAD_PAGES),
@@ -217,6 +217,7 @@ static struct rio_link *rio_link_alloc(struct rio_links *links, struct rdma_cm_i
 	link->id = id;
 	INIT_DELAYED_WORK(&link->work, rio_link_work);
 	init_completion(&link->last_wqe);
+	init_completion(&link->marked);
 	mutex_init(&link->lock);
 	link->deadline = jiffies + msecs_to_jiffies(links->config.handshake_ms);
 	link->heard = jiffies;

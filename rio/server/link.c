@@ -11,6 +11,7 @@
 #define RIO_PARTING_TIME	(2 * HZ)
 #define RIO_LINGER_TIME		(HZ / 5)
 #define RIO_LAST_WQE_TIME	HZ
+#define RIO_DRAIN_TIME		(30 * HZ)
 /* A window that has been unused for this long is taken back. */
 #define RIO_IDLE_TIME		(2 * HZ)
 
@@ -137,9 +138,8 @@ static void rio_link_watch(struct rio_link *link)
 	unsigned long allowed = msecs_to_jiffies(link->links->config.handshake_ms);
 
 	if (link->parting) {
-		unsigned long end = link->nr_ops ? link->deadline : link->moved + RIO_LINGER_TIME;
-
-		if (time_after(jiffies, end))
+		if (time_after(jiffies, link->deadline) ||
+		    (!link->nr_ops && time_after(jiffies, link->moved + RIO_LINGER_TIME)))
 			rio_link_close(link);
 	} else if (link->proven) {
 		rio_link_watch_open(link);
@@ -164,13 +164,42 @@ static void rio_link_tick(struct rio_link *link)
 	mutex_unlock(&link->lock);
 }
 
-/* Afterwards every completion of the queue pair has been handled. */
-static void rio_link_drain(struct rio_link *link)
+static void rio_link_marker_done(struct ib_cq *cq, struct ib_wc *wc)
 {
+	complete(&container_of(wc->wr_cqe, struct rio_link, marker)->marked);
+}
+
+/*
+ * ib_drain_sq() would wait for ever on a completion queue that the peer has
+ * overrun. A software provider drops the marker while the queue is full, so the
+ * poller empties it first. An adapter's queue stays dead.
+ */
+static bool rio_link_drain_sq(struct rio_link *link)
+{
+	struct ib_rdma_wr marker = {
+		.wr = { .wr_cqe = &link->marker, .opcode = IB_WR_RDMA_WRITE },
+	};
+
+	link->marker.done = rio_link_marker_done;
+	flush_work(&link->cq->work);
+	if (!ib_post_send(link->id->qp, &marker.wr, NULL) &&
+	    wait_for_completion_timeout(&link->marked, RIO_DRAIN_TIME))
+		return true;
+	flush_work(&link->cq->work);
+	return try_wait_for_completion(&link->marked);
+}
+
+/* Afterwards no completion is handled. Return: whether they all were. */
+static bool rio_link_drain(struct rio_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct ib_qp *qp = link->id->qp;
 
+	/* After a disconnect, siw could flush a READ behind the marker. */
+	ib_modify_qp(qp, &attr, IB_QP_STATE);
 	rdma_disconnect(link->id);
-	ib_drain_sq(qp);
+	if (!rio_link_drain_sq(link))
+		return false;
 	if (!qp->srq) {
 		ib_drain_rq(qp);
 	} else if (!rio_link_is_iwarp(link)) {
@@ -179,16 +208,21 @@ static void rio_link_drain(struct rio_link *link)
 		 * lacks. The second marker then follows the last receive.
 		 */
 		wait_for_completion_timeout(&link->last_wqe, RIO_LAST_WQE_TIME);
-		ib_drain_sq(qp);
+		return rio_link_drain_sq(link);
 	}
+	return true;
 }
 
 static void rio_link_free_queues(struct rio_link *link)
 {
+	unsigned int lost_receives = 1;
 	enum rio_op_queue queue;
 
-	if (link->id->qp)
-		rio_link_drain(link);
+	if (link->id->qp && !rio_link_drain(link)) {
+		rio_links_warn(link->links, "closed %pISpc: its completion queue is dead",
+			       &link->info.peer);
+		lost_receives += link->cq->cqe;
+	}
 	/* The owner hears of its pages' last put, so they go before it does. */
 	mutex_lock(&link->lock);
 	for (queue = 0; queue < RIO_NR_OP_QUEUES; queue++)
@@ -212,7 +246,7 @@ static void rio_link_free_queues(struct rio_link *link)
 		rio_stat_sub(server_credits, RIO_CREDITS_MIN);
 	}
 	if (link->rxq)
-		rio_rxq_leave(link->rxq);
+		rio_rxq_leave(link->rxq, lost_receives);
 }
 
 static void rio_link_teardown(struct rio_link *link)

@@ -69,7 +69,7 @@ struct rio_links {
  * @posted: their number
  * @promised: the least that it may be: windows, sureties and lost receives
  * @spare: kept posted beyond that
- * @departures: links that have left a shared queue
+ * @departures: receives that links may have taken with them
  * @capacity: the device's queue holds this many
  */
 struct rio_rxq {
@@ -112,6 +112,8 @@ enum rio_op_queue {
  * @failed: set once, by whoever schedules the teardown; not locked
  * @work: the tick, and in the end the teardown, which frees the link
  * @last_wqe: the device takes no more shared receives for the queue pair
+ * @marker: of the teardown's last work request
+ * @marked: that has completed
  * @lock: guards the members below, and is held throughout set-up
  * @id: the connection manager's
  * @pd: the link's own on iWARP, where the peer can reach the sink of a READ
@@ -147,6 +149,8 @@ struct rio_link {
 	int failed;
 	struct delayed_work work;
 	struct completion last_wqe;
+	struct ib_cqe marker;
+	struct completion marked;
 
 	struct mutex lock;
 	struct rdma_cm_id *id;
@@ -205,7 +209,7 @@ struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *devic
 				unsigned int depth);
 struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device,
 			       unsigned int wanted);
-void rio_rxq_leave(struct rio_rxq *rxq);
+void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives);
 int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
 void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
 int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost);

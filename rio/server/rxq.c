@@ -264,7 +264,7 @@ struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device
 }
 
 /* The link's queue pair is destroyed, and its promises are withdrawn. */
-void rio_rxq_leave(struct rio_rxq *rxq)
+void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives)
 {
 	struct rio_links *links = rxq->links;
 
@@ -272,8 +272,8 @@ void rio_rxq_leave(struct rio_rxq *rxq)
 	WRITE_ONCE(rxq->users, rxq->users - 1);
 	if (rxq->users) {
 		mutex_lock(&rxq->lock);
-		rxq->departures++;
-		rxq->promised++;
+		rxq->departures += lost_receives;
+		rxq->promised += lost_receives;
 		rio_rxq_fill(rxq);
 		mutex_unlock(&rxq->lock);
 	} else {

@@ -51,6 +51,11 @@ void host_answer(void)
 	ops->hold(false);
 }
 
+void host_pause(bool paused)
+{
+	ops->pause(paused);
+}
+
 void host_drain(void)
 {
 	ops->drain();

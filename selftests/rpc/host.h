@@ -29,6 +29,8 @@ void host_set_keys(const uint8_t *first, const uint8_t *second);
 void host_hold(void);
 /* Answers every held call, and holds no more. */
 void host_answer(void);
+/* While it is paused, the server takes no frame from behind a call. */
+void host_pause(bool paused);
 void host_drain(void);
 bool host_is_drained(void);
 /* One of the server's, or the service's "runs", "held" or "interrupts". */
@@ -36,8 +38,7 @@ uint64_t host_counter(const char *name);
 void host_wait_counter(const char *name, uint64_t value);
 void host_expect_log(const char *text);
 
-/* These two are for the library alone. While it is paused, its loop does not run. */
-void host_pause(bool paused);
+/* For the library alone. */
 void host_listen(uint16_t port);
 
 /* A session of the module with this server: just opened, or connected. */

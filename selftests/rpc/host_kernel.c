@@ -59,6 +59,11 @@ static void hold(bool on)
 	write_setting(PARAMETERS, "hold", on);
 }
 
+static void set_paused(bool on)
+{
+	write_setting(PARAMETERS, "paused", on);
+}
+
 static void drain(void)
 {
 	write_setting(PARAMETERS, "drain", 0);
@@ -89,6 +94,7 @@ const struct host_ops host_kernel = {
 	.stop = stop,
 	.set_keys = set_keys,
 	.hold = hold,
+	.pause = set_paused,
 	.drain = drain,
 	.is_drained = is_drained,
 	.counter = read_counter,

@@ -66,7 +66,7 @@ static void process(void)
 	drained = ret;
 }
 
-void host_pause(bool paused)
+static void set_paused(bool paused)
 {
 	peer_watch(paused ? -1 : rio_server_fd(server), process);
 }
@@ -105,7 +105,7 @@ static void start(struct rio_server_config *config, const uint8_t *key)
 	if (key)
 		set_keys(key, NULL);
 	host_listen(host_port);
-	host_pause(false);
+	set_paused(false);
 }
 
 static void stop(void)
@@ -160,6 +160,7 @@ const struct host_ops host_library = {
 	.stop = stop,
 	.set_keys = set_keys,
 	.hold = hold,
+	.pause = set_paused,
 	.drain = drain,
 	.is_drained = is_drained,
 	.counter = read_counter,

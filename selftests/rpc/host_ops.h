@@ -10,6 +10,7 @@ struct host_ops {
 	void (*stop)(void);
 	void (*set_keys)(const uint8_t *first, const uint8_t *second);
 	void (*hold)(bool on);
+	void (*pause)(bool on);
 	void (*drain)(void);
 	bool (*is_drained)(void);
 	uint64_t (*counter)(const char *name);
