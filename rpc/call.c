@@ -54,6 +54,15 @@ struct list_head *rio_call_queue(struct rio_rpc_lane *lane, const struct rio_rpc
 	return &lane->waiting[call->flags & RIO_RPC_LONG ? RIO_WAITING_LONG : RIO_WAITING_ORDINARY];
 }
 
+static void rio_call_enter(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
+{
+	list_add_tail(&call->node, rio_call_queue(lane, call));
+	lane->nr_calls++;
+	rio_lane_watch(lane);
+	if (call->timeout_ms && timerqueue_add(&lane->deadlines, &call->deadline))
+		timer_reduce(&lane->timer, call->deadline.expires);
+}
+
 static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 {
 	call->error = 0;
@@ -69,19 +78,24 @@ static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 	WRITE_ONCE(call->lane, lane);
 	/* Pairs with rio_rpc_cancel(), which may hold the lock of an earlier lane. */
 	smp_store_release(&call->stage, RIO_STAGE_WAITING);
-	list_add_tail(&call->node, rio_call_queue(lane, call));
-	lane->nr_calls++;
 	rio_stat_inc(calls);
 	rio_stat_inc(calls_in_flight);
 
-	rio_lane_watch(lane);
 	timerqueue_init(&call->deadline);
-	if (call->timeout_ms) {
-		/* One more jiffy, for the part of this one that has passed. */
+	/* One more jiffy, for the part of this one that has passed. */
+	if (call->timeout_ms)
 		call->deadline.expires = get_jiffies_64() + msecs_to_jiffies(call->timeout_ms) + 1;
-		if (timerqueue_add(&lane->deadlines, &call->deadline))
-			timer_reduce(&lane->timer, call->deadline.expires);
-	}
+	rio_call_enter(lane, call);
+}
+
+/* Like rio_lane_unlock(), for a caller that may hold a lock that the callbacks take. */
+static void rio_lane_start_calls(struct rio_rpc_lane *lane)
+{
+	rio_lane_advance(lane);
+	if (lane->conn)
+		rio_conn_push(lane->conn);
+	if (unlikely(!list_empty(&lane->finished) && !lane->delivering))
+		rio_lane_kick(lane);
 }
 
 /**
@@ -116,14 +130,9 @@ int rio_rpc_submit(struct rio_rpc_session *session, struct rio_rpc_call *call, g
 		goto free_bounces;
 	}
 	rio_call_admit(lane, call);
-	rio_lane_advance(lane);
-	if (lane->conn)
-		rio_conn_push(lane->conn);
+	rio_lane_start_calls(lane);
 	if (call->stage == RIO_STAGE_WAITING)
 		rio_stat_inc(slot_waits);
-	/* The caller may hold a lock that its callbacks take. */
-	if (unlikely(!list_empty(&lane->finished) && !lane->delivering))
-		rio_lane_kick(lane);
 	spin_unlock_bh(&lane->lock);
 	return 0;
 
@@ -133,6 +142,35 @@ free_bounces:
 	return err;
 }
 EXPORT_SYMBOL_RIO(rio_rpc_submit);
+
+/*
+ * Give the calls that have no slot yet to a lane that is up, since @lane may never
+ * be. Lanes have no lock order, so a busy one is left for the next tick.
+ */
+void rio_calls_hand_over(struct rio_rpc_lane *lane)
+{
+	struct rio_rpc_lane *to = rio_pick_lane(lane->session);
+	struct rio_rpc_call *call, *next;
+	unsigned int i;
+
+	if (to == lane || !spin_trylock(&to->lock))
+		return;
+	if (to->state != RIO_LANE_UP || rio_session_has_ended(lane->session))
+		goto unlock;
+	for (i = 0; i < RIO_NR_WAITING; i++) {
+		list_for_each_entry_safe(call, next, &lane->waiting[i], node) {
+			list_del(&call->node);
+			lane->nr_calls--;
+			if (call->timeout_ms)
+				timerqueue_del(&lane->deadlines, &call->deadline);
+			WRITE_ONCE(call->lane, to);
+			rio_call_enter(to, call);
+		}
+	}
+	rio_lane_start_calls(to);
+unlock:
+	spin_unlock(&to->lock);
+}
 
 /* Have @call, which has not completed, fail with @error as soon as that is safe. */
 void rio_call_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int error)
@@ -171,13 +209,19 @@ void rio_calls_fail_waiting(struct rio_rpc_lane *lane, int error)
  */
 void rio_rpc_cancel(struct rio_rpc_call *call)
 {
-	struct rio_rpc_lane *lane = READ_ONCE(call->lane);
+	struct rio_rpc_lane *lane;
+	bool completed, moved;
 
-	spin_lock_bh(&lane->lock);
-	/* The call may have completed, and been submitted again to another lane. */
-	if (smp_load_acquire(&call->stage) != RIO_STAGE_COMPLETED && READ_ONCE(call->lane) == lane)
-		rio_call_give_up(lane, call, -ECANCELED);
-	rio_lane_unlock(lane);
+	do {
+		lane = READ_ONCE(call->lane);
+		spin_lock_bh(&lane->lock);
+		/* Pairs with rio_call_admit(): the call may have been submitted again. */
+		completed = smp_load_acquire(&call->stage) == RIO_STAGE_COMPLETED;
+		moved = !completed && READ_ONCE(call->lane) != lane;
+		if (!completed && !moved)
+			rio_call_give_up(lane, call, -ECANCELED);
+		rio_lane_unlock(lane);
+	} while (moved);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_cancel);
 

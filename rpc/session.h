@@ -4,7 +4,7 @@
  *
  * A session is a set of lanes. A lane has a table of slots, at most one
  * connection, and the one lock that guards both and all of their calls. A call
- * stays on its lane for life, so the call path takes no other lock.
+ * that has a slot stays on its lane, so the call path takes no other lock.
  */
 #ifndef _RIO_RPC_SESSION_H
 #define _RIO_RPC_SESSION_H
@@ -123,6 +123,7 @@ enum rio_waiting {
  * @cancels: slots whose CANCEL has yet to be queued
  * @cached: free slots whose last reply the server holds
  * @forgets: those of them that have been idle for long enough to say so
+ * @forgotten: free slots whose FORGET may have gone with its connection
  * @stall: what the last stall line was about
  * @stall_logged: when
  * @timer: see timer.c
@@ -172,6 +173,7 @@ struct rio_rpc_lane {
 	DECLARE_BITMAP(cancels, RIO_RPC_SLOTS_MAX);
 	DECLARE_BITMAP(cached, RIO_RPC_SLOTS_MAX);
 	DECLARE_BITMAP(forgets, RIO_RPC_SLOTS_MAX);
+	DECLARE_BITMAP(forgotten, RIO_RPC_SLOTS_MAX);
 
 	struct rio_rpc_call_info stall;
 	unsigned long stall_logged;
@@ -275,6 +277,7 @@ const char *rio_handshake_receive(struct rio_rpc_lane *lane, const union rio_rpc
 
 /* call.c */
 void rio_call_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int error);
+void rio_calls_hand_over(struct rio_rpc_lane *lane);
 void rio_calls_fail_waiting(struct rio_rpc_lane *lane, int error);
 struct list_head *rio_call_queue(struct rio_rpc_lane *lane, const struct rio_rpc_call *call);
 

@@ -151,6 +151,9 @@ void rio_slots_resume(struct rio_rpc_lane *lane)
 		slot->heard = jiffies;
 		rio_slot_event(lane, slot, RIO_CALL_RESUMED);
 	}
+	/* Cached replies count against the session's memory, which later calls wait for. */
+	bitmap_copy(lane->forgets, lane->forgotten, RIO_RPC_SLOTS_MAX);
+	rio_lane_watch(lane);
 }
 
 static void rio_slot_lose(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
@@ -178,6 +181,7 @@ void rio_slots_lose(struct rio_rpc_lane *lane, unsigned int nr_slots)
 
 	bitmap_zero(lane->cached, RIO_RPC_SLOTS_MAX);
 	bitmap_zero(lane->forgets, RIO_RPC_SLOTS_MAX);
+	bitmap_zero(lane->forgotten, RIO_RPC_SLOTS_MAX);
 	INIT_LIST_HEAD(&lane->free);
 	for (i = 0; i < nr_slots; i++)
 		list_add_tail(&lane->slots[i].node, &lane->free);

@@ -74,6 +74,7 @@ static void rio_call_start(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 	slot->xid = rio_xid(lane->index, index, rio_xid_seq(slot->xid) + 1);
 	__clear_bit(index, lane->cached);
 	__clear_bit(index, lane->forgets);
+	__clear_bit(index, lane->forgotten);
 	rio_slot_load(slot, call);
 	if (slot->is_long) {
 		lane->nr_long++;

@@ -111,6 +111,7 @@ static void rio_watch_slots(struct rio_rpc_lane *lane)
 		if (time_after(jiffies, lane->slots[index].heard + RIO_FORGET_TIME)) {
 			__clear_bit(index, lane->cached);
 			__set_bit(index, lane->forgets);
+			__set_bit(index, lane->forgotten);
 		}
 	}
 }
@@ -144,6 +145,8 @@ void rio_lane_timer(struct timer_list *timer)
 	spin_lock_bh(&lane->lock);
 	if (!lane->ended && rio_session_has_ended(lane->session))
 		rio_lane_end(lane);
+	if (!rio_lane_is_welcome(lane))
+		rio_calls_hand_over(lane);
 	/* In this order: a timer left at a failed call's deadline would pass for a tick. */
 	rio_watch_away(lane);
 	rio_watch_deadlines(lane);

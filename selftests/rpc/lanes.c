@@ -70,6 +70,28 @@ TEST_F(lanes, new_calls_avoid_a_lane_that_is_down)
 		link_expect_working(l);
 }
 
+TEST_F(lanes, calls_leave_a_lane_that_never_comes_up)
+{
+	struct link *l = link_new();
+	struct job *jobs[8];
+
+	link_listen(l);
+	link_dial(l, CONFIG(.lanes = 2));
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		jobs[i] = job_start(l, 0, 0);
+	link_accept(l);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		struct peer_frame call = peer_expect(l->peer, M_CALL);
+
+		peer_echo(l->peer, &call);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		job_expect_echo(jobs[i]);
+	ASSERT_EQ(1, link_info(l).lanes_up);
+	peer_welcome(peer_accept(l->listener, NULL), &(struct peer_lane){ .epoch = l->lane.epoch });
+	wait_lanes(l, 2);
+}
+
 TEST_F(lanes, lane_uses_another_address_until_its_own_is_back)
 {
 	uint16_t home = rig_port();

@@ -150,6 +150,24 @@ TEST_F(recovery, cached_reply_is_forgotten_once_it_has_arrived)
 	ASSERT_EQ(1, host_counter("sessions"));
 }
 
+TEST_F(recovery, forget_that_went_with_its_connection_is_sent_again)
+{
+	struct link *l = link_open(DEFAULTS, TERMS());
+	struct job *j = job_start(l, 0, 0);
+	struct peer_frame call = job_arrives(l, j), reply = peer_reply(&call);
+
+	l->peer->wants_forget = true;
+	reply.header[1] |= REPLY_CACHED;
+	peer_send(l->peer, reply);
+	job_expect_echo(j);
+	peer_expect_xid(l->peer, M_FORGET, xid_of(&call));
+	peer_close(l->peer);
+	l->peer = peer_accept(l->listener, &l->terms);
+	l->peer->wants_forget = true;
+	peer_welcome(l->peer, &l->lane);
+	peer_expect_xid(l->peer, M_FORGET, xid_of(&call));
+}
+
 TEST_F(recovery, call_that_keeps_breaking_connections_fails_and_others_go_on)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
