@@ -4,12 +4,12 @@
  * marks it. The work item that otherwise ticks then tears it down.
  */
 #include <linux/slab.h>
+#include <rio/proto/server.h>
 
 #include "private.h"
 
-/* For a last frame to be sent, and then for the peer to read it. */
-#define RIO_PARTING_TIME	(2 * HZ)
-#define RIO_LINGER_TIME		(HZ / 5)
+#define RIO_PARTING_TIME	msecs_to_jiffies(RIO_SERVER_PARTING_MS)
+#define RIO_LINGER_TIME		msecs_to_jiffies(RIO_SERVER_LINGER_MS)
 #define RIO_LAST_WQE_TIME	HZ
 #define RIO_DRAIN_TIME		(30 * HZ)
 /* A window that has been unused for this long is taken back. */

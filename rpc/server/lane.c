@@ -6,8 +6,6 @@
  */
 #include "private.h"
 
-#define RIO_WAIT_MIN_MS	50U
-
 void rio_srv_lane_lock(struct rio_srv_lane *lane)
 {
 	mutex_lock(&lane->lock);
@@ -107,7 +105,7 @@ enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_link 
 	}
 	lane->link = link;
 	lane->generation = generation;
-	lane->wait = wait_ms ? msecs_to_jiffies(max(wait_ms, RIO_WAIT_MIN_MS)) : 0;
+	lane->wait = wait_ms ? msecs_to_jiffies(max(wait_ms, RIO_SERVER_WAIT_MIN_MS)) : 0;
 	return RIO_REFUSE_NONE;
 }
 

@@ -5,7 +5,7 @@
 #include "private.h"
 
 /* How long an advert that has been read waits for the reply to end it. */
-#define RIO_ACK_DELAY	HZ
+#define RIO_ACK_DELAY	msecs_to_jiffies(RIO_SERVER_ACK_DELAY_MS)
 
 void rio_srv_send_control(struct rio_link *link, const void *header, size_t len)
 {

@@ -6,8 +6,6 @@
 
 #include "private.h"
 
-#define RIO_FIRST_SERVICE	256
-
 static bool rio_srv_services_valid(const struct rio_rpc_server_config *config)
 {
 	const struct rio_rpc_service *a, *b;
@@ -15,7 +13,7 @@ static bool rio_srv_services_valid(const struct rio_rpc_server_config *config)
 	if (config->nr_services > RIO_RPC_SERVICES_MAX)
 		return false;
 	for (a = config->services; a < config->services + config->nr_services; a++) {
-		if (a->id < RIO_FIRST_SERVICE || !a->handle)
+		if (a->id < RIO_SERVICE_FIRST || !a->handle)
 			return false;
 		for (b = config->services; b < a; b++)
 			if (a->id == b->id && a->version == b->version)

@@ -89,7 +89,7 @@ static void ktestd_handle(void *arg, struct rio_rpc_request *req)
 static void ktestd_cancel(void *arg, struct rio_rpc_request *req)
 {
 	mutex_lock(&lock);
-	interrupts++;
+	interrupts += rio_rpc_cancelled(req);
 	mutex_unlock(&lock);
 }
 

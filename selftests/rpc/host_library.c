@@ -49,7 +49,7 @@ static void cancel(void *arg, struct rio_request *req)
 {
 	(void)arg;
 	peer_note("      server: %#" PRIx64 " is cancelled", req->xid);
-	interrupts++;
+	interrupts += rio_request_cancelled(req);
 }
 
 static void must(int err, const char *what)

@@ -47,13 +47,13 @@ TEST(a_setting_out_of_range_is_named)
 
 TEST(services_are_checked_and_bounded)
 {
-	struct rio_service service = { .id = RIO_SERVICE_DIAG, .handle = handle };
+	struct rio_service service = { .id = RIO_SERVICE_FIRST - 1, .handle = handle };
 
 	ASSERT_EQ(0, CREATE());
 	EXPECT_EQ(-EINVAL, rio_server_add_service(server, &service));
 	EXPECT_EQ(-EINVAL, rio_server_add_service(server, &(struct rio_service){ .id = 256 }));
 	service.id = 256;
-	for (service.version = 1; service.version < RIO_SERVER_SERVICES_MAX; service.version++) {
+	for (service.version = 1; service.version <= RIO_SERVER_SERVICES_MAX; service.version++) {
 		EXPECT_EQ(0, rio_server_add_service(server, &service));
 		EXPECT_NE(0, rio_server_add_service(server, &service));
 	}

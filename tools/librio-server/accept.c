@@ -33,10 +33,10 @@
 static void reject(struct rio_server *srv, struct rdma_cm_id *id, enum rio_refusal reason,
 		   int error)
 {
-	char peer[RS_ADDRESS_MAX];
+	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rio_reject wire;
 
-	rs_address_text(peer, rdma_get_peer_addr(id));
+	rio_address_format(rdma_get_peer_addr(id), peer);
 	rs_log(srv, reason == RIO_REFUSE_STOPPING ? LOG_INFO : LOG_WARNING, "refused %s: %s%s%s",
 	       peer, rio_refusal_text(reason), error ? ": " : "", error ? rs_strerror(error) : "");
 	srv->count.refusals++;
@@ -211,7 +211,7 @@ static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_c
 	conn->dev = dev;
 	conn->id = id;
 	id->context = conn;
-	rs_address_text(conn->peer, rdma_get_peer_addr(id));
+	rio_address_format(rdma_get_peer_addr(id), conn->peer);
 	conn->deadline = srv->now + SURETY_WAIT_MS;
 	rs_pool_init(&conn->local, srv, 0);
 	rs_pool_init(&conn->sinks, srv,

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "rpc.h"
+#include "transport.h"
 
 static unsigned int class_of(size_t len)
 {

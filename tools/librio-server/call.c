@@ -34,17 +34,12 @@ static enum rio_rpc_error find_service(const struct rio_server *srv,
 {
 	enum rio_rpc_error error = RIO_RPC_E_SERVICE;
 
-	for (unsigned int i = 0; i < srv->nr_services; i++) {
+	for (unsigned int i = 0; error && i < srv->nr_services; i++) {
 		const struct rio_service *service = &srv->services[i];
 
-		if (service->id != __le32_to_cpu(call->service))
-			continue;
-		error = RIO_RPC_E_VERSION;
-		if (service->version != __le16_to_cpu(call->version))
-			continue;
+		error = rio_rpc_match(call, service->id, service->version, service->nr_procedures,
+				      error);
 		*found = service;
-		return __le16_to_cpu(call->procedure) < service->nr_procedures ?
-		       RIO_RPC_OK : RIO_RPC_E_PROCEDURE;
 	}
 	return error;
 }
@@ -205,7 +200,7 @@ void rs_lane_tick(struct rs_lane *lane)
 		if (rs_slot_of(lane, req->pub.xid)->rules.link != RIO_SLOT_ASKED)
 			continue;
 		if (req->state == RS_REQUEST_RUNNING && req->regions.advert.len &&
-		    rs_due(srv, MIN(req->notice_at, req->started_at + RS_ACK_DELAY_MS)))
+		    rs_due(srv, MIN(req->notice_at, req->started_at + RIO_SERVER_ACK_DELAY_MS)))
 			rs_tx_ack(conn, &req->regions.advert);
 		if (!rs_due(srv, req->notice_at))
 			continue;

@@ -62,7 +62,7 @@ void rs_listeners_lose(struct rs_device *dev)
 void rs_listeners_tick(struct rio_server *srv)
 {
 	struct listener *listener;
-	char text[RS_ADDRESS_MAX];
+	char text[RIO_ADDRESS_TEXT_MAX];
 
 	rs_for_each(listener, &srv->listeners, link) {
 		if (listener->id)
@@ -71,7 +71,7 @@ void rs_listeners_tick(struct rio_server *srv)
 			rs_tick_at(srv, srv->now + REBIND_MS);
 			continue;
 		}
-		rs_address_text(text, (struct sockaddr *)&listener->addr);
+		rio_address_format(&listener->addr, text);
 		rs_log(srv, LOG_NOTICE, "listening on %s again", text);
 	}
 }
@@ -175,7 +175,7 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 		     struct rs_list *started)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
-	char text[RS_ADDRESS_MAX];
+	char text[RIO_ADDRESS_TEXT_MAX];
 	int err = -ENOMEM;
 
 	if (listener) {
@@ -190,7 +190,7 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 	free(listener);
 	if (wildcard && info->ai_family == AF_INET6 && err == -EAFNOSUPPORT)
 		return 0;
-	rs_address_text(text, info->ai_addr);
+	rio_address_format(info->ai_addr, text);
 	rs_log(srv, LOG_ERR, "cannot listen on %s: %s", text, listen_error_text(err));
 	return err;
 }

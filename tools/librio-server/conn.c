@@ -14,10 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "rpc.h"
+#include "transport.h"
 
-#define PARTING_MS	2000	/* for a REFUSE to be sent */
-#define LINGER_MS	200	/* and then for the client to read it */
 #define LAST_WQE_MS	1000
 
 /* Fails @conn without a word. */
@@ -73,7 +71,7 @@ void rs_conn_refuse(struct rs_conn *conn, enum rio_refusal reason)
 	rs_log(srv, LOG_WARNING, "refused %s: %s", conn->peer, rio_refusal_text(reason));
 	srv->count.refusals++;
 	conn->state = RS_CONN_PARTING;
-	conn->deadline = srv->now + PARTING_MS;
+	conn->deadline = srv->now + RIO_SERVER_PARTING_MS;
 	rs_tick_at(srv, conn->deadline);
 	if (conn->lane)
 		rs_lane_detach(conn->lane);
@@ -171,7 +169,7 @@ static bool awaits_sends(const struct rs_conn *conn)
 		return false;
 	return conn->read_room < conn->read_depth || rs_tx_waits_for_room(conn) ||
 	       conn->state == RS_CONN_PARTING ||
-	       (conn->lane && !rs_list_empty(&conn->lane->session->queued));
+	       (conn->lane && rs_lane_waits_for_memory(conn->lane));
 }
 
 /* Return: true if there is more to do. */
@@ -189,7 +187,7 @@ static bool serve(struct rs_conn *conn)
 	} while (arm(conn, &conn->recv) || (awaits_sends(conn) && arm(conn, &conn->send)));
 
 	if (conn->state == RS_CONN_PARTING && !conn->nr_txs) {
-		conn->deadline = MIN(conn->deadline, conn->srv->now + LINGER_MS);
+		conn->deadline = MIN(conn->deadline, conn->srv->now + RIO_SERVER_LINGER_MS);
 		rs_tick_at(conn->srv, conn->deadline);
 	}
 	return false;

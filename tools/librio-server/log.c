@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Rate-limited log lines, and the text that goes into them. */
 #include <errno.h>
-#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,16 +53,6 @@ void rs_log_to_stderr(void *arg, int priority, const char *line)
 	(void)arg;
 	if (priority < LOG_INFO)
 		fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
-}
-
-void rs_address_text(char text[RS_ADDRESS_MAX], const struct sockaddr *addr)
-{
-	char host[INET6_ADDRSTRLEN] = "?", port[sizeof("65535")] = "?";
-	bool v6 = addr->sa_family == AF_INET6;
-
-	getnameinfo(addr, v6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in), host,
-		    sizeof(host), port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
-	snprintf(text, RS_ADDRESS_MAX, v6 ? "[%s]:%s" : "%s:%s", host, port);
 }
 
 /* For the errors of verbs, where ENOMEM is most often a resource limit. */

@@ -210,7 +210,7 @@ void rs_request_pulled(struct rs_request *req)
 	if (req->regions.offer.len)
 		rs_tx_ack(conn, &req->regions.advert);
 	else
-		rs_tick_at(conn->srv, conn->srv->now + RS_ACK_DELAY_MS);
+		rs_tick_at(conn->srv, conn->srv->now + RIO_SERVER_ACK_DELAY_MS);
 	start(req);
 }
 

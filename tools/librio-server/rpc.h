@@ -3,13 +3,9 @@
 #ifndef RS_RPC_H
 #define RS_RPC_H
 
-#include <rio/proto/server.h>
 #include <rio/proto/slot.h>
 
 #include "transport.h"
-
-/* How long an advert that has been read waits for the reply to end it. */
-#define RS_ACK_DELAY_MS	1000
 
 struct rs_slot {
 	struct rio_slot rules;
@@ -41,9 +37,9 @@ struct rio_server_session {
 	size_t memory;
 	struct rs_list queued;		/* requests that wait for memory */
 	struct rs_lane *lanes[RIO_RPC_LANES_MAX];
-	void *states[RIO_SERVER_SERVICES_MAX];
-	bool started[RIO_SERVER_SERVICES_MAX];
-	char peer[RS_ADDRESS_MAX];
+	void *states[RS_SERVICES_MAX];
+	bool started[RS_SERVICES_MAX];
+	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rs_key key;
 };
 
@@ -93,21 +89,12 @@ static inline struct rs_slot *rs_slot_of(struct rs_lane *lane, uint64_t xid)
 	return &lane->slots[rio_xid_slot(xid)];
 }
 
-/* handshake.c */
-void rs_handshake_receive(struct rs_conn *conn, const union rio_rpc_header *msg);
-
 /* session.c */
 enum rio_refusal rs_session_attach(struct rs_conn *conn, const struct rs_key *key);
-void rs_lane_detach(struct rs_lane *lane);
 void rs_session_end(struct rio_server_session *session, enum rio_refusal reason);
 void rs_session_reap(struct rio_server_session *session);
 void rs_session_tick(struct rio_server_session *session);
 void rs_session_charge(struct rio_server_session *session, struct rs_buf *buf);
-void rs_session_refund(struct rs_buf *buf);
-
-/* call.c */
-void rs_call_receive(struct rs_conn *conn, const struct rio_frame_info *frame);
-void rs_lane_tick(struct rs_lane *lane);
 
 /* reply.c */
 void rs_send_answer(struct rs_request *req, struct rs_regions *regions, bool cached);
@@ -119,10 +106,8 @@ struct rs_tx *rs_send_wait(struct rs_conn *conn, struct rs_tx *tx, uint64_t xid)
 /* request.c */
 struct rs_request *rs_request_new(struct rs_lane *lane, const struct rio_frame_info *frame);
 void rs_request_submit(struct rs_request *req, const void *inline_payload);
-void rs_request_pulled(struct rs_request *req);
 void rs_request_abort(struct rs_request *req);
 void rs_request_interrupt(struct rs_request *req);
 void rs_request_free(struct rs_request *req);
-void rs_requests_advance(struct rio_server *srv);
 
 #endif /* RS_RPC_H */

@@ -97,12 +97,12 @@ void rio_server_destroy(struct rio_server *srv)
 
 int rio_server_add_service(struct rio_server *srv, const struct rio_service *service)
 {
-	if (service->id <= RIO_SERVICE_DIAG || !service->handle)
+	if (service->id < RIO_SERVICE_FIRST || !service->handle)
 		return -EINVAL;
 	/* Requests are recycled between services, so their size must be final. */
 	if (srv->channel)
 		return -EBUSY;
-	if (srv->nr_services == RIO_SERVER_SERVICES_MAX)
+	if (srv->nr_services == RS_SERVICES_MAX)
 		return -ENOSPC;
 	for (unsigned int i = 0; i < srv->nr_services; i++)
 		if (srv->services[i].id == service->id &&

@@ -15,10 +15,11 @@
 
 #include <rio-server.h>
 
+#include "common/address.h"
 #include "list.h"
 
 #define RS_NEVER	UINT64_MAX
-#define RS_ADDRESS_MAX	(INET6_ADDRSTRLEN + sizeof("[]:65535"))
+#define RS_SERVICES_MAX	(RIO_SERVER_SERVICES_MAX + 1)	/* with the diagnostic one */
 
 #define rs_printf(string, first) __attribute__((format(printf, string, first)))
 
@@ -57,7 +58,7 @@ struct rs_request;
 struct rio_server {
 	struct rio_server_config config;	/* with the defaults filled in */
 	struct rs_counters count;
-	struct rio_service services[RIO_SERVER_SERVICES_MAX];
+	struct rio_service services[RS_SERVICES_MAX];
 	unsigned int nr_services;
 	size_t scratch_size;
 	struct rs_key *keys;
@@ -119,7 +120,6 @@ static inline bool rs_due(struct rio_server *srv, uint64_t when)
 /* log.c */
 void rs_log(struct rio_server *srv, int priority, const char *format, ...) rs_printf(3, 4);
 void rs_log_to_stderr(void *arg, int priority, const char *line);
-void rs_address_text(char text[RS_ADDRESS_MAX], const struct sockaddr *addr);
 const char *rs_strerror(int error);
 
 /* cm.c */

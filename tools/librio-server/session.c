@@ -14,8 +14,6 @@
 
 #include "rpc.h"
 
-#define WAIT_MIN_MS	50
-
 static int compare_ids(const void *a, const void *b)
 {
 	return memcmp(a, b, RIO_RPC_SESSION_ID_SIZE);
@@ -119,7 +117,7 @@ static enum rio_refusal attach_lane(struct rio_server_session *session, struct r
 	if (lane->conn)
 		rs_conn_fence(lane->conn);
 	lane->generation = generation;
-	lane->wait_ms = wait_ms ? MAX(wait_ms, WAIT_MIN_MS) : 0;
+	lane->wait_ms = wait_ms ? MAX(wait_ms, RIO_SERVER_WAIT_MIN_MS) : 0;
 	lane->conn = conn;
 	conn->lane = lane;
 	session->nr_conns++;
@@ -146,6 +144,16 @@ enum rio_refusal rs_session_attach(struct rs_conn *conn, const struct rs_key *ke
 		return RIO_REFUSE_KEY_MISMATCH;
 	}
 	return attach_lane(session, conn);
+}
+
+unsigned int rs_lane_slots(const struct rs_lane *lane)
+{
+	return lane->nr_slots;
+}
+
+bool rs_lane_waits_for_memory(const struct rs_lane *lane)
+{
+	return !rs_list_empty(&lane->session->queued);
 }
 
 /* Calls that have started go on. The others are as if they had never arrived. */
@@ -243,9 +251,4 @@ const char *rio_server_session_peer(const struct rio_server_session *session)
 const char *rio_server_session_key(const struct rio_server_session *session)
 {
 	return session->srv->config.no_auth ? NULL : session->key.name;
-}
-
-const uint8_t *rio_server_session_id(const struct rio_server_session *session)
-{
-	return session->id;
 }

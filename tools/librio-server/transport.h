@@ -9,6 +9,7 @@
 #include <rio/proto/connect.h>
 #include <rio/proto/credit.h>
 #include <rio/proto/message.h>
+#include <rio/proto/server.h>
 
 #include "server.h"
 
@@ -123,7 +124,7 @@ struct rs_conn {
 	uint64_t deadline;		/* of any state but RS_CONN_OPEN */
 	bool proven;			/* its handshake has succeeded */
 	bool receives_over;		/* the device takes no more for it */
-	char peer[RS_ADDRESS_MAX];
+	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rio_rpc_transcript transcript;
 	struct rio_terms asked;
 	uint32_t max_payload, keepalive_ms;
@@ -160,6 +161,17 @@ static inline size_t rs_buf_size(const struct rs_buf *buf)
 {
 	return (size_t)RS_BUF_MIN << buf->class;
 }
+
+/* Upcalls: all that the transport knows of the layer above, whose types are opaque here. */
+void rs_handshake_receive(struct rs_conn *conn, const union rio_rpc_header *msg);
+void rs_call_receive(struct rs_conn *conn, const struct rio_frame_info *frame);
+void rs_requests_advance(struct rio_server *srv);
+void rs_request_pulled(struct rs_request *req);
+void rs_lane_tick(struct rs_lane *lane);
+void rs_lane_detach(struct rs_lane *lane);
+void rs_session_refund(struct rs_buf *buf);
+unsigned int rs_lane_slots(const struct rs_lane *lane);
+bool rs_lane_waits_for_memory(const struct rs_lane *lane);
 
 /* device.c */
 struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verbs);

@@ -8,7 +8,7 @@
  */
 #include <stdlib.h>
 
-#include "rpc.h"
+#include "transport.h"
 
 /*
  * A slot has at most a READ, a READ_ACK, a RELEASE, a WAIT and a reply on their way.
@@ -16,7 +16,7 @@
  */
 static unsigned int backlog_max(const struct rs_conn *conn)
 {
-	return 256 + (conn->lane ? 5 * conn->lane->nr_slots : 0);
+	return 256 + (conn->lane ? 5 * rs_lane_slots(conn->lane) : 0);
 }
 
 /* Return: NULL if the connection has failed, which leaves the caller nothing to do. */

@@ -7,6 +7,13 @@
 #include <rio/rpc.h>
 
 #define RIO_SERVER_CLIENT_MEMORY	(32U << 20)
+/* The shortest time between two WAIT notices that a client can ask for. */
+#define RIO_SERVER_WAIT_MIN_MS		50U
+/* How long an advert that has been read waits for the reply to end it. */
+#define RIO_SERVER_ACK_DELAY_MS		1000
+/* For a REFUSE to be sent, and then for the client to read it. */
+#define RIO_SERVER_PARTING_MS		2000
+#define RIO_SERVER_LINGER_MS		200
 
 /* Fills in the members that both servers' configurations have, where they are 0. */
 #define rio_server_fill_defaults(config) do {				\

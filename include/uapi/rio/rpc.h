@@ -214,7 +214,10 @@ struct rio_rpc_list {
 	__le32 reserved;
 };
 
-/* Every server has this service. Numbers below 256 are rio's own. */
+/* Lower numbers are rio's own. */
+#define RIO_SERVICE_FIRST	256
+
+/* Every server has this service. */
 #define RIO_SERVICE_DIAG	1
 #define RIO_DIAG_VERSION	1
 

@@ -24,7 +24,7 @@
 extern "C" {
 #endif
 
-#define RIO_SERVER_SERVICES_MAX	16
+#define RIO_SERVER_SERVICES_MAX	15
 #define RIO_SERVER_KEY_NAME_MAX	255
 
 struct rio_server;
@@ -221,9 +221,6 @@ const char *rio_server_session_peer(const struct rio_server_session *session);
 
 /* The name of the session's key, or NULL without one. Any thread, likewise. */
 const char *rio_server_session_key(const struct rio_server_session *session);
-
-/* The RIO_RPC_SESSION_ID_SIZE bytes that the client chose. Any thread, likewise. */
-const uint8_t *rio_server_session_id(const struct rio_server_session *session);
 
 /* Return: the name of counter @index, with its @value; NULL past the last one. */
 const char *rio_server_counter(const struct rio_server *server, unsigned int index,
