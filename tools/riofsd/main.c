@@ -198,7 +198,7 @@ static int start(void)
 	warn_if_state_is_exported();
 
 	arc4random_buf(seed, sizeof(seed));
-	nodes_init(seed[0], state.verifier ?: seed[1]);
+	changes_init(seed[0], state.verifier ?: seed[1]);
 	if (grace_start(&state, options.grace_ms) || exports_start(state.secret, threads) ||
 	    watch_signals_and_grace())
 		return -1;

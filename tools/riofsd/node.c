@@ -1,43 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The change attribute and the write verifier.
- *
- * ctime moves only once a clock tick, so the server counts its own changes in
- * a node. A file without a node reports a hash of its ctime, but only once that
- * ctime is settled: so far in the past that any later change must move it. A
- * file changed more recently gets a node with a value never used before. So
- * forgetting a node, or restarting, may make a client drop a good cache, but
- * never lets it keep a bad one.
- */
-#include <endian.h>
-#include <errno.h>
+/* The table of nodes. Past IDLE_MAX unreferenced ones, the oldest goes. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/sysmacros.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "log.h"
 #include "node.h"
 
 #define BUCKETS		65536
 #define IDLE_MAX	32768
-#define NSEC		1000000000LL
-#define SETTLED_NS	(2 * NSEC)	/* some file systems keep whole seconds */
 
 pthread_mutex_t node_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static LIST_HEAD(, node) buckets[BUCKETS];
 static TAILQ_HEAD(, node) idle = TAILQ_HEAD_INITIALIZER(idle);
 static unsigned int nr_idle;
-static uint64_t fresh;
-static _Atomic uint64_t verifier;
-
-void nodes_init(uint64_t seed, uint64_t first_verifier)
-{
-	fresh = seed;
-	verifier = first_verifier;
-}
 
 struct node *node_find_locked(const struct fid *fid)
 {
@@ -49,7 +23,7 @@ struct node *node_find_locked(const struct fid *fid)
 	return NULL;
 }
 
-static struct node *node_get_locked(const struct fid *fid)
+struct node *node_get_locked(const struct fid *fid)
 {
 	struct node *node = node_find_locked(fid);
 
@@ -111,152 +85,4 @@ void node_put(struct node *node)
 	pthread_mutex_lock(&node_lock);
 	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);
-}
-
-static int64_t to_ns(const struct timespec *t)
-{
-	return (int64_t)((uint64_t)t->tv_sec * NSEC + t->tv_nsec);
-}
-
-static bool settled(int64_t ctime)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	return ctime < to_ns(&now) - SETTLED_NS;
-}
-
-/*
- * Notices changes that did not go through this server. A slightly older ctime
- * is a stat that another thread's change overtook; a much older one means that
- * the clock was set back.
- */
-static void observe(struct node *node, int64_t ctime)
-{
-	if (node->changing ||
-	    (node->ctime && ctime <= node->ctime && ctime > node->ctime - SETTLED_NS))
-		return;
-	node->ctime = ctime;
-	node->change = mix64(settled(ctime) ? (uint64_t)ctime : fresh++);
-}
-
-static uint64_t change_of(const struct fid *fid, int64_t ctime)
-{
-	uint64_t change = mix64(ctime);
-	struct node *node;
-
-	pthread_mutex_lock(&node_lock);
-	if (node_find_locked(fid) || !settled(ctime)) {
-		node = node_get_locked(fid);
-		if (node) {
-			observe(node, ctime);
-			change = node->change;
-			node_put_locked(node);
-		} else {
-			change = mix64(fresh++);
-		}
-	}
-	pthread_mutex_unlock(&node_lock);
-	return change;
-}
-
-static struct rio_fs_time wire_time(const struct timespec *t)
-{
-	return (struct rio_fs_time){ .sec = htole64(t->tv_sec), .nsec = htole32(t->tv_nsec) };
-}
-
-static void attr_encode(struct rio_fs_attr *attr, const struct stat *st, uint64_t change)
-{
-	*attr = (struct rio_fs_attr){
-		.ino = htole64(st->st_ino),
-		.size = htole64(st->st_size),
-		.blocks = htole64(st->st_blocks),
-		.change = htole64(change),
-		.atime = wire_time(&st->st_atim),
-		.mtime = wire_time(&st->st_mtim),
-		.ctime = wire_time(&st->st_ctim),
-		.mode = htole32(st->st_mode),
-		.nlink = htole32(st->st_nlink),
-		.uid = htole32(st->st_uid),
-		.gid = htole32(st->st_gid),
-		.rdev_major = htole32(major(st->st_rdev)),
-		.rdev_minor = htole32(minor(st->st_rdev)),
-	};
-}
-
-/* @fid is needed for a regular file only. */
-void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid)
-{
-	int64_t ctime = to_ns(&st->st_ctim);
-
-	attr_encode(attr, st, S_ISREG(st->st_mode) ? change_of(fid, ctime) : mix64(ctime));
-}
-
-/* @st is from just before the change. change_end() must follow. */
-void change_begin(struct node *node, const struct stat *st)
-{
-	pthread_mutex_lock(&node_lock);
-	observe(node, to_ns(&st->st_ctim));
-	node->changing++;
-	pthread_mutex_unlock(&node_lock);
-}
-
-/* Fills in res->attr and res->before. Returns @err, or its own error. */
-int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res)
-{
-	uint64_t before;
-	struct stat st;
-
-	node->dirty = true;
-	if (!err && fstat(fd, &st))
-		err = -errno;
-
-	pthread_mutex_lock(&node_lock);
-	node->changing--;
-	before = node->change;
-	/* What failed may have been done in part. */
-	node->change = err ? mix64(fresh++) : before + 1;
-	if (!err && to_ns(&st.st_ctim) > node->ctime)
-		node->ctime = to_ns(&st.st_ctim);
-	pthread_mutex_unlock(&node_lock);
-
-	if (err)
-		return err;
-	attr_encode(&res->attr, &st, before + 1);
-	res->before = htole64(before);
-	return 0;
-}
-
-/* Read it before a change, and after a sync. */
-uint64_t write_verifier(void)
-{
-	return verifier;
-}
-
-/*
- * The kernel reports a writeback error to just one sync on a descriptor, and
- * all sessions share ours. So a sync that succeeded waits for those that ran
- * beside it, and fails if any has failed since @failed_before was read.
- */
-int node_sync(struct node *node, int fd, bool data_only, unsigned int failed_before)
-{
-	int err = 0;
-
-	pthread_rwlock_rdlock(&node->sync_lock);
-	node->dirty = false;
-	if (data_only ? fdatasync(fd) : fsync(fd)) {
-		err = -errno;
-		verifier++;
-		node->failed_syncs++;
-	}
-	pthread_rwlock_unlock(&node->sync_lock);
-	if (err) {
-		say_limited("a sync failed: %s; clients must send their unstable writes again",
-			    strerror(-err));
-		return err;
-	}
-
-	pthread_rwlock_wrlock(&node->sync_lock);
-	pthread_rwlock_unlock(&node->sync_lock);
-	return node->failed_syncs == failed_before ? 0 : -EIO;
 }

@@ -52,12 +52,15 @@ struct desc {
 };
 
 /* node.c */
-void nodes_init(uint64_t seed, uint64_t first_verifier);
 struct node *node_find_locked(const struct fid *fid);
+struct node *node_get_locked(const struct fid *fid);
 struct node *node_get(const struct fid *fid);
 void node_hold(struct node *node);
 void node_put(struct node *node);
 void node_put_locked(struct node *node);
+
+/* change.c */
+void changes_init(uint64_t seed, uint64_t first_verifier);
 void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid);
 void change_begin(struct node *node, const struct stat *st);
 int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res);

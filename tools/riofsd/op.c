@@ -15,6 +15,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <rio-server.h>
+
 #include "creds.h"
 #include "op.h"
 
@@ -234,6 +236,11 @@ static int run(struct op *op)
 	if (proc->flags & NO_DESC)
 		return run_on_node(op, proc);
 	return by_user(op) ? run_by_user(op, proc) : run_on_file(op, proc);
+}
+
+void op_reply(struct op *op, int status, size_t res_len)
+{
+	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
 }
 
 /* Answers the call and frees @op. */

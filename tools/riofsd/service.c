@@ -9,11 +9,6 @@
 #include "op.h"
 #include "service.h"
 
-void op_reply(struct op *op, int status, size_t res_len)
-{
-	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
-}
-
 static void handle(void *arg, struct rio_request *call)
 {
 	struct op *op = call->scratch;

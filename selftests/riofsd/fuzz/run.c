@@ -194,7 +194,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	(void)argv;
 	client_limits = (struct client_limits){ .opens = 6, .locks = 4 };
 	descs_init(4);
-	nodes_init(1, 1);
+	changes_init(1, 1);
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }) && !creds_init());
 	tree_create(getenv("FUZZ_TREE"));
 	insist(!state_open("state", 1, &state) && !grace_start(&state, 0));
