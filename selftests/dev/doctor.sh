@@ -77,7 +77,7 @@ test_a_route_that_has_no_rdma_device() {
 }
 
 test_a_user_who_may_not_open_the_device() {
-	diagnoses 'FAIL +module: .*permission denied' 'chmod 660 /dev/rio' \
+	diagnoses 'FAIL +module: .*permission denied' 'usermod -aG rio' \
 		setpriv --reuid 65534 --regid 65534 --clear-groups "${doctor[@]}"
 }
 

@@ -176,6 +176,14 @@ test_trace_shows_a_reply_that_beats_its_send_completion() {
 		'posted acked replied ended completed' 'the order'
 }
 
+test_trace_cmd_and_perf_see_the_events() {
+	cd "$RIO_TMP"
+	trace-cmd record -q -e rio:rio_call_end rioctl ping "${to[@]}" -qc3 >/dev/null
+	assert_eq "$(trace-cmd report | grep -cE 'rio_call_end: +conn=[0-9]+ xid=0x')" 3 "trace-cmd's"
+	perf stat -x, -a -e rio:rio_call_end -o "$out" rioctl ping "${to[@]}" -qc3 >/dev/null
+	assert_match "$(tail -n 1 "$out")" '^3,,rio:rio_call_end'
+}
+
 test_trace_sends_every_event_to_the_kernel_log() {
 	mark_kernel_log
 	rioctl trace --dmesg -- rioctl ping "${to[@]}" -qc12 >/dev/null

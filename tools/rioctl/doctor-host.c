@@ -33,7 +33,7 @@ struct rio *check_module(void)
 	}
 	report(FAILURE, "module", "%s", error.text);
 	if (err == -EACCES || err == -EPERM)
-		advise("chgrp GROUP %s && chmod 660 %s", RIO_DEV_PATH, RIO_DEV_PATH);
+		advise("run as root, or: usermod -aG rio USER, and log in again");
 	else if (access("/sys/module/rio", F_OK))
 		advise("if modprobe does not find it, build it for this kernel: make && make install");
 	else
@@ -142,7 +142,7 @@ void check_fuse(void)
 	/* On a descriptor with no mount this always fails, and the error tells. */
 	if (ioctl(fd, FUSE_BACKING_CLOSE, &no_id) && (errno == ENOTTY || errno == EOPNOTSUPP)) {
 		report(WARNING, "fuse", "this kernel has no FUSE passthrough, so file data takes the daemon");
-		advise("boot Linux 6.9 or later, built with CONFIG_FUSE_PASSTHROUGH");
+		advise("boot Linux 6.12 or later, built with CONFIG_FUSE_PASSTHROUGH");
 	} else {
 		report(GOOD, "fuse", "this kernel has the interface for passthrough");
 	}

@@ -32,7 +32,6 @@ void histogram_add(struct histogram *histogram, uint64_t ns)
 {
 	histogram->min_ns = histogram->count++ ? MIN(histogram->min_ns, ns) : ns;
 	histogram->max_ns = MAX(histogram->max_ns, ns);
-	histogram->sum_ns += ns;
 	histogram->buckets[bucket_of(ns)]++;
 }
 

@@ -12,7 +12,6 @@
 /* It starts zeroed. */
 struct histogram {
 	uint64_t count;
-	uint64_t sum_ns;
 	uint64_t min_ns;
 	uint64_t max_ns;
 	uint64_t buckets[HISTOGRAM_BUCKETS];
