@@ -46,6 +46,18 @@ test_a_missing_key_is_named() {
 	refused 'exclude each other' "$source" "$one" -o key=k,noauth
 }
 
+test_only_a_kernel_without_passthrough_hears_of_the_daemons_path() {
+	local lines=0
+
+	if ! has_passthrough; then
+		lines=1
+		refused 'cannot mount with passthrough' "$source" "$one" -o noauth,passthrough
+	fi
+	path='' mount_client "$one"
+	assert_eq "$(<"$one/a, b/file")" hello
+	assert_eq "$(grep -c 'daemon will carry' "$RIO_TMP/riofs-${one##*/}.log" || true)" "$lines"
+}
+
 test_wrong_arguments_are_named() {
 	refused 'is not HOST:DIR' "$RIO_SERVER:export" "$one" -o noauth
 	refused '/mnt/none: No such file' "$source" /mnt/none -o noauth

@@ -23,7 +23,7 @@ static const char usage[] =
 	"  soft_timeout=SECONDS     when a soft mount fails (30)\n"
 	"  connect_timeout=SECONDS  how long to try the first connection (10)\n"
 	"  actimeo=SECONDS | noac   how long names and attributes are cached (3)\n"
-	"  nconnect=N               connections to the server (1)\n"
+	"  nconnect=N               connections to the server (one for each address)\n"
 	"  passthrough              fail rather than carry file data in the daemon\n"
 	"  nopassthrough            carry file data in the daemon\n"
 	"  ro, suid, dev, noexec, sync and the like, as for mount(8)\n";
