@@ -9,8 +9,10 @@
  * break_connections	1 fails every open connection
  * fail_step		N makes the Nth allocation or verb from now fail, and
  *			counts down to 0
+ * pause_server		1 stops a server's pollers at their next frame
  */
 #include <linux/debugfs.h>
+#include <linux/delay.h>
 
 #include "conn.h"
 
@@ -19,10 +21,17 @@ static LIST_HEAD(rio_hook_conns);
 static struct dentry *rio_hook_dir;
 static atomic_t rio_hook_steps;
 static bool rio_hook_holding;
+static bool rio_hook_paused;
 
 bool rio_hook_step_fails(void)
 {
 	return atomic_dec_if_positive(&rio_hook_steps) == 0;
+}
+
+void rio_hook_pause_server(void)
+{
+	while (READ_ONCE(rio_hook_paused))
+		msleep(20);
 }
 
 bool rio_hook_hold(struct rio_tx *tx)
@@ -127,6 +136,7 @@ void __init rio_hooks_init(void)
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);
 	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
 	debugfs_create_atomic_t("fail_step", 0600, rio_hook_dir, &rio_hook_steps);
+	debugfs_create_bool("pause_server", 0600, rio_hook_dir, &rio_hook_paused);
 }
 
 void rio_hooks_exit(void)

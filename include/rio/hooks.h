@@ -8,11 +8,14 @@
 
 #ifdef CONFIG_RIO_TEST_HOOKS
 bool rio_hook_step_fails(void);
+void rio_hook_pause_server(void);
 #else
 static inline bool rio_hook_step_fails(void)
 {
 	return false;
 }
+
+static inline void rio_hook_pause_server(void) {}
 #endif
 
 /* Wrap a step that returns an errno, an error pointer or NULL on failure. */

@@ -103,6 +103,7 @@ void rio_link_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rio_frame_info f = {};
 	const char *cause;
 
+	rio_hook_pause_server();
 	if (wc->status != IB_WC_SUCCESS) {
 		rio_link_wc_error(link, wc);
 	} else if (!rio_link_has_failed(link)) {

@@ -4,10 +4,8 @@
  *
  * Procedure 1 of its service returns the arguments and the payload, with the
  * number of that run as its status. While "hold" is set such calls wait, even
- * when they are cancelled, and clearing it answers them. While "paused" is set
- * the handler does not return, which holds up its connection.
+ * when they are cancelled, and clearing it answers them.
  */
-#include <linux/delay.h>
 #include <linux/highmem.h>
 #include <linux/inet.h>
 #include <linux/module.h>
@@ -42,8 +40,6 @@ static char *address = "0.0.0.0";
 module_param(address, charp, 0);
 static char *port = __stringify(RIO_DEFAULT_PORT);
 module_param(port, charp, 0);
-static bool paused;
-module_param(paused, bool, 0200);
 
 static DEFINE_MUTEX(lock);	/* guards all that follows but the server */
 static LIST_HEAD(calls);
@@ -72,8 +68,6 @@ static void ktestd_handle(void *arg, struct rio_rpc_request *req)
 {
 	struct ktestd_call *call = req->scratch;
 
-	while (READ_ONCE(paused))
-		msleep(20);
 	mutex_lock(&lock);
 	call->req = req;
 	call->run = ++runs;
@@ -187,7 +181,6 @@ static int __init ktestd_init(void)
 
 static void __exit ktestd_exit(void)
 {
-	WRITE_ONCE(paused, false);
 	ktestd_hold(false);
 	rio_rpc_server_destroy(server);
 }

@@ -29,7 +29,7 @@ void host_set_keys(const uint8_t *first, const uint8_t *second);
 void host_hold(void);
 /* Answers every held call, and holds no more. */
 void host_answer(void);
-/* While it is paused, the server takes no frame from behind a call. */
+/* While it is paused, the server handles no frame. */
 void host_pause(bool paused);
 void host_drain(void);
 bool host_is_drained(void);

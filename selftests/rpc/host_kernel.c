@@ -61,7 +61,7 @@ static void hold(bool on)
 
 static void set_paused(bool on)
 {
-	write_setting(PARAMETERS, "paused", on);
+	set_hook("pause_server", on);
 }
 
 static void drain(void)

@@ -271,28 +271,25 @@ TEST_F(serving, goodbye_frees_the_session_at_once)
 	ASSERT_EQ(0, host_counter("cached_replies"));
 }
 
-/* Two strangers' sureties put more receives in the shared queue than the client has room for. */
-TEST_F(serving, client_that_overruns_its_completion_queue_is_torn_down)
+/* Two sureties put more receives in the shared queue than one stranger has room for. */
+TEST_F(serving, stranger_that_overruns_its_completion_queue_is_torn_down)
 {
 	static const uint8_t key[PEER_KEY_SIZE] = "a key that only these tests use";
 	struct peer *p;
 
 	host_start(SERVER(.handshake_ms = NEVER_MS), key);
 	lane.key = key;
-	p = host_open(&lane, TERMS());
-	host_connect(TERMS());
+	p = host_connect(TERMS());
 	host_connect(TERMS());
 
 	host_pause(true);
-	peer_send(p, host_call(XID, CALL_IDEMPOTENT, 0));
-	peer_idle(100);
 	p->impatient = true;
 	for (int i = 0; i < 400; i++)
 		peer_force(p, (struct peer_frame){ .type = FRAME_CREDIT });
 	peer_close(p);
 	peer_idle(300);
 	host_pause(false);
-	host_wait_counter("connections", 2);
+	host_wait_counter("connections", 1);
 	host_expect_working(host_open(&lane, TERMS()), NEXT);
 }
 
