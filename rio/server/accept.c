@@ -23,8 +23,12 @@
 
 static int rio_link_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	if (event->event != RDMA_CM_EVENT_ESTABLISHED)
-		rio_link_close(id->context);
+	struct rio_link *link = id->context;
+
+	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
+		WRITE_ONCE(link->established, true);
+	else
+		rio_link_close(link);
 	return 0;
 }
 

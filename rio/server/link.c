@@ -182,22 +182,31 @@ static bool rio_link_drain_sq(struct rio_link *link)
 
 	link->marker.done = rio_link_marker_done;
 	flush_work(&link->cq->work);
-	if (!ib_post_send(link->id->qp, &marker.wr, NULL) &&
-	    wait_for_completion_timeout(&link->marked, RIO_DRAIN_TIME))
+	if (ib_post_send(link->id->qp, &marker.wr, NULL)) {
+		/* The device has failed, and only its driver knows what is still to come. */
+		ib_drain_sq(link->id->qp);
+		return true;
+	}
+	if (wait_for_completion_timeout(&link->marked, RIO_DRAIN_TIME))
 		return true;
 	flush_work(&link->cq->work);
 	return try_wait_for_completion(&link->marked);
 }
 
-/* Afterwards no completion is handled. Return: whether they all were. */
+/* Return: whether every completion has been handled. If not, the queue yields no more. */
 static bool rio_link_drain(struct rio_link *link)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct ib_qp *qp = link->id->qp;
 
-	/* After a disconnect, siw could flush a READ behind the marker. */
-	ib_modify_qp(qp, &attr, IB_QP_STATE);
+	/*
+	 * After a disconnect, siw could flush a READ behind the marker. But iwcm
+	 * takes the error of a queue pair that is still connecting for a bug.
+	 */
+	if (READ_ONCE(link->established))
+		ib_modify_qp(qp, &attr, IB_QP_STATE);
 	rdma_disconnect(link->id);
+	ib_modify_qp(qp, &attr, IB_QP_STATE);
 	if (!rio_link_drain_sq(link))
 		return false;
 	if (!qp->srq) {

@@ -110,6 +110,7 @@ enum rio_op_queue {
  * @owner: from @ops->accepting, unless the link was refused before
  * @info: what was agreed
  * @failed: set once, by whoever schedules the teardown; not locked
+ * @established: the connection manager has said so; not locked
  * @work: the tick, and in the end the teardown, which frees the link
  * @last_wqe: the device takes no more shared receives for the queue pair
  * @marker: of the teardown's last work request
@@ -147,6 +148,7 @@ struct rio_link {
 	void *owner;
 	struct rio_link_info info;
 	int failed;
+	bool established;
 	struct delayed_work work;
 	struct completion last_wqe;
 	struct ib_cqe marker;

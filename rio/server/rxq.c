@@ -273,7 +273,7 @@ void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives)
 	if (rxq->users) {
 		mutex_lock(&rxq->lock);
 		rxq->departures += lost_receives;
-		rxq->promised += lost_receives;
+		rxq->promised += rio_rxq_make_room(rxq, lost_receives) ? lost_receives : 1;
 		rio_rxq_fill(rxq);
 		mutex_unlock(&rxq->lock);
 	} else {
