@@ -169,8 +169,17 @@ void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res)
 	if (le64_to_cpu(res->before) == ri->change)
 		ri->change = le64_to_cpu(res->attr.change);
 	ri->changed_ns = ktime_get_ns();
+	if (!rio_has_unwritten(ri))
+		WRITE_ONCE(ri->user_wrote, false);
 	/* A doubt raised while the call ran needs an answer of its own. */
 	rio_attr_adopt(ri, &res->attr, ri->seen_ns);
+}
+
+/* FUSE has put the daemon's credentials on the task, so this asks about its own. */
+void rio_attr_note_writer(struct rio_inode *ri)
+{
+	if (!has_capability_noaudit(current, CAP_FSETID))
+		WRITE_ONCE(ri->user_wrote, true);
 }
 
 /* The cache has new data, up to @end. Its folio is locked and already dirty. */

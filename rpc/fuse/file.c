@@ -100,6 +100,7 @@ static ssize_t rio_file_write_iter(struct kiocb *iocb, struct iov_iter *from)
 	ret = generic_write_checks(iocb, from);
 	if (ret <= 0)
 		return ret;
+	rio_attr_note_writer(rio_inode(file_inode(iocb->ki_filp)));
 	if (iocb->ki_flags & IOCB_APPEND)
 		return rio_append(iocb, from);
 	if (iocb->ki_flags & IOCB_DIRECT)

@@ -95,12 +95,12 @@ void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open)
 	if (readable || !ri->readable)
 		ri->read_grant = open->grant;
 	ri->readable |= readable;
-	if (writable || !ri->writable)
-		ri->write_grant = open->grant;
-	ri->writable |= writable;
 	if (writable && open->file.flags & RIO_BACKING_OPEN_ROOT) {
 		ri->root_grant = open->grant;
 		ri->root_writes = true;
+	} else if (writable || !ri->user_writes) {
+		ri->user_grant = open->grant;
+		ri->user_writes = writable;
 	}
 	spin_unlock_bh(&ri->lock);
 
@@ -171,7 +171,9 @@ static void rio_inode_rest(struct rio_inode *ri)
 	}
 	open_id = ri->open_id;
 	ri->open_id = 0;
+	ri->user_writes = false;
 	ri->root_writes = false;
+	WRITE_ONCE(ri->user_wrote, false);
 	ri->active = false;
 	cancel_delayed_work(&ri->work);
 	spin_unlock_bh(&ri->lock);

@@ -80,12 +80,13 @@ struct rio_mount {
  * @users: those, backing files, and CALL requests in progress
  * @open_id: the server's open state, or 0
  * @readable: @read_grant allows reading; otherwise it only names the file
- * @writable: the same for @write_grant
- * @root_writes: root has opened the file for writing since it became active
+ * @user_writes: a user has opened the file for writing since it became active
+ * @root_writes: root has
+ * @user_wrote: a user has written since the last change of attributes; not locked
  * @setid: the file has a setuid or setgid bit
  * @read_grant: the newest for reading
- * @write_grant: the newest for writing
- * @root_grant: root's newest for writing, if @root_writes
+ * @user_grant: the newest for writing, if @user_writes; otherwise it only names the file
+ * @root_grant: root's newest, if @root_writes
  * @next_seq: numbers ops as they are admitted
  * @reads: ops in flight that change nothing, oldest first
  * @changes: the other ops in flight, oldest first
@@ -126,11 +127,12 @@ struct rio_inode {
 	unsigned int users;
 	u64 open_id;
 	bool readable;
-	bool writable;
+	bool user_writes;
 	bool root_writes;
+	bool user_wrote;
 	bool setid;
 	struct rio_fs_handle read_grant;
-	struct rio_fs_handle write_grant;
+	struct rio_fs_handle user_grant;
 	struct rio_fs_handle root_grant;
 
 	u64 next_seq;
@@ -355,6 +357,7 @@ extern const struct address_space_operations rio_aops;
 void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening);
 void rio_attr_written(struct rio_op *op);
 void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res);
+void rio_attr_note_writer(struct rio_inode *ri);
 void rio_attr_dirtied(struct rio_inode *ri, loff_t end);
 void rio_attr_doubt(struct rio_inode *ri);
 void rio_attr_probe(struct rio_inode *ri);

@@ -40,6 +40,7 @@ static vm_fault_t rio_page_mkwrite(struct vm_fault *vmf)
 	offset = folio_page_idx(folio, vmf->page) * PAGE_SIZE;
 	rio_dirty_range(folio, offset, offset + PAGE_SIZE);
 	rio_attr_dirtied(ri, 0);
+	rio_attr_note_writer(ri);
 	return VM_FAULT_LOCKED;
 }
 

@@ -285,12 +285,14 @@ int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w)
 }
 
 /*
- * The cache does not know who wrote a page. But set-ID bits are cleared before
- * another user's write(), so where they remain the writer was root.
+ * The cache does not know who wrote a page. Root's grant would spare a user's
+ * bytes the quota and the clearing of set-ID bits, so it is the second choice.
  */
 static const struct rio_fs_handle *rio_write_grant(const struct rio_inode *ri)
 {
-	return ri->setid && ri->root_writes ? &ri->root_grant : &ri->write_grant;
+	bool as_root = !ri->user_writes || (ri->setid && !READ_ONCE(ri->user_wrote));
+
+	return as_root && ri->root_writes ? &ri->root_grant : &ri->user_grant;
 }
 
 /*

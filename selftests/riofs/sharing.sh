@@ -120,6 +120,24 @@ a_write_by_root_keeps_setuid_while_another_user_has_the_file_open() {
 }
 on_both_paths a_write_by_root_keeps_setuid_while_another_user_has_the_file_open
 
+a_write_clears_setuid_that_was_set_elsewhere_while_root_has_the_file_open() {
+	local user
+
+	new_name
+	install -m 666 /dev/null "$a"
+	chown 1001 "$a"
+	as_user 1001 sh -c "exec 5<>$a; touch $a.open; until [ -e $a.go ]; do sleep 0.1; done
+		echo x >&5" &
+	user=$!
+	wait_for test -e "$disk.open"
+	agent a "$a" w
+	chmod 4777 "$disk"
+	touch "$disk.go"
+	wait "$user"
+	assert_eq "$(stat -c %a "$disk")" 777
+}
+on_both_paths a_write_clears_setuid_that_was_set_elsewhere_while_root_has_the_file_open
+
 seek_data_finds_what_was_stored_in_a_mapping() {
 	new_name
 	truncate -s 1M "$a"
