@@ -91,12 +91,15 @@ static void rio_slot_leave(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
 	rio_slot_heard(lane, slot);
 	slot->left = jiffies;
 
-	if (!rio_slot_was_sent(slot))
+	if (!rio_slot_was_sent(slot)) {
+		/* The server may still hold the reply that this call would have replaced. */
+		__set_bit(rio_slot_index(slot), lane->cached);
 		rio_slot_event(lane, slot, RIO_CALL_GIVE_UP_UNSENT);
-	else if (rio_slot_is_exposed(slot))
+	} else if (rio_slot_is_exposed(slot)) {
 		rio_slot_event(lane, slot, RIO_CALL_GIVE_UP_EXPOSED);
-	else
+	} else {
 		rio_slot_event(lane, slot, RIO_CALL_GIVE_UP_SENT);
+	}
 }
 
 /* The first cause to give up a call is the one that its caller sees. */

@@ -73,8 +73,9 @@ static void rio_watch_away(struct rio_rpc_lane *lane)
 		return;
 	list_for_each_entry_safe(slot, next, &lane->busy, node)
 		rio_slot_give_up(lane, slot, -ETIMEDOUT);
-	rio_calls_fail_waiting(lane, -ETIMEDOUT);
-	rio_stat_add(timeouts, calls);
+	if (!READ_ONCE(lane->session->lanes_up))
+		rio_calls_fail_waiting(lane, -ETIMEDOUT);
+	rio_stat_add(timeouts, calls - lane->nr_calls);
 }
 
 /* Either timeout ends the connection, and the next one carries the calls on. */
