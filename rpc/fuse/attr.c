@@ -178,7 +178,7 @@ void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res)
 /* FUSE has put the daemon's credentials on the task, so this asks about its own. */
 void rio_attr_note_writer(struct rio_inode *ri)
 {
-	if (!has_capability_noaudit(current, CAP_FSETID))
+	if (!uid_eq(current_real_cred()->fsuid, GLOBAL_ROOT_UID))
 		WRITE_ONCE(ri->user_wrote, true);
 }
 
