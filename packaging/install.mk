@@ -18,7 +18,7 @@ fill = sed 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(PREF
 	    s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(version)|' $1 | \
        install -D -m 644 /dev/stdin '$(DESTDIR)$2/$(notdir $(1:.in=))'
 
-installs := $(addprefix install-,module programs libraries system dkms man)
+installs := $(addprefix install-,module programs libraries system dkms man selftests)
 .PHONY: install install-tools $(installs) mandocs
 
 install: install-module install-tools
@@ -65,6 +65,10 @@ install-dkms:
 		install -D -m 644 $$file '$(DESTDIR)$(dkms-folder)'/$$file || exit; \
 	done
 	$(call fill,packaging/dkms.conf.in,$(dkms-folder))
+
+install-selftests: selftests
+	mkdir -p '$(DESTDIR)$(PREFIX)/libexec/rio'
+	cp -a '$(O)'/bin '$(O)'/lib '$(O)'/selftests '$(DESTDIR)$(PREFIX)/libexec/rio'
 
 install-man: mandocs
 	$(call put,'$(O)'/man/*.8,$(PREFIX)/share/man/man8)

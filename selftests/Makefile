@@ -43,3 +43,9 @@ $(out)/selftests/%: $(top)/selftests/%
 all: $(out)/selftests/tests.list
 $(out)/selftests/tests.list:
 	$(Q)mkdir -p $(@D) && printf '%s\n' $(test-list) | sed '/^$$/d' >$@
+
+# What kselftest's own runner needs, for the tests of one host. Each limits its own waits.
+all: $(out)/selftests/kselftest-list.txt
+$(out)/selftests/kselftest-list.txt: $(out)/selftests/tests.list
+	$(Q)cp -r $(KSELFTEST)/run_kselftest.sh $(KSELFTEST)/kselftest $(@D)
+	$(Q)sed -En '\,smoke/,d; s,^guest [0-9]+ (.*)/,\1:,p' $< >$@

@@ -2,5 +2,5 @@
 # The lab's own tests: what every other test takes for granted.
 
 host-tests := tap.sh
-tests := guest.sh
+tests := guest.sh kselftest.sh
 pair-tests := pair.sh
