@@ -51,6 +51,8 @@ test_install() {
 	start_guests rxe 1
 	system_case getting_started_works
 	system_case the_service_keeps_what_it_needs
+	system_case the_configuration_is_read_as_windows_saves_it
+	system_case the_readme_gives_the_manuals_commands
 	system_case help_is_at_hand
 	shut_down it_shuts_down
 

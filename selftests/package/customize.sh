@@ -14,6 +14,7 @@ cp -r "$checkout"/selftests/{lib,package} usr/local/selftests
 cp "$checkout"/selftests/lab/guest/{agent,stuck}.sh usr/local/bin
 cp "$checkout"/build/deb/*.deb root
 sed -En 's/^ +(server|client|both)# //p' "$checkout/Documentation/getting-started.rst" >root/commands
+sed -En 's/^(server|client|both)# //p' "$checkout/README.md" >root/readme-commands
 chroot . env -C /root DEBIAN_FRONTEND=noninteractive \
 	bash -ec "$(sed -n 's/^apt install /&-y /p' root/commands)"
 

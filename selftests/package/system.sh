@@ -40,6 +40,22 @@ test_the_service_keeps_what_it_needs() {
 	assert_eq "$(<"$export/open")" survived
 }
 
+test_the_configuration_is_read_as_windows_saves_it() {
+	local conf=/etc/rio/riofsd.conf
+
+	cp "$conf" "$conf.kept"
+	defer eval "mv $conf.kept $conf; systemctl restart riofsd"
+	printf '\xef\xbb\xbf# riofsd\r\n\r\n  EXPORTS = "%s" \r\nAUTH="--key /etc/rio/keys"' "$export" >"$conf"
+	systemctl restart riofsd
+	assert_eq "$(xargs -0 <"/proc/$(systemctl show -P MainPID riofsd)/cmdline")" \
+		"/usr/sbin/riofsd --key /etc/rio/keys -- $export"
+}
+
+test_the_readme_gives_the_manuals_commands() {
+	assert_ge "$(wc -l </root/readme-commands)" 5 "the number of commands"
+	assert_eq "$(grep -vxFf /root/commands /root/readme-commands || true)" '' "what is not run"
+}
+
 test_help_is_at_hand() {
 	local name
 
