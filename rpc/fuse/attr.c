@@ -12,6 +12,7 @@
  * under a spinlock, for the daemon or in softirq context, and the second may
  * have to wait for the server.
  */
+#include <linux/cred.h>
 #include <rio/trace_file.h>
 
 #include "internal.h"

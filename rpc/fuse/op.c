@@ -128,6 +128,9 @@ static int rio_op_verdict(struct rio_op *op)
 {
 	const struct rio_rpc_call *call = &op->call;
 
+	/* The mount's watcher hears of the session's end only later. */
+	if (call->error == -ESHUTDOWN)
+		WRITE_ONCE(op->ri->mount->aborted, true);
 	if (call->error)
 		return call->error == -ENOMEM ? -ENOMEM : -EIO;
 	if (call->status)
