@@ -61,7 +61,7 @@ end_process() {
 	wait_for -t 20 has_ended "$1"
 }
 
-# tell NAME COMMAND..., and later hear NAME ANSWER.
+# tell NAME COMMAND..., and later hear NAME ANSWER [OTHER ANSWER].
 tell() {
 	echo "${*:2}" >&"${agent_in[$1]}"
 }
@@ -71,7 +71,7 @@ hear() {
 
 	read -r -t $((30 * RIO_SLOWDOWN)) -u "${agent_out[$1]}" answer ||
 		fail "line ${BASH_LINENO[*]}: $1 did not answer"
-	assert_eq "$answer" "$2" "line ${BASH_LINENO[*]}: the answer of $1"
+	[[ ${3:-} && $answer == "$3" ]] || assert_eq "$answer" "$2" "line ${BASH_LINENO[*]}: the answer of $1"
 }
 
 # gets ANSWER NAME COMMAND...

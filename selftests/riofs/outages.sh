@@ -161,7 +161,8 @@ with_a_waiter() {
 
 unmount_by_force() {
 	assert_fails busy umount -f "$one"
-	hear reader ENOTCONN
+	# FUSE chooses the errno of a cached read: the first on Linux 6.12, the second on 7.3.
+	hear reader ENOTCONN EIO
 }
 
 umount_f_fails_the_waiters() {
