@@ -50,7 +50,25 @@ static bool serves(const struct port *port, const char *netdev)
 	if (read_line(index, sizeof(index), DEVICES "%s/device/net/%s/dev_port", port->device, netdev) &&
 	    !port->roce && strtoul(index, NULL, 10) + 1 == port->number)
 		return true;
-	return has_gid_on(port, netdev);
+	return has_gid_on(port, netdev) || (!port->roce && !strcmp(port->netdev, netdev));
+}
+
+/* On Linux 6.1 an iWARP port's GID names no interface, but starts with its MAC address. */
+static void find_by_mac(struct port *port, const char *path)
+{
+	struct if_nameindex *all = if_nameindex();
+	char gid[48] = "", mac[32], want[32];
+
+	read_line(gid, sizeof(gid), "%s/gids/0", path);
+	snprintf(want, sizeof(want), "%.2s:%.2s:%.2s:%.2s:%.2s:%.2s", gid, gid + 2, gid + 5, gid + 7,
+		 gid + 10, gid + 12);
+	for (const struct if_nameindex *each = all; each && each->if_name; each++) {
+		read_line(mac, sizeof(mac), "/sys/class/net/%s/address", each->if_name);
+		if (!port->netdev[0] && !strcmp(mac, want))
+			snprintf(port->netdev, sizeof(port->netdev), "%s", each->if_name);
+	}
+	if (all)
+		if_freenameindex(all);
 }
 
 static void describe_port(struct port *port, const char *path)
@@ -70,6 +88,8 @@ static void describe_port(struct port *port, const char *path)
 	port->roce = !strcmp(text, "Ethernet");
 	read_line(text, sizeof(text), DEVICES "%s/node_type", port->device);
 	port->roce &= !strstr(text, "RNIC");
+	if (strstr(text, "RNIC") && !port->netdev[0])
+		find_by_mac(port, path);
 }
 
 static size_t list_ports(struct port **ports)
