@@ -73,7 +73,8 @@ appends_from_two_clients_stay_whole() {
 	printf -v x 'x%.0s' {1..199}
 	y=${x//x/y}
 	new_name
-	agent a "$a" ca
+	# An old FUSE cannot both keep an append whole and map the file.
+	agent a "$a" "ca$(has_passthrough || echo w)"
 	agent b "$b" wa
 	tell a write 0 "$x," 50
 	tell b write 0 "$y," 50
