@@ -7,8 +7,9 @@ create_system() {
 
 	say "installing the packages on a new Debian system (about three minutes)"
 	packages=systemd-sysv,udev,dbus,kmod,procps,iproute2,openssh-server,man-db,initramfs-tools
-	logged system mmdebstrap --variant=apt --include="$packages" --dpkgopt=force-unsafe-io \
-		--dpkgopt="$checkout/selftests/package/dpkg.cfg" \
+	# What is mounted in the new system must not stay mounted on the host.
+	logged system unshare --mount mmdebstrap --variant=apt --include="$packages" \
+		--dpkgopt=force-unsafe-io --dpkgopt="$checkout/selftests/package/dpkg.cfg" \
 		--customize-hook="${checkout@Q}/selftests/package/customize.sh \"\$1\"" \
 		trixie "$system"
 	logged system in_root selftests/package/disk.sh "/build/runs/${run##*/}/tmp"

@@ -10,7 +10,7 @@ cd "$1"
 
 git -c safe.directory='*' clone -q file:///src /tmp/clone
 "${make[@]}" -C /tmp/clone install KDIR=/cache/kernel-6.12/headers \
-	DESTDIR="$PWD/system/root/installed"
+	CONFIG_DEBUG_INFO_BTF_MODULES= DESTDIR="$PWD/system/root/installed"
 
 /cache/source/6.12/scripts/extract-vmlinux system/boot/vmlinuz-* >kernel
 cp system/boot/initrd.img-* initramfs
