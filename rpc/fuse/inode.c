@@ -71,8 +71,6 @@ static void rio_inode_send_close(struct rio_inode *ri, u64 open_id)
 	rio_op_prepare(op, RIO_FS_CLOSE, NULL);
 	op->args.close.open_id = cpu_to_le64(open_id);
 	op->call.args = &op->args;
-	op->call.args_len = sizeof(op->args.close);
-	op->call.results_max = 0;
 	op->call.done = rio_close_done;
 	op->mount = ri->mount;
 	atomic_inc(&ri->mount->busy);

@@ -89,13 +89,13 @@ void rio_op_put(struct rio_op *op)
 
 static bool rio_op_changes_file(const struct rio_op *op)
 {
-	return op->call.procedure != RIO_FS_READ && op->call.procedure != RIO_FS_COMMIT &&
-	       op->call.procedure != RIO_FS_CLOSE;
+	return rio_fs_form_of(op->call.procedure)->effect != RIO_FS_CHANGES_NONE;
 }
 
 static bool rio_op_is_io(const struct rio_op *op)
 {
-	return op->call.procedure >= RIO_FS_READ && op->call.procedure <= RIO_FS_COMMIT;
+	return op->call.procedure == RIO_FS_READ || op->call.procedure == RIO_FS_COMMIT ||
+	       rio_fs_form_of(op->call.procedure)->data == RIO_FS_TEXT_DATA;
 }
 
 static bool rio_op_results_valid(struct rio_op *op)
@@ -235,15 +235,15 @@ static void rio_op_settled(struct rio_rpc_call *call)
 
 void rio_op_prepare(struct rio_op *op, u16 procedure, void (*end)(struct rio_op *op))
 {
+	const struct rio_fs_form *form = rio_fs_form_of(procedure);
 	struct rio_rpc_call *call = &op->call;
 
 	call->service = RIO_FS_SERVICE;
 	call->version = RIO_FS_VERSION;
 	call->procedure = procedure;
-	call->flags = rio_fs_idempotent(procedure) ? RIO_RPC_IDEMPOTENT : 0;
-	call->args_len = sizeof(op->args.io);
-	call->results_max = procedure == RIO_FS_READ ? sizeof(op->res.read) :
-						       sizeof(op->res.change);
+	call->flags = form->idempotent ? RIO_RPC_IDEMPOTENT : 0;
+	call->args_len = form->args_len;
+	call->results_max = form->res_len;
 	call->done = rio_op_done;
 	call->settled = rio_op_changes_file(op) ? rio_op_settled : NULL;
 	op->end = end;

@@ -7,18 +7,11 @@
 #include "rioctl.h"
 
 #define DIAG(name)	[RIO_DIAG_##name] = "diag." #name
-#define FS(name)	[RIO_FS_##name] = "fs." #name
+#define FS(name, ...)	[RIO_FS_##name] = "fs." #name,
 
 static const char *const diag_names[] = { DIAG(NULL), DIAG(ECHO), DIAG(BENCH), DIAG(COUNTERS) };
 
-static const char *const fs_names[] = {
-	FS(MOUNT), FS(LOOKUP), FS(GETATTR), FS(SETATTR), FS(ACCESS), FS(READLINK),
-	FS(STATFS), FS(READDIR), FS(OPEN), FS(CREATE), FS(MKNOD), FS(MKDIR), FS(SYMLINK),
-	FS(LINK), FS(UNLINK), FS(RMDIR), FS(RENAME), FS(GETXATTR), FS(LISTXATTR),
-	FS(SETXATTR), FS(REMOVEXATTR), FS(FSYNCDIR), FS(READ), FS(WRITE), FS(APPEND),
-	FS(COMMIT), FS(FGETATTR), FS(FSETATTR), FS(FALLOCATE), FS(COPY), FS(SEEK),
-	FS(CLOSE), FS(LOCK), FS(GETLK), FS(RECLAIM_DONE),
-};
+static const char *const fs_names[] = { RIO_FS_PROCEDURES(FS) };
 
 const char *procedure_name(char name[PROCEDURE_NAME_MAX], uint32_t service, uint16_t procedure)
 {

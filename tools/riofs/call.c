@@ -12,49 +12,6 @@
 /* FUSE rejects a reply with an errno from here up. */
 #define ERRNO_LIMIT	512
 
-#define ARGS(member)	sizeof(((struct call *)NULL)->args.member)
-#define RES(member)	sizeof(((struct call *)NULL)->res.member)
-
-static const struct {
-	uint16_t args_len;
-	uint16_t res_len;
-} forms[RIO_FS_NR_PROCS] = {
-	[RIO_FS_MOUNT]		= { ARGS(user), RES(mount) },
-	[RIO_FS_LOOKUP]		= { ARGS(user), RES(entry) },
-	[RIO_FS_GETATTR]	= { ARGS(user), RES(attr) },
-	[RIO_FS_SETATTR]	= { ARGS(setattr), RES(change) },
-	[RIO_FS_READLINK]	= { ARGS(user), 0 },
-	[RIO_FS_STATFS]		= { ARGS(user), RES(statfs) },
-	[RIO_FS_READDIR]	= { ARGS(readdir), RES(readdir) },
-	[RIO_FS_OPEN]		= { ARGS(open), RES(open) },
-	[RIO_FS_CREATE]		= { ARGS(open), RES(create) },
-	[RIO_FS_MKNOD]		= { ARGS(make), RES(make) },
-	[RIO_FS_MKDIR]		= { ARGS(make), RES(make) },
-	[RIO_FS_SYMLINK]	= { ARGS(make), RES(make) },
-	[RIO_FS_LINK]		= { ARGS(link), RES(make) },
-	[RIO_FS_UNLINK]		= { ARGS(user), RES(remove) },
-	[RIO_FS_RMDIR]		= { ARGS(user), RES(remove) },
-	[RIO_FS_RENAME]		= { ARGS(rename), RES(rename) },
-	[RIO_FS_GETXATTR]	= { ARGS(xattr), RES(xattr) },
-	[RIO_FS_LISTXATTR]	= { ARGS(xattr), RES(xattr) },
-	[RIO_FS_SETXATTR]	= { ARGS(xattr), RES(attr) },
-	[RIO_FS_REMOVEXATTR]	= { ARGS(xattr), RES(attr) },
-	[RIO_FS_FSYNCDIR]	= { ARGS(user), 0 },
-	[RIO_FS_READ]		= { ARGS(io), RES(read) },
-	[RIO_FS_WRITE]		= { ARGS(io), RES(change) },
-	[RIO_FS_APPEND]		= { ARGS(io), RES(change) },
-	[RIO_FS_COMMIT]		= { ARGS(io), RES(change) },
-	[RIO_FS_FGETATTR]	= { ARGS(file), RES(attr) },
-	[RIO_FS_FSETATTR]	= { ARGS(fsetattr), RES(change) },
-	[RIO_FS_FALLOCATE]	= { ARGS(fallocate), RES(change) },
-	[RIO_FS_COPY]		= { ARGS(copy), RES(change) },
-	[RIO_FS_SEEK]		= { ARGS(seek), RES(seek) },
-	[RIO_FS_CLOSE]		= { ARGS(close), 0 },
-	[RIO_FS_LOCK]		= { ARGS(lock), 0 },
-	[RIO_FS_GETLK]		= { ARGS(lock), RES(lock) },
-	[RIO_FS_RECLAIM_DONE]	= { ARGS(reclaim), 0 },
-};
-
 /* FUSE does not send the groups, and reading them from /proc costs as much as the call. */
 static bool needs_groups(const struct call *c)
 {
@@ -121,7 +78,8 @@ static int unanswered(struct call *c, const struct rio_call *call)
 		c->abandoned_xid = call->xid;
 	if (call->error == -EINTR && caller_gave_up())
 		return -EINTR;
-	if (call->error != -ESHUTDOWN && c->proc != RIO_FS_MOUNT)
+	/* Whoever mounts gets a better message, and an older server has no FEATURES. */
+	if (call->error != -ESHUTDOWN && c->proc != RIO_FS_MOUNT && c->proc != RIO_FS_FEATURES)
 		say_limited("procedure %u failed: %s", c->proc, rio_strerror(call->error));
 	return call->error == -ENOMEM ? -ENOMEM : -EIO;
 }
@@ -149,17 +107,18 @@ static int attempt(struct call *c, struct rio_call *call)
 
 int call_run(struct call *c)
 {
+	const struct rio_fs_form *form = rio_fs_form_of(c->proc);
 	struct rio_call call = {
 		.session = mnt.session,
-		.flags = rio_fs_idempotent(c->proc) ? RIO_CALL_IDEMPOTENT : 0,
+		.flags = form->idempotent ? RIO_CALL_IDEMPOTENT : 0,
 		.service = RIO_FS_SERVICE,
 		.version = RIO_FS_VERSION,
 		.procedure = c->proc,
 		.timeout_ms = c->timeout_ms,
 		.args = &c->args,
-		.args_len = forms[c->proc].args_len,
+		.args_len = form->args_len,
 		.results = &c->res,
-		.results_max = forms[c->proc].res_len,
+		.results_max = form->res_len,
 		.payload = c->data,
 		.payload_len = c->data_len,
 		.reply = c->reply,
@@ -170,7 +129,7 @@ int call_run(struct call *c)
 
 	if (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT)
 		call.flags |= RIO_CALL_LONG;
-	if (c->proc < RIO_FS_READ) {
+	if (form->family == RIO_FS_FAMILY_USER) {
 		ssize_t len = call_pack(c, &packed);
 
 		if (!packed)

@@ -23,6 +23,7 @@ struct client {
 
 	struct rights rights;	/* these two belong to the event loop */
 	unsigned int rights_version;
+	_Atomic uint64_t features;	/* RIO_FS_FEATURE_*, as agreed */
 
 	LIST_HEAD(, open) opens;	/* these three under node_lock */
 	unsigned int nr_opens;

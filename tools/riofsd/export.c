@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -150,6 +151,27 @@ static int name_export(struct export *export, const char *dir)
 	return 0;
 }
 
+/*
+ * No system call tells how large a file may be, but lseek() refuses to go past
+ * that. Where no file can be made, the file system's own EFBIG has to do.
+ */
+static off_t max_file_size(int root_fd)
+{
+	int fd = openat(root_fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	off_t size = fd < 0 ? INT64_MAX : 0;
+	struct rlimit limit;
+
+	if (fd >= 0) {
+		for (off_t bit = (off_t)1 << 62; bit; bit >>= 1)
+			if (lseek(fd, size | bit, SEEK_SET) >= 0)
+				size |= bit;
+		close(fd);
+	}
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < (rlim_t)size)
+		size = (off_t)limit.rlim_cur;
+	return size;
+}
+
 static int open_export(struct export *export)
 {
 	struct statfs fs;
@@ -165,6 +187,7 @@ static int open_export(struct export *export)
 
 	export->root.dev = st.st_dev;
 	export->whole_fs = is_fs_root(export->real_path);
+	export->max_size = max_file_size(export->root_fd);
 	export->in_memory = fs.f_type == TMPFS_MAGIC;
 	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||
 			fs.f_type == XFS_SUPER_MAGIC || fs.f_type == BTRFS_SUPER_MAGIC;

@@ -30,6 +30,7 @@ struct export {
 	bool whole_fs;		/* nothing can be moved out of it */
 	bool local;		/* fstat() and RWF_NOWAIT reads never wait */
 	bool in_memory;		/* nothing waits for a disk */
+	off_t max_size;		/* of a file */
 	unsigned int index;
 	uint32_t id;
 	unsigned char mac_key[MAC_SIZE];

@@ -21,68 +21,76 @@
 #include "op.h"
 
 enum {
-	CHANGES		= 1 << 0,	/* refused to a read-only key */
-	AS_USER		= 1 << 1,	/* the handler starts as the calling user */
-	NO_HANDLE	= 1 << 2,
-	NO_DESC		= 1 << 3,	/* takes a grant, but no open state */
-	LOOP_MEMORY	= 1 << 4,	/* tried on the loop if the export is in memory */
-	LOOP_LOCAL	= 1 << 5,	/* ... if it is a local file system */
-	LOOP_ALWAYS	= 1 << 6,
+	AS_USER		= 1 << 0,	/* the handler starts as the calling user */
+	NO_FILE		= 1 << 1,	/* a call by a user whose handle is not opened */
+	LOOP_MEMORY	= 1 << 2,	/* tried on the loop if the export is in memory */
+	LOOP_LOCAL	= 1 << 3,	/* ... if it is a local file system */
+	LOOP_ALWAYS	= 1 << 4,
 };
 
-#define RES(member)	sizeof(((struct op *)NULL)->res.member)
 #define ASKS		(AS_USER | LOOP_MEMORY)
 #define R		RIO_FS_OPEN_READ
 #define W		RIO_FS_OPEN_WRITE
 
 struct client_limits client_limits = { .opens = 65536, .locks = 8192 };
 
-static const struct proc {
+/* How a procedure is served. One that lacks its line here does not compile. */
+struct proc {
 	int (*handler)(struct op *op);
-	size_t res_len;
 	unsigned int flags;
 	unsigned int needs;	/* of the grant */
-} procs[RIO_FS_NR_PROCS] = {
-	[RIO_FS_MOUNT]		= { do_mount, RES(mount), NO_HANDLE, 0 },
-	[RIO_FS_LOOKUP]		= { do_lookup, RES(entry), ASKS, 0 },
-	[RIO_FS_GETATTR]	= { do_getattr, RES(attr), LOOP_MEMORY, 0 },
-	[RIO_FS_SETATTR]	= { do_setattr, RES(change), CHANGES | LOOP_MEMORY, 0 },
-	[RIO_FS_ACCESS]		= { do_access, 0, ASKS, 0 },
-	[RIO_FS_READLINK]	= { do_readlink, 0, LOOP_MEMORY, 0 },
-	[RIO_FS_STATFS]		= { do_statfs, RES(statfs), LOOP_MEMORY, 0 },
-	[RIO_FS_READDIR]	= { do_readdir, RES(readdir), AS_USER, 0 },
-	[RIO_FS_OPEN]		= { do_open, RES(open), ASKS, 0 },
-	[RIO_FS_CREATE]		= { do_create, RES(create), CHANGES | ASKS, 0 },
-	[RIO_FS_MKNOD]		= { do_make, RES(make), CHANGES | ASKS, 0 },
-	[RIO_FS_MKDIR]		= { do_make, RES(make), CHANGES | ASKS, 0 },
-	[RIO_FS_SYMLINK]	= { do_make, RES(make), CHANGES | ASKS, 0 },
-	[RIO_FS_LINK]		= { do_link, RES(make), CHANGES, 0 },
-	[RIO_FS_UNLINK]		= { do_remove, RES(remove), CHANGES | ASKS, 0 },
-	[RIO_FS_RMDIR]		= { do_remove, RES(remove), CHANGES | ASKS, 0 },
-	[RIO_FS_RENAME]		= { do_rename, RES(rename), CHANGES | LOOP_MEMORY, 0 },
-	[RIO_FS_GETXATTR]	= { do_getxattr, RES(xattr), ASKS, 0 },
-	[RIO_FS_LISTXATTR]	= { do_getxattr, RES(xattr), ASKS, 0 },
-	[RIO_FS_SETXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
-	[RIO_FS_REMOVEXATTR]	= { do_setxattr, RES(attr), CHANGES | AS_USER, 0 },
-	[RIO_FS_FSYNCDIR]	= { do_fsyncdir, 0, LOOP_MEMORY, 0 },
-	[RIO_FS_READ]		= { do_read, RES(read), LOOP_MEMORY, R },
-	[RIO_FS_WRITE]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
-	[RIO_FS_APPEND]		= { do_write, RES(change), CHANGES | LOOP_MEMORY, W },
-	[RIO_FS_COMMIT]		= { do_commit, RES(change), LOOP_MEMORY, 0 },
-	[RIO_FS_FGETATTR]	= { do_getattr, RES(attr), LOOP_LOCAL, 0 },
-	[RIO_FS_FSETATTR]	= { do_fsetattr, RES(change), CHANGES, W },
-	[RIO_FS_FALLOCATE]	= { do_fallocate, RES(change), CHANGES, W },
-	[RIO_FS_COPY]		= { do_copy, RES(change), CHANGES, W },
-	[RIO_FS_SEEK]		= { do_seek, RES(seek), 0, 0 },
-	[RIO_FS_CLOSE]		= { do_close, 0, NO_HANDLE | LOOP_ALWAYS, 0 },
-	[RIO_FS_LOCK]		= { do_lock, 0, NO_DESC | LOOP_ALWAYS, 0 },
-	[RIO_FS_GETLK]		= { do_getlk, RES(lock), NO_DESC | LOOP_ALWAYS, 0 },
-	[RIO_FS_RECLAIM_DONE]	= { do_reclaim_done, 0, NO_HANDLE | LOOP_ALWAYS, 0 },
 };
+
+static const struct proc
+	serve_MOUNT		= { do_mount, NO_FILE, 0 },
+	serve_LOOKUP		= { do_lookup, ASKS, 0 },
+	serve_GETATTR		= { do_getattr, LOOP_MEMORY, 0 },
+	serve_SETATTR		= { do_setattr, LOOP_MEMORY, 0 },
+	serve_ACCESS		= { do_access, ASKS, 0 },
+	serve_READLINK		= { do_readlink, LOOP_MEMORY, 0 },
+	serve_STATFS		= { do_statfs, LOOP_MEMORY, 0 },
+	serve_READDIR		= { do_readdir, AS_USER, 0 },
+	serve_OPEN		= { do_open, ASKS, 0 },
+	serve_CREATE		= { do_create, ASKS, 0 },
+	serve_MKNOD		= { do_make, ASKS, 0 },
+	serve_MKDIR		= { do_make, ASKS, 0 },
+	serve_SYMLINK		= { do_make, ASKS, 0 },
+	serve_LINK		= { do_link, 0, 0 },
+	serve_UNLINK		= { do_remove, ASKS, 0 },
+	serve_RMDIR		= { do_remove, ASKS, 0 },
+	serve_RENAME		= { do_rename, LOOP_MEMORY, 0 },
+	serve_GETXATTR		= { do_getxattr, ASKS, 0 },
+	serve_LISTXATTR		= { do_getxattr, ASKS, 0 },
+	serve_SETXATTR		= { do_setxattr, AS_USER, 0 },
+	serve_REMOVEXATTR	= { do_setxattr, AS_USER, 0 },
+	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY, 0 },
+	serve_FEATURES		= { do_features, NO_FILE | LOOP_ALWAYS, 0 },
+	serve_READ		= { do_read, LOOP_MEMORY, R },
+	serve_WRITE		= { do_write, LOOP_MEMORY, W },
+	serve_APPEND		= { do_write, LOOP_MEMORY, W },
+	serve_COMMIT		= { do_commit, LOOP_MEMORY, 0 },
+	serve_FGETATTR		= { do_getattr, LOOP_LOCAL, 0 },
+	serve_FSETATTR		= { do_fsetattr, 0, W },
+	serve_FALLOCATE		= { do_fallocate, 0, W },
+	serve_COPY		= { do_copy, 0, W },
+	serve_SEEK		= { do_seek, 0, 0 },
+	serve_CLOSE		= { do_close, LOOP_ALWAYS, 0 },
+	serve_LOCK		= { do_lock, LOOP_ALWAYS, 0 },
+	serve_GETLK		= { do_getlk, LOOP_ALWAYS, 0 },
+	serve_RECLAIM_DONE	= { do_reclaim_done, LOOP_ALWAYS, 0 };
+
+#define SERVE(name, number, ...)	[number] = &serve_##name,
+
+static const struct proc *const procs[] = { RIO_FS_PROCEDURES(SERVE) };
 
 static bool by_user(const struct op *op)
 {
-	return op->req.proc < RIO_FS_READ;
+	return op->req.form->family == RIO_FS_FAMILY_USER;
+}
+
+static bool changes(const struct op *op)
+{
+	return op->req.form->effect != RIO_FS_CHANGES_NONE;
 }
 
 int op_become(struct op *op)
@@ -179,7 +187,7 @@ static int run_by_user(struct op *op, const struct proc *proc)
 	int err;
 
 	/* The loop cannot act as anyone else, so save it the trouble of trying. */
-	if (!on_worker() && proc->flags & (AS_USER | CHANGES) && (op->uid || op->gid))
+	if (!on_worker() && (proc->flags & AS_USER || changes(op)) && (op->uid || op->gid))
 		return NEED_WORKER;
 	op->fd = open_handle(op, &op->handle, &op->st);
 	if (op->fd < 0)
@@ -229,13 +237,18 @@ static int run_on_node(struct op *op, const struct proc *proc)
 
 static int run(struct op *op)
 {
-	const struct proc *proc = &procs[op->req.proc];
+	const struct proc *proc = procs[op->req.proc];
 
-	if (proc->flags & NO_HANDLE)
-		return proc->handler(op);
-	if (proc->flags & NO_DESC)
+	switch (op->req.form->family) {
+	case RIO_FS_FAMILY_USER:
+		return proc->flags & NO_FILE ? proc->handler(op) : run_by_user(op, proc);
+	case RIO_FS_FAMILY_OPEN:
+		return run_on_file(op, proc);
+	case RIO_FS_FAMILY_GRANT:
 		return run_on_node(op, proc);
-	return by_user(op) ? run_by_user(op, proc) : run_on_file(op, proc);
+	default:
+		return proc->handler(op);
+	}
 }
 
 void op_reply(struct op *op, int status, size_t res_len)
@@ -249,7 +262,7 @@ void op_finish(struct op *op, int err)
 	struct desc *desc = op->desc;
 	struct node *node = op->node;
 
-	op_reply(op, -err, err ? 0 : procs[op->req.proc].res_len);
+	op_reply(op, -err, err ? 0 : op->req.form->res_len);
 	desc_put(desc);
 	if (node)
 		node_put(node);
@@ -275,7 +288,7 @@ static void identify(struct op *op)
 }
 
 /* What can be refused without trusting the handle. Both families start with one. */
-static int admit(struct op *op, const struct proc *proc)
+static int admit(struct op *op)
 {
 	handle_decode(&op->handle, &op->req.args.user.fh);
 	op->export = export_by_id(le32toh(op->handle.export_id));
@@ -289,7 +302,7 @@ static int admit(struct op *op, const struct proc *proc)
 		return 0;
 	if (!(op->rights.exports >> op->export->index & 1))
 		return -EACCES;
-	if (proc->flags & CHANGES && op->rights.read_only)
+	if (changes(op) && op->rights.read_only)
 		return -EROFS;
 	/* Root opened it before the key lost that right. */
 	if (op->rights.squash && op->handle.rights && !op->handle.uid)
@@ -307,17 +320,16 @@ static bool try_on_loop(const struct op *op, const struct proc *proc)
 /* On the event loop, with op->req parsed. */
 void op_start(struct op *op)
 {
-	const struct proc *proc = &procs[op->req.proc];
-	int err = 0;
+	const struct proc *proc = procs[op->req.proc];
+	int err;
 
-	if (!(proc->flags & NO_HANDLE))
-		err = admit(op, proc);
 	if (op->req.proc == RIO_FS_MOUNT) {
 		/* On the loop it only finds the export, whose worker does the rest. */
 		identify(op);
 		err = run(op);
-	} else if (!err) {
-		err = try_on_loop(op, proc) ? run(op) : NEED_WORKER;
+	} else {
+		err = op->req.form->family == RIO_FS_FAMILY_SESSION ? 0 : admit(op);
+		err = err ?: try_on_loop(op, proc) ? run(op) : NEED_WORKER;
 	}
 
 	if (err == NEED_WORKER) {

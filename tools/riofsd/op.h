@@ -83,6 +83,9 @@ void flag_xattrs(int fd, struct rio_fs_attr *attr);
 
 /* Handlers return 0, -errno, NEED_WORKER or OP_WAITS. */
 
+/* features.c */
+int do_features(struct op *op);
+
 /* names.c */
 int do_mount(struct op *op);
 int do_lookup(struct op *op);

@@ -9,71 +9,20 @@
 
 #include "request.h"
 
-enum text {
-	TEXT_NONE,
-	TEXT_FILE_NAME,
-	TEXT_XATTR_NAME,
-	TEXT_PATH,
-	TEXT_XATTR_VALUE,
-};
-
-#define ARGS(member) sizeof(((struct request *)NULL)->args.member)
-
-static const struct form {
-	size_t args_len;
-	enum text name, data;
-} forms[RIO_FS_NR_PROCS] = {
-	[RIO_FS_MOUNT]		= { ARGS(user), .data = TEXT_PATH },
-	[RIO_FS_LOOKUP]		= { ARGS(user), .name = TEXT_FILE_NAME },
-	[RIO_FS_GETATTR]	= { .args_len = ARGS(user) },
-	[RIO_FS_SETATTR]	= { .args_len = ARGS(setattr) },
-	[RIO_FS_ACCESS]		= { .args_len = ARGS(access) },
-	[RIO_FS_READLINK]	= { .args_len = ARGS(user) },
-	[RIO_FS_STATFS]		= { .args_len = ARGS(user) },
-	[RIO_FS_READDIR]	= { .args_len = ARGS(readdir) },
-	[RIO_FS_OPEN]		= { .args_len = ARGS(open) },
-	[RIO_FS_CREATE]		= { ARGS(open), .name = TEXT_FILE_NAME },
-	[RIO_FS_MKNOD]		= { ARGS(make), .name = TEXT_FILE_NAME },
-	[RIO_FS_MKDIR]		= { ARGS(make), .name = TEXT_FILE_NAME },
-	[RIO_FS_SYMLINK]	= { ARGS(make), TEXT_FILE_NAME, TEXT_PATH },
-	[RIO_FS_LINK]		= { ARGS(link), .name = TEXT_FILE_NAME },
-	[RIO_FS_UNLINK]		= { ARGS(user), .name = TEXT_FILE_NAME },
-	[RIO_FS_RMDIR]		= { ARGS(user), .name = TEXT_FILE_NAME },
-	[RIO_FS_RENAME]		= { ARGS(rename), TEXT_FILE_NAME, TEXT_FILE_NAME },
-	[RIO_FS_GETXATTR]	= { ARGS(xattr), .name = TEXT_XATTR_NAME },
-	[RIO_FS_LISTXATTR]	= { .args_len = ARGS(xattr) },
-	[RIO_FS_SETXATTR]	= { ARGS(xattr), TEXT_XATTR_NAME, TEXT_XATTR_VALUE },
-	[RIO_FS_REMOVEXATTR]	= { ARGS(xattr), .name = TEXT_XATTR_NAME },
-	[RIO_FS_FSYNCDIR]	= { .args_len = ARGS(user) },
-	[RIO_FS_READ]		= { .args_len = ARGS(io) },
-	[RIO_FS_WRITE]		= { .args_len = ARGS(io) },
-	[RIO_FS_APPEND]		= { .args_len = ARGS(io) },
-	[RIO_FS_COMMIT]		= { .args_len = ARGS(io) },
-	[RIO_FS_FGETATTR]	= { .args_len = ARGS(file) },
-	[RIO_FS_FSETATTR]	= { .args_len = ARGS(fsetattr) },
-	[RIO_FS_FALLOCATE]	= { .args_len = ARGS(fallocate) },
-	[RIO_FS_COPY]		= { .args_len = ARGS(copy) },
-	[RIO_FS_SEEK]		= { .args_len = ARGS(seek) },
-	[RIO_FS_CLOSE]		= { .args_len = ARGS(close) },
-	[RIO_FS_LOCK]		= { .args_len = ARGS(lock) },
-	[RIO_FS_GETLK]		= { .args_len = ARGS(lock) },
-	[RIO_FS_RECLAIM_DONE]	= { .args_len = ARGS(reclaim) },
-};
-
 #define READDIR_MIN	512
 #define NO_ID		UINT32_MAX	/* "leave unchanged" to setresuid() and chown() */
 
-static int check_text(enum text kind, const char *s, size_t len)
+static int check_text(enum rio_fs_text kind, const char *s, size_t len)
 {
-	if (kind == TEXT_NONE)
+	if (kind == RIO_FS_TEXT_NONE)
 		return len ? -EINVAL : 0;
-	if (kind == TEXT_XATTR_VALUE)
+	if (kind == RIO_FS_TEXT_VALUE)
 		return len > RIO_FS_XATTR_MAX ? -E2BIG : 0;
 	if (!len || memchr(s, '\0', len))
 		return -EINVAL;
-	if (kind == TEXT_PATH)
+	if (kind == RIO_FS_TEXT_PATH)
 		return len > RIO_FS_PATH_MAX ? -ENAMETOOLONG : 0;
-	if (kind == TEXT_XATTR_NAME)
+	if (kind == RIO_FS_TEXT_XATTR)
 		return len > RIO_FS_NAME_MAX ? -ERANGE : 0;
 	if (len > RIO_FS_NAME_MAX)
 		return -ENAMETOOLONG;
@@ -85,7 +34,7 @@ static int check_text(enum text kind, const char *s, size_t len)
 static int parse_user(struct request *req, const char *payload, size_t payload_len)
 {
 	const struct rio_fs_user *user = &req->args.user;
-	const struct form *form = &forms[req->proc];
+	const struct rio_fs_form *form = req->form;
 	uint64_t ngroups = le32toh(user->ngroups);
 	uint64_t name_len = le32toh(user->name_len);
 	uint64_t data_len = le32toh(user->data_len);
@@ -231,9 +180,9 @@ static int parse_file(struct request *req, const char *payload, size_t payload_l
 	req->data_len = payload_len;
 	req->name[0] = '\0';
 
-	if (payload_len && req->proc != RIO_FS_WRITE && req->proc != RIO_FS_APPEND)
+	if (payload_len && req->form->data != RIO_FS_TEXT_DATA)
 		return -EINVAL;
-	if (req->proc < RIO_FS_CLOSE && !req->args.file.open_id)
+	if (req->form->family == RIO_FS_FAMILY_OPEN && !req->args.file.open_id)
 		return -EINVAL;
 	return file_fields_ok(req) ? 0 : -EINVAL;
 }
@@ -242,16 +191,19 @@ static int parse_file(struct request *req, const char *payload, size_t payload_l
 int request_parse(struct request *req, unsigned int proc, const void *args, size_t args_len,
 		  const void *payload, size_t payload_len)
 {
-	if (proc >= RIO_FS_NR_PROCS || !forms[proc].args_len)
+	const struct rio_fs_form *form = rio_fs_form_of(proc);
+
+	if (form->family == RIO_FS_FAMILY_UNKNOWN)
 		return -ENOSYS;
-	if (args_len != forms[proc].args_len)
+	if (args_len != form->args_len)
 		return -EINVAL;
 
 	req->proc = proc;
+	req->form = form;
 	memcpy(&req->args, args, args_len);
 	if (!payload_len)
 		payload = "";
-	if (proc >= RIO_FS_READ)
+	if (form->family != RIO_FS_FAMILY_USER)
 		return parse_file(req, payload, payload_len);
 	return user_fields_ok(req) ? parse_user(req, payload, payload_len) : -EINVAL;
 }

@@ -12,6 +12,7 @@
 /* A call whose form has been checked. @args stays little-endian. */
 struct request {
 	unsigned int proc;
+	const struct rio_fs_form *form;
 	union rio_fs_args args;
 
 	/* These point into the payload, which may have any alignment. */

@@ -66,11 +66,14 @@ static void session_end(void *arg, void *state)
 	grace_leave(client);
 }
 
+#define BULK(proc, number, family, args, res, name, data, ...) \
+	| (uint64_t)(RIO_FS_TEXT_##data == RIO_FS_TEXT_DATA) << (number)
+
 const struct rio_service file_service = {
 	.id = RIO_FS_SERVICE,
 	.version = RIO_FS_VERSION,
 	.nr_procedures = RIO_FS_NR_PROCS,
-	.bulk_procedures = 1ULL << RIO_FS_WRITE | 1ULL << RIO_FS_APPEND,
+	.bulk_procedures = 0 RIO_FS_PROCEDURES(BULK),
 	.request_size = sizeof(struct op),
 	.handle = handle,
 	.cancel = cancel,

@@ -8,7 +8,9 @@
  * positive errno in Linux's generic numbering (or RIO_FS_EGRACE); a reply
  * whose status is not 0 has no results and no payload.
  *
- * There are two families of procedures.
+ * The version stays 1. What is added to it is a feature: see FEATURES.
+ *
+ * There are two main families of procedures.
  *
  * Calls by a user start with struct rio_fs_user, and the server checks them
  * as that user. Their payload is, with no padding:
@@ -40,58 +42,87 @@
 #define RIO_FS_EGRACE		1000
 
 /*
- * "I" marks what may be flagged IDEMPOTENT; rio_fs_idempotent() below says the
- * same in code. Structure names lack their rio_fs_ prefix.
+ * The procedures. Every list of them is made from this table, whose columns are:
+ *
+ *	the name and the number
+ *	how the args start	enum rio_fs_family
+ *	the args, the results	structures, less their rio_fs_ prefix
+ *	the name, the data	enum rio_fs_text
+ *	what it changes		enum rio_fs_effect
+ *	whether the call may be flagged IDEMPOTENT
+ *
+ * READLINK, READDIR, GETXATTR, LISTXATTR and READ also reply with a payload.
+ * The rows are in order of their numbers, from which nothing else follows. A
+ * released row never changes.
  */
+#define RIO_FS_PROCEDURES(X) \
+	X(MOUNT, 1, USER, user, mount_res, NONE, PATH, NONE, 1) \
+	X(LOOKUP, 2, USER, user, entry, NAME, NONE, NONE, 1) \
+	X(GETATTR, 3, USER, user, attr, NONE, NONE, NONE, 1) \
+	X(SETATTR, 4, USER, setattr_args, change_res, NONE, NONE, FILE, 1) \
+	X(ACCESS, 5, USER, access_args, none, NONE, NONE, NONE, 1) \
+	X(READLINK, 6, USER, user, none, NONE, NONE, NONE, 1) \
+	X(STATFS, 7, USER, user, statfs_res, NONE, NONE, NONE, 1) \
+	X(READDIR, 8, USER, readdir_args, readdir_res, NONE, NONE, NONE, 1) \
+	X(OPEN, 9, USER, open_args, open_res, NONE, NONE, NONE, 1) \
+	X(CREATE, 10, USER, open_args, create_res, NAME, NONE, NAMES, 0) \
+	X(MKNOD, 11, USER, make_args, make_res, NAME, NONE, NAMES, 0) \
+	X(MKDIR, 12, USER, make_args, make_res, NAME, NONE, NAMES, 0) \
+	X(SYMLINK, 13, USER, make_args, make_res, NAME, PATH, NAMES, 0) \
+	X(LINK, 14, USER, link_args, make_res, NAME, NONE, NAMES, 0) \
+	X(UNLINK, 15, USER, user, remove_res, NAME, NONE, NAMES, 0) \
+	X(RMDIR, 16, USER, user, remove_res, NAME, NONE, NAMES, 0) \
+	X(RENAME, 17, USER, rename_args, rename_res, NAME, NAME, NAMES, 0) \
+	X(GETXATTR, 18, USER, xattr_args, xattr_res, XATTR, NONE, NONE, 1) \
+	X(LISTXATTR, 19, USER, xattr_args, xattr_res, NONE, NONE, NONE, 1) \
+	X(SETXATTR, 20, USER, xattr_args, attr, XATTR, VALUE, FILE, 0) \
+	X(REMOVEXATTR, 21, USER, xattr_args, attr, XATTR, NONE, FILE, 0) \
+	X(FSYNCDIR, 22, USER, user, none, NONE, NONE, NONE, 1) \
+	X(FEATURES, 23, USER, features_args, features_res, NONE, NONE, NONE, 1) \
+	X(READ, 32, OPEN, io_args, read_res, NONE, NONE, NONE, 1) \
+	X(WRITE, 33, OPEN, io_args, change_res, NONE, DATA, FILE, 1) \
+	X(APPEND, 34, OPEN, io_args, change_res, NONE, DATA, FILE, 0) \
+	X(COMMIT, 35, OPEN, io_args, change_res, NONE, NONE, NONE, 1) \
+	X(FGETATTR, 36, OPEN, file, attr, NONE, NONE, NONE, 1) \
+	X(FSETATTR, 37, OPEN, fsetattr_args, change_res, NONE, NONE, FILE, 1) \
+	X(FALLOCATE, 38, OPEN, fallocate_args, change_res, NONE, NONE, FILE, 1) \
+	X(COPY, 39, OPEN, copy_args, change_res, NONE, NONE, FILE, 1) \
+	X(SEEK, 40, OPEN, seek_args, seek_res, NONE, NONE, NONE, 1) \
+	X(CLOSE, 41, SESSION, close_args, none, NONE, NONE, NONE, 1) \
+	X(LOCK, 42, GRANT, lock_args, none, NONE, NONE, NONE, 1) \
+	X(GETLK, 43, GRANT, lock_args, lock, NONE, NONE, NONE, 1) \
+	X(RECLAIM_DONE, 44, SESSION, reclaim_args, none, NONE, NONE, NONE, 1)
+
+#define RIO_FS_ENUMERATE(name, number, ...)	RIO_FS_##name = number,
+
 enum rio_fs_proc {
-	/* By a user		   args		name, data	results */
-	RIO_FS_MOUNT = 1,	/* I user	-, path		mount_res */
-	RIO_FS_LOOKUP,		/* I user	name		entry */
-	RIO_FS_GETATTR,		/* I user			attr */
-	RIO_FS_SETATTR,		/* I setattr_args		change_res */
-	RIO_FS_ACCESS,		/* I access_args		- */
-	RIO_FS_READLINK,	/* I user			payload */
-	RIO_FS_STATFS,		/* I user			statfs_res */
-	RIO_FS_READDIR,		/* I readdir_args		readdir_res, payload */
-	RIO_FS_OPEN,		/* I open_args			open_res */
-	RIO_FS_CREATE,		/*   open_args	name		create_res */
-	RIO_FS_MKNOD,		/*   make_args	name		make_res */
-	RIO_FS_MKDIR,		/*   make_args	name		make_res */
-	RIO_FS_SYMLINK,		/*   make_args	name, target	make_res */
-	RIO_FS_LINK,		/*   link_args	name		make_res */
-	RIO_FS_UNLINK,		/*   user	name		remove_res */
-	RIO_FS_RMDIR,		/*   user	name		remove_res */
-	RIO_FS_RENAME,		/*   rename_args old, new	rename_res */
-	RIO_FS_GETXATTR,	/* I xattr_args	name		xattr_res, payload */
-	RIO_FS_LISTXATTR,	/* I xattr_args			xattr_res, payload */
-	RIO_FS_SETXATTR,	/*   xattr_args	name, value	attr */
-	RIO_FS_REMOVEXATTR,	/*   xattr_args	name		attr */
-	RIO_FS_FSYNCDIR,	/* I user			- */
-
-	/* On an open file	   args		needs		results */
-	RIO_FS_READ = 32,	/* I io_args	READ		read_res, payload */
-	RIO_FS_WRITE,		/* I io_args	WRITE		change_res */
-	RIO_FS_APPEND,		/*   io_args	WRITE		change_res */
-	RIO_FS_COMMIT,		/* I io_args			change_res */
-	RIO_FS_FGETATTR,	/* I file			attr */
-	RIO_FS_FSETATTR,	/* I fsetattr_args WRITE	change_res */
-	RIO_FS_FALLOCATE,	/* I fallocate_args WRITE	change_res */
-	RIO_FS_COPY,		/* I copy_args	READ, WRITE	change_res */
-	RIO_FS_SEEK,		/* I seek_args			seek_res */
-	RIO_FS_CLOSE,		/* I close_args			- */
-	RIO_FS_LOCK,		/* I lock_args			- */
-	RIO_FS_GETLK,		/* I lock_args			lock */
-	RIO_FS_RECLAIM_DONE,	/* I reclaim_args		- */
-
+	RIO_FS_PROCEDURES(RIO_FS_ENUMERATE)
 	RIO_FS_NR_PROCS
 };
 
-static inline int rio_fs_idempotent(unsigned int proc)
-{
-	return !(proc >= RIO_FS_CREATE && proc <= RIO_FS_RENAME) &&
-	       proc != RIO_FS_SETXATTR && proc != RIO_FS_REMOVEXATTR &&
-	       proc != RIO_FS_APPEND;
-}
+enum rio_fs_family {
+	RIO_FS_FAMILY_UNKNOWN,	/* no such procedure */
+	RIO_FS_FAMILY_USER,	/* struct rio_fs_user */
+	RIO_FS_FAMILY_OPEN,	/* struct rio_fs_file */
+	RIO_FS_FAMILY_GRANT,	/* the same, but its open_id is ignored */
+	RIO_FS_FAMILY_SESSION,	/* with no handle */
+};
+
+enum rio_fs_text {
+	RIO_FS_TEXT_NONE,
+	RIO_FS_TEXT_NAME,	/* of a file */
+	RIO_FS_TEXT_PATH,
+	RIO_FS_TEXT_XATTR,	/* the name of an extended attribute */
+	RIO_FS_TEXT_VALUE,	/* its value */
+	RIO_FS_TEXT_DATA,	/* a file's bytes */
+};
+
+/* OPEN changes the file too, if it truncates. */
+enum rio_fs_effect {
+	RIO_FS_CHANGES_NONE,
+	RIO_FS_CHANGES_FILE,	/* its data or its attributes */
+	RIO_FS_CHANGES_NAMES,
+};
 
 /*
  * A handle names one file of one export. It is opaque, signed by the server
@@ -179,6 +210,27 @@ struct rio_fs_mount_res {
 	__le64 verifier;
 	__le32 flags;
 	__le32 reserved;
+};
+
+/*
+ * FEATURES: the client offers those that it knows, and the server answers with
+ * those of them that it has. They then hold for the session; a restarted server
+ * has forgotten them, and may be of another release. A server that lacks the
+ * procedure has no features. user.fh is any handle of the export in question.
+ *
+ * Until a feature is agreed, the server sends nothing that belongs to it.
+ */
+#define RIO_FS_FEATURE_LIMITS	(1ULL << 0)	/* @max_size is set */
+
+struct rio_fs_features_args {
+	struct rio_fs_user user;
+	__le64 features;	/* unknown bits are ignored */
+};
+
+struct rio_fs_features_res {
+	__le64 features;
+	__le64 max_size;	/* of a file on that export */
+	__le64 reserved[6];	/* zero, unless an agreed feature gives them a meaning */
 };
 
 #define RIO_FS_SET_MODE		(1U << 0)
@@ -518,6 +570,7 @@ struct rio_fs_reclaim_args {
 /* Room for the arguments, and for the results, of any procedure. */
 union rio_fs_args {
 	struct rio_fs_user user;
+	struct rio_fs_features_args features;
 	struct rio_fs_setattr_args setattr;
 	struct rio_fs_access_args access;
 	struct rio_fs_readdir_args readdir;
@@ -539,6 +592,7 @@ union rio_fs_args {
 
 union rio_fs_res {
 	struct rio_fs_mount_res mount;
+	struct rio_fs_features_res features;
 	struct rio_fs_entry entry;
 	struct rio_fs_attr attr;
 	struct rio_fs_statfs_res statfs;
@@ -554,5 +608,49 @@ union rio_fs_res {
 	struct rio_fs_seek_res seek;
 	struct rio_fs_lock lock;
 };
+
+/* A row of RIO_FS_PROCEDURES. */
+struct rio_fs_form {
+	__u16 args_len;
+	__u16 res_len;
+	__u8 family;
+	__u8 name;
+	__u8 data;
+	__u8 effect;
+	__u8 idempotent;
+};
+
+/* Standard C has no empty structure. This one is told by its odd size. */
+struct rio_fs_none {
+	__u8 nothing;
+};
+
+#define RIO_FS_LEN(type)	(sizeof(struct rio_fs_##type) & ~sizeof(struct rio_fs_none))
+
+#define RIO_FS_DESCRIBE(proc, number, family, args, res, name, data, effect, idempotent)	\
+	case number: {										\
+		static const struct rio_fs_form form = {					\
+			RIO_FS_LEN(args), RIO_FS_LEN(res), RIO_FS_FAMILY_##family,		\
+			RIO_FS_TEXT_##name, RIO_FS_TEXT_##data, RIO_FS_CHANGES_##effect,	\
+			idempotent,								\
+		};										\
+		return &form;									\
+	}
+
+/* The form of an unknown procedure is all zero, so it is not idempotent. */
+static inline const struct rio_fs_form *rio_fs_form_of(unsigned int proc)
+{
+	static const struct rio_fs_form unknown = { 0, 0, RIO_FS_FAMILY_UNKNOWN, 0, 0, 0, 0 };
+
+	switch (proc) {
+	RIO_FS_PROCEDURES(RIO_FS_DESCRIBE)
+	}
+	return &unknown;
+}
+
+static inline int rio_fs_idempotent(unsigned int proc)
+{
+	return rio_fs_form_of(proc)->idempotent;
+}
 
 #endif /* _UAPI_RIO_FS_H */

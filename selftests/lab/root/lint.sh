@@ -53,6 +53,7 @@ checkpatch() {
 		case $file in
 		*/trace*.h) echo "--ignore=$lists,PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE $file" ;;
 		*/stats.[ch]) echo "--ignore=$lists $file" ;;
+		*/uapi/rio/fs.h) echo "--ignore=$lists,MACRO_WITH_FLOW_CONTROL $file" ;;
 		*) echo "$file" ;;
 		esac
 	done | xargs -P"$(nproc)" -L1 "$scripts/checkpatch.pl" --no-tree --file --strict --terse \

@@ -218,8 +218,10 @@ void compose(struct input *in, struct message *m)
 		.rights = { UINT64_MAX, (how & 6) == 6, (how & 24) == 24 },
 		.reply_max = 4096,
 	};
-	m->args_len = proc < RIO_FS_READ ? compose_by_user(in, proc) :
-					   compose_on_file(in, proc, m->session);
+	if (rio_fs_form_of(proc)->family == RIO_FS_FAMILY_USER)
+		m->args_len = compose_by_user(in, proc);
+	else
+		m->args_len = compose_on_file(in, proc, m->session);
 	damage(in, m, how < 128 ? 0 : how / 32 - 3);
 
 	m->args = exact_copy(&req.args, m->args_len);

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Agrees on features with the server, once in each epoch of the session. */
+#include "agreement.h"
+#include "call.h"
+
+#define FEATURES	RIO_FS_FEATURE_LIMITS
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct agreement {
+	bool made;
+	uint64_t epoch;
+	uint64_t features;
+} latest;
+
+/* No lock is held across the call, so each caller waits only as long as it cares to. */
+static void ask(void)
+{
+	struct call c = { .proc = RIO_FS_FEATURES, .args.features.features = htole64(FEATURES) };
+	struct agreement answer = { .made = true, .epoch = mnt.epoch };
+
+	if (!call_on(&c, node_of(FUSE_ROOT_ID))) {
+		answer.epoch = c.epoch;
+		answer.features = le64toh(c.res.features.features) & FEATURES;
+	} else if (c.rio_error != -EOPNOTSUPP) {
+		return;
+	}
+
+	pthread_mutex_lock(&lock);
+	if (answer.epoch >= latest.epoch)
+		latest = answer;
+	pthread_mutex_unlock(&lock);
+}
+
+static bool recall(uint64_t *features)
+{
+	bool current;
+
+	pthread_mutex_lock(&lock);
+	current = latest.made && latest.epoch >= mnt.epoch;
+	*features = current ? latest.features : 0;
+	pthread_mutex_unlock(&lock);
+	return current;
+}
+
+uint64_t features_agreed(void)
+{
+	uint64_t features;
+
+	if (!recall(&features)) {
+		ask();
+		recall(&features);
+	}
+	return features;
+}

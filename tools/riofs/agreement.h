@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the server can do beyond the first release. */
+#ifndef RIOFS_AGREEMENT_H
+#define RIOFS_AGREEMENT_H
+
+#include <stdint.h>
+
+/*
+ * Returns RIO_FS_FEATURE_*, and asks the server if it has restarted since it was
+ * last asked. It can do so again at any time and be of another release then, so
+ * a call that rests on a feature must also be ready for rio_error -EOPNOTSUPP.
+ */
+uint64_t features_agreed(void);
+
+#endif

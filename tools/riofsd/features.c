@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a client and this server can do beyond the first release. */
+#include "op.h"
+
+#define FEATURES	RIO_FS_FEATURE_LIMITS
+
+int do_features(struct op *op)
+{
+	uint64_t agreed = le64toh(op->req.args.features.features) & FEATURES;
+	struct rio_fs_features_res *res = &op->res.features;
+
+	op->client->features = agreed;
+	res->features = htole64(agreed);
+	if (agreed & RIO_FS_FEATURE_LIMITS)
+		res->max_size = htole64(op->export->max_size);
+	return 0;
+}
