@@ -13,7 +13,6 @@ extern const struct fuse_lowlevel_ops riofs_ops;
 HANDLER(getattr);
 HANDLER(setattr);
 HANDLER(readlink);
-HANDLER(statfs);
 
 /* dir.c */
 HANDLER(opendir);
@@ -52,6 +51,9 @@ HANDLER(rename);
 /* relay.c */
 HANDLER(read);
 HANDLER(write);
+
+/* statfs.c */
+HANDLER(statfs);
 
 /* xattr.c */
 HANDLER(getxattr);
