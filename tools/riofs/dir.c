@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ids.h"
 #include "ops.h"
 
 #define BATCH_SIZE	(64 << 10)
@@ -20,9 +21,17 @@ struct listing {
 	bool eof;
 };
 
+static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ids ids;
+
 static struct listing *listing_of(const struct fuse_file_info *fi)
 {
-	return (struct listing *)(uintptr_t)fi->fh;
+	struct listing *l;
+
+	pthread_mutex_lock(&ids_lock);
+	l = ids_find(&ids, fi->fh);
+	pthread_mutex_unlock(&ids_lock);
+	return l;
 }
 
 static const struct rio_fs_dirent *record_at(const struct listing *l, size_t at)
@@ -163,19 +172,29 @@ void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 
 void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
+	struct listing *l = calloc(1, sizeof(*l));
+
 	(void)id;
-	fi->fh = (uintptr_t)calloc(1, sizeof(struct listing));
-	if (fi->fh)
-		fuse_reply_open(req, fi);
-	else
-		reply_status(req, -ENOMEM);
+	pthread_mutex_lock(&ids_lock);
+	fi->fh = l ? ids_add(&ids, l) : 0;
+	pthread_mutex_unlock(&ids_lock);
+	if (!fi->fh) {
+		free(l);
+		return reply_status(req, -ENOMEM);
+	}
+	fuse_reply_open(req, fi);
 }
 
 void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
+	struct listing *l = listing_of(fi);
+
 	(void)id;
-	free(listing_of(fi)->batch);
-	free(listing_of(fi));
+	pthread_mutex_lock(&ids_lock);
+	ids_remove(&ids, fi->fh);
+	pthread_mutex_unlock(&ids_lock);
+	free(l->batch);
+	free(l);
 	reply_status(req, 0);
 }
 

@@ -6,10 +6,33 @@
 
 #include "caller.h"
 #include "data.h"
+#include "ids.h"
 #include "ops.h"
 
 /* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
 #define OPEN_FOR_EXEC	0x20
+
+static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct ids ids;
+
+struct file *file_of(const struct fuse_file_info *fi)
+{
+	struct file *file;
+
+	pthread_mutex_lock(&ids_lock);
+	file = ids_find(&ids, fi->fh);
+	pthread_mutex_unlock(&ids_lock);
+	return file;
+}
+
+static void file_discard(struct file *file)
+{
+	pthread_mutex_lock(&ids_lock);
+	if (file->id)
+		ids_remove(&ids, file->id);
+	pthread_mutex_unlock(&ids_lock);
+	free(file);
+}
 
 void close_remote(__le64 open_id)
 {
@@ -45,6 +68,7 @@ static void fail_open(const struct call *c, int err, bool opened)
 static int file_new(const struct call *c, struct node *node, const struct rio_fs_handle *grant,
 		    const struct rio_fs_attr *attr, struct fuse_file_info *fi)
 {
+	struct rio_backing_seen seen = { c->asked_ns, *attr };
 	struct file *file = malloc(sizeof(*file));
 	int err;
 
@@ -57,9 +81,12 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 		.reads = (fi->flags & O_ACCMODE) != O_WRONLY,
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
 	};
-	err = mnt.data->open(c->req, file, &(struct rio_backing_seen){ c->asked_ns, *attr }, fi);
+	pthread_mutex_lock(&ids_lock);
+	file->id = ids_add(&ids, file);
+	pthread_mutex_unlock(&ids_lock);
+	err = file->id ? mnt.data->open(c->req, file, &seen, fi) : -ENOMEM;
 	if (err) {
-		free(file);
+		file_discard(file);
 		return err;
 	}
 
@@ -68,7 +95,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	node->writers += file->writes;
 	pthread_mutex_unlock(&node->lock);
 	mnt.open_files++;
-	fi->fh = (uintptr_t)file;
+	fi->fh = file->id;
 	return 0;
 }
 
@@ -84,7 +111,7 @@ static void file_free(struct file *file)
 	pthread_mutex_unlock(&node->lock);
 	mnt.data->release(file);
 	mnt.open_files--;
-	free(file);
+	file_discard(file);
 }
 
 /*
@@ -226,10 +253,12 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 
 void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
+	struct file *file = file_of(fi);
+
 	(void)id;
 	/* Nobody waits for this request, whichever process it names. */
 	caller_end();
-	locks_release(file_of(fi));
-	file_free(file_of(fi));
+	locks_release(file);
+	file_free(file);
 	reply_status(req, 0);
 }

@@ -12,6 +12,7 @@
 #include <sys/sysmacros.h>
 
 #include "data.h"
+#include "ids.h"
 
 /* What programs take for a good size of read or write. */
 #define BLOCK_SIZE	(128 << 10)
@@ -19,7 +20,10 @@
 /* The lock comes before a node's. A node starts with its handle, which is its key. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *table;
-static struct node root = { .lock = PTHREAD_MUTEX_INITIALIZER };
+static struct ids ids;
+static struct node root = { .id = FUSE_ROOT_ID, .lock = PTHREAD_MUTEX_INITIALIZER };
+/* Every daemon counts its ids from the start. This tells them from an earlier mount's. */
+static uint32_t generation;
 static _Atomic uint64_t all_touched_ns;
 
 static int compare(const void *a, const void *b)
@@ -43,8 +47,11 @@ static struct node *insert(const struct rio_fs_handle *fh)
 	if (!node)
 		return NULL;
 	*node = (struct node){ .fh = *fh, .lock = PTHREAD_MUTEX_INITIALIZER };
-	if (tsearch(node, &table, compare))
+	node->id = ids_add(&ids, node);
+	if (node->id && tsearch(node, &table, compare))
 		return node;
+	if (node->id)
+		ids_remove(&ids, node->id);
 	free(node);
 	return NULL;
 }
@@ -52,16 +59,24 @@ static struct node *insert(const struct rio_fs_handle *fh)
 void node_set_root(const struct rio_fs_handle *fh)
 {
 	root.fh = *fh;
+	generation = arc4random();
 }
 
 struct node *node_of(fuse_ino_t id)
 {
-	return id == FUSE_ROOT_ID ? &root : (struct node *)(uintptr_t)id;
+	struct node *node;
+
+	if (id == FUSE_ROOT_ID)
+		return &root;
+	pthread_mutex_lock(&table_lock);
+	node = ids_find(&ids, id);
+	pthread_mutex_unlock(&table_lock);
+	return node;
 }
 
 fuse_ino_t node_id(const struct node *node)
 {
-	return node == &root ? FUSE_ROOT_ID : (uintptr_t)node;
+	return node->id;
 }
 
 bool node_is_known(const struct rio_fs_handle *fh)
@@ -90,7 +105,8 @@ struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
 
 	node_learn(node, &entry->attr, asked_ns);
 	mnt.data->correct(node, &seen);
-	*e = (struct fuse_entry_param){ .ino = node_id(node) };
+	*e = (struct fuse_entry_param){ .ino = node->id };
+	e->generation = node == &root ? 0 : generation;
 	e->attr_timeout = attr_to_stat(&seen, &e->attr);
 	e->entry_timeout = e->attr_timeout;
 	return node;
@@ -115,8 +131,10 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	pthread_mutex_lock(&table_lock);
 	node->lookups -= lookups;
 	last = !node->lookups && node != &root;
-	if (last)
+	if (last) {
 		tdelete(node, &table, compare);
+		ids_remove(&ids, node->id);
+	}
 	pthread_mutex_unlock(&table_lock);
 	if (!last)
 		return;

@@ -13,6 +13,7 @@
 /* One open of a regular file, from OPEN or CREATE to RELEASE. */
 struct file {
 	LIST_ENTRY(file) link;
+	uint64_t id;
 	struct node *node;
 	struct rio_fs_file remote;
 	uid_t opener;
@@ -25,6 +26,7 @@ struct file {
 /* There is one for each handle. The kernel keeps it alive during its requests. */
 struct node {
 	struct rio_fs_handle fh;
+	fuse_ino_t id;
 	uint64_t lookups;		/* under the table's lock */
 	LIST_HEAD(, holder) holders;	/* under holder.c's lock */
 	_Atomic int backing_id;		/* set once, under @lock */
@@ -41,6 +43,8 @@ struct node {
 };
 
 void node_set_root(const struct rio_fs_handle *fh);
+/* The kernel names only nodes and files that it has been given, and has not given back. */
+struct file *file_of(const struct fuse_file_info *fi);
 struct node *node_of(fuse_ino_t id);
 fuse_ino_t node_id(const struct node *node);
 bool node_is_known(const struct rio_fs_handle *fh);
@@ -69,10 +73,5 @@ void node_refresh_in_kernel(struct node *node, bool opening);
 
 /* Returns for how many seconds the kernel may trust @st. */
 double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st);
-
-static inline struct file *file_of(const struct fuse_file_info *fi)
-{
-	return (struct file *)(uintptr_t)fi->fh;
-}
 
 #endif
