@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rioctl abort: ends sessions, without touching a mount that may be dead. */
 #include <errno.h>
-#include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,6 +10,8 @@
 
 #include "common/address.h"
 #include "common/escape.h"
+#include "common/mounts.h"
+#include "common/record.h"
 #include "options.h"
 #include "rioctl.h"
 
@@ -21,21 +23,72 @@ static const struct option_spec options[] = {
 	{ }
 };
 
-/* Unlike realpath(), an O_PATH open asks nothing of the file system that it ends on. */
-static bool resolve(const char *path, char real[PATH_MAX])
+/* What MOUNTPOINT leads to. */
+struct target {
+	char path[PATH_MAX];
+	char label[RIO_DEV_LABEL_MAX];	/* of a session that was mounted there */
+	dev_t dev;			/* of the riofs mount there, or 0 */
+	bool foreign;			/* it is in another mount namespace */
+};
+
+/* Walking the path could wait for another mount above it, so the table is tried first. */
+static bool find_in_table(struct target *target)
 {
-	int fd = open(path, O_PATH | O_CLOEXEC);
+	struct rio_mounts mounts;
+	int count = 0;
+	dev_t dev = 0;
+
+	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
+	while (rio_mounts_next(&mounts)) {
+		if (!strcmp(mounts.type, RIO_MOUNT_TYPE) && !strcmp(mounts.point, target->path)) {
+			dev = mounts.dev;
+			count++;
+		}
+	}
+	rio_mounts_close(&mounts);
+	target->dev = count == 1 ? dev : 0;
+	return target->dev;
+}
+
+/* Unlike realpath(), an O_PATH open asks nothing of the file system that it ends on. */
+static void find_by_walking(struct target *target)
+{
+	struct rio_mounts mounts;
+	struct rio_place place;
+	int fd = rio_place_open(target->path, 0, &place);
 	char link[32];
 	ssize_t len;
 
 	if (fd < 0)
-		return false;
+		return;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	len = readlink(link, real, PATH_MAX - 1);
-	close(fd);
+	len = readlink(link, target->path, sizeof(target->path) - 1);
 	if (len > 0)
-		real[len] = '\0';
-	return len > 0;
+		target->path[len] = '\0';
+	target->foreign = !rio_mounts_open_at(&mounts, place.mount_id);
+	if (place.is_mount_root && (target->foreign || !strcmp(mounts.type, RIO_MOUNT_TYPE)))
+		target->dev = place.dev;
+	rio_mounts_close(&mounts);
+	close(fd);
+}
+
+/* Whether any process still has the mount of @record, or without one a mount on @path. */
+static bool is_mounted_anywhere(const struct rio_record *record, const char *path)
+{
+	struct rio_mounts mounts;
+	bool found = false;
+	glob_t tables;
+
+	glob("/proc/[0-9]*/mountinfo", GLOB_NOSORT, NULL, &tables);
+	for (size_t i = 0; !found && i < tables.gl_pathc; i++) {
+		rio_mounts_open(&mounts, tables.gl_pathv[i]);
+		while (!found && rio_mounts_next(&mounts))
+			found = !strcmp(mounts.type, RIO_MOUNT_TYPE) &&
+				(record ? mounts.dev == record->dev : !strcmp(mounts.point, path));
+		rio_mounts_close(&mounts);
+	}
+	globfree(&tables);
+	return found;
 }
 
 static void end_session(struct rio *rio, const struct rio_session_info *session)
@@ -49,43 +102,97 @@ static void end_session(struct rio *rio, const struct rio_session_info *session)
 	       RIO_ESCAPED(session->label), rio_address_format(&session->peer, peer), session->calls);
 }
 
-/* Ends the sessions of the mount on @path, or else the one of --session. */
-static bool end_matching(struct rio *rio, const char *path)
+static bool end_by_id(struct rio *rio, const struct rio_session_info *sessions, int count)
 {
-	struct rio_session_info *sessions;
-	int count = need_sessions(rio, &sessions);
-	char label[RIO_DEV_LABEL_MAX];
-	bool found = false;
-
-	rio_label(label, path ? path : "");
 	for (int i = 0; i < count; i++) {
-		if (path ? !strcmp(sessions[i].label, label) : sessions[i].id == session_id) {
+		if (sessions[i].id == session_id) {
 			end_session(rio, &sessions[i]);
-			found = true;
+			return true;
 		}
 	}
-	free(sessions);
+	return false;
+}
+
+/* A session that has no record is known by its label, if no other could be meant. */
+static bool end_mounted(struct rio *rio, const struct rio_session_info *sessions, int count,
+			const struct target *target)
+{
+	const struct rio_session_info *recorded = NULL, *labelled = NULL;
+	struct rio_record record;
+	uint64_t newest_ns = 0;
+	int nr_labelled = 0;
+
+	for (int i = 0; i < count; i++) {
+		if (rio_record_read(sessions[i].id, &record)) {
+			if (record.dev != target->dev || record.made_ns < newest_ns)
+				continue;
+			recorded = &sessions[i];
+			newest_ns = record.made_ns;
+		} else if (!target->foreign && !strcmp(sessions[i].label, target->label)) {
+			labelled = &sessions[i];
+			nr_labelled++;
+		}
+	}
+	if (!recorded && nr_labelled > 1)
+		die("%d sessions were mounted on '%s'; choose one of 'rioctl stat' with --session",
+		    nr_labelled, RIO_ESCAPED(target->path));
+	if (recorded || labelled)
+		end_session(rio, recorded ?: labelled);
+	return recorded || labelled;
+}
+
+/* After "umount -l" only the path where a mount was made is left to name it. */
+static bool end_detached(struct rio *rio, const struct rio_session_info *sessions, int count,
+			 const struct target *target)
+{
+	struct rio_record record;
+	bool found = false;
+
+	for (int i = 0; i < count; i++) {
+		bool recorded = rio_record_read(sessions[i].id, &record);
+
+		if (strcmp(sessions[i].label, target->label) != 0 ||
+		    (recorded && !record.made_here) ||
+		    is_mounted_anywhere(recorded ? &record : NULL, target->path))
+			continue;
+		end_session(rio, &sessions[i]);
+		found = true;
+	}
 	return found;
+}
+
+static bool end_by_path(struct rio *rio, const struct rio_session_info *sessions, int count,
+			const char *path)
+{
+	struct target target = {};
+
+	snprintf(target.path, sizeof(target.path), "%s", path);
+	if (!find_in_table(&target))
+		find_by_walking(&target);
+	rio_label(target.label, target.path);
+	if (target.dev)
+		return end_mounted(rio, sessions, count, &target);
+	return *target.path == '/' && end_detached(rio, sessions, count, &target);
 }
 
 int abort_main(int argc, char **argv)
 {
 	const struct syntax syntax = { "abort", "MOUNTPOINT", 0, 1, { options } };
 	const char *path = *parse_arguments(&syntax, argc, argv);
-	char real[PATH_MAX];
+	struct rio_session_info *sessions;
 	struct rio *rio;
+	int count;
 
 	if (!path == !session_id)
 		usage_error("give either a MOUNTPOINT or --session ID");
 	rio = open_device(0);
-	if (!path) {
-		if (!end_matching(rio, NULL))
-			die("there is no session %" PRIu64 "; 'rioctl stat' lists them", session_id);
-	} else if (!(*path == '/' && end_matching(rio, path)) &&
-		   !(resolve(path, real) && end_matching(rio, real))) {
+	count = need_sessions(rio, &sessions);
+	if (!path && !end_by_id(rio, sessions, count))
+		die("there is no session %" PRIu64 "; 'rioctl stat' lists them", session_id);
+	if (path && !end_by_path(rio, sessions, count, path))
 		die("no riofs session was mounted on '%s'; 'rioctl stat' lists the sessions",
 		    RIO_ESCAPED(path));
-	}
+	free(sessions);
 	rio_close(rio);
 	return EXIT_SUCCESS;
 }

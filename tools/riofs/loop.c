@@ -9,13 +9,11 @@
  */
 #include <linux/fuse.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "caller.h"
@@ -95,9 +93,7 @@ static void note_session_change(const struct rio_event *event)
  */
 static void abort_if_forced(void)
 {
-	struct statfs unused;
-
-	if (mnt.open_files && statfs(mnt.mountpoint, &unused) && errno == ENOTCONN) {
+	if (mnt.open_files && mount_was_aborted()) {
 		say("the mount was aborted with %u files open", mnt.open_files);
 		rio_session_abort(mnt.rio, mnt.session);
 	}
@@ -149,8 +145,6 @@ int loop_run(void)
 		say("cannot set up the event loop: %m");
 	else if (!start_thread(keeper_run) && !add_worker())
 		status = supervise(signals, callers);
-	/* This closes FUSE's descriptor. For the workers, its number must not be reused. */
-	unshare(CLONE_FILES);
-	fuse_session_unmount(mnt.fuse);
+	mount_detach();
 	return status;
 }

@@ -134,7 +134,10 @@ static int mount_fuse(struct options *o)
 	argv[2] = o->fuse;
 	mnt.fuse = fuse_session_new(&args, &riofs_ops, sizeof(riofs_ops), NULL);
 	fuse_opt_free_args(&args);
-	return mnt.fuse ? fuse_session_mount(mnt.fuse, o->mountpoint) : -1;
+	/* Another mount of the same line of fstab may have been quicker to connect. */
+	if (!mnt.fuse || mount_check_vacant(o->source, o->mountpoint))
+		return -1;
+	return mount_attach();
 }
 
 /* The first request is INIT, which tells what the kernel can do. */
@@ -189,7 +192,7 @@ int main(int argc, char **argv)
 	if (mount_fuse(&o))
 		return EXIT_MOUNT;
 	if (negotiate() || check_data_path(&o, obstacle) || (ready >= 0 && leave_terminal(ready))) {
-		fuse_session_unmount(mnt.fuse);
+		mount_detach();
 		return EXIT_MOUNT;
 	}
 

@@ -59,6 +59,15 @@ void say_limited(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 void log_libfuse(enum fuse_log_level level, const char *fmt, va_list ap);
 void log_to_syslog(void);
 
+/* Fails, and says so, if @source is mounted on @path and has a daemon. */
+int mount_check_vacant(const char *source, const char *path);
+/* Mounts @mnt.fuse. The functions that follow act on that mount, wherever it is by then. */
+int mount_attach(void);
+/* Once FUSE's connection has ended: whether the mount is still there. */
+bool mount_was_aborted(void);
+/* Does "umount -l" on the mount and its bind mounts, just before the daemon exits. */
+void mount_detach(void);
+
 /* Serves requests until the mount ends or a signal asks for that. Returns an exit status. */
 int loop_run(void);
 

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Our place in the table of mounts.
+ *
+ * A mount can be moved, bound, covered or detached, and another can take its
+ * path. So it is known by its superblock's device number, and looked up when
+ * it is needed. An open descriptor would be simpler, but would make it busy.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "common/escape.h"
+#include "common/mounts.h"
+#include "common/record.h"
+#include "mount.h"
+
+static dev_t own_dev;
+
+static bool is_dead(int fd)
+{
+	struct statfs unused;
+
+	return fstatfs(fd, &unused) && errno == ENOTCONN;
+}
+
+int mount_check_vacant(const char *source, const char *path)
+{
+	struct rio_mounts mounts;
+	struct rio_place place;
+	int fd = rio_place_open(path, 0, &place);
+	bool taken;
+
+	if (fd < 0)
+		return 0;
+	taken = rio_mounts_open_at(&mounts, place.mount_id) && place.is_mount_root &&
+		!strcmp(mounts.type, RIO_MOUNT_TYPE) && !strcmp(mounts.root, "/") &&
+		!strcmp(mounts.source, source) && !is_dead(fd);
+	rio_mounts_close(&mounts);
+	close(fd);
+	if (taken)
+		say("%s is already mounted on %s", RIO_ESCAPED(source), RIO_ESCAPED(path));
+	return taken ? -1 : 0;
+}
+
+int mount_attach(void)
+{
+	struct rio_place place;
+	int fd, err;
+
+	if (fuse_session_mount(mnt.fuse, mnt.mountpoint))
+		return -1;
+	fd = rio_place_open(mnt.mountpoint, 0, &place);
+	if (fd < 0) {
+		say("cannot find the new mount: %s", strerror(-fd));
+		fuse_session_unmount(mnt.fuse);
+		return -1;
+	}
+	close(fd);
+	own_dev = place.dev;
+	err = rio_record_write(mnt.session_id, own_dev);
+	if (err)
+		say("cannot write in %s: %s; 'rioctl abort' may need --session for this mount",
+		    RIO_RECORDS, strerror(-err));
+	return 0;
+}
+
+/* Returns a descriptor of what @path leads to, if that has our device number. */
+static int open_if_ours(const char *path)
+{
+	struct rio_place place;
+	int fd = rio_place_open(path, O_NOFOLLOW, &place);
+
+	if (fd < 0 || (place.dev == own_dev && place.is_mount_root))
+		return fd;
+	close(fd);
+	return -EBUSY;
+}
+
+bool mount_was_aborted(void)
+{
+	struct rio_mounts mounts;
+	bool dead = false;
+
+	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
+	while (!dead && rio_mounts_next(&mounts)) {
+		int fd = mounts.dev == own_dev ? open_if_ours(mounts.point) : -1;
+
+		if (fd >= 0) {
+			dead = is_dead(fd);
+			close(fd);
+		}
+	}
+	rio_mounts_close(&mounts);
+	return dead;
+}
+
+/* The kernel ends the connection before it gives our device number to another. */
+static bool is_connected(void)
+{
+	struct pollfd fuse = { .fd = fuse_session_fd(mnt.fuse) };
+
+	return !poll(&fuse, 1, 0);
+}
+
+static void detach(const char *path)
+{
+	int fd = open_if_ours(path), err = fd < 0 ? -fd : 0;
+	char pinned[32];
+
+	snprintf(pinned, sizeof(pinned), "/proc/self/fd/%d", fd);
+	if (is_connected()) {
+		if (!err && umount2(pinned, MNT_DETACH))
+			err = errno;
+		if (err)
+			say("cannot unmount %s: %s", RIO_ESCAPED(path),
+			    err == EBUSY ? "another mount covers it" : strerror(err));
+	}
+	if (fd >= 0)
+		close(fd);
+}
+
+void mount_detach(void)
+{
+	struct rio_mounts mounts;
+
+	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
+	while (is_connected() && rio_mounts_next(&mounts))
+		if (mounts.dev == own_dev)
+			detach(mounts.point);
+	rio_mounts_close(&mounts);
+	rio_record_remove(mnt.session_id);
+}
