@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 # Mounts: the client's own, and those that hold the server's exports.
 
-tests := identity.sh
+tests := identity.sh commands.sh

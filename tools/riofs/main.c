@@ -187,6 +187,7 @@ int main(int argc, char **argv)
 	mnt.data = &relay_path;
 	if (connect_to_server(&o) || find_export(&o))
 		return EXIT_MOUNT;
+	statfs_start();
 	if (!o.no_passthrough)
 		obstacle = backing_start();
 	if (mount_fuse(&o))

@@ -68,6 +68,9 @@ bool mount_was_aborted(void);
 /* Does "umount -l" on the mount and its bind mounts, just before the daemon exits. */
 void mount_detach(void);
 
+/* Fetches the figures that statfs() gives if the server is away from the start. */
+void statfs_start(void);
+
 /* Serves requests until the mount ends or a signal asks for that. Returns an exit status. */
 int loop_run(void);
 

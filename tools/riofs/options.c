@@ -36,8 +36,8 @@ static const char *const for_libfuse[] = {
 /* These speak to mount(8), or ask for what is so anyway. */
 static const char *const without_effect[] = {
 	"defaults", "auto", "noauto", "nofail", "_netdev", "user", "users", "nouser", "owner",
-	"group", "comment", "atime", "relatime", "norelatime", "strictatime", "diratime",
-	"nodiratime", "lazytime", "nolazytime", "allow_other", "default_permissions", NULL
+	"group", "comment", "atime", "relatime", "norelatime", "diratime", "nodiratime",
+	"lazytime", "nolazytime", "allow_other", "default_permissions", NULL
 };
 
 static const char *find_word(const char *const *words, const char *word)
@@ -101,6 +101,8 @@ static bool set_flag(struct options *o, const char *name)
 		o->no_passthrough = !o->need_passthrough;
 	} else if (!strcasecmp(name, "noac")) {
 		o->actimeo_ms = 0;
+	} else if (!strcasecmp(name, "strictatime")) {
+		say("strictatime has no effect: the server's own mount decides when atime moves");
 	} else {
 		return false;
 	}
@@ -119,11 +121,20 @@ static void parse_option(struct options *o, char *text)
 	if (set_flag(o, name)) {
 		if (text)
 			refuse("the option %s takes no value", name);
-	} else if (!strcasecmp(name, "remount")) {
-		refuse("options cannot be changed on a live mount; unmount it first");
 	} else if (!set_value(o, name, text ? rio_trim(text) : "") && !o->sloppy) {
 		refuse("unknown option '%s'; see riofs --help", RIO_ESCAPED(name));
 	}
+}
+
+/* This comes first, since mount(8) then passes the kernel's own options too. */
+static void refuse_remount(const char *list)
+{
+	char *copy = strdup(list ?: "");
+
+	for (char *rest = copy; rest;)
+		if (!strcasecmp(rio_trim(strsep(&rest, ",")), "remount"))
+			refuse("options cannot be changed on a live mount; unmount it first");
+	free(copy);
 }
 
 /* DIR is absolute, so the first ":/" ends HOST even if that is an IPv6 address. */
@@ -219,9 +230,13 @@ void options_parse(struct options *o, int argc, char **argv)
 		       RIO_ESCAPED(argv[optind + 2]));
 	if (argc - optind < 2)
 		refuse("give HOST:DIR and a mount point; see riofs --help");
+	refuse_remount(list);
 	for (char *rest = list; rest;)
 		parse_option(o, strsep(&rest, ","));
 	parse_source(o, argv[optind]);
 	check(o);
+	/* Looking at the mount point would wait for the server of a mount that is there. */
+	if (!o->fake && mount_check_vacant(o->source, argv[optind + 1]))
+		exit(EXIT_MOUNT);
 	parse_mountpoint(o, argv[optind + 1]);
 }
