@@ -51,6 +51,8 @@ install-libraries: tools
 
 install-system:
 	$(call fill,packaging/riofsd.service.in,$(PREFIX)/lib/systemd/system)
+	$(call fill,packaging/riofsd-generator.in,$(PREFIX)/lib/systemd/system-generators)
+	chmod 755 '$(DESTDIR)$(PREFIX)/lib/systemd/system-generators/riofsd-generator'
 	$(call put,packaging/70-rio.rules,$(PREFIX)/lib/udev/rules.d)
 	$(call put,packaging/modules-load.d/rio.conf,$(PREFIX)/lib/modules-load.d)
 	$(call put,packaging/sysusers.d/rio.conf,$(PREFIX)/lib/sysusers.d)

@@ -9,6 +9,7 @@ test_a_full_disk_reaches_the_writer() {
 	mkdir -p "$RIO_EXPORT"
 	mount -t tmpfs -o size=1m tmpfs "$RIO_EXPORT"
 	defer umount "$RIO_EXPORT"
+	defer rm /var/lib/riofsd/mounts-7471
 	serve
 	fallocate -l 1m "$RIO_EXPORT/filler"
 	assert_fails 'fsync: No space left' fileop "open $file" 'write 0 1 2' fsync

@@ -53,6 +53,7 @@ test_install() {
 	system_case getting_started_works
 	system_case the_service_keeps_what_it_needs
 	system_case the_configuration_is_read_as_windows_saves_it
+	system_case the_service_waits_for_its_disk_and_keeps_it_busy
 	system_case the_readme_gives_the_manuals_commands
 	system_case help_is_at_hand
 	shut_down it_shuts_down

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 # Mounts: the client's own, and those that hold the server's exports.
 
-tests := identity.sh commands.sh
+tests := identity.sh commands.sh exports.sh
+host-tests := generator.sh

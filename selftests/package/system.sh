@@ -51,6 +51,23 @@ test_the_configuration_is_read_as_windows_saves_it() {
 		"/usr/sbin/riofsd --key /etc/rio/keys -- $export"
 }
 
+test_the_service_waits_for_its_disk_and_keeps_it_busy() {
+	local conf=/etc/rio/riofsd.conf
+
+	cp "$conf" "$conf.kept"
+	cp /etc/fstab /etc/fstab.kept
+	defer eval "mv $conf.kept $conf; mv /etc/fstab.kept /etc/fstab; systemctl daemon-reload
+		systemctl restart riofsd; umount /srv/disk"
+	mkdir /srv/disk
+	echo 'late /srv/disk tmpfs noauto,_netdev 0 0' >>/etc/fstab
+	echo "EXPORTS='$export /srv/disk'" >>"$conf"
+	systemctl daemon-reload
+	systemctl restart riofsd
+	assert_eq "$(findmnt -no SOURCE /srv/disk)" late
+	assert_fails busy umount /srv/disk
+	assert_match "$(systemctl show -P Before riofsd)" mnt-data.mount
+}
+
 test_the_readme_gives_the_manuals_commands() {
 	assert_ge "$(wc -l </root/readme-commands)" 5 "the number of commands"
 	assert_eq "$(grep -vxFf /root/commands /root/readme-commands || true)" '' "what is not run"

@@ -4,13 +4,13 @@
  *
  * Each is reached through a private bind mount that is attached nowhere. It
  * has no submounts, ".." cannot leave it, and the kernel can tell whether a
- * file that was opened by its handle still lies below its root.
+ * file that was opened by its handle still lies below its root. The mount that
+ * it was cloned from is held too, or it could be unmounted while clients write.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <openssl/hmac.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -18,6 +18,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/mounts.h"
 #include "export.h"
 #include "log.h"
 #include "pool.h"
@@ -59,7 +60,8 @@ void path_tidy(char *path)
 	*out = '\0';
 }
 
-static const char *path_below(const char *top, const char *path)
+/* The rest of the tidy @path below @top ("" for @top itself), or NULL. */
+const char *path_below(const char *top, const char *path)
 {
 	size_t len = top[1] ? strlen(top) : 0;
 
@@ -68,7 +70,7 @@ static const char *path_below(const char *top, const char *path)
 	return path[len] ? path + len + 1 : path + len;
 }
 
-/* The rest of the tidy @path below @export ("" for the export itself), or NULL. */
+/* The same, below either name of @export. */
 const char *export_below(const struct export *export, const char *path)
 {
 	return path_below(export->path, path) ?: path_below(export->real_path, path);
@@ -113,30 +115,21 @@ bool export_contains(const struct export *export, int fd, const struct stat *st,
 	return file_is_below(export, fd, st);
 }
 
-static bool is_fs_root(const char *path)
+/* After a chroot(), the table may lack the mount that holds the root folder. */
+static int hold_mount(struct export *export)
 {
-	struct statx stx;
-	char *line = NULL;
-	bool root = false;
-	size_t size = 0;
-	FILE *mounts;
+	struct rio_mounts mounts;
+	struct rio_place place;
+	bool found;
 
-	if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &stx) ||
-	    !(stx.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-		return false;
-	mounts = fopen("/proc/self/mountinfo", "re");
-	if (!mounts)
-		return false;
-	/* A line starts "id parent major:minor root ". */
-	while (getline(&line, &size, mounts) > 0) {
-		const char *slash = strchr(line, '/');
-
-		if (strtoull(line, NULL, 10) == stx.stx_mnt_id)
-			root = slash && slash[1] == ' ';
-	}
-	free(line);
-	fclose(mounts);
-	return root;
+	export->held_fd = rio_place_open(export->real_path, O_DIRECTORY, &place);
+	if (export->held_fd < 0)
+		return export->held_fd;
+	found = rio_mounts_open_at(&mounts, place.mount_id);
+	export->whole_fs = found && place.is_mount_root && !strcmp(mounts.root, "/");
+	export->mount_point = strdup(found ? mounts.point : "/");
+	rio_mounts_close(&mounts);
+	return export->mount_point ? 0 : -ENOMEM;
 }
 
 static int name_export(struct export *export, const char *dir)
@@ -176,9 +169,12 @@ static int open_export(struct export *export)
 {
 	struct statfs fs;
 	struct stat st;
+	int err = hold_mount(export);
 
-	export->tree_fd = open_tree(AT_FDCWD, export->real_path,
-				    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	if (err)
+		return err;
+	export->tree_fd = open_tree(export->held_fd, "",
+				    AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	if (export->tree_fd < 0)
 		return -errno;
 	export->root_fd = openat(export->tree_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -186,7 +182,6 @@ static int open_export(struct export *export)
 		return -errno;
 
 	export->root.dev = st.st_dev;
-	export->whole_fs = is_fs_root(export->real_path);
 	export->max_size = max_file_size(export->root_fd);
 	export->in_memory = fs.f_type == TMPFS_MAGIC;
 	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||

@@ -24,6 +24,8 @@ struct fid {
 struct export {
 	char *path;		/* as given, made absolute */
 	char *real_path;	/* without symbolic links */
+	char *mount_point;	/* of the mount that it lies on */
+	int held_fd;		/* keeps that mount busy */
 	int tree_fd;		/* keeps the private mount attached */
 	int root_fd;
 	struct fid root;
@@ -63,6 +65,7 @@ int export_add(const char *dir);
 int exports_start(const unsigned char *secret, unsigned int threads);
 void exports_stop(void);
 struct export *export_by_id(uint32_t id);
+const char *path_below(const char *top, const char *path);
 const char *export_below(const struct export *export, const char *path);
 void path_tidy(char *path);
 bool export_contains(const struct export *export, int fd, const struct stat *st,

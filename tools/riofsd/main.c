@@ -14,6 +14,7 @@
 
 #include "common/address.h"
 #include "creds.h"
+#include "disks.h"
 #include "grace.h"
 #include "keys.h"
 #include "log.h"
@@ -193,7 +194,7 @@ static int start(void)
 			return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
-	    listen_everywhere())
+	    listen_everywhere() || disks_check(options.state_dir, options.port))
 		return -1;
 	warn_if_state_is_exported();
 

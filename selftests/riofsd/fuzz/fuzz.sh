@@ -10,7 +10,7 @@ top=$(realpath "$(dirname "$0")/../../..")
 folder=$(realpath -m "$1")
 
 build() {
-	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top/tools/common/escape.c")
+	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/{escape,mounts}.c)
 
 	for source in "$top"/tools/riofsd/*.c; do
 		[[ $source =~ /(main|options|keys)\.c$ ]] || sources+=("$source")

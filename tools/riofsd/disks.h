@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RIOFSD_DISKS_H
+#define RIOFSD_DISKS_H
+
+#include <stdint.h>
+
+int disks_check(const char *state_dir, uint16_t port);
+
+#endif
