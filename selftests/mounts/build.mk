@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Mounts: the client's own, and those that hold the server's exports.
 
-tests := identity.sh commands.sh exports.sh
+programs := list-inodes
+
+tests := identity.sh commands.sh exports.sh files.sh
 host-tests := generator.sh

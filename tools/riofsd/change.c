@@ -83,10 +83,11 @@ static struct rio_fs_time wire_time(const struct timespec *t)
 	return (struct rio_fs_time){ .sec = htole64(t->tv_sec), .nsec = htole32(t->tv_nsec) };
 }
 
-static void attr_encode(struct rio_fs_attr *attr, const struct stat *st, uint64_t change)
+static void attr_encode(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid,
+			uint64_t change)
 {
 	*attr = (struct rio_fs_attr){
-		.ino = htole64(st->st_ino),
+		.ino = htole64(fid_inode_number(fid, st->st_dev, st->st_ino)),
 		.size = htole64(st->st_size),
 		.blocks = htole64(st->st_blocks),
 		.change = htole64(change),
@@ -102,12 +103,11 @@ static void attr_encode(struct rio_fs_attr *attr, const struct stat *st, uint64_
 	};
 }
 
-/* @fid is needed for a regular file only. */
 void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid)
 {
 	int64_t ctime = to_ns(&st->st_ctim);
 
-	attr_encode(attr, st, S_ISREG(st->st_mode) ? change_of(fid, ctime) : mix64(ctime));
+	attr_encode(attr, st, fid, S_ISREG(st->st_mode) ? change_of(fid, ctime) : mix64(ctime));
 }
 
 /* @st is from just before the change. change_end() must follow. */
@@ -140,7 +140,7 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 
 	if (err)
 		return err;
-	attr_encode(&res->attr, &st, before + 1);
+	attr_encode(&res->attr, &st, &node->fid, before + 1);
 	res->before = htole64(before);
 	return 0;
 }

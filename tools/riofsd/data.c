@@ -76,7 +76,9 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 	err = change_end(op->node, op->fd, change(op), res);
 	if (err || !flags)
 		return err;
-	return sync_as_asked(op, le32toh(flags), failed_before);
+	err = sync_as_asked(op, le32toh(flags), failed_before);
+	desc_let_run(op->desc, &res->attr);
+	return err;
 }
 
 static int write_at(struct op *op)
@@ -120,6 +122,7 @@ int do_commit(struct op *op)
 
 	err = sync_as_asked(op, le32toh(op->req.args.io.flags), op->node->failed_syncs) ?:
 	      op_attr(op, &res->attr);
+	desc_let_run(op->desc, &res->attr);
 	res->before = res->attr.change;
 	res->verifier = htole64(write_verifier());
 	return err;

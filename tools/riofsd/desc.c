@@ -3,7 +3,12 @@
  * The descriptor cache. Clients may have far more files open than the server
  * has descriptors: the least recently used is closed, and opened again by its
  * handle when it is next needed.
+ *
+ * A file cannot be run on the server while we have it open for writing. So once
+ * the writing is over, that descriptor is exchanged for one that only reads. It
+ * is not just closed, as it may be all that keeps a removed file alive.
  */
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
@@ -148,6 +153,19 @@ static struct desc *evict_locked(void)
 	return dirty ? desc_uncache_locked(dirty->node) : NULL;
 }
 
+static void cache_locked(struct desc *desc)
+{
+	desc->node->desc = desc;
+	desc->refs++;
+	TAILQ_INSERT_TAIL(&lru, desc, lru_link);
+	nr_cached++;
+}
+
+static bool is_spare_locked(const struct desc *desc)
+{
+	return desc->rights & RIO_FS_OPEN_WRITE && !desc->node->writers;
+}
+
 /* Caches @desc if it improves on what the node has. The caller keeps its reference. */
 void desc_offer(struct desc *desc)
 {
@@ -155,20 +173,89 @@ void desc_offer(struct desc *desc)
 	struct node *node = desc->node;
 
 	pthread_mutex_lock(&node_lock);
-	if (!LIST_EMPTY(&node->opens) && (!node->desc || desc->rights & ~node->desc->rights)) {
+	if (!LIST_EMPTY(&node->opens) && !is_spare_locked(desc) &&
+	    (!node->desc || desc->rights & ~node->desc->rights)) {
 		old = desc_uncache_locked(node);
 		/* Two, to make up for pins and for times when all were in use. */
 		for (int i = 0; i < 2 && nr_cached + nr_pins >= max_cached; i++)
 			evicted[i] = evict_locked();
-		node->desc = desc;
-		desc->refs++;
-		TAILQ_INSERT_TAIL(&lru, desc, lru_link);
-		nr_cached++;
+		cache_locked(desc);
 	}
 	pthread_mutex_unlock(&node_lock);
 	desc_put(old);
 	desc_put(evicted[0]);
 	desc_put(evicted[1]);
+}
+
+/* If this fails, @old stays cached. It leaves the thread acting as the server. */
+static void exchange(struct desc *old, bool even_if_needed)
+{
+	struct desc *desc, *uncached = NULL;
+	struct node *node = old->node;
+	int fd;
+
+	fd = creds_become_server() ?: open(FD_PATH(old->fd), open_flags(RIO_FS_OPEN_READ));
+	desc = fd < 0 ? NULL : desc_new(node, old->export, fd, RIO_FS_OPEN_READ);
+	if (!desc)
+		return;
+	pthread_mutex_lock(&node_lock);
+	if (node->desc == old && (even_if_needed || is_spare_locked(old))) {
+		uncached = desc_uncache_locked(node);
+		cache_locked(desc);
+	}
+	pthread_mutex_unlock(&node_lock);
+	desc_put(uncached);
+	desc_put(desc);
+}
+
+/* The node's descriptor, with a reference, if it can write and no open needs that. */
+struct desc *desc_spare_locked(struct node *node)
+{
+	if (!node->desc || !is_spare_locked(node->desc))
+		return NULL;
+	node->desc->refs++;
+	return node->desc;
+}
+
+struct demotion {
+	struct job job;
+	struct desc *desc;
+};
+
+static void demote(struct job *job)
+{
+	struct demotion *demotion = container_of(job, struct demotion, job);
+
+	exchange(demotion->desc, false);
+	desc_put(demotion->desc);
+	free(demotion);
+}
+
+/* Takes over what desc_spare_locked() returned, and has a worker exchange it. */
+void desc_demote(struct desc *desc)
+{
+	struct demotion *demotion = desc ? malloc(sizeof(*demotion)) : NULL;
+
+	if (!demotion) {
+		desc_put(desc);
+		return;
+	}
+	*demotion = (struct demotion){
+		.job = { .run = demote, .key = fid_hash(&desc->node->fid) },
+		.desc = desc,
+	};
+	pool_submit(desc->export->pool, &demotion->job);
+}
+
+/*
+ * Call it after a sync. A client's opens of a file may share one open state, so
+ * the sync that a writer's close() makes can be the only sign of its end. A
+ * further write has to open the file again, which is why only programs qualify.
+ */
+void desc_let_run(struct desc *desc, const struct rio_fs_attr *attr)
+{
+	if (desc->rights & RIO_FS_OPEN_WRITE && le32toh(attr->mode) & (S_IXUSR | S_IXGRP | S_IXOTH))
+		exchange(desc, true);
 }
 
 /* A grant stands for a check made at open, so this opens as the server. */

@@ -34,6 +34,25 @@ static bool describe(struct op *op, const char *name, struct rio_fs_entry *entry
 	return !err;
 }
 
+/* A folder may be a subvolume, for which btrfs lists a number that is no inode's. */
+static uint64_t inode_number(const struct op *op, const struct dirent64 *d)
+{
+	uint64_t ino = fid_inode_number(&op->fid, op->st.st_dev, d->d_ino);
+	struct stat st;
+	struct fid fid;
+	int fd;
+
+	if (d->d_type != DT_DIR || !fid_has_subvolume(&op->fid))
+		return ino;
+	fd = openat(op->fd, d->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return ino;
+	if (!fstat(fd, &st) && !fid_of(op->export, fd, &fid))
+		ino = fid_inode_number(&fid, st.st_dev, st.st_ino);
+	close(fd);
+	return ino;
+}
+
 static size_t record_len(size_t name_len, bool has_entry)
 {
 	return sizeof(struct rio_fs_dirent) + (has_entry ? sizeof(struct rio_fs_entry) : 0) +
@@ -47,7 +66,6 @@ static bool append(struct listing *l, const struct dirent64 *d)
 	char *out = (char *)op->out + op->out_len;
 	size_t name_len = strlen(d->d_name), len;
 	struct rio_fs_dirent head = {
-		.ino = htole64(d->d_ino),
 		.cookie = htole64(d->d_off),
 		.name_len = htole16(name_len),
 		.type = d->d_type,
@@ -57,6 +75,7 @@ static bool append(struct listing *l, const struct dirent64 *d)
 	if (op->out_len + record_len(name_len, l->plus) > l->size)
 		return false;
 	head.has_entry = l->plus && describe(op, d->d_name, &entry);
+	head.ino = head.has_entry ? entry.attr.ino : htole64(inode_number(op, d));
 	len = record_len(name_len, head.has_entry);
 	head.rec_len = htole16(len);
 

@@ -76,6 +76,8 @@ const char *fd_name(struct fd_name *buf, unsigned int fd);
 int fid_of(const struct export *export, int fd, struct fid *fid);
 int fid_open(const struct export *export, const struct fid *fid, int flags);
 bool fid_equal(const struct fid *a, const struct fid *b);
+bool fid_has_subvolume(const struct fid *fid);
+uint64_t fid_inode_number(const struct fid *fid, dev_t dev, uint64_t ino);
 uint64_t fid_hash(const struct fid *fid);
 uint64_t mix64(uint64_t x);
 void handle_decode(struct handle *h, const struct rio_fs_handle *wire);

@@ -17,6 +17,11 @@
 
 _Static_assert(sizeof(struct handle) == sizeof(struct rio_fs_handle), "handle size");
 
+/* The kernel's FILEID_BTRFS_WITHOUT_PARENT: an inode, its subvolume, and a generation. */
+#define FID_BTRFS		0x4d
+#define FID_BTRFS_SUBVOLUME_AT	8
+#define SUBVOLUME_SHIFT		40
+
 union kernel_handle {
 	struct file_handle fh;
 	unsigned char room[sizeof(struct file_handle) + FID_MAX];
@@ -54,6 +59,28 @@ int fid_open(const struct export *export, const struct fid *fid, int flags)
 bool fid_equal(const struct fid *a, const struct fid *b)
 {
 	return !memcmp(a, b, sizeof(*a));
+}
+
+bool fid_has_subvolume(const struct fid *fid)
+{
+	return fid->type == FID_BTRFS;
+}
+
+/*
+ * The number that clients see for the inode @ino, which has the device @dev and
+ * lies in the same subvolume as @fid. Each subvolume numbers its inodes from the
+ * start, and has a device of its own to tell them apart. A mount has only one,
+ * so outside the export's own subvolume the high bits take that part. They come
+ * from the subvolume's id, since its device changes with each boot.
+ */
+uint64_t fid_inode_number(const struct fid *fid, dev_t dev, uint64_t ino)
+{
+	uint64_t subvolume;
+
+	if (dev == fid->dev || !fid_has_subvolume(fid))
+		return ino;
+	memcpy(&subvolume, fid->bytes + FID_BTRFS_SUBVOLUME_AT, sizeof(subvolume));
+	return ino ^ (subvolume << SUBVOLUME_SHIFT | subvolume >> (64 - SUBVOLUME_SHIFT));
 }
 
 /* A bijection that spreads every input bit over the result. */

@@ -159,10 +159,9 @@ static int victim_hold(struct op *op, int dir, const char *name, struct victim *
 	if (v->fd < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
 
-	err = sys(fstat(v->fd, &v->st));
+	err = sys(fstat(v->fd, &v->st)) ?: fid_of(op->export, v->fd, &v->fid);
 	if (!err && S_ISREG(v->st.st_mode)) {
 		err = on_worker() || is_small(&v->st) ? 0 : NEED_WORKER;
-		err = err ?: fid_of(op->export, v->fd, &v->fid);
 		if (!err && v->st.st_nlink == 1)
 			err = file_can_pin(&v->fid);
 	}
@@ -215,7 +214,9 @@ static int rename_into(struct op *op, int new_dir)
 
 int do_rename(struct op *op)
 {
+	struct handle h;
 	struct stat st;
+	struct fid fid;
 	int new_dir = op_open_other(op, &op->req.args.rename.new_dir, &st);
 	int err;
 
@@ -225,6 +226,8 @@ int do_rename(struct op *op)
 	close(new_dir);
 	if (err)
 		return err;
-	attr_fill(&op->res.rename.new_dir, &st, NULL);
+	handle_decode(&h, &op->req.args.rename.new_dir);
+	handle_fid(op->export, &h, &fid);
+	attr_fill(&op->res.rename.new_dir, &st, &fid);
 	return op_attr(op, &op->res.rename.old_dir);
 }

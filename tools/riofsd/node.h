@@ -28,6 +28,7 @@ struct node {
 	unsigned int changing;	/* our own changes in progress */
 
 	LIST_HEAD(, open) opens;
+	unsigned int writers;	/* those of @opens that have had a grant to write */
 	struct desc *desc;	/* only while it is open */
 	struct desc *pin;	/* only while it is open and has no name */
 
@@ -75,6 +76,9 @@ void desc_offer(struct desc *desc);
 int desc_get(struct node *node, const struct export *export, unsigned int rights,
 	     struct desc **out);
 void desc_put(struct desc *desc);
+struct desc *desc_spare_locked(struct node *node);
+void desc_demote(struct desc *desc);
+void desc_let_run(struct desc *desc, const struct rio_fs_attr *attr);
 struct desc *desc_uncache_locked(struct node *node);
 void descs_count_pin_locked(int delta);
 bool descs_can_pin_locked(void);

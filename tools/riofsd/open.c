@@ -50,6 +50,18 @@ static struct handle *verified(struct open *open, const struct handle *grant)
 	return &open->verified[!!(grant->rights & RIO_FS_OPEN_WRITE)];
 }
 
+static bool writes(const struct open *open)
+{
+	return open->verified[1].rights;
+}
+
+static void note_grant(struct open *open, const struct handle *grant)
+{
+	if (grant->rights & RIO_FS_OPEN_WRITE && !writes(open))
+		open->node->writers++;
+	*verified(open, grant) = *grant;
+}
+
 static int admit(const struct client *client, const struct open *open, const struct fid *fid)
 {
 	if (open)
@@ -106,7 +118,7 @@ int open_add(struct client *client, uint64_t id, struct node *node, const struct
 	if (!err) {
 		open = open ?: insert(client, id, node);
 		if (open)
-			*verified(open, grant) = *grant;
+			note_grant(open, grant);
 		else
 			err = -ENOMEM;
 	}
@@ -154,7 +166,7 @@ int open_use(struct client *client, uint64_t id, const struct export *export,
 /* Called with node_lock held, and releases it. */
 static void remove_and_unlock(struct open *open)
 {
-	struct desc *desc = NULL, *pin = NULL;
+	struct desc *desc = NULL, *pin = NULL, *spare = NULL;
 	struct node *node = open->node;
 
 	LIST_REMOVE(open, hash_link);
@@ -162,16 +174,20 @@ static void remove_and_unlock(struct open *open)
 	LIST_REMOVE(open, node_link);
 	open->client->nr_opens--;
 	open->client->nr_pins -= !!node->pin;
+	node->writers -= writes(open);
 	if (LIST_EMPTY(&node->opens)) {
 		desc = desc_uncache_locked(node);
 		pin = node->pin;
 		node->pin = NULL;
 		descs_count_pin_locked(pin ? -1 : 0);
+	} else if (writes(open)) {
+		spare = desc_spare_locked(node);
 	}
 	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);
 
 	free(open);
+	desc_demote(spare);
 	desc_put(desc);
 	desc_put(pin);
 }
