@@ -106,9 +106,12 @@ void rs_conn_fence(struct rs_conn *conn)
 
 static void leave_recvq(struct rs_conn *conn)
 {
+	unsigned int unpolled;
+
 	/* Some providers drop a queue pair's completions when it is destroyed. */
 	while (rs_rx_poll(conn) > 0)
 		;
+	unpolled = conn->poll_failed ? conn->recv.cq->cqe : 0;
 	if (conn->id->qp)
 		rdma_destroy_qp(conn->id);
 	while (rs_rx_poll(conn) > 0)
@@ -118,7 +121,7 @@ static void leave_recvq(struct rs_conn *conn)
 	rs_window_resize(conn, -conn->window);
 	if (conn->recvq->srq)
 		conn->srv->count.shared_connections--;
-	rs_recvq_leave(conn->recvq);
+	rs_recvq_leave(conn->recvq, unpolled);
 }
 
 static void conn_free(struct rs_conn *conn)

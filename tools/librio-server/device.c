@@ -117,7 +117,7 @@ static void handle_async_event(struct rs_device *dev, const struct ibv_async_eve
 		break;
 	case IBV_EVENT_SRQ_ERR:
 		rs_for_each(conn, &dev->srv->conns, link)
-			if (conn->recvq == event->element.srq->srq_context)
+			if (conn->recvq && conn->recvq->srq == event->element.srq)
 				rs_conn_fail(conn, "%s", text);
 		break;
 	case IBV_EVENT_DEVICE_FATAL:

@@ -278,15 +278,21 @@ struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted)
 	return shared_new(dev);
 }
 
-/* The user's queue pair is destroyed, and its promises are taken off. */
-void rs_recvq_leave(struct rs_recvq *q)
+/*
+ * The user's queue pair is destroyed, and its promises are taken off. Up to @unpolled
+ * receives went with a completion queue that could not be read.
+ */
+void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled)
 {
 	struct rs_slab *slab;
 
 	if (--q->users) {
+		/* Doubts beyond the queue's capacity would fail all of its users. */
+		if (unpolled && !make_room(q, unpolled + 1))
+			unpolled = 0;
 		q->era++;
 		q->suspects = q->posted;
-		q->doubtful = MIN(q->doubtful + 1, q->suspects);
+		q->doubtful = MIN(q->doubtful + 1 + unpolled, q->suspects);
 		rs_recvq_fill(q);
 		return;
 	}

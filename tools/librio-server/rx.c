@@ -127,6 +127,7 @@ int rs_rx_poll(struct rs_conn *conn)
 	int count = ibv_poll_cq(conn->recv.cq, RS_BATCH, wcs);
 	int err;
 
+	conn->poll_failed = count < 0;
 	if (count < 0)
 		rs_conn_fail(conn, "cannot poll for receives");
 	if (count <= 0)

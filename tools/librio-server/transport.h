@@ -124,6 +124,7 @@ struct rs_conn {
 	uint64_t deadline;		/* of any state but RS_CONN_OPEN */
 	bool proven;			/* its handshake has succeeded */
 	bool receives_over;		/* the device takes no more for it */
+	bool poll_failed;		/* its receives may never be seen to complete */
 	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rio_rpc_transcript transcript;
 	struct rio_terms asked;
@@ -194,7 +195,7 @@ int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf);
 /* recvq.c */
 struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsigned int depth);
 struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted);
-void rs_recvq_leave(struct rs_recvq *q);
+void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled);
 int rs_recvq_promise(struct rs_recvq *q, unsigned int count);
 int rs_recvq_fill(struct rs_recvq *q);
 void rs_recvq_consumed(struct rs_recvq *q, struct rs_rx *rx);
