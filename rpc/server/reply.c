@@ -25,6 +25,10 @@ static void rio_srv_send_reply(struct rio_srv_lane *lane, u64 xid, struct rio_sr
 	if (rules->seq == rio_xid_seq(xid))
 		reply->flags = (rules->ran ? RIO_RPC_REPLY_F_RAN : 0) |
 			       (rules->state == RIO_SLOT_CACHED ? RIO_RPC_REPLY_F_CACHED : 0);
+	if (le16_to_cpu(reply->error) == RIO_RPC_E_RESOURCES && !rules->ran)
+		rio_links_warn(lane->session->server->links,
+			       "refused a call of %pISpc: out of memory, or its service cannot start the session",
+			       &rio_link_info(lane->link)->peer);
 	msg->header[0] = (struct kvec) { reply, sizeof(*reply) };
 	msg->ends = &regions->advert;
 	if (regions->offer.len) {

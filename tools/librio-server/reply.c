@@ -8,6 +8,10 @@ static struct rs_tx *send_reply(struct rs_conn *conn, uint64_t xid, struct rs_re
 {
 	struct rs_tx *tx;
 
+	if (error == RIO_RPC_E_RESOURCES && !(flags & RIO_RPC_REPLY_F_RAN))
+		rs_log(conn->srv, LOG_WARNING,
+		       "refused a call of %s: out of memory, or its service cannot start the session",
+		       conn->peer);
 	if (regions->offer.len)
 		rs_tx_ack(conn, &regions->advert);
 	tx = rs_tx_message(conn, RIO_RPC_REPLY, sizeof(struct rio_rpc_reply_header));
