@@ -119,7 +119,7 @@ static void rio_cm_event(struct rio_conn *conn, struct rdma_cm_event *event)
 		rio_conn_enter(conn, RIO_CONN_ROUTED);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (conn->state == RIO_CONN_CONNECTING)
+		if (conn->state == RIO_CONN_CONNECTING && !rio_hook_misses_established())
 			rio_cm_established(conn, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_REJECTED:

@@ -238,12 +238,16 @@ void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* hooks.c */
 #ifdef CONFIG_RIO_TEST_HOOKS
+bool rio_hook_mapping_fails(void);
+bool rio_hook_misses_established(void);
 bool rio_hook_hold(struct rio_tx *tx);
 void rio_hook_add(struct rio_conn *conn);
 void rio_hook_remove(struct rio_conn *conn);
 void rio_hooks_init(void);
 void rio_hooks_exit(void);
 #else
+static inline bool rio_hook_mapping_fails(void) { return false; }
+static inline bool rio_hook_misses_established(void) { return false; }
 static inline bool rio_hook_hold(struct rio_tx *tx) { return false; }
 static inline void rio_hook_add(struct rio_conn *conn) {}
 static inline void rio_hook_remove(struct rio_conn *conn) {}

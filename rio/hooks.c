@@ -9,6 +9,10 @@
  * break_connections	1 fails every open connection
  * fail_step		N makes the Nth allocation or verb from now fail, and
  *			counts down to 0
+ * fail_mappings	N makes the client's next N mappings of pages fail, and
+ *			counts down to 0
+ * miss_established	N makes the client miss the connection manager's next N
+ *			ESTABLISHED events, and counts down to 0
  * pause_server		1 stops a server's pollers at their next frame
  */
 #include <linux/debugfs.h>
@@ -20,12 +24,24 @@ static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's
 static LIST_HEAD(rio_hook_conns);
 static struct dentry *rio_hook_dir;
 static atomic_t rio_hook_steps;
+static atomic_t rio_hook_mappings;
+static atomic_t rio_hook_events;
 static bool rio_hook_holding;
 static bool rio_hook_paused;
 
 bool rio_hook_step_fails(void)
 {
 	return atomic_dec_if_positive(&rio_hook_steps) == 0;
+}
+
+bool rio_hook_mapping_fails(void)
+{
+	return atomic_dec_if_positive(&rio_hook_mappings) >= 0;
+}
+
+bool rio_hook_misses_established(void)
+{
+	return atomic_dec_if_positive(&rio_hook_events) >= 0;
 }
 
 void rio_hook_pause_server(void)
@@ -136,6 +152,8 @@ void __init rio_hooks_init(void)
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);
 	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
 	debugfs_create_atomic_t("fail_step", 0600, rio_hook_dir, &rio_hook_steps);
+	debugfs_create_atomic_t("fail_mappings", 0600, rio_hook_dir, &rio_hook_mappings);
+	debugfs_create_atomic_t("miss_established", 0600, rio_hook_dir, &rio_hook_events);
 	debugfs_create_bool("pause_server", 0600, rio_hook_dir, &rio_hook_paused);
 }
 

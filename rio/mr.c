@@ -66,7 +66,7 @@ static int rio_mr_map(struct rio_conn *conn, struct rio_mr *mr, const struct rio
 	struct ib_device *device = conn->id->device;
 	int mapped;
 
-	mapped = ib_dma_map_sg(device, mr->sg, nents, dir);
+	mapped = rio_hook_mapping_fails() ? 0 : ib_dma_map_sg(device, mr->sg, nents, dir);
 	if (!mapped)
 		return -ENOMEM;
 	if (rio_step(ib_map_mr_sg(mr->ibmr, mr->sg, mapped, NULL, PAGE_SIZE)) != mapped) {
