@@ -31,6 +31,15 @@ test_running_out_of_anything_ends_cleanly() {
 	passes limits 8 -T idle_peers_fall_silent
 }
 
+test_its_queues_back_every_grant_and_outlast_a_disconnect() {
+	passes queues 5 -f grants -f queues
+}
+
+test_a_client_may_speak_before_the_connection_is_established() {
+	[[ $RIO_PROVIDER != siw ]] || skip "on iWARP the accept is the last step"
+	passes early 3 -f early_client
+}
+
 test_calls_run_once_while_connections_break() {
 	passes recovery 3 -t call_that_still_runs_after_the_break_is_awaited \
 		-t each_call_runs_once_while_connections_break_under_load \

@@ -307,25 +307,28 @@ static unsigned int reason_of(const struct rdma_cm_event *event)
 	return peer_get(wire, 6, 2);
 }
 
-struct peer *peer_connect(const char *host, unsigned int port, const struct peer_terms *terms,
-			  unsigned int *reason)
+static void send_request(struct peer *p, const char *host, unsigned int port,
+			 const struct peer_terms *terms)
 {
-	struct peer *p = new_peer();
 	struct rdma_conn_param param = {
 		.private_data = p->request,
 		.private_data_len = PEER_CONNECT_SIZE,
 		.responder_resources = 16,
 		.retry_count = 7,
 	};
-	struct rdma_cm_event *event;
 
 	find_route(p->verbs, host, port);
 	p->granted = put_terms(p->request, terms, &p->theirs);
 	peer_create_queues(p, p->granted + SPARE_RECEIVES);
 	peer_must(!rdma_connect(p->verbs->id, &param), "rdma_connect");
+}
 
-	event = next_event(p->verbs->events, "an accept or a reject");
-	if (event->event != RDMA_CM_EVENT_ESTABLISHED) {
+static struct peer *await_answer(struct peer *p, enum rdma_cm_event_type accepted,
+				 unsigned int *reason)
+{
+	struct rdma_cm_event *event = next_event(p->verbs->events, "an accept or a reject");
+
+	if (event->event != accepted) {
 		if (!reason)
 			peer_fail("the server rejected us with reason %u", reason_of(event));
 		*reason = reason_of(event);
@@ -335,7 +338,62 @@ struct peer *peer_connect(const char *host, unsigned int port, const struct peer
 	}
 	take_terms(p, p->accept, &event->param.conn);
 	rdma_ack_cm_event(event);
-	p->verbs->established = true;
 	LIST_INSERT_HEAD(&peer_all, p->verbs, node);
 	return p;
+}
+
+struct peer *peer_connect(const char *host, unsigned int port, const struct peer_terms *terms,
+			  unsigned int *reason)
+{
+	struct peer *p = new_peer();
+
+	send_request(p, host, port, terms);
+	return await_answer(p, RDMA_CM_EVENT_ESTABLISHED, reason);
+}
+
+struct peer *peer_connect_sharing(const char *host, unsigned int port)
+{
+	struct peer *p = new_peer();
+
+	p->verbs->wants_srq = true;
+	send_request(p, host, port, NULL);
+	return await_answer(p, RDMA_CM_EVENT_ESTABLISHED, NULL);
+}
+
+static void move_qp(struct rdma_cm_id *id, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = { .qp_state = state };
+	int mask;
+
+	peer_must(!rdma_init_qp_attr(id, &attr, &mask), "rdma_init_qp_attr");
+	peer_must(!ibv_modify_qp(id->qp, &attr, mask), "ibv_modify_qp");
+}
+
+/* librdmacm leaves the last step to its caller if it sees no queue pair on the id. */
+struct peer *peer_connect_halfway(const char *host, unsigned int port)
+{
+	struct peer *p = new_peer();
+	struct rdma_cm_id *id;
+	struct ibv_qp *qp;
+
+	send_request(p, host, port, NULL);
+	id = p->verbs->id;
+	qp = id->qp;
+	id->qp = NULL;
+	await_answer(p, RDMA_CM_EVENT_CONNECT_RESPONSE, NULL);
+	id->qp = qp;
+	move_qp(id, IBV_QPS_INIT);
+	move_qp(id, IBV_QPS_RTR);
+	move_qp(id, IBV_QPS_RTS);
+	return p;
+}
+
+void peer_establish(struct peer *p)
+{
+	struct rdma_cm_id *id = p->verbs->id;
+	struct ibv_qp *qp = id->qp;
+
+	id->qp = NULL;
+	peer_must(!rdma_establish(id), "rdma_establish");
+	id->qp = qp;
 }

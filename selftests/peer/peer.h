@@ -214,6 +214,11 @@ void peer_reject(struct peer_listener *listener, enum peer_refusal reason);
 /* A reject gives NULL and its reason. Without @reason it fails the test. */
 struct peer *peer_connect(const char *host, unsigned int port, const struct peer_terms *terms,
 			  unsigned int *reason);
+/* The other side gets no ESTABLISHED until peer_establish(). iWARP has no such step. */
+struct peer *peer_connect_halfway(const char *host, unsigned int port);
+void peer_establish(struct peer *p);
+/* Its receives are in a shared queue, which raises its low-water event at the first frame. */
+struct peer *peer_connect_sharing(const char *host, unsigned int port);
 void peer_close(struct peer *p);
 void peer_close_all(void);
 /* Waits until the other side has closed the connection, and frees @p. */

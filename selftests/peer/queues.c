@@ -19,7 +19,10 @@ static void post_receive(struct peer_verbs *v, uint64_t index)
 	struct ibv_recv_wr wr = { .wr_id = index, .sg_list = &sge, .num_sge = 1 }, *bad;
 
 	/* This fails only once the connection has, which the test finds out itself. */
-	ibv_post_recv(v->id->qp, &wr, &bad);
+	if (v->srq)
+		ibv_post_srq_recv(v->srq, &wr, &bad);
+	else
+		ibv_post_recv(v->id->qp, &wr, &bad);
 }
 
 static void create_buffers(struct peer *p, unsigned int receives)
@@ -36,6 +39,19 @@ static void create_buffers(struct peer *p, unsigned int receives)
 	/* On iWARP the sink of a READ needs the right to be written remotely. */
 	v->mr = ibv_reg_mr(v->pd, p->data, size, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 	peer_must(v->mr, "ibv_reg_mr");
+}
+
+static struct ibv_srq *create_srq(struct peer_verbs *v, unsigned int receives)
+{
+	struct ibv_srq_init_attr init = {
+		.attr = { .max_wr = 2 * receives, .max_sge = 1 },
+	};
+	struct ibv_srq *srq = ibv_create_srq(v->pd, &init);
+
+	peer_must(srq, "ibv_create_srq");
+	init.attr.srq_limit = receives;
+	peer_must(!ibv_modify_srq(srq, &init.attr, IBV_SRQ_LIMIT), "ibv_modify_srq");
+	return srq;
 }
 
 void peer_create_queues(struct peer *p, unsigned int receives)
@@ -57,6 +73,8 @@ void peer_create_queues(struct peer *p, unsigned int receives)
 	peer_must(v->cq, "ibv_create_cq");
 	ibv_req_notify_cq(v->cq, 0);
 
+	v->srq = v->wants_srq ? create_srq(v, receives) : NULL;
+	attr.srq = v->srq;
 	attr.send_cq = v->cq;
 	attr.recv_cq = v->cq;
 	peer_must(!rdma_create_qp(v->id, v->pd, &attr), "rdma_create_qp");
@@ -79,6 +97,8 @@ void peer_destroy_queues(struct peer *p)
 		free(memory);
 	}
 	rdma_destroy_qp(v->id);
+	if (v->srq)
+		ibv_destroy_srq(v->srq);
 	ibv_dereg_mr(v->mr);
 	munmap(p->data, size);
 	ibv_destroy_cq(v->cq);

@@ -33,12 +33,14 @@ struct peer_verbs {
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
+	struct ibv_srq *srq;
 	struct ibv_mr *mr;		/* the data, the send buffer and the receives */
 	uint8_t *send_buffer;
 	uint8_t *receives;
 	struct peer_exposed exposed[PEER_EXPOSED_MAX];
 	unsigned int nr_exposed;
 
+	bool wants_srq;
 	bool established;
 	bool sending;
 	enum ibv_wc_status send_status;

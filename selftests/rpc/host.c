@@ -14,12 +14,25 @@ bool host_is_in_kernel(void)
 	return getenv("RIO_KERNEL_SERVER");
 }
 
-void host_start(struct rio_server_config config, const uint8_t *key)
+int host_try_start(struct rio_server_config config, const uint8_t *key)
 {
+	int err;
+
 	ops = host_is_in_kernel() ? &host_kernel : &host_library;
 	host_port = rig_port();
 	config.keepalive_ms = config.keepalive_ms ?: NEVER_MS;
-	ops->start(&config, key);
+	err = ops->start(&config, key);
+	if (err)
+		ops = NULL;
+	return err;
+}
+
+void host_start(struct rio_server_config config, const uint8_t *key)
+{
+	int err = host_try_start(config, key);
+
+	if (err)
+		peer_fail("the server does not start: %s", strerror(-err));
 }
 
 void host_finish(void)
@@ -34,6 +47,7 @@ void host_finish(void)
 	PEER_WAIT(host_counter("requests") == host_counter("cached_replies"),
 		  "the server to hold no request but cached replies");
 	ops->stop();
+	ops = NULL;
 }
 
 void host_set_keys(const uint8_t *first, const uint8_t *second)
@@ -77,9 +91,14 @@ void host_wait_counter(const char *name, uint64_t value)
 		  name, value, host_counter(name));
 }
 
+bool host_has_logged(const char *text)
+{
+	return ops->has_logged(text);
+}
+
 void host_expect_log(const char *text)
 {
-	PEER_WAIT(ops->has_logged(text), "the server to log '%s'", text);
+	PEER_WAIT(host_has_logged(text), "the server to log '%s'", text);
 }
 
 struct link *host_dial(struct rio_config config)

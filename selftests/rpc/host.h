@@ -11,8 +11,11 @@
 
 #include "rig.h"
 
-/* Its procedure 1 is an ECHO whose status is the number of that run. */
-enum { HOST_SERVICE = 256 };
+/*
+ * Its procedure 1 is an ECHO whose status is the number of that run. HOST_RESULTS answers
+ * with as many bytes of results as the call has room for a payload, up to PEER_INLINE_MAX.
+ */
+enum { HOST_SERVICE = 256, HOST_RESULTS = 0 };
 
 extern uint16_t host_port;
 
@@ -21,6 +24,8 @@ extern uint16_t host_port;
 bool host_is_in_kernel(void);
 /* @key may be NULL. */
 void host_start(struct rio_server_config config, const uint8_t *key);
+/* Return: 0, or a negative errno, and then there is no server. */
+int host_try_start(struct rio_server_config config, const uint8_t *key);
 /* Checks that the clients have left nothing behind, and destroys the server. */
 void host_finish(void);
 /* The same keys keep the same names. @second may be NULL. */
@@ -36,10 +41,13 @@ bool host_is_drained(void);
 /* One of the server's, or the service's "runs", "held" or "interrupts". */
 uint64_t host_counter(const char *name);
 void host_wait_counter(const char *name, uint64_t value);
+bool host_has_logged(const char *text);
 void host_expect_log(const char *text);
 
 /* For the library alone. */
 void host_listen(uint16_t port);
+/* Set while the process is inside the library. */
+extern bool host_is_running;
 
 /* A session of the module with this server: just opened, or connected. */
 struct link *host_dial(struct rio_config config);

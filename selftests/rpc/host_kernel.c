@@ -28,14 +28,16 @@ static void unload(void)
 		peer_fail("rio_ktestd cannot be unloaded: %s", strerror(errno));
 }
 
-static void start(struct rio_server_config *c, const uint8_t *key)
+static int start(struct rio_server_config *c, const uint8_t *key)
 {
 	/* The case before may have failed half way. */
 	unload();
 	run("modprobe rio_ktestd port=%u depth=%u slots=%u lease_ms=%u keepalive_ms=%u "
-	    "handshake_ms=%u stall_ms=%u max_handshakes=%u %s%s",
+	    "handshake_ms=%u stall_ms=%u max_handshakes=%u no_shared_receives=%d %s%s",
 	    host_port, c->depth, c->slots, c->lease_ms, c->keepalive_ms, c->handshake_ms,
-	    c->stall_ms, c->max_handshakes, key ? "keys=" : "", key ? hex(key, NULL) : "");
+	    c->stall_ms, c->max_handshakes, c->no_shared_receives, key ? "keys=" : "",
+	    key ? hex(key, NULL) : "");
+	return 0;
 }
 
 static void stop(void)

@@ -7,8 +7,9 @@
 
 #include "host_ops.h"
 
-enum { HELD_MAX = 64 };
+enum { HELD_MAX = 256 };
 
+bool host_is_running;
 static struct rio_server *server;
 static struct rio_request *held[HELD_MAX];
 static unsigned int nr_held, runs, interrupts;
@@ -26,8 +27,13 @@ static void take_line(void *arg, int priority, const char *line)
 
 static void answer(struct rio_request *req)
 {
+	static const uint8_t zeros[PEER_INLINE_MAX];
 	size_t len = MIN(req->payload_len, req->reply_max);
 
+	if (req->procedure == HOST_RESULTS) {
+		rio_request_reply(req, 0, zeros, MIN(req->reply_max, sizeof(zeros)), 0);
+		return;
+	}
 	if (len)
 		memcpy(req->reply, req->payload, len);
 	rio_request_reply(req, *(uint32_t *)req->scratch, req->args, req->args_len, len);
@@ -60,8 +66,11 @@ static void must(int err, const char *what)
 
 static void process(void)
 {
-	int ret = rio_server_process(server);
+	int ret;
 
+	host_is_running = true;
+	ret = rio_server_process(server);
+	host_is_running = false;
 	must(ret, "rio_server_process");
 	drained = ret;
 }
@@ -76,17 +85,31 @@ void host_listen(uint16_t port)
 	must(rio_server_listen(server, NULL, port), "rio_server_listen");
 }
 
-static void set_keys(const uint8_t *first, const uint8_t *second)
+static int try_keys(const uint8_t *first, const uint8_t *second)
 {
 	struct rio_server_key keys[] = { { .name = "first" }, { .name = "second" } };
 
 	memcpy(keys[0].secret, first, PEER_KEY_SIZE);
 	if (second)
 		memcpy(keys[1].secret, second, PEER_KEY_SIZE);
-	must(rio_server_set_keys(server, keys, second ? 2 : 1), "rio_server_set_keys");
+	return rio_server_set_keys(server, keys, second ? 2 : 1);
 }
 
-static void start(struct rio_server_config *config, const uint8_t *key)
+static void set_keys(const uint8_t *first, const uint8_t *second)
+{
+	must(try_keys(first, second), "rio_server_set_keys");
+}
+
+static void stop(void)
+{
+	peer_watch(-1, process);
+	host_is_running = true;
+	rio_server_destroy(server);
+	host_is_running = false;
+	server = NULL;
+}
+
+static int start(struct rio_server_config *config, const uint8_t *key)
 {
 	const struct rio_service service = {
 		.id = HOST_SERVICE,
@@ -96,21 +119,25 @@ static void start(struct rio_server_config *config, const uint8_t *key)
 		.handle = handle,
 		.cancel = cancel,
 	};
+	int err;
 
+	runs = 0;
+	logged[0] = '\0';
 	config->size = sizeof(*config);
 	config->no_auth = !key;
 	config->log = take_line;
-	must(rio_server_create(config, &server), "rio_server_create");
-	must(rio_server_add_service(server, &service), "rio_server_add_service");
-	if (key)
-		set_keys(key, NULL);
-	host_listen(host_port);
-	set_paused(false);
-}
-
-static void stop(void)
-{
-	rio_server_destroy(server);
+	host_is_running = true;
+	err = rio_server_create(config, &server);
+	err = err ?: rio_server_add_service(server, &service);
+	if (!err && key)
+		err = try_keys(key, NULL);
+	err = err ?: rio_server_listen(server, NULL, host_port);
+	host_is_running = false;
+	if (err)
+		stop();
+	else
+		set_paused(false);
+	return err;
 }
 
 static void hold(bool on)

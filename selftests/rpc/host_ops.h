@@ -6,7 +6,7 @@
 #include "host.h"
 
 struct host_ops {
-	void (*start)(struct rio_server_config *config, const uint8_t *key);
+	int (*start)(struct rio_server_config *config, const uint8_t *key);
 	void (*stop)(void);
 	void (*set_keys)(const uint8_t *first, const uint8_t *second);
 	void (*hold)(bool on);

@@ -180,6 +180,21 @@ static bool open_and_call(const uint8_t *secret)
 	return worked;
 }
 
+/* This comes first, since the failures that follow use up the log's rate limit. */
+static void expect_refusal_in_the_log(void)
+{
+	struct peer_lane lane = {};
+	struct peer *p = host_open(&lane, TERMS());
+
+	/* Afterwards the server has no step left to take for the handshake. */
+	peer_sync(p);
+	set_hook("fail_step", 1);
+	peer_send(p, host_call(peer_xid(0, 1), 0, 0));
+	host_expect_reply(p, peer_xid(0, 1), E_RESOURCES);
+	host_expect_log("refused a call of");
+	peer_close(p);
+}
+
 TEST_F(limits, each_allocation_and_verb_fails_in_turn)
 {
 	/* A key would add the same steps again, for each receive of the server's surety. */
@@ -187,6 +202,8 @@ TEST_F(limits, each_allocation_and_verb_fails_in_turn)
 	unsigned int step = 0, worked = 0;
 
 	host_start(SERVER(), secret);
+	if (host_is_in_kernel())
+		expect_refusal_in_the_log();
 	do {
 		set_hook("fail_step", ++step);
 		worked += open_and_call(secret);

@@ -193,6 +193,27 @@ TEST_F(recovery, call_that_keeps_breaking_connections_fails_and_others_go_on)
 	link_expect_working(l);
 }
 
+TEST_F(recovery, call_that_cannot_be_mapped_fails_and_others_go_on)
+{
+	enum { FAILURES = 1000 };
+	struct job *unmappable, *innocent;
+	struct link *l;
+
+	host_start(SERVER(), NULL);
+	l = host_link(DEFAULTS);
+	set_hook("fail_mappings", FAILURES);
+	unmappable = job_start(l, LARGE, 0);
+	innocent = job_start(l, SMALL, SMALL);
+	job_expect_error(unmappable, ECONNABORTED, RIO_MAY_HAVE_RUN);
+	job_expect_echo(innocent);
+	ASSERT_EQ(FAILURES - 8, read_hook("fail_mappings"));
+	ASSERT_TRUE(kernel_logged("cannot map a payload"));
+	ASSERT_EQ(1, host_counter("runs"));
+
+	set_hook("fail_mappings", 0);
+	job_expect_echo(job_start(l, LARGE, LARGE));
+}
+
 TEST_F(recovery, drain_holds_new_calls_back_and_loses_none)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
