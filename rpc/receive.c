@@ -48,7 +48,10 @@ static void rio_take_reply(struct rio_rpc_slot *slot, const struct rio_frame_inf
 		return;
 	}
 	/* A caller that gave up keeps its own reason. */
-	call->error = call->error ?: rio_rpc_errno(error);
+	if (error == RIO_RPC_E_RESOURCES && reply->needed)
+		call->error = call->error ?: -EOVERFLOW;
+	else
+		call->error = call->error ?: rio_rpc_errno(error);
 	if (reply->flags & RIO_RPC_REPLY_F_RAN || error == RIO_RPC_E_STALE || call->repeated)
 		call->outcome = RIO_RPC_MAY_HAVE_RUN;
 	else

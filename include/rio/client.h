@@ -160,7 +160,8 @@ enum rio_rpc_outcome {
  *	lost the session; -ESHUTDOWN if the session ended; -ECONNABORTED if the
  *	call kept breaking connections; -EMSGSIZE; -EPFNOSUPPORT,
  *	-EPROTONOSUPPORT or -EOPNOTSUPP for no such service, version or
- *	procedure; -ENOBUFS, -EBADMSG, -EACCES or -EREMOTEIO from the server
+ *	procedure; -ENOBUFS, -EBADMSG, -EACCES or -EREMOTEIO from the server;
+ *	-EOVERFLOW if the service gave more than RIO_RPC_ARGS_MAX bytes of results
  * @outcome: whether the call ran
  * @status: the service's own
  * @results_len: bytes of results; with -EMSGSIZE, those needed

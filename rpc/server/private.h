@@ -154,6 +154,7 @@ struct rio_srv_answer {
 	u32 status;
 	u32 reply_len;
 	u32 results_len;
+	u32 overlong;		/* the length of results that no reply can carry */
 	u8 results[RIO_RPC_ARGS_MAX];
 };
 

@@ -55,6 +55,7 @@ void rio_srv_send_answer(struct rio_srv_request *req, struct rio_srv_regions *re
 	struct rio_rpc_reply_header reply = {
 		.error = cpu_to_le16(answer->error),
 		.status = cpu_to_le32(answer->status),
+		.needed = cpu_to_le32(answer->overlong),
 	};
 	struct rio_link_msg msg = { .header[1] = { answer->results, answer->results_len } };
 

@@ -65,6 +65,14 @@ static void rio_srv_request_cache(struct rio_srv_request *req)
 	}
 }
 
+static void rio_srv_log_overlong(const struct rio_srv_request *req)
+{
+	rio_links_warn(req->lane->session->server->links,
+		       "failed a call of %pISpc: service %u version %u procedure %u gave %u bytes of results, and the most is %u",
+		       &req->pub.caller->peer, req->service->id, req->service->version,
+		       req->pub.procedure, req->answer.overlong, RIO_RPC_ARGS_MAX);
+}
+
 /* The call has its answer, or has not started and never will. */
 void rio_srv_request_finish(struct rio_srv_request *req)
 {
@@ -76,6 +84,8 @@ void rio_srv_request_finish(struct rio_srv_request *req)
 	list_del(&req->queue_node);
 	if (req->state == RIO_REQUEST_RUNNING)
 		rio_stat_dec(server_running);
+	if (req->answer.overlong)
+		rio_srv_log_overlong(req);
 	if (verdict == RIO_SLOT_REPLY)
 		rio_srv_send_answer(req, &req->regions);
 	else if (verdict == RIO_SLOT_REPLY_CANCELLED)
@@ -259,7 +269,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_fail);
  * @req: not to be used afterwards, and nor are its pages to be changed
  * @status: the service's own
  * @results: copied
- * @results_len: up to RIO_RPC_ARGS_MAX; more fails the call as "past a limit"
+ * @results_len: up to RIO_RPC_ARGS_MAX; more is logged, and the caller gets -EOVERFLOW
  * @reply_len: bytes at the start of @req->reply. If that has too little room, the
  *	caller learns the length instead.
  *
@@ -271,6 +281,7 @@ void rio_rpc_reply(struct rio_rpc_request *req, u32 status, const void *results,
 	struct rio_srv_request *own = container_of(req, struct rio_srv_request, pub);
 
 	if (results_len > RIO_RPC_ARGS_MAX) {
+		own->answer.overlong = results_len;
 		rio_rpc_fail(req, RIO_RPC_E_RESOURCES);
 		return;
 	}

@@ -4,7 +4,8 @@
  *
  * Procedure 1 of its service returns the arguments and the payload, with the
  * number of that run as its status. While "hold" is set such calls wait, even
- * when they are cancelled, and clearing it answers them.
+ * when they are cancelled, and clearing it answers them. Procedure 0 answers
+ * with as many bytes of results as the call has room for a payload, up to a page.
  */
 #include <linux/highmem.h>
 #include <linux/inet.h>
@@ -58,6 +59,11 @@ static void ktestd_answer(struct ktestd_call *call)
 	struct rio_rpc_request *req = call->req;
 	unsigned int i;
 
+	if (!req->procedure) {
+		rio_rpc_reply(req, 0, page_address(ZERO_PAGE(0)),
+			      min_t(u32, req->reply.len, PAGE_SIZE), 0);
+		return;
+	}
 	for (i = 0; i < min(req->payload.nr, req->reply.nr); i++)
 		copy_highpage(req->reply.vec[i].bv_page, req->payload.vec[i].bv_page);
 	rio_rpc_reply(req, call->run, req->args, req->args_len,

@@ -28,7 +28,7 @@ test_a_bad_frame_closes_one_connection() {
 }
 
 test_running_out_of_anything_ends_cleanly() {
-	passes limits 8 -T idle_peers_fall_silent
+	passes limits 10 -T idle_peers_fall_silent
 }
 
 test_its_queues_back_every_grant_and_outlast_a_disconnect() {

@@ -93,6 +93,53 @@ TEST_F(limits, reply_larger_than_its_buffer_fails_alone_with_the_length_needed)
 	ASSERT_EQ(0, counter("fences"));
 }
 
+static struct job *start_results(struct link *l, size_t len)
+{
+	static uint8_t room[RIO_RPC_ARGS_MAX];
+	struct job *j = job_new(l, 0, len);
+
+	j->call.procedure = HOST_RESULTS;
+	j->call.results = room;
+	j->call.results_max = sizeof(room);
+	return job_submit(j);
+}
+
+TEST_F(limits, results_that_are_too_long_fail_alone_and_both_sides_say_why)
+{
+	struct link *l = start(SERVER(), DEFAULTS);
+	struct job *longest = start_results(l, 384), *too_long = start_results(l, 385);
+
+	job_expect_error(longest, 0, RIO_RAN);
+	ASSERT_EQ(384, longest->call.results_len);
+	job_expect_error(too_long, EOVERFLOW, RIO_MAY_HAVE_RUN);
+	ASSERT_NE(NULL, strstr(rio_strerror(too_long->call.error), "results are longer than"));
+	host_expect_log("service 256 version 1 procedure 0 gave 385 bytes of results");
+	job_expect_echo(job_start(l, LARGE, LARGE));
+	ASSERT_EQ(0, counter("fences"));
+}
+
+/* A client that does not read the length still sees an error that it knows. */
+TEST_F(limits, results_that_are_too_long_give_their_length_in_the_cached_reply_too)
+{
+	struct peer_frame call = host_call(peer_xid(0, 1), 0, SMALL), reply;
+	struct peer_lane lane = {};
+
+	host_start(SERVER(), NULL);
+	peer_put(call.header, 2, 2, HOST_RESULTS);
+	for (int i = 0; i < 2; i++) {
+		struct peer *p = host_open(&lane, TERMS());
+
+		peer_send(p, call);
+		reply = peer_expect(p, M_REPLY);
+		ASSERT_EQ(E_RESOURCES, error_of(&reply));
+		ASSERT_EQ(REPLY_RAN | REPLY_CACHED, reply.header[1]);
+		ASSERT_EQ(SMALL, peer_get(reply.header, 16, 4));
+		ASSERT_EQ(24, reply.header_len);
+		peer_close(p);
+	}
+	ASSERT_EQ(1, host_counter("runs"));
+}
+
 TEST_F(limits, unknown_service_version_and_procedure_each_have_their_error)
 {
 	struct link *l = start(SERVER(), DEFAULTS);

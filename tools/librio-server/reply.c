@@ -36,6 +36,16 @@ void rs_send_error(struct rs_lane *lane, uint64_t xid, struct rs_regions *region
 	send_reply(lane->conn, xid, regions, error, ran ? RIO_RPC_REPLY_F_RAN : 0);
 }
 
+void rs_log_overlong(const struct rs_request *req)
+{
+	const struct rio_server_session *session = req->pub.session;
+
+	rs_log(session->srv, LOG_WARNING,
+	       "failed a call of %s: service %u version %u procedure %u gave %u bytes of results, and the most is %u",
+	       session->peer, req->service->id, req->service->version, req->pub.procedure,
+	       req->answer.overlong, RIO_RPC_ARGS_MAX);
+}
+
 /* @regions are those of the newest transmission, which may have less room than the first. */
 void rs_send_answer(struct rs_request *req, struct rs_regions *regions, bool cached)
 {
@@ -52,9 +62,8 @@ void rs_send_answer(struct rs_request *req, struct rs_regions *regions, bool cac
 	tx->header.reply.status = __cpu_to_le32(answer->status);
 	memcpy(tx->header_bytes + tx->frame.header_len, answer->results, answer->results_len);
 	tx->frame.header_len += answer->results_len;
-	if (too_big) {
-		tx->header.reply.needed = __cpu_to_le32(answer->reply_len);
-	} else if (answer->reply_len) {
+	tx->header.reply.needed = __cpu_to_le32(too_big ? answer->reply_len : answer->overlong);
+	if (!too_big && answer->reply_len) {
 		tx->frame.payload_len = answer->reply_len;
 		if (answer->reply_len > RIO_INLINE_MAX)
 			tx->frame.flags |= RIO_FRAME_F_WRITTEN;

@@ -263,6 +263,8 @@ static void finish_answered(struct rs_request *req)
 {
 	struct rio_server_session *session = req->pub.session;
 
+	if (req->answer.overlong)
+		rs_log_overlong(req);
 	session->srv->count.running--;
 	if (!--session->nr_running && session->ending)
 		rs_list_append(&session->srv->roomy, &session->roomy_link);
@@ -316,6 +318,7 @@ void rio_request_reply(struct rio_request *request, uint32_t status, const void 
 	struct rs_request *req = rs_entry(request, struct rs_request, pub);
 
 	if (results_len > sizeof(req->answer.results)) {
+		req->answer.overlong = MIN(results_len, UINT32_MAX);
 		rio_request_fail(request, RIO_RPC_E_RESOURCES);
 		return;
 	}

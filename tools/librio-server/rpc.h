@@ -54,6 +54,7 @@ struct rs_answer {
 	uint32_t status;
 	uint32_t reply_len;
 	uint32_t results_len;
+	uint32_t overlong;		/* the length of results that no reply can carry */
 	char results[RIO_RPC_ARGS_MAX];
 };
 
@@ -97,6 +98,7 @@ void rs_session_tick(struct rio_server_session *session);
 void rs_session_charge(struct rio_server_session *session, struct rs_buf *buf);
 
 /* reply.c */
+void rs_log_overlong(const struct rs_request *req);
 void rs_send_answer(struct rs_request *req, struct rs_regions *regions, bool cached);
 void rs_send_error(struct rs_lane *lane, uint64_t xid, struct rs_regions *regions,
 		   enum rio_rpc_error error, bool ran);

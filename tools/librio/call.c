@@ -161,6 +161,7 @@ const char *rio_strerror(int error)
 		[EPROTONOSUPPORT] = "the server has no such version of the service",
 		[EOPNOTSUPP] = "the service has no such procedure",
 		[ENOBUFS] = "the server is past one of its limits",
+		[EOVERFLOW] = "the service's results are longer than the 384 bytes that a reply can carry",
 		[EBADMSG] = "the service cannot parse the call",
 		[EACCES] = "the key does not allow the call",
 		[EREMOTEIO] = "the server could not take the call",

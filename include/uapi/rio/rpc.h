@@ -189,7 +189,8 @@ enum rio_rpc_error {
  * @error: an enum rio_rpc_error. Unless RIO_RPC_OK, there is no payload.
  * @status: the service's own
  * @xid: the call's
- * @needed: with RIO_RPC_E_TOO_BIG, the length of the payload
+ * @needed: with RIO_RPC_E_TOO_BIG, the length of the payload. With
+ *	RIO_RPC_E_RESOURCES, 0 or the length of results that no reply can carry.
  * @reserved: zero
  *
  * A reply goes only to a connection on which its CALL or CANCEL arrived, and
