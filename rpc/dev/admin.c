@@ -34,13 +34,13 @@ int rio_admin_describe(struct rio_rpc_session *rpc, struct rio_session_info *to)
 }
 
 static int rio_list_copy_arg(struct rio_dev_list *list, struct rio_dev_list __user *uarg,
-			     size_t entry_size)
+			     size_t first_entry_size)
 {
-	int err = rio_file_copy_arg(list, sizeof(*list), uarg, 0);
+	int err = rio_arg_from_user(list, sizeof(*list), uarg, RIO_DEV_LIST_SIZE_VER0, 0);
 
 	if (err)
 		return err;
-	return list->entry_size < entry_size || list->entry_size > PAGE_SIZE ? -EINVAL : 0;
+	return rio_size_valid(list->entry_size, first_entry_size) ? 0 : -EINVAL;
 }
 
 static int rio_list_store(const struct rio_dev_list *list, u32 index, const void *entry,
@@ -48,9 +48,7 @@ static int rio_list_store(const struct rio_dev_list *list, u32 index, const void
 {
 	void __user *to = u64_to_user_ptr(list->entries + (u64)index * list->entry_size);
 
-	if (copy_to_user(to, entry, size) || clear_user(to + size, list->entry_size - size))
-		return -EFAULT;
-	return 0;
+	return rio_sized_to_user(to, list->entry_size, entry, size);
 }
 
 int rio_admin_counters(struct rio_dev_list __user *uarg)
@@ -59,7 +57,7 @@ int rio_admin_counters(struct rio_dev_list __user *uarg)
 	u32 i;
 	int err;
 
-	err = rio_list_copy_arg(&list, uarg, sizeof(struct rio_counter));
+	err = rio_list_copy_arg(&list, uarg, RIO_COUNTER_SIZE_VER0);
 	if (!err && list.id)
 		err = -EINVAL;
 	for (i = 0; !err && i < min_t(u32, list.count, RIO_NR_STATS); i++) {
@@ -98,7 +96,7 @@ int rio_admin_next(struct rio_session_info __user *uarg)
 	struct rio_session_info arg;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_SESSION_INFO_SIZE_VER0, 0);
 	if (err)
 		return err;
 	rpc = rio_admin_find(arg.id, false);
@@ -106,9 +104,7 @@ int rio_admin_next(struct rio_session_info __user *uarg)
 		return PTR_ERR(rpc);
 	err = rio_admin_describe(rpc, &arg);
 	rio_rpc_session_put(rpc);
-	if (!err && copy_to_user(uarg, &arg, sizeof(arg)))
-		err = -EFAULT;
-	return err;
+	return err ?: rio_arg_to_user(uarg, &arg, sizeof(arg));
 }
 
 static int rio_admin_store_call(const struct rio_dev_list *list, u32 index,
@@ -137,7 +133,7 @@ int rio_admin_calls(struct rio_dev_list __user *uarg)
 	u32 i, room, count;
 	int err;
 
-	err = rio_list_copy_arg(&list, uarg, sizeof(struct rio_call_info));
+	err = rio_list_copy_arg(&list, uarg, RIO_CALL_INFO_SIZE_VER0);
 	if (err)
 		return err;
 	rpc = rio_admin_find(list.id, true);

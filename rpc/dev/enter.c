@@ -42,10 +42,8 @@ static int rio_enter_submit(struct rio_file *file, struct rio_dev_enter *arg)
 static int rio_enter_store(struct rio_dev_enter *arg, const struct rio_dev_event *event)
 {
 	void __user *to = u64_to_user_ptr(arg->events + (u64)arg->reaped * arg->event_size);
-	size_t excess = arg->event_size - sizeof(*event);
 
-	if (copy_to_user(to, event, sizeof(*event)) ||
-	    (excess && clear_user(to + sizeof(*event), excess)))
+	if (rio_sized_to_user(to, arg->event_size, event, sizeof(*event)))
 		return -EFAULT;
 	arg->reaped++;
 	return 0;
@@ -149,22 +147,17 @@ static int rio_enter_reap(struct rio_file *file, struct rio_dev_enter *arg, bool
 	}
 }
 
-static bool rio_entry_size_ok(u32 count, u32 size, size_t known)
-{
-	return !count || (size >= known && size <= PAGE_SIZE);
-}
-
 int rio_file_enter(struct rio_file *file, struct rio_dev_enter __user *uarg, bool may_wait)
 {
 	struct rio_dev_enter arg;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_ENTER_SIZE_VER0, 0);
 	if (err)
 		return err;
 	if (arg.reserved || arg.min_events > arg.max_events ||
-	    !rio_entry_size_ok(arg.nr_requests, arg.request_size, sizeof(struct rio_dev_request)) ||
-	    !rio_entry_size_ok(arg.max_events, arg.event_size, sizeof(struct rio_dev_event)))
+	    (arg.nr_requests && !rio_size_valid(arg.request_size, RIO_DEV_REQUEST_SIZE_VER0)) ||
+	    (arg.max_events && !rio_size_valid(arg.event_size, RIO_DEV_EVENT_SIZE_VER0)))
 		return -EINVAL;
 
 	arg.submitted = 0;

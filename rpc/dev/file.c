@@ -10,30 +10,6 @@
 
 #include "private.h"
 
-/* How every ioctl's argument starts. */
-struct rio_arg_head {
-	u32 size;
-	u32 flags;
-};
-
-int rio_file_copy_arg(void *to, size_t size, const void __user *from, u32 known_flags)
-{
-	const struct rio_arg_head *head = to;
-	u32 user_size;
-	int err;
-
-	if (get_user(user_size, (const u32 __user *)from))
-		return -EFAULT;
-	if (user_size < size)
-		return -EINVAL;
-	if (user_size > PAGE_SIZE)
-		return -E2BIG;
-	err = copy_struct_from_user(to, size, from, user_size);
-	if (err)
-		return err;
-	return head->flags & ~known_flags ? -EINVAL : 0;
-}
-
 /* Counts one more of something, in one of @file's counters, if @limit allows. */
 bool rio_file_charge(struct rio_file *file, u32 *count, u32 limit)
 {
@@ -59,7 +35,7 @@ static int rio_file_setup(struct rio_file *file, struct rio_dev_setup __user *ua
 	struct rio_dev_setup arg;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_SETUP_SIZE_VER0, 0);
 	if (err)
 		return err;
 	if (arg.reserved || !arg.depth || arg.depth > RIO_DEV_DEPTH_MAX)
@@ -78,7 +54,7 @@ static int rio_file_act_on(struct rio_file *file, unsigned int cmd, void __user 
 	struct rio_dev_target target;
 	int err;
 
-	err = rio_file_copy_arg(&target, sizeof(target), uarg, 0);
+	err = rio_arg_from_user(&target, sizeof(target), uarg, RIO_DEV_TARGET_SIZE_VER0, 0);
 	if (err)
 		return err;
 
@@ -125,6 +101,8 @@ static long rio_file_ioctl(struct file *filp, unsigned int cmd, unsigned long ar
 		return rio_file_enter(file, uarg, !(filp->f_flags & O_NONBLOCK));
 	case RIO_DEV_CALL:
 		return rio_file_call_blocking(file, uarg);
+	case RIO_DEV_SIZED_CALL:
+		return rio_file_call_blocking_sized(file, uarg);
 	case RIO_DEV_SETUP:
 		return rio_file_setup(file, uarg);
 	case RIO_DEV_REGISTER:

@@ -130,7 +130,7 @@ int rio_file_buffer_register(struct rio_file *file, struct rio_dev_register __us
 	struct rio_dev_range range;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_REGISTER_SIZE_VER0, 0);
 	if (err)
 		return err;
 	if (!arg.len || arg.len > RIO_DEV_BUFFER_SIZE_MAX)

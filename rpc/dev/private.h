@@ -11,6 +11,7 @@
 #include <linux/xarray.h>
 #include <rio/client.h>
 #include <rio/dev.h>
+#include <rio/sized.h>
 
 /**
  * struct rio_file - one open of /dev/rio. It outlives its sessions and calls.
@@ -145,7 +146,6 @@ struct rio_file_call {
 };
 
 /* file.c */
-int rio_file_copy_arg(void *to, size_t size, const void __user *from, u32 known_flags);
 bool rio_file_charge(struct rio_file *file, u32 *count, u32 limit);
 void rio_file_uncharge(struct rio_file *file, u32 *count);
 
@@ -178,6 +178,7 @@ void rio_file_make_room(struct rio_file *file);
 
 /* blocking.c */
 int rio_file_call_blocking(struct rio_file *file, struct rio_dev_call __user *uarg);
+int rio_file_call_blocking_sized(struct rio_file *file, struct rio_dev_sized_call __user *uarg);
 
 /* enter.c */
 __poll_t rio_file_readiness(struct rio_file *file);

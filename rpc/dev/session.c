@@ -207,7 +207,7 @@ int rio_file_session_open(struct rio_file *file, struct rio_dev_open __user *uar
 
 	if (!opening)
 		return -ENOMEM;
-	err = rio_file_copy_arg(&opening->arg, sizeof(opening->arg), uarg,
+	err = rio_arg_from_user(&opening->arg, sizeof(opening->arg), uarg, RIO_DEV_OPEN_SIZE_VER0,
 				RIO_DEV_OPEN_NO_AUTH | RIO_DEV_OPEN_NO_WAIT);
 	if (!err)
 		err = rio_config_import(&opening->config, &opening->arg);
@@ -270,7 +270,7 @@ int rio_file_session_away(struct rio_file *file, struct rio_dev_away __user *uar
 	struct rio_dev_away arg;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_AWAY_SIZE_VER0, 0);
 	if (err)
 		return err;
 	session = rio_file_session_get(file, arg.session);
@@ -287,7 +287,7 @@ int rio_file_session_query(struct rio_file *file, struct rio_session_info __user
 	struct rio_session_info arg;
 	int err;
 
-	err = rio_file_copy_arg(&arg, sizeof(arg), uarg, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_SESSION_INFO_SIZE_VER0, 0);
 	if (err)
 		return err;
 	session = rio_file_session_get(file, arg.id);
@@ -295,7 +295,5 @@ int rio_file_session_query(struct rio_file *file, struct rio_session_info __user
 		return -EBADF;
 	err = rio_admin_describe(session->rpc, &arg);
 	rio_file_session_put(session);
-	if (!err && copy_to_user(uarg, &arg, sizeof(arg)))
-		err = -EFAULT;
-	return err;
+	return err ?: rio_arg_to_user(uarg, &arg, sizeof(arg));
 }

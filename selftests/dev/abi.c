@@ -32,6 +32,7 @@ TEST(the_structures_keep_their_sizes)
 	EXPECT_EQ(48, sizeof(struct rio_dev_event));
 	EXPECT_EQ(64, sizeof(struct rio_dev_enter));
 	EXPECT_EQ(136, sizeof(struct rio_dev_call));
+	EXPECT_EQ(32, sizeof(struct rio_dev_sized_call));
 	EXPECT_EQ(64, sizeof(struct rio_counter));
 	EXPECT_EQ(80, sizeof(struct rio_call_info));
 	EXPECT_EQ(32, sizeof(struct rio_dev_list));

@@ -7,7 +7,7 @@
 
 #include <rio/dev.h>
 
-#define NR_SAMPLES 15
+#define NR_SAMPLES 16
 
 union argument {
 	struct {
@@ -17,6 +17,7 @@ union argument {
 	struct rio_dev_setup setup;
 	struct rio_dev_enter enter;
 	struct rio_dev_call call;
+	struct rio_dev_sized_call sized_call;
 	struct rio_dev_target target;
 	struct rio_dev_register buffer;
 	struct rio_dev_open open;

@@ -2,7 +2,11 @@
 /* Creating, configuring and destroying a server. */
 #include <stdlib.h>
 
+#include "common/sized.h"
 #include "rpc.h"
+
+#define CONFIG_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_server_config, receive_memory)
+#define SERVICE_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_sized_service, service)
 
 static void fill_defaults(struct rio_server_config *c)
 {
@@ -37,15 +41,17 @@ static bool config_is_valid(struct rio_server *srv)
 
 int rio_server_create(const struct rio_server_config *config, struct rio_server **server)
 {
+	struct rio_server_config known;
 	struct rio_server *srv;
 	int err;
 
-	if (config->size != sizeof(*config))
-		return -EINVAL;
+	err = rio_sized_in(&known, sizeof(known), config, config->size, CONFIG_SIZE_VER0);
+	if (err)
+		return err;
 	srv = calloc(1, sizeof(*srv));
 	if (!srv)
 		return -ENOMEM;
-	srv->config = *config;
+	srv->config = known;
 	fill_defaults(&srv->config);
 	srv->services[srv->nr_services++] = rs_diag_service;
 	rs_list_init(&srv->listeners);
@@ -111,6 +117,14 @@ int rio_server_add_service(struct rio_server *srv, const struct rio_service *ser
 	srv->services[srv->nr_services++] = *service;
 	srv->scratch_size = MAX(srv->scratch_size, service->request_size);
 	return 0;
+}
+
+int rio_server_add_service_sized(struct rio_server *srv, const struct rio_sized_service *service)
+{
+	struct rio_sized_service known;
+	int err = rio_sized_in(&known, sizeof(known), service, service->size, SERVICE_SIZE_VER0);
+
+	return err ?: rio_server_add_service(srv, &known.service);
 }
 
 const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)

@@ -32,7 +32,7 @@ static int fetch(struct rio *rio, unsigned long request, uint64_t id, size_t ent
 int rio_counters(struct rio *rio, struct rio_counter **counters)
 {
 	void *entries;
-	int ret = fetch(rio, RIO_DEV_COUNTERS, 0, sizeof(**counters), &entries);
+	int ret = fetch(rio, RIO_DEV_COUNTERS, 0, RIO_COUNTER_SIZE_VER0, &entries);
 
 	*counters = entries;
 	return ret;
@@ -41,7 +41,7 @@ int rio_counters(struct rio *rio, struct rio_counter **counters)
 int rio_admin_calls(struct rio *rio, uint64_t id, struct rio_call_info **calls)
 {
 	void *entries;
-	int ret = fetch(rio, RIO_DEV_ADMIN_CALLS, id, sizeof(**calls), &entries);
+	int ret = fetch(rio, RIO_DEV_ADMIN_CALLS, id, RIO_CALL_INFO_SIZE_VER0, &entries);
 
 	*calls = entries;
 	return ret;
@@ -49,8 +49,12 @@ int rio_admin_calls(struct rio *rio, uint64_t id, struct rio_call_info **calls)
 
 int rio_admin_next(struct rio *rio, uint64_t id, struct rio_session_info *info)
 {
-	*info = (struct rio_session_info){ .size = sizeof(*info), .id = id };
-	return rio_ioctl(rio, RIO_DEV_ADMIN_NEXT, info);
+	return rio_describe(rio, RIO_DEV_ADMIN_NEXT, id, info, RIO_SESSION_INFO_SIZE_VER0);
+}
+
+int rio_admin_next_sized(struct rio *rio, uint64_t id, struct rio_session_info *info, size_t size)
+{
+	return rio_describe(rio, RIO_DEV_ADMIN_NEXT, id, info, size);
 }
 
 int rio_admin_abort(struct rio *rio, uint64_t id)

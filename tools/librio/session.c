@@ -213,8 +213,13 @@ int rio_session_abort(struct rio *rio, int session)
 
 int rio_session_query(struct rio *rio, int session, struct rio_session_info *info)
 {
-	*info = (struct rio_session_info){ .size = sizeof(*info), .id = session };
-	return rio_ioctl(rio, RIO_DEV_SESSION_QUERY, info);
+	return rio_describe(rio, RIO_DEV_SESSION_QUERY, session, info, RIO_SESSION_INFO_SIZE_VER0);
+}
+
+int rio_session_query_sized(struct rio *rio, int session, struct rio_session_info *info,
+			    size_t size)
+{
+	return rio_describe(rio, RIO_DEV_SESSION_QUERY, session, info, size);
 }
 
 int rio_session_set_away_timeout(struct rio *rio, int session, uint32_t ms)

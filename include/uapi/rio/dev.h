@@ -6,10 +6,12 @@
  * exactly when it has room for another call. Closing it cancels its calls, and
  * returns once no server can reach their memory.
  *
- * Every ioctl's argument starts with its own size. The kernel takes a longer
- * one if the excess is zero, and gives E2BIG otherwise. A short one, an unknown
- * flag or a reserved field that is not zero gives EINVAL. The layouts are the
- * same for 32-bit and 64-bit programs. Errors in structures are negative errnos.
+ * Every ioctl's argument starts with its own size, and the kernel touches no more
+ * than that. It takes any size from the structure's _SIZE_VER0 to a page: members
+ * that the program lacks count as zero, and those that the kernel lacks must be
+ * zero, or it gives E2BIG. A shorter size, an unknown flag or a reserved field that
+ * is not zero gives EINVAL. The layouts are the same for 32-bit and 64-bit
+ * programs. Errors in structures are negative errnos.
  */
 #ifndef _UAPI_RIO_DEV_H
 #define _UAPI_RIO_DEV_H
@@ -31,6 +33,22 @@
 #define RIO_DEV_LABEL_MAX	128		/* with the final NUL */
 #define RIO_DEV_REASON_MAX	192
 #define RIO_DEV_NAME_MAX	48
+
+/* Each structure's size in the first release that had it. */
+#define RIO_DEV_SETUP_SIZE_VER0		16
+#define RIO_DEV_OPEN_SIZE_VER0		696
+#define RIO_DEV_TARGET_SIZE_VER0	16
+#define RIO_DEV_AWAY_SIZE_VER0		16
+#define RIO_SESSION_INFO_SIZE_VER0	408
+#define RIO_DEV_REGISTER_SIZE_VER0	24
+#define RIO_DEV_REQUEST_SIZE_VER0	80
+#define RIO_DEV_EVENT_SIZE_VER0		48
+#define RIO_DEV_ENTER_SIZE_VER0		64
+#define RIO_DEV_CALL_SIZE_VER0		136
+#define RIO_DEV_SIZED_CALL_SIZE_VER0	32
+#define RIO_COUNTER_SIZE_VER0		64
+#define RIO_CALL_INFO_SIZE_VER0		80
+#define RIO_DEV_LIST_SIZE_VER0		32
 
 /* @depth: how many calls may be submitted and not yet reaped. */
 struct rio_dev_setup {
@@ -231,6 +249,9 @@ enum rio_outcome {
  * @status: the service's own
  * @results_len: bytes of results; with -EMSGSIZE, those needed
  * @reply_len: bytes of reply payload; with -EMSGSIZE, those needed
+ *
+ * This type never grows, since struct rio_dev_call holds it. More can follow it
+ * wherever the program gives an event_size, and the kernel zeroes what it lacks.
  */
 struct rio_dev_event {
 	__u64 cookie;
@@ -299,6 +320,26 @@ struct rio_dev_call {
 	struct rio_dev_request request;
 };
 
+/**
+ * struct rio_dev_sized_call - struct rio_dev_call, for an event of any size
+ * @size: of this structure
+ * @flags: RIO_DEV_CALL_*
+ * @request: address of the request
+ * @event: address of room for the event
+ * @request_size: bytes at @request
+ * @event_size: bytes at @event
+ *
+ * Release 0.1.0 lacks this ioctl, and gives ENOTTY.
+ */
+struct rio_dev_sized_call {
+	__u32 size;
+	__u32 flags;
+	__u64 request;
+	__u64 event;
+	__u32 request_size;
+	__u32 event_size;
+};
+
 #define RIO_COUNTER_GAUGE	(1U << 0)	/* counts what is in use */
 
 struct rio_counter {
@@ -341,6 +382,7 @@ struct rio_dev_list {
 #define RIO_DEV_CANCEL		_IO(RIO_DEV_IOCTL, 0x03)	/* rio_dev_target */
 #define RIO_DEV_REGISTER	_IO(RIO_DEV_IOCTL, 0x04)	/* rio_dev_register */
 #define RIO_DEV_UNREGISTER	_IO(RIO_DEV_IOCTL, 0x05)	/* rio_dev_target */
+#define RIO_DEV_SIZED_CALL	_IO(RIO_DEV_IOCTL, 0x06)	/* rio_dev_sized_call */
 
 /* These name a session by its handle. */
 #define RIO_DEV_SESSION_OPEN	_IO(RIO_DEV_IOCTL, 0x10)	/* rio_dev_open */

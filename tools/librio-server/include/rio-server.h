@@ -9,6 +9,9 @@
  *
  * Functions that return int give zero or a negative errno. Nothing here may be
  * given a request that has been answered.
+ *
+ * A structure that starts with its size can grow. Members that the program lacks
+ * count as zero. Those that the library lacks must be zero, or it gives -E2BIG.
  */
 #ifndef RIO_SERVER_H
 #define RIO_SERVER_H
@@ -89,7 +92,8 @@ struct rio_server_config {
  *	It is aligned to a page, and not cleared. NULL if @reply_max is zero.
  * @reply_max: room at @reply
  *
- * The library sets every field. Any thread may read them.
+ * The library sets every field. Any thread may read them. Later releases may add
+ * fields at the end.
  */
 struct rio_request {
 	struct rio_server_session *session;
@@ -140,6 +144,12 @@ struct rio_service {
 	void (*session_end)(void *arg, void *state);
 };
 
+/* struct rio_service never changes. Later releases add members to the end of this. */
+struct rio_sized_service {
+	size_t size;
+	struct rio_service service;
+};
+
 struct rio_server_key {
 	const char *name;
 	uint8_t secret[RIO_RPC_KEY_SIZE];
@@ -156,6 +166,10 @@ void rio_server_destroy(struct rio_server *server);
 
 /* Copies @service. All services come before the first rio_server_listen(). */
 int rio_server_add_service(struct rio_server *server, const struct rio_service *service);
+
+/* The same. Release 0.1.0 lacks this function. */
+int rio_server_add_service_sized(struct rio_server *server,
+				 const struct rio_sized_service *service);
 
 /*
  * Replaces the keys with a copy of @keys. A session ends unless its key is

@@ -4,6 +4,11 @@
  *
  * Functions return a negative errno on failure. The library starts no thread,
  * and every function but rio_close() may run in many threads at once.
+ *
+ * The functions whose names end in _sized take structures that can grow, and touch
+ * no more of them than the size that they are given. Members that the program lacks
+ * count as zero. Those that the library lacks must be zero, or it gives -E2BIG.
+ * Release 0.1.0 has none of these functions.
  */
 #ifndef LIBRIO_H
 #define LIBRIO_H
@@ -60,7 +65,11 @@ int rio_session_open(struct rio *rio, const struct rio_config *config, struct ri
 int rio_session_close(struct rio *rio, int session);
 /* Ends it for every user, backing files too: calls fail with -ESHUTDOWN. */
 int rio_session_abort(struct rio *rio, int session);
+/* Sets the first RIO_SESSION_INFO_SIZE_VER0 bytes of @info. */
 int rio_session_query(struct rio *rio, int session, struct rio_session_info *info);
+/* Sets @size bytes. What the module does not know is zero. */
+int rio_session_query_sized(struct rio *rio, int session, struct rio_session_info *info,
+			    size_t size);
 int rio_session_set_away_timeout(struct rio *rio, int session, uint32_t ms);
 
 /* For rio_call(): go on waiting after any signal handler. */
@@ -146,6 +155,42 @@ int rio_cancel(struct rio *rio, struct rio_call *call);
 /* Describes the error of a call. */
 const char *rio_strerror(int error);
 
+/*
+ * struct rio_call, rio_event and rio_batch never change. Later releases add members
+ * to the end of these three instead. An event and rio_cancel() name a sized call by
+ * the address of its @call.
+ */
+struct rio_sized_call {
+	size_t size;			/* of this structure */
+	struct rio_call call;
+};
+
+struct rio_sized_event {
+	size_t size;			/* out: how much of it the library knows */
+	struct rio_event event;
+};
+
+struct rio_sized_batch {
+	size_t size;			/* of this structure */
+	struct rio_sized_call *const *calls;
+	struct rio_sized_event *events;
+	size_t event_size;		/* of each of @events */
+	unsigned int nr_calls;		/* this and the rest are as in struct rio_batch */
+	unsigned int max_events;
+	unsigned int min_events;
+	int timeout_ms;
+
+	unsigned int submitted;
+	unsigned int reaped;
+	int refusal;
+	unsigned int reserved;		/* zero */
+};
+
+/* As rio_call(). A structure that is refused for its size is left as it is. */
+int rio_call_sized(struct rio *rio, struct rio_sized_call *call);
+/* As rio_enter(). If any structure is refused for its size, nothing is done or set. */
+int rio_enter_sized(struct rio *rio, struct rio_sized_batch *batch);
+
 /* Pins memory once, for many calls. Returns a handle, which is positive. */
 int rio_buffer_register(struct rio *rio, void *addr, size_t len);
 int rio_buffer_unregister(struct rio *rio, int buffer);
@@ -155,6 +200,7 @@ int rio_counters(struct rio *rio, struct rio_counter **counters);
 int rio_admin_calls(struct rio *rio, uint64_t id, struct rio_call_info **calls);
 /* The session with the lowest id not below @id, or -ENOENT. Needs CAP_SYS_ADMIN. */
 int rio_admin_next(struct rio *rio, uint64_t id, struct rio_session_info *info);
+int rio_admin_next_sized(struct rio *rio, uint64_t id, struct rio_session_info *info, size_t size);
 int rio_admin_abort(struct rio *rio, uint64_t id);
 /* The label that a session opened with @text has: a long one ends in a hash. */
 void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text);
