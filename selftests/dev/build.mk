@@ -5,7 +5,7 @@ archives := libdevrig
 libdevrig-srcs := rig.c samples.c
 libdevrig-uses := librio libtestd
 
-tests := poll calls closing abi sizes memory nonsense rioctl.sh doctor.sh
+tests := poll calls closing abi sizes memory nonsense rioctl.sh doctor.sh manual.sh
 host-tests := values keyfiles arguments.sh
 $(foreach t,poll calls closing abi sizes memory nonsense,$(eval $t-uses := libdevrig))
 sizes-uses += librio-server
@@ -15,3 +15,12 @@ values-uses := librio-common
 keyfiles-uses := librio-common
 rioctl.sh-timeout := 240
 doctor.sh-timeout := 240
+
+# The first block of C on each library's page of the manual is a whole program.
+first-block := /^\.\. code-block:: c$$/ { inside = 1; next } inside && /^[^ ]/ { exit } inside
+all $(folder): $(addprefix $(selftests-bin)/manual-,librio librio-server)
+$(selftests-bin)/manual-%: $(top)/Documentation/%.rst $(out)/lib/%.a $$(call used-archives,$$*)
+	$(call show,CC,$<)
+	$(Q)mkdir -p $(@D) && awk '$(first-block)' $< | \
+		$(CC) $(base-cflags) -Wno-unused-parameter $(base-ldflags) -o $@ -x c - -x none \
+		$(out)/lib/$*.a $(call link-inputs,$*)
