@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 #include <rio/fuse.h>
+#include <rio/sized.h>
 
 #include "internal.h"
 
@@ -14,15 +15,8 @@
 			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE | \
 			 RIO_BACKING_SYNC_SETTLE)
 
-/* Every request starts with its size and its flags. */
-static int rio_request_in(void *req, size_t size, const void __user *arg, u32 known_flags)
-{
-	const u32 *head = req;
-
-	if (copy_from_user(req, arg, size))
-		return -EFAULT;
-	return head[0] != size || (head[1] & ~known_flags) ? -EINVAL : 0;
-}
+/* A request says its own size, so the one in its number does not count. */
+#define RIO_UNSIZED(cmd)	((cmd) & ~IOCSIZE_MASK)
 
 static bool rio_seen_valid(const struct rio_backing_seen *seen)
 {
@@ -69,7 +63,7 @@ static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, v
 	}
 
 	rio_inode_open(ri, req);
-	err = copy_to_user(arg, req, sizeof(*req)) ? -EFAULT : 0;
+	err = rio_arg_to_user(arg, req, sizeof(*req));
 	if (err)
 		rio_inode_release(ri);
 	if (file && err) {
@@ -87,7 +81,7 @@ static long rio_ioctl_open(struct rio_mount *mount, void __user *arg)
 	struct rio_inode *ri;
 	long ret;
 
-	ret = rio_request_in(&req, sizeof(req), arg, RIO_OPEN_FLAGS);
+	ret = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_OPEN_SIZE_VER0, RIO_OPEN_FLAGS);
 	if (ret)
 		return ret;
 	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen))
@@ -106,7 +100,7 @@ static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
 	struct rio_inode *ri;
 	int err;
 
-	err = rio_request_in(&req, sizeof(req), arg, 0);
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_FILE_SIZE_VER0, 0);
 	if (err)
 		return err;
 	ri = rio_inode_find(mount, &req.fh);
@@ -123,7 +117,7 @@ static long rio_ioctl_attr(struct rio_mount *mount, void __user *arg)
 	struct rio_inode *ri;
 	int err;
 
-	err = rio_request_in(&req, sizeof(req), arg, 0);
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_ATTR_SIZE_VER0, 0);
 	if (err)
 		return err;
 	if (!rio_seen_valid(&req.seen))
@@ -133,7 +127,7 @@ static long rio_ioctl_attr(struct rio_mount *mount, void __user *arg)
 		return -ENOENT;
 	rio_attr_merge(ri, &req.seen, false);
 	iput(&ri->vfs);
-	return copy_to_user(arg, &req, sizeof(req)) ? -EFAULT : 0;
+	return rio_arg_to_user(arg, &req, sizeof(req));
 }
 
 static int rio_sync_inode(struct rio_inode *ri, struct rio_backing_sync *req)
@@ -170,7 +164,7 @@ static long rio_ioctl_sync(struct rio_mount *mount, struct rio_backing_sync __us
 	struct rio_inode *ri;
 	int err;
 
-	err = rio_request_in(&req, sizeof(req), arg, RIO_SYNC_FLAGS);
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_SYNC_SIZE_VER0, RIO_SYNC_FLAGS);
 	if (err)
 		return err;
 	ri = rio_inode_find(mount, &req.file.fh);
@@ -188,7 +182,7 @@ static long rio_ioctl_call(struct rio_mount *mount, struct rio_backing_call __us
 	struct rio_wait w;
 	int err;
 
-	err = rio_request_in(&req, sizeof(req), arg, 0);
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_CALL_SIZE_VER0, 0);
 	if (err)
 		return err;
 	if (req.reserved)
@@ -212,18 +206,18 @@ static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long a
 	struct rio_mount *mount = file->private_data;
 	void __user *arg = (void __user *)address;
 
-	switch (cmd) {
-	case RIO_BACKING_OPEN:
+	switch (RIO_UNSIZED(cmd)) {
+	case RIO_UNSIZED(RIO_BACKING_OPEN):
 		return rio_ioctl_open(mount, arg);
-	case RIO_BACKING_RELEASE:
+	case RIO_UNSIZED(RIO_BACKING_RELEASE):
 		return rio_ioctl_release(mount, arg);
-	case RIO_BACKING_ATTR:
+	case RIO_UNSIZED(RIO_BACKING_ATTR):
 		return rio_ioctl_attr(mount, arg);
-	case RIO_BACKING_SYNC:
+	case RIO_UNSIZED(RIO_BACKING_SYNC):
 		return rio_ioctl_sync(mount, arg);
-	case RIO_BACKING_CALL:
+	case RIO_UNSIZED(RIO_BACKING_CALL):
 		return rio_ioctl_call(mount, arg);
-	case RIO_BACKING_ABORT:
+	case RIO_UNSIZED(RIO_BACKING_ABORT):
 		rio_rpc_session_abort(mount->session);
 		return 0;
 	default:
@@ -258,11 +252,11 @@ long rio_fuse_ioctl(struct rio_rpc_session *session, unsigned int cmd, void __us
 	struct rio_mount *mount;
 	int ret;
 
-	if (cmd != RIO_BACKING_MOUNT)
+	if (RIO_UNSIZED(cmd) != RIO_UNSIZED(RIO_BACKING_MOUNT))
 		return -ENOTTY;
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	ret = rio_request_in(&req, sizeof(req), arg, 0);
+	ret = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_MOUNT_SIZE_VER0, 0);
 	if (ret)
 		return ret;
 

@@ -4,11 +4,13 @@
  *
  * RIO_BACKING_MOUNT on /dev/rio returns a descriptor for one mount, and every
  * other ioctl here goes to that descriptor. A remote regular file has at most
- * one backing inode, found by its handle. Each structure starts with its own
- * size; unknown flags give EINVAL, and reserved fields must be zero.
+ * one backing inode, found by its handle. Each request starts with its own size,
+ * and grows as those of dev.h do. Unknown flags give EINVAL, and reserved fields
+ * must be zero. The first release's module takes only the _SIZE_VER0 sizes.
  *
  * Only SYNC and CALL wait. They end with EINTR on any caught signal, and with
- * ETIME after @timeout_ms unless that is 0.
+ * ETIME after @timeout_ms unless that is 0. riofs leaves it 0, and sends a signal
+ * to the thread that it wants to stop waiting.
  *
  * What the daemon does for each FUSE request on a regular file:
  *
@@ -21,7 +23,7 @@
  *	and follow OPEN with a CALL that sets the size to 0.
  * FLUSH
  *	SYNC with LOSSES, if the file is open for writing. It makes no call when
- *	nothing was written. Set @timeout_ms for a caller that is dying.
+ *	nothing was written.
  * FSYNC
  *	SYNC with LOSSES and FSYNC or FDATASYNC.
  * RELEASE
@@ -45,7 +47,8 @@
  *	Close the mount's descriptor. Data still unwritten gets ten seconds, and
  *	then the mount is aborted. The same happens when the daemon is killed.
  * Abort (the FUSE device gives ENODEV while requests wait)
- *	ABORT, which also wakes the threads that wait in SYNC and CALL.
+ *	RIO_DEV_SESSION_ABORT, which also wakes the threads that wait in SYNC and
+ *	CALL. ABORT does the same for a program that has only the mount's descriptor.
  */
 #ifndef _UAPI_RIO_BACKING_H
 #define _UAPI_RIO_BACKING_H
@@ -156,14 +159,25 @@ struct rio_backing_call {
 	struct rio_fs_change_res res;	/* out; needs no ATTR */
 };
 
-#define RIO_BACKING_IOC		0xB9
+/* The sizes in the first release. The head alone never grows. */
+#define RIO_BACKING_MOUNT_SIZE_VER0	16
+#define RIO_BACKING_FILE_SIZE_VER0	72
+#define RIO_BACKING_OPEN_SIZE_VER0	272
+#define RIO_BACKING_ATTR_SIZE_VER0	192
+#define RIO_BACKING_SYNC_SIZE_VER0	80
+#define RIO_BACKING_CALL_SIZE_VER0	416
 
-#define RIO_BACKING_MOUNT	_IOW(RIO_BACKING_IOC, 0x40, struct rio_backing_mount)
-#define RIO_BACKING_OPEN	_IOWR(RIO_BACKING_IOC, 0x41, struct rio_backing_open)
-#define RIO_BACKING_RELEASE	_IOW(RIO_BACKING_IOC, 0x42, struct rio_backing_file)
-#define RIO_BACKING_ATTR	_IOWR(RIO_BACKING_IOC, 0x43, struct rio_backing_attr)
-#define RIO_BACKING_SYNC	_IOWR(RIO_BACKING_IOC, 0x44, struct rio_backing_sync)
-#define RIO_BACKING_CALL	_IOWR(RIO_BACKING_IOC, 0x45, struct rio_backing_call)
+/* A number holds the first size, so that it never changes. The kernel ignores that part. */
+#define RIO_BACKING_IOC		0xB9
+#define RIO_BACKING_IOW(nr, size)	_IOC(_IOC_WRITE, RIO_BACKING_IOC, nr, size)
+#define RIO_BACKING_IOWR(nr, size)	_IOC(_IOC_READ | _IOC_WRITE, RIO_BACKING_IOC, nr, size)
+
+#define RIO_BACKING_MOUNT	RIO_BACKING_IOW(0x40, RIO_BACKING_MOUNT_SIZE_VER0)
+#define RIO_BACKING_OPEN	RIO_BACKING_IOWR(0x41, RIO_BACKING_OPEN_SIZE_VER0)
+#define RIO_BACKING_RELEASE	RIO_BACKING_IOW(0x42, RIO_BACKING_FILE_SIZE_VER0)
+#define RIO_BACKING_ATTR	RIO_BACKING_IOWR(0x43, RIO_BACKING_ATTR_SIZE_VER0)
+#define RIO_BACKING_SYNC	RIO_BACKING_IOWR(0x44, RIO_BACKING_SYNC_SIZE_VER0)
+#define RIO_BACKING_CALL	RIO_BACKING_IOWR(0x45, RIO_BACKING_CALL_SIZE_VER0)
 /* Fails all I/O of the mount with EIO, now and later, and logs what is lost. */
 #define RIO_BACKING_ABORT	_IO(RIO_BACKING_IOC, 0x46)
 
