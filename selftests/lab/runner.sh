@@ -20,7 +20,7 @@ tests_of() {
 			echo "${TIMEOUT:-$((seconds * slowdown))} $path"
 			break
 		done
-	done <"$run/tmp/rio/selftests/tests.list"
+	done < <(cat "$run"/tmp/rio/*/tests.list)
 }
 
 # Starts a test's record. $problem is what went wrong that its TAP cannot say.
