@@ -117,6 +117,12 @@ static bool rio_attr_compare(struct rio_inode *ri, const struct rio_fs_attr *att
 	return quiet;
 }
 
+/* Whether a write will move the times that the server gave, or has moved them since. */
+static bool rio_attr_times_move(struct rio_inode *ri, u64 asked_ns)
+{
+	return rio_has_unsent(ri) || asked_ns <= ri->changed_ns;
+}
+
 /* Learns from the daemon's attributes, and then corrects them. */
 void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening)
 {
@@ -138,6 +144,9 @@ void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool op
 		u64 cached = (u64)READ_ONCE(inode->i_data.nrpages) << (PAGE_SHIFT - 9);
 
 		attr->blocks = cpu_to_le64(max(le64_to_cpu(attr->blocks), cached));
+	}
+	if (rio_attr_times_move(ri, seen->asked_ns)) {
+		attr->flags |= cpu_to_le32(RIO_BACKING_ATTR_GUESSED);
 		rio_time_advance(&attr->mtime, inode_get_mtime(inode));
 		rio_time_advance(&attr->ctime, inode_get_mtime(inode));
 	}

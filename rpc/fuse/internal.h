@@ -105,6 +105,7 @@ struct rio_mount {
  * @discarded: bytes that those writes had, and that the log has yet to mention
  * @change: the server's change attribute, if nobody else has written
  * @changed_ns: when our last change finished
+ * @stuck_ns: when a stat() last gave up waiting for our writes
  * @truncated_ns: when the last one that may have set the size did
  * @seen_ns: when the attributes last adopted were asked for
  * @doubt_ns: unless 0, attributes asked for after this time are needed
@@ -155,6 +156,7 @@ struct rio_inode {
 
 	u64 change;
 	u64 changed_ns;
+	u64 stuck_ns;
 	u64 truncated_ns;
 	u64 seen_ns;
 	u64 doubt_ns;
@@ -179,10 +181,16 @@ static inline bool rio_is_dirty(struct rio_inode *ri)
 	return mapping_tagged(&ri->vfs.i_data, PAGECACHE_TAG_DIRTY);
 }
 
+/* Whether the cache holds data that the server has not taken yet. */
+static inline bool rio_has_unsent(struct rio_inode *ri)
+{
+	return rio_is_dirty(ri) || mapping_tagged(&ri->vfs.i_data, PAGECACHE_TAG_WRITEBACK);
+}
+
 /* Whether the cache holds data that is not yet stable on the server. */
 static inline bool rio_has_unwritten(struct rio_inode *ri)
 {
-	if (rio_is_dirty(ri) || mapping_tagged(&ri->vfs.i_data, PAGECACHE_TAG_WRITEBACK))
+	if (rio_has_unsent(ri))
 		return true;
 	/* A write counts as held before its writeback ends. */
 	smp_rmb();
@@ -413,6 +421,7 @@ struct rio_pass {
 
 /* writeback.c */
 int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w);
+int rio_write_for_stat(struct rio_inode *ri);
 int rio_writepages(struct address_space *mapping, struct writeback_control *wbc);
 int rio_launder_folio(struct folio *folio);
 bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent);

@@ -13,7 +13,7 @@
 			 RIO_BACKING_OPEN_ROOT)
 #define RIO_SYNC_FLAGS	(RIO_BACKING_SYNC_LOSSES | RIO_BACKING_SYNC_FDATASYNC | \
 			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE | \
-			 RIO_BACKING_SYNC_SETTLE)
+			 RIO_BACKING_SYNC_SETTLE | RIO_BACKING_SYNC_TIMES)
 
 /* A request says its own size, so the one in its number does not count. */
 #define RIO_UNSIZED(cmd)	((cmd) & ~IOCSIZE_MASK)
@@ -137,6 +137,8 @@ static int rio_sync_inode(struct rio_inode *ri, struct rio_backing_sync *req)
 	unsigned int flags = RIO_SYNC_COMMIT;
 	int err;
 
+	if (asked & RIO_BACKING_SYNC_TIMES)
+		return asked == RIO_BACKING_SYNC_TIMES ? rio_write_for_stat(ri) : -EINVAL;
 	if (asked & (RIO_BACKING_SYNC_FDATASYNC | RIO_BACKING_SYNC_FSYNC))
 		flags |= RIO_SYNC_ALWAYS;
 	if (asked & RIO_BACKING_SYNC_FSYNC)

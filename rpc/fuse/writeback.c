@@ -19,6 +19,8 @@
 
 /* How long invalidation waits for the write of one folio. */
 #define RIO_LAUNDER_WAIT	(2 * HZ)
+/* How long stat() waits while the server answers none of the file's writes. */
+#define RIO_STAT_WAIT		(3 * HZ)
 
 /* One pass in progress. @op is NULL, or empty, or admitted and holds folios. */
 struct rio_gather {
@@ -330,6 +332,59 @@ int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_
 	rio_gather_send(&g, !err);
 	if (g.op)
 		rio_op_put(g.op);
+	return err;
+}
+
+/* @w has run out. Renews it if a write has finished since @since, which moves on too. */
+static bool rio_write_advances(struct rio_inode *ri, struct rio_wait *w, u64 *since)
+{
+	bool advances;
+
+	spin_lock_bh(&ri->lock);
+	advances = ri->changed_ns > *since;
+	*since = ktime_get_ns();
+	if (!advances)
+		ri->stuck_ns = *since;
+	spin_unlock_bh(&ri->lock);
+	w->deadline = jiffies + RIO_STAT_WAIT;
+	return advances;
+}
+
+/*
+ * Only the server can tell which times a write gives the file, and nobody can set
+ * a ctime. So stat() waits until the server has the dirty data, though not for a
+ * commit. A file that hangs must not hang every listing of its folder as well.
+ *
+ * Return: 0, -EINTR, or -ETIME if the file's writes are stuck.
+ */
+int rio_write_for_stat(struct rio_inode *ri)
+{
+	struct rio_wait w = rio_wait_for(TASK_INTERRUPTIBLE, RIO_STAT_WAIT);
+	struct rio_pass pass = { .to = i_size_read(&ri->vfs) };
+	u64 since = ktime_get_ns(), seq;
+	bool stuck;
+	int err;
+
+	if (!rio_has_unsent(ri))
+		return 0;
+	spin_lock_bh(&ri->lock);
+	stuck = ri->stuck_ns > ri->changed_ns && (!list_empty(&ri->changes) || ri->unsettled);
+	spin_unlock_bh(&ri->lock);
+	if (stuck)
+		return -ETIME;
+
+	do {
+		err = rio_write_out(ri, &pass, &w);
+	} while (err == -ETIME && rio_write_advances(ri, &w, &since));
+	if (err)
+		return err;
+
+	spin_lock_bh(&ri->lock);
+	seq = ri->next_seq;
+	spin_unlock_bh(&ri->lock);
+	do {
+		err = rio_drain_before(ri, &ri->changes, seq, &w);
+	} while (err == -ETIME && rio_write_advances(ri, &w, &since));
 	return err;
 }
 

@@ -12,11 +12,24 @@ need_passthrough() {
 	has_passthrough || skip_all "Linux $(uname -r) has no FUSE passthrough"
 }
 
-# serve [OPTIONS]: a server, and a mount on the kernel's data path with one empty file.
+# on_both_paths FUNCTION: makes it two cases, in which $path is the mount option.
+on_both_paths() {
+	in_the_kernel "$1"
+	eval "test_$1_in_the_daemon() { path=nopassthrough $1; }"
+}
+
+in_the_kernel() {
+	eval "test_$1_in_the_kernel() {
+		has_passthrough || skip 'this kernel has no FUSE passthrough'
+		path=passthrough $1
+	}"
+}
+
+# serve [OPTIONS]: a server, and a mount with one empty file, by default on the kernel's path.
 serve() {
 	on_server start_riofsd
 	defer on_server stop_riofsd
-	mount_riofs "passthrough${1:+,$1}"
+	mount_riofs "${path:-passthrough}${1:+,$1}"
 	: >"$file"
 }
 
@@ -67,6 +80,14 @@ finish_fails() {
 
 still_waits() {
 	! has_ended "${1:-$job}" || fail "fileop has ended: $(<"$RIO_TMP/fileop.${1:-$job}")"
+}
+
+all_ended() {
+	local pid
+
+	for pid; do
+		has_ended "$pid" || return
+	done
 }
 
 # The server takes writes, and they hang in its file system.

@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
-#define AIO_MAX		64
+#define AIO_MAX		256
 #define GAP		64
 
 struct args {
@@ -230,6 +230,25 @@ static void do_size(const struct args *a)
 	expect(st.st_size, a->offset);
 }
 
+static void do_times(const struct args *a)
+{
+	struct stat st;
+
+	must(fstat(fd, &st));
+	fprintf(stderr, "%jd.%09ld %jd.%09ld\n", (intmax_t)st.st_mtim.tv_sec, st.st_mtim.tv_nsec,
+		(intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
+}
+
+static void do_seek_end(const struct args *a)
+{
+	expect(lseek(fd, 0, SEEK_END), a->offset);
+}
+
+static void do_exit(const struct args *a)
+{
+	_exit((int)a->offset);
+}
+
 static void do_fsync(const struct args *a)
 {
 	must(fsync(fd));
@@ -278,6 +297,9 @@ static const struct {
 	{ "map", do_map },		/* LENGTH */
 	{ "truncate", do_truncate },
 	{ "size", do_size },
+	{ "seek-end", do_seek_end },
+	{ "exit", do_exit },		/* STATUS */
+	{ "times", do_times },		/* prints mtime and ctime among the complaints */
 	{ "skew", do_skew },		/* BYTES [SEGMENT], for later buffers */
 	{ "swap", do_swap },		/* back to the earlier descriptor */
 	{ "reap", do_reap },

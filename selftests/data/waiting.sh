@@ -30,14 +30,6 @@ waiter() {
 	waiters+=("$job")
 }
 
-all_ended() {
-	local pid
-
-	for pid; do
-		has_ended "$pid" || return
-	done
-}
-
 test_killed_waiters_are_gone_within_15_seconds() {
 	local killed
 

@@ -8,25 +8,36 @@ static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
 	struct stat st;
 	double timeout = attr_to_stat(seen, &st);
 
-	fuse_reply_attr(req, &st, timeout);
+	fuse_reply_attr(req, &st, attr_is_guessed(&seen->attr) ? 0 : timeout);
 }
 
+static bool recall_final(struct node *node, struct rio_backing_seen *seen)
+{
+	if (!node_recall(node, seen))
+		return false;
+	mnt.data->correct(node, seen);
+	return !attr_is_guessed(&seen->attr);
+}
+
+/* FUSE names an open file when it wants only the size. stat() and fstat() never do. */
 void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct node *node = node_of(id);
 	struct rio_backing_seen seen;
 
-	(void)fi;
-	if (!node_recall(node, &seen)) {
+	if (!recall_final(node, &seen)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
-		int err = call_on(&c, node);
+		int err;
 
+		if (!fi && mnt.data->send_dirty)
+			mnt.data->send_dirty(node);
+		err = call_on(&c, node);
 		if (err)
 			return reply_status(req, err);
 		seen = (struct rio_backing_seen){ c.asked_ns, c.res.attr };
 		node_learn(node, &seen.attr, seen.asked_ns);
+		mnt.data->correct(node, &seen);
 	}
-	mnt.data->correct(node, &seen);
 	reply_attr(req, &seen);
 }
 

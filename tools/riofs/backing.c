@@ -89,6 +89,15 @@ static void backing_correct(struct node *node, struct rio_backing_seen *seen)
 		seen->attr = arg.seen.attr;
 }
 
+/* If this fails, as it does with an older module, the times stay a guess. */
+static void backing_send_dirty(struct node *node)
+{
+	struct rio_backing_sync arg = { .file = HEAD(arg, node->fh, RIO_BACKING_SYNC_TIMES) };
+
+	if (node->backing_id)
+		ask(RIO_BACKING_SYNC, &arg);
+}
+
 static int backing_sync(struct file *file, unsigned int flags)
 {
 	struct rio_backing_sync arg = {
@@ -140,6 +149,7 @@ static const struct data_path backing_path = {
 	.release = backing_release,
 	.forget = backing_forget,
 	.correct = backing_correct,
+	.send_dirty = backing_send_dirty,
 	.sync = backing_sync,
 	.settle = backing_settle,
 	.change = backing_change,

@@ -16,6 +16,8 @@ struct data_path {
 	void (*forget)(fuse_req_t req, struct node *node);
 	/* Adds to the server's attributes what it has not heard of yet. */
 	void (*correct)(struct node *node, struct rio_backing_seen *seen);
+	/* Tries to let it hear of that, so that its times are final. May be NULL. */
+	void (*send_dirty)(struct node *node);
 	/* @flags are RIO_BACKING_SYNC_*. */
 	int (*sync)(struct file *file, unsigned int flags);
 	/*
@@ -26,6 +28,12 @@ struct data_path {
 	/* Runs a SETATTR, FSETATTR, FALLOCATE or COPY, in order with the file's writes. */
 	int (*change)(struct node *node, struct call *c);
 };
+
+/* Whether correct() had to make up the times. */
+static inline bool attr_is_guessed(const struct rio_fs_attr *attr)
+{
+	return le32toh(attr->flags) & RIO_BACKING_ATTR_GUESSED;
+}
 
 extern const struct data_path relay_path;
 

@@ -109,6 +109,8 @@ struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
 	e->generation = node == &root ? 0 : generation;
 	e->attr_timeout = attr_to_stat(&seen, &e->attr);
 	e->entry_timeout = e->attr_timeout;
+	if (attr_is_guessed(&seen.attr))
+		e->attr_timeout = 0;
 	return node;
 }
 

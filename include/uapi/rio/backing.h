@@ -32,7 +32,8 @@
  * FORGET
  *	Close the FUSE backing id. Unwritten data keeps the inode until written.
  * GETATTR, and every other reply with attributes of a node with a backing id
- *	ATTR, and reply with the attributes as it leaves them.
+ *	ATTR, and reply with the attributes as it leaves them. For a GETATTR that
+ *	names no open file, first SYNC with TIMES, and then ask the server.
  * SETATTR, FALLOCATE
  *	CALL, if the node has a backing id or the size is being set.
  * COPY_FILE_RANGE
@@ -84,6 +85,9 @@ struct rio_backing_seen {
 	struct rio_fs_attr attr;	/* in and out */
 };
 
+/* Set in @attr.flags on the way out: the times are not final, so do not cache them. */
+#define RIO_BACKING_ATTR_GUESSED	(1U << 31)
+
 #define RIO_BACKING_OPEN_READ	(1U << 0)	/* what @grant allows */
 #define RIO_BACKING_OPEN_WRITE	(1U << 1)
 #define RIO_BACKING_OPEN_FD	(1U << 2)	/* return a descriptor, not 0 */
@@ -114,6 +118,7 @@ struct rio_backing_attr {
 #define RIO_BACKING_SYNC_FSYNC		(1U << 2)  /* the same, with metadata */
 #define RIO_BACKING_SYNC_REVALIDATE	(1U << 3)  /* then see others' changes */
 #define RIO_BACKING_SYNC_SETTLE		(1U << 4)
+#define RIO_BACKING_SYNC_TIMES		(1U << 5)
 
 /*
  * Sends what is dirty, waits for the writes that were in flight, direct ones
@@ -127,6 +132,10 @@ struct rio_backing_attr {
  * With SETTLE it also waits for the server to answer for changes that were given
  * up, so that nothing written so far can land later. It fails with EIO when a
  * soft mount's time runs out first.
+ *
+ * TIMES stands alone, and commits nothing: it waits until the server has taken
+ * the dirty data, and so has the file's final times. It ignores @timeout_ms, and
+ * fails with ETIME once none of the file's writes has been answered for 3 s.
  */
 struct rio_backing_sync {
 	struct rio_backing_file file;
