@@ -11,7 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "op.h"
+#include "stable.h"
 
 int do_getattr(struct op *op)
 {
@@ -64,18 +64,9 @@ static int apply(struct op *op, const struct rio_fs_set *set)
 	return err ?: set_times(op->fd, set);
 }
 
-int do_setattr(struct op *op)
+static int set_on_regular_file(struct op *op, const struct rio_fs_set *set, bool resizes)
 {
-	const struct rio_fs_set *set = &op->req.args.setattr.set;
-	bool resizes = le32toh(set->valid) & RIO_FS_SET_SIZE;
-	struct rio_fs_change_res *res = &op->res.change;
 	int err = 0;
-
-	if (resizes && !on_worker())
-		return NEED_WORKER;
-	res->verifier = htole64(write_verifier());
-	if (!S_ISREG(op->st.st_mode))
-		return op_become(op) ?: apply(op, set) ?: op_attr(op, &res->attr);
 
 	op->node = node_get(&op->fid);
 	if (!op->node)
@@ -86,7 +77,24 @@ int do_setattr(struct op *op)
 	if (err)
 		return err;
 	change_begin(op->node, &op->st);
-	return change_end(op->node, op->fd, apply(op, set), res);
+	return change_end(op->node, op->fd, apply(op, set), &op->res.change);
+}
+
+/* If a truncation were lost, writes that are sent again would land in the old contents. */
+int do_setattr(struct op *op)
+{
+	const struct rio_fs_set *set = &op->req.args.setattr.set;
+	bool resizes = le32toh(set->valid) & RIO_FS_SET_SIZE;
+	int err;
+
+	if (resizes && !on_worker())
+		return NEED_WORKER;
+	op->res.change.verifier = htole64(op->verifier);
+	if (S_ISREG(op->st.st_mode))
+		err = set_on_regular_file(op, set, resizes);
+	else
+		err = op_become(op) ?: apply(op, set) ?: op_attr(op, &op->res.change.attr);
+	return err ?: resizes || !may_be_unstable(op) ? file_stabilize(op) : 0;
 }
 
 int do_access(struct op *op)
@@ -167,5 +175,5 @@ int do_setxattr(struct op *op)
 				   (int)le32toh(req->args.xattr.flags)));
 	else
 		err = sys(removexattr(FD_PATH(op->fd), req->name));
-	return err ?: op_attr(op, &op->res.attr);
+	return err ?: op_attr(op, &op->res.attr) ?: file_stabilize(op);
 }

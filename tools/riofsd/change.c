@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The change attribute and the write verifier.
+ * The change attribute.
  *
  * ctime moves only once a clock tick, so the server counts its own changes in
  * a node. A file without a node reports a hash of its ctime, but only once that
@@ -11,24 +11,19 @@
  */
 #include <endian.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "log.h"
 #include "node.h"
 
 #define NSEC		1000000000LL
 #define SETTLED_NS	(2 * NSEC)	/* some file systems keep whole seconds */
 
 static uint64_t fresh;
-static _Atomic uint64_t verifier;
 
-void changes_init(uint64_t seed, uint64_t first_verifier)
+void changes_init(uint64_t seed)
 {
 	fresh = seed;
-	verifier = first_verifier;
 }
 
 static int64_t to_ns(const struct timespec *t)
@@ -143,38 +138,4 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 	attr_encode(&res->attr, &st, &node->fid, before + 1);
 	res->before = htole64(before);
 	return 0;
-}
-
-/* Read it before a change, and after a sync. */
-uint64_t write_verifier(void)
-{
-	return verifier;
-}
-
-/*
- * The kernel reports a writeback error to just one sync on a descriptor, and
- * all sessions share ours. So a sync that succeeded waits for those that ran
- * beside it, and fails if any has failed since @failed_before was read.
- */
-int node_sync(struct node *node, int fd, bool data_only, unsigned int failed_before)
-{
-	int err = 0;
-
-	pthread_rwlock_rdlock(&node->sync_lock);
-	node->dirty = false;
-	if (data_only ? fdatasync(fd) : fsync(fd)) {
-		err = -errno;
-		verifier++;
-		node->failed_syncs++;
-	}
-	pthread_rwlock_unlock(&node->sync_lock);
-	if (err) {
-		say_limited("a sync failed: %s; clients must send their unstable writes again",
-			    strerror(-err));
-		return err;
-	}
-
-	pthread_rwlock_wrlock(&node->sync_lock);
-	pthread_rwlock_unlock(&node->sync_lock);
-	return node->failed_syncs == failed_before ? 0 : -EIO;
 }

@@ -18,7 +18,8 @@ struct rights {
 /* One session's state. grace_leave() frees it, when no call is left. */
 struct client {
 	char name[160];		/* for the log */
-	char key_name[65];
+	char key_label[65];	/* see struct key_names */
+	char key_name[65];	/* its first; set before the first call runs */
 	uint64_t salt;		/* for hashing the ids that it chooses */
 
 	struct rights rights;	/* these two belong to the event loop */

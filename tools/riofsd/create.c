@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "creds.h"
-#include "op.h"
+#include "stable.h"
 
 static unsigned int open_args_flags(const struct op *op)
 {
@@ -51,7 +51,8 @@ static int open_truncating(struct op *op, int path_fd, const struct stat *st)
 
 	change_begin(op->node, st);
 	fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op)) | O_TRUNC));
-	err = change_end(op->node, path_fd, fd < 0 ? fd : 0, &unused);
+	err = change_end(op->node, path_fd, fd < 0 ? fd : 0, &unused) ?:
+	      path_sync(op->export, path_fd);
 	if (err && fd >= 0)
 		close(fd);
 	return err ?: fd;
@@ -157,6 +158,6 @@ int do_create(struct op *op)
 	if (fd == -EEXIST && !(open_args_flags(op) & RIO_FS_OPEN_EXCL))
 		err = create_existing(op, res);
 	else
-		err = fd < 0 ? fd : created(op, fd, res);
+		err = fd < 0 ? fd : created(op, fd, res) ?: names_stabilize(op, 0);
 	return err ?: op_attr(op, &res->dir);
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "creds.h"
-#include "op.h"
+#include "stable.h"
 
 #define COPY_MAX	(64 << 20)	/* so that one call holds a worker only so long */
 
@@ -51,7 +51,7 @@ static int sync_as_asked(struct op *op, uint32_t flags, unsigned int failed_befo
 {
 	if (op->export->in_memory)
 		return 0;
-	return node_sync(op->node, op->fd, flags == RIO_FS_IO_DSYNC, failed_before);
+	return desc_sync(op->desc, flags == RIO_FS_IO_DSYNC, failed_before);
 }
 
 /*
@@ -71,7 +71,7 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 	if (err)
 		return err;
 
-	res->verifier = htole64(write_verifier());
+	res->verifier = htole64(verifier_of(op->export));
 	change_begin(op->node, &st);
 	err = change_end(op->node, op->fd, change(op), res);
 	if (err || !flags)
@@ -124,7 +124,7 @@ int do_commit(struct op *op)
 	      op_attr(op, &res->attr);
 	desc_let_run(op->desc, &res->attr);
 	res->before = res->attr.change;
-	res->verifier = htole64(write_verifier());
+	res->verifier = htole64(verifier_of(op->export));
 	return err;
 }
 
@@ -153,8 +153,12 @@ static int drop_privileges(struct op *op)
 int do_fsetattr(struct op *op)
 {
 	const struct rio_fs_fsetattr_args *args = &op->req.args.fsetattr;
+	uint32_t valid = le32toh(args->set.valid);
+	/* Neither could be repeated later, in its order among the writes. */
+	bool stable = !valid || valid & RIO_FS_SET_SIZE;
 
-	return modify(op, args->set.valid ? set_size_and_times : drop_privileges, args->flags);
+	return modify(op, valid ? set_size_and_times : drop_privileges,
+		      stable ? htole32(RIO_FS_IO_SYNC) : args->flags);
 }
 
 static int allocate(struct op *op)

@@ -17,7 +17,7 @@
 
 #include "creds.h"
 #include "node.h"
-#include "op.h"
+#include "stable.h"
 
 /* Under node_lock. Pins count as cached, but cannot be evicted. */
 static TAILQ_HEAD(, desc) lru = TAILQ_HEAD_INITIALIZER(lru);
@@ -86,7 +86,7 @@ static void desc_close(struct job *job)
 
 	if (desc->rights && node->dirty && !desc->export->in_memory &&
 	    !fstat(desc->fd, &st) && st.st_nlink)
-		node_sync(node, desc->fd, true, node->failed_syncs);
+		desc_sync(desc, true, node->failed_syncs);
 	close(desc->fd);
 	node_put(node);
 	free(desc);

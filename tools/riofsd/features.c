@@ -2,13 +2,15 @@
 /* What a client and this server can do beyond the first release. */
 #include "op.h"
 
-#define FEATURES	RIO_FS_FEATURE_LIMITS
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE)
 
 int do_features(struct op *op)
 {
 	uint64_t agreed = le64toh(op->req.args.features.features) & FEATURES;
 	struct rio_fs_features_res *res = &op->res.features;
 
+	if (op->export->in_memory)
+		agreed &= ~RIO_FS_FEATURE_UNSTABLE;
 	op->client->features = agreed;
 	res->features = htole64(agreed);
 	if (agreed & RIO_FS_FEATURE_LIMITS)

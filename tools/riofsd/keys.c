@@ -16,7 +16,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/key.h"
+#include "aliases.h"
 #include "export.h"
 #include "keys.h"
 #include "log.h"
@@ -26,7 +26,7 @@
 struct keyring {
 	unsigned int count, errors;
 	struct rio_server_key keys[KEYS_MAX];
-	char names[KEYS_MAX][RIO_KEYFILE_NAME_MAX];
+	struct key_names names[KEYS_MAX];
 	struct rights rights[KEYS_MAX];
 };
 
@@ -46,10 +46,10 @@ static void keyring_free(struct keyring *ring)
 	free(ring);
 }
 
-static int find(const struct keyring *ring, const char *name)
+static int find(const struct keyring *ring, const char *name, bool by_label)
 {
 	for (unsigned int i = 0; i < ring->count; i++)
-		if (!strcmp(ring->names[i], name))
+		if (!strcmp(by_label ? ring->names[i].label : ring->names[i].present, name))
 			return (int)i;
 	return -1;
 }
@@ -81,10 +81,10 @@ static int add(struct keyring *ring, const struct rio_keyfile *key, const char *
 
 	if (i == KEYS_MAX)
 		return fail("%s: too many keys: the limit is %d", path, KEYS_MAX);
-	if (find(ring, key->name) >= 0)
+	if (find(ring, key->name, false) >= 0)
 		return fail("%s: another key is named %s too; rename one", path, key->name);
-	memcpy(ring->names[i], key->name, sizeof(ring->names[i]));
-	ring->keys[i].name = ring->names[i];
+	memcpy(ring->names[i].present, key->name, sizeof(key->name));
+	ring->keys[i].name = ring->names[i].label;
 	memcpy(ring->keys[i].secret, key->secret, sizeof(key->secret));
 	ring->rights[i] = (struct rights){
 		.exports = exports_of(key),
@@ -160,9 +160,16 @@ static int install(struct keyring *ring)
 
 static void load_job(struct job *job)
 {
+	struct keyring *ring;
+
 	(void)job;
 	load_queued = false;
-	keyring_free(atomic_exchange(&loaded, load()));
+	ring = load();
+	if (ring && aliases_assign(ring->keys, ring->names, ring->count)) {
+		keyring_free(ring);
+		return;
+	}
+	keyring_free(atomic_exchange(&loaded, ring));
 	eventfd_write(loaded_event, 1);
 }
 
@@ -200,22 +207,36 @@ void keys_refresh(struct client *client)
 		client->rights = (struct rights){ UINT64_MAX, options.read_only, options.squash };
 		return;
 	}
-	i = find(current, client->key_name);
+	i = find(current, client->key_label, true);
+	if (i >= 0 && !client->key_name[0])
+		memcpy(client->key_name, current->names[i].first, RIO_KEYFILE_NAME_MAX);
 	client->rights = i < 0 ? (struct rights){ 0, true, true } : current->rights[i];
+}
+
+/* Mistakes in the keys show before anything is written to the state folder. */
+int keys_read(void)
+{
+	if (!options.nr_keys)
+		return 0;
+	loaded = load();
+	if (!loaded || loaded->errors)
+		return -1;
+	if (!loaded->count)
+		return fail("%s holds no *.key file; make one with rioctl keygen", options.keys[0]);
+	return 0;
 }
 
 int keys_start(struct rio_server *rpc_server)
 {
-	struct keyring *ring;
+	struct keyring *ring = loaded;
 
 	server = rpc_server;
-	if (!options.nr_keys)
+	if (!ring)
 		return 0;
-	ring = load();
-	if (!ring || install(ring) || current->errors)
+	if (aliases_open(options.state_dir, options.port) ||
+	    aliases_assign(ring->keys, ring->names, ring->count) ||
+	    install(atomic_exchange(&loaded, NULL)))
 		return -1;
-	if (!current->count)
-		return fail("%s holds no *.key file; make one with rioctl keygen", options.keys[0]);
 
 	loaded_event = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	loader = loaded_event < 0 ? NULL : pool_create(1);

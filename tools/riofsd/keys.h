@@ -7,6 +7,7 @@
 #include "client.h"
 
 /* On the event loop. */
+int keys_read(void);
 int keys_start(struct rio_server *server);
 void keys_reload(void);
 void keys_refresh(struct client *client);

@@ -21,6 +21,7 @@
 #include "op.h"
 #include "options.h"
 #include "service.h"
+#include "stable.h"
 
 #define EXIT_USAGE	2
 #define FILES_MIN	256
@@ -135,7 +136,7 @@ static int create_server(void)
 	options.server.log = log_from_library;
 	err = rio_server_create(&options.server, &server) ?:
 	      rio_server_add_service(server, &file_service);
-	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_start(server);
+	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_read();
 }
 
 static int listen_on(const char *text)
@@ -194,12 +195,14 @@ static int start(void)
 			return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
-	    listen_everywhere() || disks_check(options.state_dir, options.port))
+	    listen_everywhere() || disks_check(options.state_dir, options.port) ||
+	    keys_start(server))
 		return -1;
 	warn_if_state_is_exported();
 
 	arc4random_buf(seed, sizeof(seed));
-	changes_init(seed[0], state.verifier ?: seed[1]);
+	changes_init(seed[0]);
+	verifiers_init(state.verifier ?: seed[1]);
 	if (grace_start(&state, options.grace_ms) || exports_start(state.secret, threads) ||
 	    watch_signals_and_grace())
 		return -1;
@@ -228,7 +231,7 @@ static int stop(void)
 			synced = false;
 		}
 	}
-	return grace_stop(synced ? write_verifier() : 0) || !synced;
+	return grace_stop(synced ? verifier_to_keep() : 0) || !synced;
 }
 
 int main(int argc, char **argv)

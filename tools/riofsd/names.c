@@ -14,7 +14,7 @@
 
 #include "creds.h"
 #include "log.h"
-#include "op.h"
+#include "stable.h"
 
 /* The file that is about to lose a name. */
 struct victim {
@@ -75,7 +75,7 @@ int do_mount(struct op *op)
 		return fd == -EXDEV ? -EACCES : fd;
 	err = op_entry(op, fd, &res->root);
 	close(fd);
-	res->verifier = htole64(write_verifier());
+	res->verifier = htole64(verifier_of(op->export));
 	res->flags = htole32((op->rights.read_only ? RIO_FS_MOUNT_RDONLY : 0) |
 			     (op->rights.squash ? RIO_FS_MOUNT_SQUASH : 0));
 	return err;
@@ -119,7 +119,8 @@ static int make(struct op *op)
 int do_make(struct op *op)
 {
 	return creds_umask(le32toh(op->req.args.user.umask)) ?: make(op) ?:
-	       entry_of_name(op, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir);
+	       entry_of_name(op, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir) ?:
+	       names_stabilize(op, 0);
 }
 
 static int link_file(struct op *op, int fd, const struct stat *st)
@@ -147,7 +148,7 @@ int do_link(struct op *op)
 		return fd;
 	err = link_file(op, fd, &st);
 	close(fd);
-	return err;
+	return err ?: names_stabilize(op, 0);
 }
 
 /* A name that cannot be opened is left for the operation itself to complain about. */
@@ -193,7 +194,30 @@ int do_remove(struct op *op)
 	err = victim_hold(op, op->fd, op->req.name, &v) ?:
 	      sys(unlinkat(op->fd, op->req.name, flags));
 	victim_release(op, &v, &op->res.remove.file);
-	return err ?: op_attr(op, &op->res.remove.dir);
+	return err ?: op_attr(op, &op->res.remove.dir) ?: names_stabilize(op, 0);
+}
+
+static uint64_t tag_of_name(const struct op *op, int dir, const char *name)
+{
+	int fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct rio_fs_handle fh;
+	struct handle h = { 0 };
+	struct fid fid;
+	int err;
+
+	if (fd < 0)
+		return 0;
+	err = fid_of(op->export, fd, &fid) ?: handle_sign(op->export, &fid, &h, NULL, &fh);
+	close(fd);
+	return err ? 0 : rio_fs_tag(&fh);
+}
+
+/* One tag cannot describe a rename that leaves two names, so that is always synced. */
+static int rename_stabilize(struct op *op, int new_dir, const char *new_name, unsigned int flags)
+{
+	if (!may_be_unstable(op) || flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT))
+		return path_sync(op->export, new_dir) ?: path_sync(op->export, op->fd);
+	return names_stabilize(op, tag_of_name(op, new_dir, new_name));
 }
 
 static int rename_into(struct op *op, int new_dir)
@@ -209,7 +233,7 @@ static int rename_into(struct op *op, int new_dir)
 		err = victim_hold(op, new_dir, new_name, &v);
 	err = err ?: sys(renameat2(op->fd, op->req.name, new_dir, new_name, flags));
 	victim_release(op, &v, &op->res.rename.replaced);
-	return err;
+	return err ?: rename_stabilize(op, new_dir, new_name, flags);
 }
 
 int do_rename(struct op *op)

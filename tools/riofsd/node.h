@@ -35,7 +35,7 @@ struct node {
 	/* Not under node_lock. */
 	atomic_bool dirty;	/* has changes that no sync has covered */
 	atomic_uint failed_syncs;
-	pthread_rwlock_t sync_lock;	/* see node_sync() */
+	pthread_rwlock_t sync_lock;	/* see desc_sync() */
 	pthread_mutex_t pos_lock;	/* the descriptors' file position */
 	LIST_HEAD(, lock) locks;	/* under the mutex in lock.c */
 	TAILQ_HEAD(, waiter) waiters;	/* likewise */
@@ -61,12 +61,10 @@ void node_put(struct node *node);
 void node_put_locked(struct node *node);
 
 /* change.c */
-void changes_init(uint64_t seed, uint64_t first_verifier);
+void changes_init(uint64_t seed);
 void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid);
 void change_begin(struct node *node, const struct stat *st);
 int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res);
-uint64_t write_verifier(void);
-int node_sync(struct node *node, int fd, bool data_only, unsigned int failed_before);
 
 /* desc.c */
 void descs_init(unsigned int max);

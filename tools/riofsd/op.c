@@ -19,6 +19,7 @@
 
 #include "creds.h"
 #include "op.h"
+#include "stable.h"
 
 enum {
 	AS_USER		= 1 << 0,	/* the handler starts as the calling user */
@@ -65,6 +66,7 @@ static const struct proc
 	serve_REMOVEXATTR	= { do_setxattr, AS_USER, 0 },
 	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY, 0 },
 	serve_FEATURES		= { do_features, NO_FILE | LOOP_ALWAYS, 0 },
+	serve_SYNC		= { do_sync, LOOP_MEMORY, 0 },
 	serve_READ		= { do_read, LOOP_MEMORY, R },
 	serve_WRITE		= { do_write, LOOP_MEMORY, W },
 	serve_APPEND		= { do_write, LOOP_MEMORY, W },
@@ -262,7 +264,7 @@ void op_finish(struct op *op, int err)
 	struct desc *desc = op->desc;
 	struct node *node = op->node;
 
-	op_reply(op, -err, err ? 0 : op->req.form->res_len);
+	op_reply(op, -err, err ? 0 : op->req.form->res_len + op->trailer_len);
 	desc_put(desc);
 	if (node)
 		node_put(node);
@@ -295,6 +297,7 @@ static int admit(struct op *op)
 	if (!op->export)
 		return -ESTALE;
 	handle_fid(op->export, &op->handle, &op->fid);
+	op->verifier = verifier_of(op->export);
 	identify(op);
 	/* A key that has lost a right must still be able to let others in. */
 	if (op->req.proc == RIO_FS_LOCK &&

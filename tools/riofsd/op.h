@@ -46,7 +46,12 @@ struct op {
 
 	void *out;		/* the reply's payload */
 	size_t out_len, out_max;
-	union rio_fs_res res;
+	uint64_t verifier;	/* the export's, from before the call changed anything */
+	size_t trailer_len;
+	union {
+		union rio_fs_res res;
+		char res_bytes[sizeof(union rio_fs_res) + sizeof(struct rio_fs_unstable)];
+	};
 
 	struct request req;	/* last: request_parse() fills it, so it is not cleared */
 };
@@ -85,6 +90,9 @@ void flag_xattrs(int fd, struct rio_fs_attr *attr);
 
 /* features.c */
 int do_features(struct op *op);
+
+/* stable.c */
+int do_sync(struct op *op);
 
 /* names.c */
 int do_mount(struct op *op);

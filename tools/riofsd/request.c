@@ -110,6 +110,8 @@ static bool user_fields_ok(const struct request *req)
 	switch (req->proc) {
 	case RIO_FS_SETATTR:
 		return set_ok(&a->setattr.set, RIO_FS_SET_ALL);
+	case RIO_FS_SYNC:
+		return only(a->sync.flags, RIO_FS_SYNC_EXPORT) && !a->sync.reserved;
 	case RIO_FS_ACCESS:
 		return only(a->access.mask, 7) && !a->access.reserved;
 	case RIO_FS_READDIR:

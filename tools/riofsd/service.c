@@ -50,7 +50,7 @@ static int session_start(void *arg, struct rio_server_session *session, void **s
 	if (!client)
 		return -ENOMEM;
 	arc4random_buf(&client->salt, sizeof(client->salt));
-	snprintf(client->key_name, sizeof(client->key_name), "%s", key ?: "");
+	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");
 	snprintf(client->name, sizeof(client->name), key ? "%s (key %s)" : "%s",
 		 rio_server_session_peer(session), key);
 	*state = client;

@@ -79,6 +79,7 @@
 	X(REMOVEXATTR, 21, USER, xattr_args, attr, XATTR, NONE, FILE, 0) \
 	X(FSYNCDIR, 22, USER, user, none, NONE, NONE, NONE, 1) \
 	X(FEATURES, 23, USER, features_args, features_res, NONE, NONE, NONE, 1) \
+	X(SYNC, 24, USER, sync_args, change_res, NONE, NONE, NONE, 1) \
 	X(READ, 32, OPEN, io_args, read_res, NONE, NONE, NONE, 1) \
 	X(WRITE, 33, OPEN, io_args, change_res, NONE, DATA, FILE, 1) \
 	X(APPEND, 34, OPEN, io_args, change_res, NONE, DATA, FILE, 0) \
@@ -221,6 +222,7 @@ struct rio_fs_mount_res {
  * Until a feature is agreed, the server sends nothing that belongs to it.
  */
 #define RIO_FS_FEATURE_LIMITS	(1ULL << 0)	/* @max_size is set */
+#define RIO_FS_FEATURE_UNSTABLE	(1ULL << 1)	/* see struct rio_fs_unstable */
 
 struct rio_fs_features_args {
 	struct rio_fs_user user;
@@ -231,6 +233,41 @@ struct rio_fs_features_res {
 	__le64 features;
 	__le64 max_size;	/* of a file on that export */
 	__le64 reserved[6];	/* zero, unless an agreed feature gives them a meaning */
+};
+
+/*
+ * A call by a user has reached stable storage at its reply, unless the session
+ * has RIO_FS_FEATURE_UNSTABLE. Then there are two exceptions:
+ *
+ * - A procedure that changes names may put this structure after its results, so
+ *   the client must leave room for it. Without it, the change is stable.
+ * - A SETATTR that sets no size is unstable, and has the verifier in its results.
+ *
+ * Such a change is safe once a SYNC of the folder or file, or of the export, has
+ * returned the same verifier.
+ */
+struct rio_fs_unstable {
+	__le64 verifier;
+	__le64 moved;		/* RENAME: rio_fs_tag() of the file's handle; 0 if unknown */
+};
+
+/* Tells files apart where there is no room for their handles. */
+static inline __u64 rio_fs_tag(const struct rio_fs_handle *fh)
+{
+	__u64 tag = 0;
+	unsigned int i;
+
+	for (i = 0; i < RIO_FS_HANDLE_SIZE; i++)
+		tag ^= (__u64)fh->bytes[i] << i % 8 * 8;
+	return tag;
+}
+
+#define RIO_FS_SYNC_EXPORT	(1U << 0)	/* syncfs(), and not fsync() */
+
+struct rio_fs_sync_args {
+	struct rio_fs_user user;
+	__le32 flags;
+	__le32 reserved;
 };
 
 #define RIO_FS_SET_MODE		(1U << 0)
@@ -452,9 +489,9 @@ struct rio_fs_read_res {
 };
 
 /*
- * @verifier changes whenever the server may have lost data that was not yet
- * stable: after a crash, and when any sync fails. Unstable changes are safe once
- * a later COMMIT succeeds with the verifier that their own replies had.
+ * @verifier changes whenever the export may have lost what was not yet stable:
+ * after a crash, and when a sync fails on its file system. Unstable changes are
+ * safe once a later COMMIT succeeds with the verifier that their own replies had.
  *
  * A short @count means that the rest met an error, which a retry will return.
  * COPY may also stop short at the end of the source or at the server's choice.
@@ -571,6 +608,7 @@ struct rio_fs_reclaim_args {
 union rio_fs_args {
 	struct rio_fs_user user;
 	struct rio_fs_features_args features;
+	struct rio_fs_sync_args sync;
 	struct rio_fs_setattr_args setattr;
 	struct rio_fs_access_args access;
 	struct rio_fs_readdir_args readdir;

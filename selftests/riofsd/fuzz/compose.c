@@ -110,6 +110,12 @@ static size_t compose_by_user(struct input *in, unsigned int proc)
 		a->setattr.set.valid = htole32(next(in));
 		a->setattr.set.mode = htole32(next(in) << 4);
 		return sizeof(a->setattr);
+	case RIO_FS_FEATURES:
+		a->features.features = htole64(next(in));
+		return sizeof(a->features);
+	case RIO_FS_SYNC:
+		a->sync.flags = htole32(next(in) % 2);
+		return sizeof(a->sync);
 	case RIO_FS_ACCESS:
 		return sizeof(a->access);
 	case RIO_FS_READDIR:
@@ -228,5 +234,6 @@ void compose(struct input *in, struct message *m)
 	m->payload = exact_copy(payload, payload_len);
 	m->payload_len = payload_len;
 	m->forged = proc != RIO_FS_MOUNT && proc != RIO_FS_CLOSE && proc != RIO_FS_RECLAIM_DONE &&
-		    nr_handles < HANDLES_MAX && !is_known(&req.args.user.fh);
+		    proc != RIO_FS_FEATURES && nr_handles < HANDLES_MAX &&
+		    !is_known(&req.args.user.fh);
 }

@@ -21,7 +21,10 @@ struct call {
 	atomic_uint answers;
 	uint32_t status;
 	size_t results_len;
-	typeof(((struct op *)NULL)->res) res;
+	union {
+		union rio_fs_res res;
+		char res_bytes[RIO_RPC_ARGS_MAX];
+	};
 };
 
 static void *sessions[2];
@@ -42,7 +45,7 @@ void rio_request_reply(struct rio_request *req, uint32_t status, const void *res
 	call->status = status;
 	call->results_len = results_len;
 	if (results_len)
-		memcpy(&call->res, results, results_len);
+		memcpy(call->res_bytes, results, results_len);
 	sem_post(&call->answered);
 }
 
@@ -194,7 +197,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	(void)argv;
 	client_limits = (struct client_limits){ .opens = 6, .locks = 4 };
 	descs_init(4);
-	changes_init(1, 1);
+	changes_init(1);
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }) && !creds_init());
 	tree_create(getenv("FUZZ_TREE"));
 	insist(!state_open("state", 1, &state) && !grace_start(&state, 0));

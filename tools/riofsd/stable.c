@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stable storage: syncs, the verifier, and which changes wait for the disk.
+ *
+ * A client can write data again, and with RIO_FS_FEATURE_UNSTABLE it can tell
+ * that a name or an attribute was lost. Every other change is synced before
+ * its reply.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "log.h"
+#include "stable.h"
+
+static uint64_t first_verifier;
+static _Atomic uint64_t failures[EXPORTS_MAX];
+
+void verifiers_init(uint64_t first)
+{
+	first_verifier = first;
+}
+
+/* Read it before a change, and after a sync. */
+uint64_t verifier_of(const struct export *export)
+{
+	return first_verifier + failures[export->index];
+}
+
+/* No export has had this verifier and lost something since. */
+uint64_t verifier_to_keep(void)
+{
+	uint64_t most = 0;
+
+	for (unsigned int i = 0; i < nr_exports; i++)
+		most = MAX(most, failures[i]);
+	return first_verifier + most;
+}
+
+/* Exports of one file system can share files, so the failure counts for each of them. */
+static int sync_failed(const struct export *export, int err)
+{
+	for (unsigned int i = 0; i < nr_exports; i++)
+		if (exports[i].root.dev == export->root.dev)
+			failures[i]++;
+	say_limited("a sync failed on %s: %s; clients must send their unstable writes again",
+		    export->path, strerror(-err));
+	return err;
+}
+
+/*
+ * The kernel reports a writeback error to just one sync on a descriptor, and
+ * all sessions share ours. So a sync that succeeded waits for those that ran
+ * beside it, and fails if any has failed since @failed_before was read.
+ */
+int desc_sync(const struct desc *desc, bool data_only, unsigned int failed_before)
+{
+	struct node *node = desc->node;
+	int err = 0;
+
+	pthread_rwlock_rdlock(&node->sync_lock);
+	node->dirty = false;
+	if (data_only ? fdatasync(desc->fd) : fsync(desc->fd)) {
+		err = sync_failed(desc->export, -errno);
+		node->failed_syncs++;
+	}
+	pthread_rwlock_unlock(&node->sync_lock);
+	if (err)
+		return err;
+
+	pthread_rwlock_wrlock(&node->sync_lock);
+	pthread_rwlock_unlock(&node->sync_lock);
+	return node->failed_syncs == failed_before ? 0 : -EIO;
+}
+
+/* Syncs the folder or regular file that an O_PATH descriptor leads to, as the server. */
+int path_sync(const struct export *export, int path_fd)
+{
+	int fd, err;
+
+	if (export->in_memory)
+		return 0;
+	fd = creds_become_server() ?: sys(open(FD_PATH(path_fd), O_RDONLY | O_CLOEXEC));
+	if (fd < 0)
+		return fd;
+	err = fsync(fd) ? sync_failed(export, -errno) : 0;
+	close(fd);
+	return err;
+}
+
+/* A program cannot sync any other kind of file, and a crash ends one that has no name. */
+int file_stabilize(const struct op *op)
+{
+	if ((!S_ISREG(op->st.st_mode) && !S_ISDIR(op->st.st_mode)) || !op->st.st_nlink)
+		return 0;
+	return path_sync(op->export, op->fd);
+}
+
+bool may_be_unstable(const struct op *op)
+{
+	return op->client->features & RIO_FS_FEATURE_UNSTABLE;
+}
+
+/* The call has changed names in its folder, which is op->fd. */
+int names_stabilize(struct op *op, uint64_t moved)
+{
+	struct rio_fs_unstable trailer = { htole64(op->verifier), htole64(moved) };
+
+	if (!may_be_unstable(op))
+		return path_sync(op->export, op->fd);
+	memcpy(op->res_bytes + op->req.form->res_len, &trailer, sizeof(trailer));
+	op->trailer_len = sizeof(trailer);
+	return 0;
+}
+
+int do_sync(struct op *op)
+{
+	struct rio_fs_change_res *res = &op->res.change;
+	int err;
+
+	if (le32toh(op->req.args.sync.flags) & RIO_FS_SYNC_EXPORT)
+		err = syncfs(op->export->root_fd) ? sync_failed(op->export, -errno) : 0;
+	else
+		err = file_stabilize(op);
+	err = err ?: op_attr(op, &res->attr);
+	res->before = res->attr.change;
+	res->verifier = htole64(verifier_of(op->export));
+	return err;
+}
