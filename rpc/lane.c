@@ -45,6 +45,7 @@ void rio_lane_welcomed(struct rio_rpc_lane *lane, u64 epoch, unsigned int nr_slo
 	lane->state = RIO_LANE_UP;
 	lane->since = jiffies;
 	lane->failures = 0;
+	lane->refused_since = 0;
 	lane->complained = false;
 
 	if (lane->epoch == epoch)
@@ -69,14 +70,19 @@ static void rio_lane_sent(void *owner, struct rio_msg *msg, int error)
 		rio_control_refill(lane);
 }
 
+static bool rio_is_refusal(int error)
+{
+	return error == -EPROTONOSUPPORT || error == -EKEYREJECTED || error == -ENOKEY ||
+	       error == -EKEYREVOKED;
+}
+
 /* Whether to stop trying after a failure with @error. */
 static bool rio_lane_is_hopeless(const struct rio_rpc_lane *lane, int error)
 {
 	const struct rio_rpc_session *session = lane->session;
 	const struct rio_rpc_config *config = &session->config;
 
-	if (error == -EPROTONOSUPPORT || error == -EKEYREJECTED || error == -ENOKEY ||
-	    error == -EKEYREVOKED)
+	if (rio_is_refusal(error) && !READ_ONCE(session->outlasts_refusal))
 		return true;
 	return READ_ONCE(session->info.state) == RIO_RPC_CONNECTING &&
 	       lane->failures >= config->nr_addrs &&
@@ -122,6 +128,8 @@ static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *re
 	if (!was_welcome || error == -ETIMEDOUT || error == -ENODEV)
 		lane->address = (lane->address + 1) % session->config.nr_addrs;
 
+	if (rio_is_refusal(error) && !lane->refused_since)
+		lane->refused_since = jiffies ?: 1;
 	if (rio_lane_is_hopeless(lane, error))
 		rio_session_end(session, error, reason);
 	else

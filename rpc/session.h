@@ -101,6 +101,7 @@ enum rio_waiting {
  * @complained: the log has had a failure since the last handshake
  * @since: when the connection was opened, and again when it was welcomed
  * @away_since: when the server was last known to be there
+ * @refused_since: when it first refused the lane since the last handshake, or 0
  * @generation: of the latest HELLO
  * @epoch: from the latest WELCOME
  * @transcript: of the handshake
@@ -148,6 +149,7 @@ struct rio_rpc_lane {
 	bool complained;
 	unsigned long since;
 	unsigned long away_since;
+	unsigned long refused_since;
 	u64 generation;
 	u64 epoch;
 	struct rio_rpc_transcript transcript;
@@ -190,6 +192,7 @@ struct rio_rpc_lane {
  * @hmac: keyed, or NULL
  * @wire_id: names the session to the server
  * @opened: when, in jiffies
+ * @outlasts_refusal: a refusal does not end it
  * @log_limit: for lines about its connections
  * @wait: woken when its state changes, and when an ended lane falls quiet
  * @lock: guards @info and @lanes_up; taken inside a lane's lock
@@ -201,7 +204,7 @@ struct rio_rpc_lane {
  * @release: frees the session after the last put
  * @lanes: as many as configured
  *
- * The members before @lock are constant, but for the away timeout.
+ * The members before @lock are constant, but for the away timeout and @outlasts_refusal.
  */
 struct rio_rpc_session {
 	struct kref ref;
@@ -210,6 +213,7 @@ struct rio_rpc_session {
 	struct crypto_shash *hmac;
 	u8 wire_id[RIO_RPC_SESSION_ID_SIZE];
 	unsigned long opened;
+	bool outlasts_refusal;
 	struct ratelimit_state log_limit;
 	wait_queue_head_t wait;
 

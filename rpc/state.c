@@ -146,6 +146,23 @@ void rio_rpc_session_set_away_timeout(struct rio_rpc_session *session, u32 ms)
 EXPORT_SYMBOL_RIO(rio_rpc_session_set_away_timeout);
 
 /**
+ * rio_rpc_session_outlast_refusal() - keep a session whose server refuses it
+ * @session: the session, which has been connected
+ *
+ * A refusal of the key or of the version ends a session. After this it goes on
+ * trying instead, for a user that has something to lose. Once the refusals have
+ * lasted 10 s, calls fail with -EKEYREJECTED until the server takes it back.
+ * Only those that were sent and have a settled callback go on waiting.
+ *
+ * Context: any.
+ */
+void rio_rpc_session_outlast_refusal(struct rio_rpc_session *session)
+{
+	WRITE_ONCE(session->outlasts_refusal, true);
+}
+EXPORT_SYMBOL_RIO(rio_rpc_session_outlast_refusal);
+
+/**
  * rio_rpc_session_query() - take a snapshot of a session
  * @session: the session
  * @info: filled in

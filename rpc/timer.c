@@ -12,6 +12,8 @@
 #define RIO_PARTING_TIME	HZ
 /* A slot that is used again sooner than this needs no FORGET. */
 #define RIO_FORGET_TIME		HZ
+/* How long calls wait for a server that refuses the session. */
+#define RIO_REFUSAL_MS		10000
 
 /* Have the timer tick, if it has stopped. */
 void rio_lane_watch(struct rio_rpc_lane *lane)
@@ -76,6 +78,21 @@ static void rio_watch_away(struct rio_rpc_lane *lane)
 	if (!READ_ONCE(lane->session->lanes_up))
 		rio_calls_fail_waiting(lane, -ETIMEDOUT);
 	rio_stat_add(timeouts, calls - lane->nr_calls);
+}
+
+/* A call that was sent and has to settle can do so only when the server is back. */
+static void rio_watch_refusal(struct rio_rpc_lane *lane)
+{
+	struct rio_rpc_slot *slot, *next;
+
+	if (!lane->refused_since || !lane->nr_calls ||
+	    !rio_lane_expired(lane, lane->refused_since, RIO_REFUSAL_MS))
+		return;
+	list_for_each_entry_safe(slot, next, &lane->busy, node)
+		if (slot->call && !slot->call->settled)
+			rio_slot_give_up(lane, slot, -EKEYREJECTED);
+	if (!READ_ONCE(lane->session->lanes_up))
+		rio_calls_fail_waiting(lane, -EKEYREJECTED);
 }
 
 /* Either timeout ends the connection, and the next one carries the calls on. */
@@ -150,6 +167,7 @@ void rio_lane_timer(struct timer_list *timer)
 		rio_calls_hand_over(lane);
 	/* In this order: a timer left at a failed call's deadline would pass for a tick. */
 	rio_watch_away(lane);
+	rio_watch_refusal(lane);
 	rio_watch_deadlines(lane);
 	if (lane->conn && rio_conn_is_open(lane->conn))
 		waits = rio_watch_connection(lane);

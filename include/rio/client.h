@@ -121,6 +121,7 @@ struct rio_rpc_session *rio_rpc_session_get(struct rio_rpc_session *session);
 void rio_rpc_session_put(struct rio_rpc_session *session);
 void rio_rpc_session_abort(struct rio_rpc_session *session);
 void rio_rpc_session_set_away_timeout(struct rio_rpc_session *session, u32 ms);
+void rio_rpc_session_outlast_refusal(struct rio_rpc_session *session);
 void rio_rpc_session_query(struct rio_rpc_session *session, struct rio_rpc_session_info *info);
 u32 rio_rpc_max_payload(const struct rio_rpc_session *session);
 u32 rio_rpc_max_pages(const struct rio_rpc_session *session);
@@ -161,7 +162,8 @@ enum rio_rpc_outcome {
  *	call kept breaking connections; -EMSGSIZE; -EPFNOSUPPORT,
  *	-EPROTONOSUPPORT or -EOPNOTSUPP for no such service, version or
  *	procedure; -ENOBUFS, -EBADMSG, -EACCES or -EREMOTEIO from the server;
- *	-EOVERFLOW if the service gave more than RIO_RPC_ARGS_MAX bytes of results
+ *	-EOVERFLOW if the service gave more than RIO_RPC_ARGS_MAX bytes of results;
+ *	-EKEYREJECTED after rio_rpc_session_outlast_refusal()
  * @outcome: whether the call ran
  * @status: the service's own
  * @results_len: bytes of results; with -EMSGSIZE, those needed

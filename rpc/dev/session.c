@@ -270,13 +270,16 @@ int rio_file_session_away(struct rio_file *file, struct rio_dev_away __user *uar
 	struct rio_dev_away arg;
 	int err;
 
-	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_AWAY_SIZE_VER0, 0);
+	err = rio_arg_from_user(&arg, sizeof(arg), uarg, RIO_DEV_AWAY_SIZE_VER0,
+				RIO_DEV_AWAY_OUTLAST_REFUSAL);
 	if (err)
 		return err;
 	session = rio_file_session_get(file, arg.session);
 	if (!session)
 		return -EBADF;
 	rio_rpc_session_set_away_timeout(session->rpc, arg.away_timeout_ms);
+	if (arg.flags & RIO_DEV_AWAY_OUTLAST_REFUSAL)
+		rio_rpc_session_outlast_refusal(session->rpc);
 	rio_file_session_put(session);
 	return 0;
 }

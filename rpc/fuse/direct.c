@@ -186,7 +186,7 @@ static int rio_dio_pin(struct rio_op *op, struct iov_iter *iter, unsigned int ma
 static ssize_t rio_dio_send_one(struct rio_dio *dio, struct iov_iter *iter, loff_t pos)
 {
 	bool append = dio->procedure == RIO_FS_APPEND;
-	size_t max_len = dio->ri->mount->io_max;
+	size_t max_len = append ? iov_iter_count(iter) : READ_ONCE(dio->ri->mount->io_max);
 	unsigned int max_vecs = iov_iter_npages(iter, append ? INT_MAX : max_len / PAGE_SIZE);
 	struct rio_op *op = rio_op_alloc(dio->ri, max_vecs, GFP_KERNEL);
 	ssize_t ret;
@@ -399,7 +399,7 @@ ssize_t rio_append(struct kiocb *iocb, struct iov_iter *from)
 			.stable = rio_dio_stable(iocb),
 		};
 
-		iov_iter_truncate(from, ri->mount->io_max);
+		iov_iter_truncate(from, READ_ONCE(ri->mount->io_max));
 		ret = rio_dio_sync(&dio, from);
 		iov_iter_reexpand(from, count - max_t(ssize_t, ret, 0));
 		if (ret > 0) {

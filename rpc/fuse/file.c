@@ -89,23 +89,38 @@ static ssize_t rio_file_write_cached(struct kiocb *iocb, struct iov_iter *from)
 	return err;
 }
 
+/* The server would refuse such bytes only when it is too late to tell the writer. */
+static int rio_file_check_size(struct rio_mount *mount, loff_t pos, struct iov_iter *from)
+{
+	loff_t max_size = atomic64_read(&mount->max_size);
+
+	if (pos >= max_size)
+		return -EFBIG;
+	iov_iter_truncate(from, max_size - pos);
+	return 0;
+}
+
 static ssize_t rio_file_write_iter(struct kiocb *iocb, struct iov_iter *from)
 {
+	struct rio_inode *ri = rio_inode(file_inode(iocb->ki_filp));
 	ssize_t ret;
 
-	if (rio_aborted(rio_inode(file_inode(iocb->ki_filp))))
+	if (rio_aborted(ri))
 		return -EIO;
 	if (iocb->ki_flags & IOCB_NOWAIT)
 		return -EAGAIN;
 	ret = generic_write_checks(iocb, from);
 	if (ret <= 0)
 		return ret;
-	rio_attr_note_writer(rio_inode(file_inode(iocb->ki_filp)));
+	if (READ_ONCE(ri->mount->sync))
+		iocb->ki_flags |= IOCB_DSYNC;
+	rio_attr_note_writer(ri);
 	if (iocb->ki_flags & IOCB_APPEND)
 		return rio_append(iocb, from);
 	if (iocb->ki_flags & IOCB_DIRECT)
 		return rio_direct_write(iocb, from);
-	return rio_file_write_cached(iocb, from);
+	return rio_file_check_size(ri->mount, iocb->ki_pos, from) ?:
+	       rio_file_write_cached(iocb, from);
 }
 
 /* Only msync() comes here; fsync() goes through the daemon. */

@@ -224,7 +224,7 @@ static int rio_inode_test(struct inode *inode, void *fh)
 
 static int rio_inode_set(struct inode *inode, void *fh)
 {
-	u32 largest = min_t(u32, RIO_FOLIO_MAX, rio_inode(inode)->mount->io_max);
+	u32 largest = min_t(u32, RIO_FOLIO_MAX, READ_ONCE(rio_inode(inode)->mount->io_max));
 
 	memcpy(&rio_inode(inode)->fh, fh, sizeof(struct rio_fs_handle));
 	inode->i_mode = S_IFREG | 0600;

@@ -16,6 +16,7 @@
  *	commit.c	making them stable, or writing them again
  *	change.c	truncate and its kin
  *	op.c		one call, and its order among the file's other calls
+ *	split.c		calls that the connection has become too small for
  */
 #ifndef _RIO_FUSE_INTERNAL_H
 #define _RIO_FUSE_INTERNAL_H
@@ -38,7 +39,7 @@
 /**
  * struct rio_mount - the kernel's half of one riofs mount
  * @session: shared with the daemon
- * @watcher: hears of the session's end
+ * @watcher: hears of the session's limits and of its end
  * @sb: owns this structure, and lives while any of the mount's files does
  * @mnt: owned by the daemon's descriptor
  * @reserve: full-size ops, for what must go on when memory is short
@@ -46,7 +47,9 @@
  * @held: pages kept in memory until a commit
  * @held_max: past this, writeback asks for stable writes
  * @attr_timeout: in jiffies
- * @io_max: bytes in a full-size call
+ * @io_max: bytes in a full-size call; it follows the session's limits
+ * @max_size: of a file on the server
+ * @sync: every write waits for stable storage
  * @aborted: the session has ended; set once
  * @name: for the log
  */
@@ -61,6 +64,8 @@ struct rio_mount {
 	long held_max;
 	unsigned long attr_timeout;
 	u32 io_max;
+	atomic64_t max_size;
+	bool sync;
 	bool aborted;
 	char name[RIO_RPC_LABEL_MAX];
 };
@@ -201,6 +206,22 @@ struct rio_dio;
 struct rio_dirty;
 
 /**
+ * struct rio_split - a read or write that goes in parts
+ * @whole: its pages; empty while it goes in one piece
+ * @pos: where in the file they start
+ * @done: bytes that earlier parts have moved
+ * @verifier: of the first part
+ * @part: the one in flight
+ */
+struct rio_split {
+	struct rio_buf whole;
+	loff_t pos;
+	u32 done;
+	__le64 verifier;
+	struct bio_vec part;
+};
+
+/**
  * struct rio_op - one call about a file, and the pages that go with it
  * @call: the RPC layer's from rio_op_send() until @end
  * @ri: stays while the op is on one of its lists
@@ -214,8 +235,10 @@ struct rio_dirty;
  * @reserved: came from that mount's reserve
  * @abandoned: @end ran before the call settled
  * @cancelled: under @ri->lock
- * @refusals: how often the server has had no memory for it
- * @retry: sends it again then
+ * @given_up: rio_op_run() has left; under @ri->lock
+ * @refusals: how often it has met a lack of memory or a lower payload limit
+ * @retry: sends it again, or sends its next part
+ * @split: see split.c
  * @answered: for rio_op_run()
  * @verified: @verifier is set
  * @verifier: what a commit must return for this write to be safe
@@ -244,10 +267,12 @@ struct rio_op {
 	bool reserved;
 	bool abandoned;
 	bool cancelled;
+	bool given_up;
 	u8 refusals;
 	bool answered;
 	bool verified;
 	struct delayed_work retry;
+	struct rio_split split;
 	__le64 verifier;
 	union {
 		struct rio_fs_io_args io;
@@ -276,6 +301,12 @@ struct rio_op {
 static inline struct folio *rio_op_folio(const struct rio_op *op, unsigned int i)
 {
 	return page_folio(op->vec[i].bv_page);
+}
+
+static inline bool rio_op_moves_data(const struct rio_op *op)
+{
+	return op->call.procedure == RIO_FS_READ ||
+	       rio_fs_form_of(op->call.procedure)->data == RIO_FS_TEXT_DATA;
 }
 
 /* Where in its folio a segment starts. Its page need not be the first. */
@@ -338,6 +369,10 @@ int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w);
 int rio_drain_before(struct rio_inode *ri, struct list_head *ops, u64 seq,
 		     const struct rio_wait *w);
 int rio_drain(struct rio_inode *ri, struct list_head *ops, const struct rio_wait *w);
+
+/* split.c */
+bool rio_split_shorten(struct rio_op *op);
+bool rio_split_advance(struct rio_op *op);
 
 /* super.c */
 extern struct workqueue_struct *rio_fuse_wq;

@@ -203,6 +203,20 @@ static long rio_ioctl_call(struct rio_mount *mount, struct rio_backing_call __us
 	return copy_to_user(&arg->res, &req.res, sizeof(req.res)) ? -EFAULT : 0;
 }
 
+static long rio_ioctl_rules(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_rules req;
+	int err;
+
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_RULES_SIZE_VER0,
+				RIO_BACKING_RULES_SYNC);
+	if (err)
+		return err;
+	atomic64_set(&mount->max_size, min_t(u64, req.max_size, MAX_LFS_FILESIZE));
+	WRITE_ONCE(mount->sync, req.flags & RIO_BACKING_RULES_SYNC);
+	return 0;
+}
+
 static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long address)
 {
 	struct rio_mount *mount = file->private_data;
@@ -219,6 +233,8 @@ static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long a
 		return rio_ioctl_sync(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_CALL):
 		return rio_ioctl_call(mount, arg);
+	case RIO_UNSIZED(RIO_BACKING_RULES):
+		return rio_ioctl_rules(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_ABORT):
 		rio_rpc_session_abort(mount->session);
 		return 0;

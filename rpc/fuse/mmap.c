@@ -60,7 +60,8 @@ int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
 	if (vma_is_shared_maywrite(vma))
 		WRITE_ONCE(file->private_data, ri);
 	/* One stray fault reads this whole window around itself. */
-	file->f_ra.ra_pages = min_t(u32, file->f_ra.ra_pages, ri->mount->io_max / PAGE_SIZE);
+	file->f_ra.ra_pages = min_t(u32, file->f_ra.ra_pages,
+				    READ_ONCE(ri->mount->io_max) / PAGE_SIZE);
 	vma->vm_ops = &rio_vm_ops;
 	return 0;
 }

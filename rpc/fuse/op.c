@@ -20,6 +20,7 @@
 #define RIO_ERRNO_LIMIT		ERESTARTSYS
 #define RIO_RESERVE_POLL	(HZ / 100)
 #define RIO_REFUSALS_MAX	60
+#define RIO_GRACE_POLL		(HZ / 10)
 
 /* Sleeps once, in the state that the caller has set, for at most @longest. */
 int rio_sleep(const struct rio_wait *w, long longest)
@@ -94,8 +95,7 @@ static bool rio_op_changes_file(const struct rio_op *op)
 
 static bool rio_op_is_io(const struct rio_op *op)
 {
-	return op->call.procedure == RIO_FS_READ || op->call.procedure == RIO_FS_COMMIT ||
-	       rio_fs_form_of(op->call.procedure)->data == RIO_FS_TEXT_DATA;
+	return rio_op_moves_data(op) || op->call.procedure == RIO_FS_COMMIT;
 }
 
 static bool rio_op_results_valid(struct rio_op *op)
@@ -131,6 +131,8 @@ static int rio_op_verdict(struct rio_op *op)
 	/* The mount's watcher hears of the session's end only later. */
 	if (call->error == -ESHUTDOWN)
 		WRITE_ONCE(op->ri->mount->aborted, true);
+	if (call->error == -EKEYREJECTED)
+		return -EACCES;
 	if (call->error)
 		return call->error == -ENOMEM ? -ENOMEM : -EIO;
 	if (call->status)
@@ -142,34 +144,83 @@ static int rio_op_verdict(struct rio_op *op)
 	return -EIO;
 }
 
-/* Failing writeback or its commit would lose data, and the server may soon have memory. */
-static bool rio_op_may_postpone(const struct rio_op *op)
+/* Whether its failure would lose data that an application has been told is written. */
+static bool rio_op_holds_data(const struct rio_op *op)
 {
-	return op->call.error == -ENOBUFS && op->refusals < RIO_REFUSALS_MAX && !op->dio &&
+	return !op->dio &&
 	       (op->call.procedure == RIO_FS_WRITE || op->call.procedure == RIO_FS_COMMIT);
 }
 
+/* Return: in how many jiffies to send the call again, or -1 if its result stands. */
+static long rio_op_retry_delay(const struct rio_op *op)
+{
+	const struct rio_rpc_call *call = &op->call;
+	bool patient = op->refusals < RIO_REFUSALS_MAX;
+
+	switch (call->error) {
+	case 0:
+		return call->status == RIO_FS_EGRACE ? RIO_GRACE_POLL : -1;
+	case -ENOBUFS:
+		return patient && rio_op_holds_data(op) ? HZ : -1;
+	case -EKEYREJECTED:
+		return rio_op_holds_data(op) ? HZ : -1;
+	case -EMSGSIZE:
+		/* It waited for a connection, and got one with a lower limit. */
+		if (call->outcome == RIO_RPC_RAN || !patient || !rio_op_moves_data(op))
+			return -1;
+		return call->outcome == RIO_RPC_DID_NOT_RUN || call->flags & RIO_RPC_IDEMPOTENT ?
+		       0 : -1;
+	default:
+		return -1;
+	}
+}
+
+static int rio_op_submit(struct rio_op *op, gfp_t gfp)
+{
+	struct rio_rpc_call *call = &op->call;
+	int err;
+
+	call->args = &op->args;
+	call->results = &op->res;
+	do {
+		trace_rio_file_send(op->ri->vfs.i_ino, call,
+				    rio_op_is_io(op) ? &op->args.io : NULL);
+		err = rio_rpc_submit(op->ri->mount->session, call, gfp);
+	} while (unlikely(err == -EMSGSIZE) && rio_split_shorten(op));
+	return err;
+}
+
+static void rio_op_fail_unsent(struct rio_op *op, int err);
+static void rio_op_send_later(struct rio_op *op, unsigned long delay);
+
+/* Under the lock, a cancel either is seen here or finds the call submitted. */
 static void rio_op_retry(struct work_struct *work)
 {
-	rio_op_send(container_of(to_delayed_work(work), struct rio_op, retry), GFP_NOFS);
+	struct rio_op *op = container_of(to_delayed_work(work), struct rio_op, retry);
+	struct rio_inode *ri = op->ri;
+	int err = -ECANCELED;
+
+	spin_lock_bh(&ri->lock);
+	if (!op->cancelled && !op->given_up)
+		err = rio_op_submit(op, GFP_NOWAIT);
+	spin_unlock_bh(&ri->lock);
+	if (err == -ENOMEM)
+		rio_op_send_later(op, RIO_GRACE_POLL);
+	else if (err)
+		rio_op_fail_unsent(op, err);
 }
 
 /* Not left to the inode's work, which may be waiting for this very write. */
-static void rio_op_postpone(struct rio_op *op)
+static void rio_op_send_later(struct rio_op *op, unsigned long delay)
 {
-	op->refusals++;
 	INIT_DELAYED_WORK(&op->retry, rio_op_retry);
-	queue_delayed_work(rio_fuse_wq, &op->retry, HZ);
+	queue_delayed_work(rio_fuse_wq, &op->retry, delay);
 }
 
-static void rio_op_finish(struct rio_op *op)
+static void rio_op_conclude(struct rio_op *op)
 {
 	u16 procedure = op->call.procedure;
 
-	if (unlikely(rio_op_may_postpone(op))) {
-		rio_op_postpone(op);
-		return;
-	}
 	op->error = rio_op_verdict(op);
 	if (op->error) {
 		op->count = 0;
@@ -180,7 +231,35 @@ static void rio_op_finish(struct rio_op *op)
 		rio_attr_written(op);
 	}
 	trace_rio_file_done(op->ri->vfs.i_ino, &op->call, op->count, op->error);
-	op->end(op);
+	if (unlikely(rio_split_advance(op)))
+		rio_op_send_later(op, 0);
+	else
+		op->end(op);
+}
+
+static void rio_op_fail_unsent(struct rio_op *op, int err)
+{
+	/* A direct read may stay on its list for a while, and has no call to cancel. */
+	if (op->dio) {
+		spin_lock_bh(&op->ri->lock);
+		op->cancelled = true;
+		spin_unlock_bh(&op->ri->lock);
+	}
+	op->call.error = err;
+	op->call.outcome = RIO_RPC_DID_NOT_RUN;
+	rio_op_conclude(op);
+}
+
+static void rio_op_finish(struct rio_op *op)
+{
+	long delay = rio_op_retry_delay(op);
+
+	if (likely(delay < 0)) {
+		rio_op_conclude(op);
+		return;
+	}
+	op->refusals += op->call.error == -ENOBUFS || op->call.error == -EMSGSIZE;
+	rio_op_send_later(op, delay);
 }
 
 static void rio_op_done(struct rio_rpc_call *call)
@@ -189,7 +268,7 @@ static void rio_op_done(struct rio_rpc_call *call)
 	struct rio_inode *ri = op->ri;
 
 	/* @end may send the op again, so it runs from the call's last callback. */
-	if (call->settled && (!call->error || rio_op_may_postpone(op)))
+	if (call->settled && (!call->error || rio_op_retry_delay(op) >= 0))
 		return;
 
 	if (call->error) {
@@ -346,25 +425,10 @@ int rio_op_admit(struct rio_op *op, const struct rio_wait *w)
 /* @op->end may have run by the time this returns. @gfp is for bouncing. */
 void rio_op_send(struct rio_op *op, gfp_t gfp)
 {
-	struct rio_rpc_call *call = &op->call;
-	int err;
+	int err = rio_op_submit(op, gfp);
 
-	call->args = &op->args;
-	call->results = &op->res;
-	trace_rio_file_send(op->ri->vfs.i_ino, call, rio_op_is_io(op) ? &op->args.io : NULL);
-	err = rio_rpc_submit(op->ri->mount->session, call, gfp);
-	if (likely(!err))
-		return;
-
-	/* A direct read may stay on its list for a while, and has no call to cancel. */
-	if (op->dio) {
-		spin_lock_bh(&op->ri->lock);
-		op->cancelled = true;
-		spin_unlock_bh(&op->ri->lock);
-	}
-	call->error = err;
-	call->outcome = RIO_RPC_DID_NOT_RUN;
-	rio_op_finish(op);
+	if (unlikely(err))
+		rio_op_fail_unsent(op, err);
 }
 
 void rio_op_retire_locked(struct rio_op *op)
@@ -404,6 +468,9 @@ int rio_op_run(struct rio_op *op, const struct rio_wait *w)
 	err = rio_wait_event(w, &op->ri->wait, smp_load_acquire(&op->answered));
 	if (!err)
 		return op->error;
+	spin_lock_bh(&op->ri->lock);
+	op->given_up = true;
+	spin_unlock_bh(&op->ri->lock);
 	rio_rpc_cancel(&op->call);
 	return err;
 }

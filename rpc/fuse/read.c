@@ -82,7 +82,7 @@ int rio_read_folio(struct file *file, struct folio *folio)
 void rio_readahead(struct readahead_control *rac)
 {
 	struct rio_inode *ri = rio_inode(rac->mapping->host);
-	u32 io_max = ri->mount->io_max;
+	u32 io_max = READ_ONCE(ri->mount->io_max);
 	struct rio_op *op = NULL;
 	struct folio *folio;
 

@@ -82,12 +82,18 @@ static void rio_release_one(struct rio_inode *ri, const struct rio_wait *w)
 		cond_resched();
 }
 
-/* Every call fails from now on, and each inode's work discards its data. */
+static u32 rio_io_max(u32 max_payload, u32 max_pages)
+{
+	return min3(max_payload / (u32)PAGE_SIZE, max_pages, (u32)RIO_IO_MAX_PAGES) * PAGE_SIZE;
+}
+
+/* After the session's end every call fails, and each inode's work discards its data. */
 static void rio_session_changed(struct rio_rpc_watcher *watcher,
 				const struct rio_rpc_session_info *info)
 {
 	struct rio_mount *mount = container_of(watcher, struct rio_mount, watcher);
 
+	WRITE_ONCE(mount->io_max, rio_io_max(info->max_payload, info->max_pages) ?: PAGE_SIZE);
 	if (info->state != RIO_RPC_ENDED)
 		return;
 	WRITE_ONCE(mount->aborted, true);
@@ -216,12 +222,10 @@ static void rio_mount_name(struct rio_mount *mount)
 
 struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_timeout_ms)
 {
-	u32 pages = min3(rio_rpc_max_payload(session) / (u32)PAGE_SIZE,
-			 rio_rpc_max_pages(session), (u32)RIO_IO_MAX_PAGES);
 	struct rio_mount *mount;
 	struct vfsmount *mnt;
 
-	if (!pages)
+	if (!rio_io_max(rio_rpc_max_payload(session), rio_rpc_max_pages(session)))
 		return ERR_PTR(-ENOTCONN);
 	mnt = kern_mount(&rio_fs_type);
 	if (IS_ERR(mnt))
@@ -230,11 +234,12 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 	mount = mnt->mnt_sb->s_fs_info;
 	mount->mnt = mnt;
 	mount->session = rio_rpc_session_get(session);
-	mount->io_max = pages * PAGE_SIZE;
+	atomic64_set(&mount->max_size, MAX_LFS_FILESIZE);
 	mount->held_max = min(totalram_pages() / 16, RIO_HELD_MAX / PAGE_SIZE);
 	mount->attr_timeout = msecs_to_jiffies(attr_timeout_ms);
 	rio_mount_name(mount);
 	mount->watcher.changed = rio_session_changed;
+	rio_rpc_session_outlast_refusal(session);
 	rio_rpc_watch(session, &mount->watcher);
 	return mount;
 }

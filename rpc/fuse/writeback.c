@@ -180,7 +180,7 @@ static bool rio_gather_joins(struct rio_gather *g, loff_t pos, size_t len)
 
 	/* A change that was given up since @op was admitted may be to this folio. */
 	return !op->ranges && op->pos + op->len == pos && !READ_ONCE(g->ri->unsettled) &&
-	       offset_in_page(op->pos) + op->len + len <= g->ri->mount->io_max;
+	       offset_in_page(op->pos) + op->len + len <= READ_ONCE(g->ri->mount->io_max);
 }
 
 /* Gives up a locked folio's dirty bytes, because they cannot be sent. */

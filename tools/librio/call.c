@@ -164,6 +164,7 @@ const char *rio_strerror(int error)
 		[EOVERFLOW] = "the service's results are longer than the 384 bytes that a reply can carry",
 		[EBADMSG] = "the service cannot parse the call",
 		[EACCES] = "the key does not allow the call",
+		[EKEYREJECTED] = "the server refuses the session's key",
 		[EREMOTEIO] = "the server could not take the call",
 		[EBADF] = "no such session or registered buffer",
 		[ENOMEM] = "out of memory, or over the locked-memory limit (ulimit -l)",

@@ -67,6 +67,15 @@ struct rio_backing_mount {
 	__u32 attr_timeout_ms;	/* how long an open file trusts its size and cache */
 };
 
+#define RIO_BACKING_RULES_SYNC	(1U << 0)	/* each write is as under O_DSYNC */
+
+/* Sets the rules for later writes. A new mount has no flag and no limit. */
+struct rio_backing_rules {
+	__u32 size;
+	__u32 flags;
+	__u64 max_size;		/* of a file: a write that starts there gives EFBIG */
+};
+
 /* The head of every request about one file. ENOENT: it has no backing inode. */
 struct rio_backing_file {
 	__u32 size;		/* of the whole request */
@@ -175,6 +184,7 @@ struct rio_backing_call {
 #define RIO_BACKING_ATTR_SIZE_VER0	192
 #define RIO_BACKING_SYNC_SIZE_VER0	80
 #define RIO_BACKING_CALL_SIZE_VER0	416
+#define RIO_BACKING_RULES_SIZE_VER0	16
 
 /* A number holds the first size, so that it never changes. The kernel ignores that part. */
 #define RIO_BACKING_IOC		0xB9
@@ -189,5 +199,6 @@ struct rio_backing_call {
 #define RIO_BACKING_CALL	RIO_BACKING_IOWR(0x45, RIO_BACKING_CALL_SIZE_VER0)
 /* Fails all I/O of the mount with EIO, now and later, and logs what is lost. */
 #define RIO_BACKING_ABORT	_IO(RIO_BACKING_IOC, 0x46)
+#define RIO_BACKING_RULES	RIO_BACKING_IOW(0x47, RIO_BACKING_RULES_SIZE_VER0)
 
 #endif /* _UAPI_RIO_BACKING_H */

@@ -118,6 +118,12 @@ struct rio_dev_target {
 	__u64 id;
 };
 
+/*
+ * From now on a server that refuses the key or the version does not end the
+ * session, which keeps trying. After 10 s of that, calls fail with EKEYREJECTED.
+ */
+#define RIO_DEV_AWAY_OUTLAST_REFUSAL	(1U << 0)
+
 struct rio_dev_away {
 	__u32 size;
 	__u32 flags;
