@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Agrees on features with the server, once in each epoch of the session. */
 #include "agreement.h"
-#include "call.h"
+#include "data.h"
 
-#define FEATURES	RIO_FS_FEATURE_LIMITS
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct agreement {
@@ -15,12 +15,17 @@ static struct agreement {
 /* No lock is held across the call, so each caller waits only as long as it cares to. */
 static void ask(void)
 {
-	struct call c = { .proc = RIO_FS_FEATURES, .args.features.features = htole64(FEATURES) };
+	uint64_t offer = FEATURES & ~(mnt.dirsync ? RIO_FS_FEATURE_UNSTABLE : 0);
+	struct call c = { .proc = RIO_FS_FEATURES, .args.features.features = htole64(offer) };
 	struct agreement answer = { .made = true, .epoch = mnt.epoch };
 
+	if (!mnt.fuse)
+		c.timeout_ms = MOUNT_TIMEOUT_MS;
 	if (!call_on(&c, node_of(FUSE_ROOT_ID))) {
 		answer.epoch = c.epoch;
-		answer.features = le64toh(c.res.features.features) & FEATURES;
+		answer.features = le64toh(c.res.features.features) & offer;
+		if (answer.features & RIO_FS_FEATURE_LIMITS)
+			backing_limit_size(le64toh(c.res.features.max_size));
 	} else if (c.rio_error != -EOPNOTSUPP) {
 		return;
 	}
@@ -51,4 +56,11 @@ uint64_t features_agreed(void)
 		recall(&features);
 	}
 	return features;
+}
+
+bool feature_is_absent(uint64_t feature)
+{
+	uint64_t features;
+
+	return recall(&features) && !(features & feature);
 }

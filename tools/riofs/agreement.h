@@ -3,6 +3,7 @@
 #ifndef RIOFS_AGREEMENT_H
 #define RIOFS_AGREEMENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -11,5 +12,7 @@
  * a call that rests on a feature must also be ready for rio_error -EOPNOTSUPP.
  */
 uint64_t features_agreed(void);
+/* Whether the present server is known not to have agreed to @feature. It makes no call. */
+bool feature_is_absent(uint64_t feature);
 
 #endif

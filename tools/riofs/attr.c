@@ -2,6 +2,7 @@
 /* Attributes of files. */
 #include "data.h"
 #include "ops.h"
+#include "unstable.h"
 
 static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
 {
@@ -122,6 +123,8 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 	err = change_node(node, &c);
 	if (err)
 		return reply_status(req, err);
+	if (to_set && c.proc == RIO_FS_SETATTR)
+		unstable_set(&c, node);
 	reply_attr(req, &(struct rio_backing_seen){ c.asked_ns, c.res.change.attr });
 }
 

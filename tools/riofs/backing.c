@@ -155,6 +155,24 @@ static const struct data_path backing_path = {
 	.change = backing_change,
 };
 
+static int set_rules(uint64_t max_size)
+{
+	struct rio_backing_rules arg = {
+		.size = sizeof(arg),
+		.flags = mnt.sync ? RIO_BACKING_RULES_SYNC : 0,
+		.max_size = max_size,
+	};
+
+	return ask(RIO_BACKING_RULES, &arg);
+}
+
+/* With an older module, such a write fails only when it is sent. */
+void backing_limit_size(uint64_t max_size)
+{
+	if (mount_fd >= 0)
+		set_rules(max_size);
+}
+
 const char *backing_start(void)
 {
 	struct rio_backing_mount arg = {
@@ -164,6 +182,11 @@ const char *backing_start(void)
 	};
 
 	mount_fd = ioctl(rio_fd(mnt.rio), RIO_BACKING_MOUNT, &arg);
+	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX)) {
+		close(mount_fd);
+		mount_fd = -1;
+		return "this rio.ko is too old for the option sync";
+	}
 	if (mount_fd >= 0) {
 		mnt.data = &backing_path;
 		return NULL;
@@ -196,6 +219,11 @@ const char *backing_start(void)
 void backing_negotiate(struct fuse_conn_info *conn)
 {
 	(void)conn;
+}
+
+void backing_limit_size(uint64_t max_size)
+{
+	(void)max_size;
 }
 
 #endif

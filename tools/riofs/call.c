@@ -2,6 +2,7 @@
 /* Calls: the caller's identity, retries, and the checks that every reply gets. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "call.h"
 #include "caller.h"
@@ -17,7 +18,8 @@ static bool needs_groups(const struct call *c)
 {
 	if (!c->req || (!fuse_req_ctx(c->req)->uid && !mnt.squashed))
 		return false;
-	return c->proc != RIO_FS_GETATTR && c->proc != RIO_FS_READLINK && c->proc != RIO_FS_STATFS;
+	return c->proc != RIO_FS_GETATTR && c->proc != RIO_FS_READLINK &&
+	       c->proc != RIO_FS_STATFS && c->proc != RIO_FS_SYNC;
 }
 
 /* Returns the caller's groups, with @extra bytes of room behind them. */
@@ -69,25 +71,83 @@ ssize_t call_pack(struct call *c, char **payload)
 	return end - *payload;
 }
 
-static int unanswered(struct call *c, const struct rio_call *call)
+/* The payload limit when it was last looked at. A reconnect can change it. */
+static _Atomic uint32_t payload_limit = UINT32_MAX;
+
+/* Returns whether the call has become shorter. */
+static bool fit_to_limit(struct call *c, struct rio_call *call)
+{
+	struct rio_session_info info;
+	__le32 *count;
+
+	if (rio_session_query(mnt.rio, mnt.session, &info))
+		return false;
+	payload_limit = info.max_payload;
+	if (c->proc == RIO_FS_READ || c->proc == RIO_FS_WRITE || c->proc == RIO_FS_APPEND)
+		count = &c->args.io.count;
+	else if (c->proc == RIO_FS_READDIR)
+		count = &c->args.readdir.size;
+	else if (c->proc == RIO_FS_GETXATTR || c->proc == RIO_FS_LISTXATTR)
+		count = &c->args.xattr.size;
+	else
+		return false;
+	if (le32toh(*count) <= info.max_payload)
+		return false;
+	*count = htole32(info.max_payload);
+	*(c->reply ? &call->reply_max : &call->payload_len) = info.max_payload;
+	return true;
+}
+
+/* Whether a call that rio gave up is sent again. */
+static bool is_worth_repeating(struct call *c, struct rio_call *call)
+{
+	switch (call->error) {
+	case -ECONNRESET:
+		return call->outcome == RIO_DID_NOT_RUN;
+	case -EMSGSIZE:
+		return (call->outcome == RIO_DID_NOT_RUN || call->flags & RIO_CALL_IDEMPOTENT) &&
+		       fit_to_limit(c, call);
+	case -EKEYREJECTED:
+		/* What has been written is kept until the server takes the key again. */
+		return c->proc == RIO_FS_WRITE || c->proc == RIO_FS_COMMIT;
+	default:
+		return false;
+	}
+}
+
+static int unanswered(struct call *c, struct rio_call *call)
 {
 	c->rio_error = call->error;
+	if (call->outcome == RIO_MAY_HAVE_RUN && call->error != -ECONNRESET)
+		c->abandoned_xid = c->abandoned_xid ? XID_SEVERAL : call->xid;
+	if (is_worth_repeating(c, call))
+		return -RIO_FS_EGRACE;
 	if (call->error == -ECONNRESET)
-		return call->outcome == RIO_DID_NOT_RUN ? -RIO_FS_EGRACE : -EUNSURE;
-	if (call->outcome == RIO_MAY_HAVE_RUN)
-		c->abandoned_xid = call->xid;
+		return -EUNSURE;
 	if (call->error == -EINTR && caller_gave_up())
 		return -EINTR;
-	/* Whoever mounts gets a better message, and an older server has no FEATURES. */
-	if (call->error != -ESHUTDOWN && c->proc != RIO_FS_MOUNT && c->proc != RIO_FS_FEATURES)
+	/* Whoever mounts gets a better message, and an older server lacks some procedures. */
+	if (call->error != -ESHUTDOWN && call->error != -EOPNOTSUPP && c->proc != RIO_FS_MOUNT)
 		say_limited("procedure %u failed: %s", c->proc, rio_strerror(call->error));
+	if (call->error == -EKEYREJECTED)
+		return -EACCES;
 	return call->error == -ENOMEM ? -ENOMEM : -EIO;
+}
+
+/* The results of a call that changes names may have a trailer. */
+static bool take_results(struct call *c, const struct rio_call *call)
+{
+	size_t len = rio_fs_form_of(c->proc)->res_len;
+
+	c->stable = call->results_len == len;
+	if (!c->stable && call->results_len == call->results_max)
+		memcpy(&c->unstable, c->res_bytes + len, sizeof(c->unstable));
+	return c->stable || call->results_len == call->results_max;
 }
 
 static int attempt(struct call *c, struct rio_call *call)
 {
 	c->rio_error = -EINTR;
-	c->abandoned_xid = 0;
 	if (caller_gave_up())
 		return -EINTR;
 	c->asked_ns = now_ns();
@@ -99,7 +159,7 @@ static int attempt(struct call *c, struct rio_call *call)
 	c->reply_len = call->reply_len;
 	if (call->status < ERRNO_LIMIT ? call->status : call->status == RIO_FS_EGRACE)
 		return -(int)call->status;
-	if (!call->status && call->results_len == call->results_max)
+	if (!call->status && take_results(c, call))
 		return 0;
 	say_limited("the server's reply to procedure %u is malformed", c->proc);
 	return -EIO;
@@ -127,6 +187,13 @@ int call_run(struct call *c)
 	char *packed = NULL;
 	int err;
 
+	c->abandoned_xid = 0;
+	c->stable = false;
+	c->unstable = (struct rio_fs_unstable){};
+	if (form->effect == RIO_FS_CHANGES_NAMES)
+		call.results_max += sizeof(c->unstable);
+	if (MAX(c->data_len, c->reply_max) > payload_limit)
+		fit_to_limit(c, &call);
 	if (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT)
 		call.flags |= RIO_CALL_LONG;
 	if (form->family == RIO_FS_FAMILY_USER) {

@@ -7,6 +7,7 @@
 
 /* An error beside the errnos: the server restarted, and the call may have run. */
 #define EUNSURE		1001
+#define XID_SEVERAL	UINT64_MAX
 
 /* Zero it, and set what the procedure needs. It may be run again as it is. */
 struct call {
@@ -24,15 +25,23 @@ struct call {
 	};
 
 	/* Set by running it. */
-	union rio_fs_res res;
+	union {
+		union rio_fs_res res;
+		char res_bytes[sizeof(union rio_fs_res) + sizeof(struct rio_fs_unstable)];
+	};
+	bool stable;			/* a change of names has worked, and is on the disk */
+	struct rio_fs_unstable unstable;	/* if it has worked and is not; otherwise zero */
 	size_t reply_len;
 	uint64_t asked_ns;		/* the results are no older than this */
 	uint64_t epoch;
 	int rio_error;			/* why there was no answer */
-	uint64_t abandoned_xid;		/* not 0 if the server may yet run it */
+	uint64_t abandoned_xid;		/* not 0 if the server may yet run it; or XID_SEVERAL */
 };
 
-/* These return 0 or a negative errno; -EINTR if the caller gave up. */
+/*
+ * These return 0 or a negative errno; -EINTR if the caller gave up. If the payload
+ * limit has fallen since the mount, they lower the count or the size in the args.
+ */
 int call_run(struct call *c);
 /* A user's call about @node, or about a name in it. */
 int call_on(struct call *c, struct node *node);

@@ -41,6 +41,8 @@ extern const struct data_path relay_path;
 const char *backing_start(void);
 /* Goes back to the relay if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
+/* Tells the kernel how large a file may be, if it carries the data. */
+void backing_limit_size(uint64_t max_size);
 
 /* Ends the server's open state. */
 void close_remote(__le64 open_id);

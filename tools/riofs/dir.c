@@ -9,6 +9,7 @@
 
 #include "ids.h"
 #include "ops.h"
+#include "unstable.h"
 
 #define BATCH_SIZE	(64 << 10)
 
@@ -19,6 +20,7 @@ struct listing {
 	uint64_t cookie;	/* at which the batch starts */
 	uint64_t asked_ns;
 	bool eof;
+	_Atomic uint64_t heard_ns;	/* see unstable.h */
 };
 
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -80,13 +82,13 @@ static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t c
 	};
 	int err = c.reply ? call_on(&c, dir) : -ENOMEM;
 
-	*l = (struct listing){ c.reply, c.reply_len, cookie, 0, c.res.readdir.eof };
+	*l = (struct listing){ c.reply, c.reply_len, cookie, 0, c.res.readdir.eof, l->heard_ns };
 	if (!err && !batch_is_valid(l)) {
 		say_limited("the server's listing of a directory is malformed");
 		err = -EIO;
 	}
 	if (err) {
-		*l = (struct listing){ .batch = c.reply };
+		*l = (struct listing){ .batch = c.reply, .heard_ns = l->heard_ns };
 		return err;
 	}
 	node_learn(dir, &c.res.readdir.dir, c.asked_ns);
@@ -182,6 +184,7 @@ void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		free(l);
 		return reply_status(req, -ENOMEM);
 	}
+	l->heard_ns = now_ns();
 	fuse_reply_open(req, fi);
 }
 
@@ -200,9 +203,6 @@ void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
 {
-	struct call c = { .proc = RIO_FS_FSYNCDIR, .req = req };
-
 	(void)datasync;
-	(void)fi;
-	reply_status(req, call_on(&c, node_of(id)));
+	reply_status(req, unstable_sync_folder(req, node_of(id), &listing_of(fi)->heard_ns));
 }

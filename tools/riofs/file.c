@@ -8,6 +8,7 @@
 #include "data.h"
 #include "ids.h"
 #include "ops.h"
+#include "unstable.h"
 
 /* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
 #define OPEN_FOR_EXEC	0x20
@@ -80,6 +81,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 		.opener = fuse_req_ctx(c->req)->uid,
 		.reads = (fi->flags & O_ACCMODE) != O_WRONLY,
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
+		.heard_ns = c->asked_ns,
 	};
 	pthread_mutex_lock(&ids_lock);
 	file->id = ids_add(&ids, file);
@@ -214,6 +216,10 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 		return fail_open(&c, err, false);
 	}
 	node_learn(dir, &c.res.create.dir, c.asked_ns);
+	/* A first try may have made the file that the second one found. */
+	c.stable &= !unsure || c.res.create.created;
+	if (c.res.create.created || unsure)
+		unstable_made(&c, dir, &c.res.create.entry.fh);
 	finish_create(&c, fi);
 }
 
@@ -248,6 +254,8 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 	int err = commit(file, datasync ? RIO_BACKING_SYNC_FDATASYNC : RIO_BACKING_SYNC_FSYNC);
 
 	(void)id;
+	if (!err && !datasync)
+		err = unstable_sync_file(req, file->node, &file->heard_ns);
 	reply_status(req, err ?: check_locks(file));
 }
 

@@ -11,11 +11,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agreement.h"
 #include "call.h"
 #include "common/escape.h"
 #include "data.h"
@@ -23,7 +25,6 @@
 #include "options.h"
 
 #define MAX_IO			(1 << 20)
-#define MOUNT_TIMEOUT_MS	30000
 
 struct mount mnt;
 
@@ -64,6 +65,19 @@ static int leave_terminal(int ready)
 	return write(ready, "", 1) == 1 ? close(ready) : -1;
 }
 
+/* A mistake in the server's key file must not cost the data. An older module gives up. */
+static void outlast_refusals(const struct options *o)
+{
+	struct rio_dev_away away = {
+		.size = sizeof(away),
+		.flags = RIO_DEV_AWAY_OUTLAST_REFUSAL,
+		.session = mnt.session,
+		.away_timeout_ms = o->session.away_timeout_ms,
+	};
+
+	ioctl(rio_fd(mnt.rio), RIO_DEV_SESSION_AWAY, &away);
+}
+
 static int connect_to_server(const struct options *o)
 {
 	struct rio_session_info info;
@@ -81,10 +95,13 @@ static int connect_to_server(const struct options *o)
 		say("cannot query the session: %s", strerror(-err));
 		return -1;
 	}
+	outlast_refusals(o);
 	mnt.session_id = info.id;
 	mnt.epoch = info.epoch;
 	mnt.connected = true;
 	mnt.soft = o->soft;
+	mnt.sync = o->sync;
+	mnt.dirsync = o->sync || o->dirsync;
 	mnt.client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
 	mnt.max_io = MIN(info.max_payload, MAX_IO);
 	return 0;
@@ -190,6 +207,7 @@ int main(int argc, char **argv)
 	statfs_start();
 	if (!o.no_passthrough)
 		obstacle = backing_start();
+	features_agreed();
 	if (mount_fuse(&o))
 		return EXIT_MOUNT;
 	if (negotiate() || check_data_path(&o, obstacle) || (ready >= 0 && leave_terminal(ready))) {

@@ -15,6 +15,8 @@
 
 #define NS_PER_MS	1000000ULL
 #define NS_PER_S	1000000000ULL
+/* For each call that is made before there is a mount. */
+#define MOUNT_TIMEOUT_MS	30000
 
 /* Fixed before the first worker starts, except for the atomic members. */
 struct mount {
@@ -28,6 +30,8 @@ struct mount {
 	uint32_t max_io;
 	uint64_t client_id;		/* names us in the server's grace period */
 	bool soft;
+	bool sync;			/* each write is stable when it returns */
+	bool dirsync;			/* and each change of a name or an attribute */
 	bool squashed;			/* the server takes root for nobody */
 	bool maps_direct_io;		/* FUSE can map a file that bypasses its cache */
 

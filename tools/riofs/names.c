@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 
 #include "ops.h"
+#include "unstable.h"
 
 static void reply_entry(fuse_req_t req, int err, const struct rio_fs_entry *entry,
 			uint64_t asked_ns)
@@ -80,6 +81,8 @@ static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
 		node_learn(dir, &c->res.make.dir, c->asked_ns);
 	if (unsure && err == -EEXIST)
 		err = recognise(c, dir, source);
+	if (!err)
+		unstable_made(c, dir, &c->res.make.entry.fh);
 	reply_entry(c->req, err, &c->res.make.entry, c->asked_ns);
 }
 
@@ -159,6 +162,8 @@ static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir, c
 	/* The kernel has the directory locked, so nothing local is newer. */
 	if (!err)
 		node_learn(node_of(dir), &c.res.remove.dir, now_ns());
+	if (!err || err == -EUNSURE)
+		unstable_removed(&c, node_of(dir));
 	reply_status(req, err == -EUNSURE ? 0 : err);
 }
 
@@ -203,5 +208,9 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 		node_learn(from, &c.res.rename.old_dir, now_ns());
 		node_learn(to, &c.res.rename.new_dir, now_ns());
 	}
-	reply_status(req, err == -EUNSURE ? recognise_rename(&c, to) : err);
+	if (err == -EUNSURE)
+		err = recognise_rename(&c, to);
+	if (!err)
+		unstable_renamed(&c, from, to);
+	reply_status(req, err);
 }

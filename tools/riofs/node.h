@@ -20,6 +20,7 @@ struct file {
 	bool reads;
 	bool writes;
 	_Atomic uint32_t errors;	/* which losses of data it has been told about */
+	_Atomic uint64_t heard_ns;	/* the same for attributes; see unstable.h */
 	_Atomic bool lost_lock;		/* and has not been told yet */
 };
 

@@ -92,6 +92,9 @@ static bool set_flag(struct options *o, const char *name)
 	if (word) {
 		if (fuse_opt_add_opt(&o->fuse, word))
 			exit(EXIT_MOUNT);
+		if (!strcmp(word, "sync") || !strcmp(word, "async"))
+			o->sync = !strcmp(word, "sync");
+		o->dirsync |= !strcmp(word, "dirsync");
 	} else if (!strcasecmp(name, "noauth")) {
 		o->session.no_auth = true;
 	} else if (!strcasecmp(name, "soft") || !strcasecmp(name, "hard")) {

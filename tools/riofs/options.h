@@ -17,6 +17,8 @@ struct options {
 	uint32_t actimeo_ms;
 	uint32_t soft_timeout_ms;
 	bool soft;
+	bool sync;
+	bool dirsync;
 	bool need_passthrough;
 	bool no_passthrough;
 	bool foreground;

@@ -116,27 +116,46 @@ const struct data_path relay_path = {
 	.change = relay_change,
 };
 
+/* Returns how many bytes it read, which is short only at the end of the file. */
+static int read_all(struct file *file, char *data, size_t size, off_t offset, uint64_t *epoch)
+{
+	size_t done = 0;
+	struct call c;
+	int err;
+
+	do {
+		c = (struct call){
+			.proc = RIO_FS_READ,
+			.reply = data + done,
+			.reply_max = size - done,
+			.args.io.file = file->remote,
+			.args.io.offset = htole64(offset + done),
+			.args.io.count = htole32(size - done),
+		};
+		err = call_run(&c);
+		if (err)
+			return err;
+		done += c.reply_len;
+	} while (done < size && c.reply_len && !c.res.read.eof);
+	*epoch = c.epoch;
+	return (int)done;
+}
+
 static void relay_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		       struct fuse_file_info *fi)
 {
+	char *data = aligned_alloc(ALIGNMENT, roundup(size, ALIGNMENT));
 	struct file *file = file_of(fi);
-	struct call c = {
-		.proc = RIO_FS_READ,
-		.reply = aligned_alloc(ALIGNMENT, roundup(size, ALIGNMENT)),
-		.reply_max = size,
-		.args.io.file = file->remote,
-		.args.io.offset = htole64(offset),
-		.args.io.count = htole32(size),
-	};
-	int err = c.reply ? call_run(&c) : -ENOMEM;
+	uint64_t epoch = 0;
+	int n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
 
-	if (!err && spool_doubtful_end(node_of(id)->spool, c.epoch))
-		err = spool_commit(file, 0) ?: call_run(&c);
-	if (err)
-		reply_status(req, err);
+	if (n >= 0 && spool_doubtful_end(node_of(id)->spool, epoch))
+		n = spool_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);
+	if (n < 0)
+		reply_status(req, n);
 	else
-		fuse_reply_buf(req, c.reply, c.reply_len);
-	free(c.reply);
+		fuse_reply_buf(req, data, n);
+	free(data);
 }
 
 /*
@@ -151,8 +170,11 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fu
 		reply_status(req, -EOPNOTSUPP);
 }
 
-/* An append cannot be written again, so it is stable at once. */
-static int append(struct file *file, const char *data, size_t size, int open_flags)
+/*
+ * An append cannot be written again, so it is stable at once. It sets *@cut if
+ * the call had to be shorter than @size.
+ */
+static int append_some(struct file *file, const char *data, size_t size, int open_flags, bool *cut)
 {
 	struct call c = {
 		.proc = RIO_FS_APPEND,
@@ -165,9 +187,22 @@ static int append(struct file *file, const char *data, size_t size, int open_fla
 	};
 	int err = spool_change(file->node, &c);
 
+	*cut = le32toh(c.args.io.count) < size;
 	if (err == -EUNSURE)
 		return call_undecided(&c, "append to a file");
 	return err ?: (int)MIN(le64toh(c.res.change.count), size);
+}
+
+static int append(struct file *file, const char *data, size_t size, int open_flags)
+{
+	int done = 0, n;
+	bool cut;
+
+	do {
+		n = append_some(file, data + done, size - done, open_flags, &cut);
+		done += MAX(n, 0);
+	} while (n > 0 && cut && (size_t)done < size);
+	return done ?: n;
 }
 
 void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,
@@ -182,7 +217,7 @@ void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_
 	} else {
 		n = spool_write(file, data, size, offset);
 		/* FUSE follows a write with FSYNC only if the write was synchronous. */
-		if (n > 0 && fi->flags & O_DSYNC && fi->flags & O_DIRECT)
+		if (n > 0 && (fi->flags & O_DSYNC || mnt.sync) && fi->flags & O_DIRECT)
 			n = spool_commit(file, 0) ?: n;
 	}
 	if (n < 0)

@@ -47,8 +47,6 @@ struct spool {
 	int loss;
 };
 
-#define XID_SEVERAL	UINT64_MAX
-
 static _Atomic size_t all_bytes;
 
 struct spool *spool_new(void)
@@ -176,6 +174,21 @@ static int send_copy(struct spool *s, struct copy *copy, size_t from, struct cal
 	if (!from)
 		copy->verifier = c->res.change.verifier;
 	return (int)count;
+}
+
+/* Goes on while the server takes all that one call can carry. */
+static int send_new_copy(struct spool *s, struct copy *copy, uint64_t *epoch)
+{
+	struct call c;
+	int n, done = 0;
+
+	do {
+		n = send_copy(s, copy, done, &c);
+		if (!done)
+			*epoch = c.epoch;
+		done += MAX(n, 0);
+	} while (n == (int)le32toh(c.args.io.count) && (size_t)done < copy->len);
+	return done ?: n;
 }
 
 static void free_copy(struct copy *copy)
@@ -341,7 +354,7 @@ int spool_write(struct file *file, const void *data, size_t len, uint64_t offset
 {
 	struct spool *s = file->node->spool;
 	struct copy *copy = malloc(sizeof(*copy));
-	struct call c;
+	uint64_t epoch;
 	bool full;
 	int n;
 
@@ -358,9 +371,9 @@ int spool_write(struct file *file, const void *data, size_t len, uint64_t offset
 	}
 
 	memcpy(copy->data, data, len);
-	n = send_copy(s, copy, 0, &c);
+	n = send_new_copy(s, copy, &epoch);
 	copy->len = MAX(n, 0);
-	full = n > 0 && keep(s, copy, c.epoch);
+	full = n > 0 && keep(s, copy, epoch);
 	leave(s);
 	if (n <= 0)
 		free_copy(copy);

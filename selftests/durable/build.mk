@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+
+programs := fs-shutdown powercut riofsd-odd
+powercut-srcs := powercut.c story.c
+
+riofsd-odd-srcs := odd.c ../../tools/riofsd/*.c
+riofsd-odd-uses := librio-server librio-common
+riofsd-odd-pkgs := libcrypto libsystemd
+riofsd-odd-cflags := -I$(top)/tools/riofsd
+riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=op_start
+
+tests := changes.sh refusals.sh cuts.sh
+changes.sh-timeout := 300
+cuts.sh-timeout := 400
