@@ -12,7 +12,8 @@ export CMD SERVER_CMD
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module tools selftests clean help vm demo test lint lab-build lab-run
+.PHONY: all module tools selftests clean help vm demo test test-debug test-long lint \
+	lab-build lab-run
 
 all: module tools
 
@@ -32,6 +33,15 @@ clean:
 vm demo test lint:
 	@'$(LAB)' $@
 
+test-debug:
+	@KERNEL=debug '$(LAB)' test
+
+# The quickest come first, and a failure does not stop the rest.
+long-checks := test-builds test-dissector test-install test-programs test-shortage test-power \
+	       model fuzz fuzz-riofsd mutants test-differential soak test-debug
+test-long:
+	@$(MAKE) -k -j1 $(long-checks)
+
 lab-build lab-run:
 	@'$(LAB)' $(@:lab-%=%)
 
@@ -39,6 +49,8 @@ help::
 	@echo 'make [KDIR=dir] [O=dir]   build rio.ko and the tools for this host'
 	@echo 'make demo                 mount riofs in a guest, copy files and verify them'
 	@echo 'make test [T=pattern]     run the tests in guests'
+	@echo 'make test-debug           run them on a kernel with KASAN and lockdep'
+	@echo 'make test-long            run every check that is too slow for make test'
 	@echo 'make vm [CMD=command]     run a command, or a shell, in a guest'
 	@echo 'make lint [FILES=paths]   run checkpatch, sparse, clang-tidy and shellcheck'
 	@echo "make lab-build [PART=...] only compile, in the lab's build root"

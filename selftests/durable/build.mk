@@ -9,6 +9,6 @@ riofsd-odd-pkgs := libcrypto libsystemd
 riofsd-odd-cflags := -I$(top)/tools/riofsd
 riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=op_start
 
-tests := changes.sh refusals.sh cuts.sh
+either-tests := changes.sh refusals.sh cuts.sh
 changes.sh-timeout := 300
 cuts.sh-timeout := 400

@@ -3,6 +3,7 @@
 #
 # Each provider has a worker, and so have the host's tests. A worker keeps its
 # guests from test to test, and boots new ones after a test that spoiled them.
+# A test of the kind "either" goes to the provider that gets to it first.
 
 # A worker that has had a lone guest for this many seconds lets a waiting run go first.
 turn=90
@@ -132,10 +133,13 @@ retire_guests() {
 
 # guest_tests PROVIDER KIND GUESTS
 guest_tests() {
-	local tests test booted
+	local tests test booted own
 
 	mapfile -t tests < <(tests_of "$2")
+	own=${#tests[@]}
+	[[ $2 != guest ]] || mapfile -t -O "$own" tests < <(tests_of either)
 	for test in "${tests[@]}"; do
+		((own-- > 0)) || mkdir "$run/tmp/taken-${test//[ \/]/-}" 2>/dev/null || continue
 		if ((${#roles[@]} == 0)); then
 			start_guests "$1" "$3" || exit 1
 			booted=$SECONDS
@@ -202,7 +206,7 @@ run_tests() {
 	local -A workers
 	local name
 
-	[[ $(tests_of guest; tests_of pair; tests_of host) ]] || die "no test matches T=${T:-}"
+	[[ $(tests_of guest; tests_of either; tests_of pair; tests_of host) ]] || die "no test matches T=${T:-}"
 	say "testing on Linux $(<"$kernel/release") with ${providers[*]}"
 	: >"$run/results"
 	for name in "${providers[@]}"; do
