@@ -4,6 +4,8 @@
  * module as its client. Each place in the code fails once; with EVERY_STEP in the environment,
  * each time that it is reached.
  */
+#include <limits.h>
+
 #include "scenario.h"
 #include "spy.h"
 
@@ -13,10 +15,8 @@ SCENARIOS(shortage) {
 };
 
 FIXTURE_VARIANT_ADD(shortage, shared_queue) { .in_a_row = 1 };
-FIXTURE_VARIANT_ADD(shortage, private_queues_and_8_in_a_row) {
-	.private_queues = true,
-	.in_a_row = 8,
-};
+FIXTURE_VARIANT_ADD(shortage, private_queues) { .private_queues = true, .in_a_row = 1 };
+FIXTURE_VARIANT_ADD(shortage, eight_in_a_row) { .in_a_row = 8 };
 
 static const uint8_t key[PEER_KEY_SIZE] = "a key that only these tests use";
 
@@ -80,10 +80,7 @@ TEST_F(shortage, no_call_is_lost_or_run_twice_and_nothing_leaks)
 
 	do {
 		lives++;
-		if (getenv("EVERY_STEP"))
-			spy_fail_nth(lives, variant->in_a_row);
-		else
-			spy_fail_new_place(variant->in_a_row);
+		spy_fail_next(getenv("EVERY_STEP") ? UINT_MAX : 1, variant->in_a_row);
 	} while (live(SERVER(.depth = 8, .no_shared_receives = variant->private_queues)));
 	TH_LOG("%u steps failed in turn", lives - 1);
 
@@ -113,7 +110,9 @@ static int set_up_without_listening(const char *key_file, int fd)
 	return err;
 }
 
-TEST_F(shortage, loading_keys_and_watching_report_it_and_leak_nothing)
+SCENARIOS(set_up) {};
+
+TEST_F(set_up, loading_keys_and_watching_report_a_shortage_and_leak_nothing)
 {
 	unsigned int step = 0;
 	int fds[2], err;
@@ -121,7 +120,8 @@ TEST_F(shortage, loading_keys_and_watching_report_it_and_leak_nothing)
 	ASSERT_EQ(0, pipe(fds));
 	run("rm -f /tmp/shortage.key && rioctl keygen /tmp/shortage.key >/dev/null");
 	do {
-		spy_fail_nth(++step, variant->in_a_row);
+		step++;
+		spy_fail_next(UINT_MAX, 1);
 		err = set_up_without_listening("/tmp/shortage.key", fds[0]);
 		ASSERT_EQ(spy_stop_failing() ? -ENOMEM : 0, err);
 		spy_expect_nothing_held();

@@ -13,15 +13,16 @@
 enum { PLACES_MAX = 1024, HELD_MAX = 4096 };
 
 static struct {
-	bool at_new_place;
-	unsigned int countdown;
+	unsigned int visits;
 	unsigned int count;
 	const char *first;
 } plan;
 
-static struct {
+static struct place {
 	const void *address;
 	const char *function;
+	unsigned int visits;
+	unsigned int failures;		/* one has begun at each of the first visits */
 } places[PLACES_MAX];
 static unsigned int nr_places;
 
@@ -31,14 +32,11 @@ static struct {
 } held[HELD_MAX];
 static unsigned int nr_held;
 
-void spy_fail_nth(unsigned int nth, unsigned int count)
+void spy_fail_next(unsigned int visits, unsigned int count)
 {
-	plan = (typeof(plan)) { .countdown = nth, .count = count };
-}
-
-void spy_fail_new_place(unsigned int count)
-{
-	plan = (typeof(plan)) { .at_new_place = true, .count = count };
+	plan = (typeof(plan)) { .visits = visits, .count = count };
+	for (unsigned int i = 0; i < nr_places; i++)
+		places[i].visits = 0;
 }
 
 const char *spy_stop_failing(void)
@@ -50,33 +48,33 @@ const char *spy_stop_failing(void)
 bool spy_has_failed(const char *function)
 {
 	for (unsigned int i = 0; i < nr_places; i++)
-		if (!strcmp(places[i].function, function))
+		if (places[i].failures && !strcmp(places[i].function, function))
 			return true;
 	return false;
 }
 
-/* Return: whether @address is new. */
-static bool add_place(const char *function, const void *address)
+static struct place *find_place(const char *function, const void *address)
 {
 	for (unsigned int i = 0; i < nr_places; i++)
 		if (places[i].address == address)
-			return false;
+			return &places[i];
 	if (nr_places == PLACES_MAX)
 		peer_fail("the spy knows at most %d places", PLACES_MAX);
-	places[nr_places].address = address;
-	places[nr_places++].function = function;
-	return true;
+	places[nr_places] = (struct place) { .address = address, .function = function };
+	return &places[nr_places++];
 }
 
-bool spy_step_fails(const char *function, const void *place)
+bool spy_step_fails(const char *function, const void *address)
 {
 	if (!host_is_running || !plan.count)
 		return false;
 	if (!plan.first) {
-		if (!plan.at_new_place && --plan.countdown)
+		struct place *place = find_place(function, address);
+
+		place->visits++;
+		if (place->visits <= place->failures || place->visits > plan.visits)
 			return false;
-		if (!add_place(function, place) && plan.at_new_place)
-			return false;
+		place->failures++;
 		plan.first = function;
 	}
 	plan.count--;

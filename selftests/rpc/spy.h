@@ -15,11 +15,12 @@
 #include "host.h"
 
 /*
- * A step is a call that can fail. These make @count steps in a row fail: from the @nth
- * from now, or from the first whose place in the code has not been the first before.
+ * A step is a call that can fail. It is known by its place in the code and by how often that
+ * place has been visited since this call, which does not depend on the timing of other steps.
+ * Makes @count steps in a row fail, from the first at which no failure has begun before. Only
+ * the first @visits of each place are considered.
  */
-void spy_fail_nth(unsigned int nth, unsigned int count);
-void spy_fail_new_place(unsigned int count);
+void spy_fail_next(unsigned int visits, unsigned int count);
 /* Lets every step succeed again. Return: the first function that failed, or NULL. */
 const char *spy_stop_failing(void);
 /* Whether a failure has ever begun at @function. */
@@ -46,7 +47,7 @@ unsigned int spy_events(enum ibv_event_type type);
 
 /* Whether the calling stand-in is to fail. If so, errno is ENOMEM. */
 #define FAILS(name) spy_step_fails(#name, __builtin_return_address(0))
-bool spy_step_fails(const char *function, const void *place);
+bool spy_step_fails(const char *function, const void *address);
 /* Return: @object, which may be NULL. */
 void *spy_hold(const char *kind, void *object);
 /* @err is what the function that frees @object returned. Return: @err. */

@@ -32,7 +32,8 @@ static struct connection connections[QUEUES_MAX], *newest;
 static struct ibv_context_ops real;
 static unsigned int events[IBV_EVENT_WQ_FATAL + 1];
 
-#define for_each_connection(c) \
+/* Each in turn is "c". */
+#define for_each_connection() \
 	for (struct connection *c = connections; c < connections + QUEUES_MAX; c++)
 
 static struct receives *find_receives(const void *queue)
@@ -60,14 +61,14 @@ static void remove_receives(const void *queue)
 	if (!r)
 		return;
 	r->queue = NULL;
-	for_each_connection(c)
+	for_each_connection()
 		if (c->receives == r)
 			c->receives = NULL;
 }
 
 static struct connection *connection_of_cq(const struct ibv_cq *cq)
 {
-	for_each_connection(c)
+	for_each_connection()
 		if (c->recv_cq == cq)
 			return c;
 	return NULL;
@@ -75,7 +76,7 @@ static struct connection *connection_of_cq(const struct ibv_cq *cq)
 
 static struct connection *connection_of_qp(const struct ibv_qp *qp)
 {
-	for_each_connection(c)
+	for_each_connection()
 		if (qp && c->qp == qp)
 			return c;
 	return NULL;
@@ -97,7 +98,7 @@ static void grant(const struct ibv_qp *qp, int credits)
 	if (!to || !credits)
 		return;
 	to->granted += credits;
-	for_each_connection(c)
+	for_each_connection()
 		if (c->qp && c->receives == to->receives)
 			granted += c->granted;
 	if (granted > to->receives->posted)
