@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A process with one open file, for shell tests. Each line of input is a command
+ * A process with an open file, for shell tests. Each line of input is a command
  * with up to three words, and gets one line: "ok", a value, or an errno's name.
  * SIGUSR1 has a handler, which does not restart system calls.
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define WORD_MAX	256
+#define CROWD_MAX	256
 
 static int fd = -1;
 static char word[3][WORD_MAX];
@@ -45,6 +50,23 @@ static long do_close(void)
 	return close(fd);
 }
 
+/* Puts the descriptor aside, and goes on with the one that was put aside before. */
+static long do_swap(void)
+{
+	static int aside = -1;
+	int other = aside;
+
+	aside = fd;
+	fd = other;
+	return 0;
+}
+
+/* reopen PATH LETTERS: so quickly that the kernel reuses its struct file. */
+static long do_reopen(void)
+{
+	return do_close() ?: do_open();
+}
+
 static long do_fsync(void)
 {
 	return fsync(fd);
@@ -57,6 +79,17 @@ static long do_write(void)
 
 	for (long i = 0; i < (number(2) ?: 1); i++)
 		if (pwrite(fd, word[1], len, number(0) + i * (long)len) != (ssize_t)len)
+			return -1;
+	return 0;
+}
+
+/* fill MIB: writes that many zeroes at the start. */
+static long do_fill(void)
+{
+	static char zeroes[1 << 20];
+
+	for (long i = 0; i < number(0); i++)
+		if (pwrite(fd, zeroes, sizeof(zeroes), i << 20) != sizeof(zeroes))
 			return -1;
 	return 0;
 }
@@ -133,6 +166,11 @@ static long do_lock_ofd(void)
 	return lock_with(F_OFD_SETLK, &(struct flock){});
 }
 
+static long do_lock_ofd_wait(void)
+{
+	return lock_with(F_OFD_SETLKW, &(struct flock){});
+}
+
 static long do_lock_test(void)
 {
 	struct flock lock;
@@ -145,9 +183,76 @@ static long do_lock_test(void)
 		       (long)lock.l_len);
 }
 
+static int flock_operation(void)
+{
+	return has(0, 'r', LOCK_SH) | has(0, 'w', LOCK_EX) | has(0, 'u', LOCK_UN);
+}
+
 static long do_flock(void)
 {
-	return flock(fd, LOCK_NB | has(0, 'r', LOCK_SH) | has(0, 'w', LOCK_EX) | has(0, 'u', LOCK_UN));
+	return flock(fd, flock_operation() | LOCK_NB);
+}
+
+static long do_flock_wait(void)
+{
+	return flock(fd, flock_operation());
+}
+
+static struct {
+	pthread_t threads[CROWD_MAX];
+	int fds[CROWD_MAX];
+	long size;
+	sem_t started;
+} crowd;
+
+static void *wait_in_crowd(void *arg)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
+	int own = *(int *)arg, err;
+
+	sem_post(&crowd.started);
+	err = fcntl(own, F_OFD_SETLKW, &lock);
+	return close(own) || err ? arg : NULL;
+}
+
+/* crowd PATH COUNT: threads that each wait for byte 0, and close when they have it. */
+static long do_crowd(void)
+{
+	sem_init(&crowd.started, 0, 0);
+	for (crowd.size = 0; crowd.size < number(1) && crowd.size < CROWD_MAX; crowd.size++) {
+		int *own = &crowd.fds[crowd.size];
+
+		*own = open(word[0], O_RDWR);
+		if (*own < 0 || pthread_create(&crowd.threads[crowd.size], NULL, wait_in_crowd, own))
+			return -1;
+		sem_wait(&crowd.started);
+	}
+	return 0;
+}
+
+/* Gives how many of them got the lock. */
+static long do_join(void)
+{
+	int served = 0;
+	void *failed;
+
+	while (crowd.size)
+		served += !pthread_join(crowd.threads[--crowd.size], &failed) && !failed;
+	return sprintf(answer, "%d", served);
+}
+
+/* hold TID: stops one thread of another process, until let-go TID. */
+static long do_hold(void)
+{
+	pid_t tid = (pid_t)number(0);
+
+	return ptrace(PTRACE_SEIZE, tid, 0, 0) ?: ptrace(PTRACE_INTERRUPT, tid, 0, 0) ?:
+	       waitpid(tid, NULL, __WALL);
+}
+
+static long do_let_go(void)
+{
+	return ptrace(PTRACE_DETACH, (pid_t)number(0), 0, 0);
 }
 
 static const struct command {
@@ -156,8 +261,11 @@ static const struct command {
 } commands[] = {
 	{ "open", do_open },
 	{ "close", do_close },
+	{ "swap", do_swap },
+	{ "reopen", do_reopen },
 	{ "fsync", do_fsync },
 	{ "write", do_write },
+	{ "fill", do_fill },
 	{ "store", do_store },
 	{ "seek-data", do_seek_data },
 	{ "read", do_read },
@@ -166,8 +274,14 @@ static const struct command {
 	{ "lock", do_lock },
 	{ "lock-wait", do_lock_wait },
 	{ "lock-ofd", do_lock_ofd },
+	{ "lock-ofd-wait", do_lock_ofd_wait },
 	{ "lock-test", do_lock_test },
 	{ "flock", do_flock },
+	{ "flock-wait", do_flock_wait },
+	{ "crowd", do_crowd },
+	{ "join", do_join },
+	{ "hold", do_hold },
+	{ "let-go", do_let_go },
 	{}
 };
 

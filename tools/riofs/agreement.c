@@ -3,7 +3,7 @@
 #include "agreement.h"
 #include "data.h"
 
-#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE)
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct agreement {
@@ -31,7 +31,7 @@ static void ask(void)
 	}
 
 	pthread_mutex_lock(&lock);
-	if (answer.epoch >= latest.epoch)
+	if (answer.epoch == mnt.epoch)
 		latest = answer;
 	pthread_mutex_unlock(&lock);
 }
@@ -41,7 +41,7 @@ static bool recall(uint64_t *features)
 	bool current;
 
 	pthread_mutex_lock(&lock);
-	current = latest.made && latest.epoch >= mnt.epoch;
+	current = latest.made && latest.epoch == mnt.epoch;
 	*features = current ? latest.features : 0;
 	pthread_mutex_unlock(&lock);
 	return current;

@@ -194,7 +194,8 @@ int call_run(struct call *c)
 		call.results_max += sizeof(c->unstable);
 	if (MAX(c->data_len, c->reply_max) > payload_limit)
 		fit_to_limit(c, &call);
-	if (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT)
+	if (c->proc == RIO_FS_LOCK_WAKEUPS ||
+	    (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT))
 		call.flags |= RIO_CALL_LONG;
 	if (form->family == RIO_FS_FAMILY_USER) {
 		ssize_t len = call_pack(c, &packed);
@@ -204,7 +205,7 @@ int call_run(struct call *c)
 		call.payload = packed;
 		call.payload_len = len;
 	}
-	while ((err = attempt(c, &call)) == -RIO_FS_EGRACE)
+	while ((err = attempt(c, &call)) == -RIO_FS_EGRACE && !c->once)
 		caller_sleep(GRACE_RETRY_MS);
 	free(packed);
 	return err;

@@ -19,6 +19,7 @@ struct call {
 	void *reply;
 	size_t reply_max;
 	uint32_t timeout_ms;
+	bool once;			/* return -RIO_FS_EGRACE, and do not ask again */
 	union {
 		char zeroed[sizeof(union rio_fs_args)];	/* an initializer clears only this */
 		union rio_fs_args args;

@@ -30,6 +30,7 @@ struct caller {
 	bool closing;
 	uint64_t since_ns;
 	_Atomic bool gave_up;
+	_Atomic bool heeds;		/* INTERRUPT tells all that there is to know */
 };
 
 enum fate {
@@ -44,6 +45,8 @@ static __thread struct caller self;
 /* Guards what follows. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, caller) callers;
+static const struct caller *examined;	/* stays on the list while the mutex is dropped */
+static pthread_cond_t exam_ended = PTHREAD_COND_INITIALIZER;
 static bool ticking, busy;
 static uint64_t next_tick_ns;
 static int wake_fd;
@@ -81,6 +84,8 @@ void caller_end(void)
 {
 	if (self.pid) {
 		pthread_mutex_lock(&mutex);
+		while (examined == &self)
+			pthread_cond_wait(&exam_ended, &mutex);
 		LIST_REMOVE(&self, link);
 		pthread_mutex_unlock(&mutex);
 		self.pid = 0;
@@ -110,6 +115,7 @@ void caller_heed_signals(fuse_req_t req, bool heed)
 {
 	if (!self.pid)
 		self.thread = pthread_self();
+	self.heeds = heed;
 	fuse_req_interrupt_func(req, heed ? interrupted : NULL, &self);
 }
 
@@ -186,6 +192,22 @@ static bool should_give_up(const struct caller *caller, uint64_t waited_ms)
 	return true;
 }
 
+/* Every request needs the mutex, so it is not held while /proc is read. */
+static bool examine(const struct caller *caller, uint64_t waited_ms)
+{
+	bool verdict;
+
+	if (caller->heeds || waited_ms < TICK_MS)
+		return false;
+	examined = caller;
+	pthread_mutex_unlock(&mutex);
+	verdict = should_give_up(caller, waited_ms);
+	pthread_mutex_lock(&mutex);
+	examined = NULL;
+	pthread_cond_signal(&exam_ended);
+	return verdict;
+}
+
 static void tick(uint64_t now)
 {
 	struct caller *caller;
@@ -193,7 +215,7 @@ static void tick(uint64_t now)
 	LIST_FOREACH(caller, &callers, link) {
 		uint64_t waited_ms = (now - caller->since_ns) / NS_PER_MS;
 
-		if (caller->gave_up || (waited_ms >= TICK_MS && should_give_up(caller, waited_ms)))
+		if (caller->gave_up || examine(caller, waited_ms))
 			give_up(caller);
 	}
 	ticking = busy || !LIST_EMPTY(&callers);

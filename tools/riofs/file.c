@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening, flushing and closing regular files. */
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "caller.h"
@@ -233,11 +232,6 @@ static int commit(struct file *file, unsigned int flags)
 	return err;
 }
 
-static int check_locks(struct file *file)
-{
-	return atomic_exchange(&file->lost_lock, false) ? -EIO : 0;
-}
-
 void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct file *file = file_of(fi);
@@ -245,7 +239,7 @@ void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 	(void)id;
 	locks_flush(file, fi->lock_owner);
-	reply_status(req, err ?: check_locks(file));
+	reply_status(req, err ?: locks_check(file));
 }
 
 void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
@@ -256,7 +250,7 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 	(void)id;
 	if (!err && !datasync)
 		err = unstable_sync_file(req, file->node, &file->heard_ns);
-	reply_status(req, err ?: check_locks(file));
+	reply_status(req, err ?: locks_check(file));
 }
 
 void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)

@@ -1,260 +1,195 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Lock calls, and their effect on the record. An owner's calls wait while the
- * keeper has work for it. A call that the keeper overtook is made again; asking
- * for a lock that is held is harmless.
- */
+/* The tables of holders and of their owners. */
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "caller.h"
-#include "data.h"
 #include "holder.h"
+#include "ids.h"
 
-#define RELEASE_WAIT_MS	200
+/* An owner has one id on all files, so that the server can find deadlocks. */
+struct identity {
+	struct owner owner;
+	uint64_t id;
+	unsigned int holders;
+};
 
 struct holders holders = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.changed = PTHREAD_COND_INITIALIZER,
 	.keeper_needed = PTHREAD_COND_INITIALIZER,
+	.all = TAILQ_HEAD_INITIALIZER(holders.all),
 };
 
-void lock_prepare(struct call *c, const struct rio_fs_handle *grant, struct owner owner,
-		  const struct range *range)
+static void *identities, *current_holders;
+static struct ids owner_ids;
+
+static int compare_owners(const void *left, const void *right)
 {
-	*c = (struct call){
-		.proc = RIO_FS_LOCK,
-		.args.lock.file.grant = *grant,
-		.args.lock.lock = { htole64(range->start), htole64(range->end),
-				    htole32(range->type), htole32(range->pid) },
-		.args.lock.client = mnt.client_id,
-		.args.lock.owner = htole64(owner.id),
-		.args.lock.flags = htole32(owner.flock ? RIO_FS_LOCK_FLOCK : 0),
-	};
+	const struct owner *a = left, *b = right;
+
+	return a->id != b->id ? (a->id < b->id ? -1 : 1) : a->flock - b->flock;
 }
 
-static bool is_owner(const struct holder *h, struct owner owner)
+static int compare_holders(const void *left, const void *right)
 {
-	return h->owner.id == owner.id && h->owner.flock == owner.flock;
+	const struct holder *a = left, *b = right;
+
+	return compare_owners(&a->owner, &b->owner) ?: memcmp(&a->fh, &b->fh, sizeof(a->fh));
 }
 
-static struct holder *find(struct node *node, struct owner owner)
+static void identity_put(struct identity *identity)
 {
-	struct holder *h;
+	if (--identity->holders)
+		return;
+	tdelete(identity, &identities, compare_owners);
+	if (identity->id)
+		ids_remove(&owner_ids, identity->id);
+	free(identity);
+}
 
-	LIST_FOREACH(h, &node->holders, node_link)
-		if (is_owner(h, owner))
-			return h;
+static struct identity *identity_get(struct owner owner)
+{
+	struct identity **found = tfind(&owner, &identities, compare_owners), *identity;
+
+	if (found) {
+		(*found)->holders++;
+		return *found;
+	}
+	identity = malloc(sizeof(*identity));
+	if (!identity)
+		return NULL;
+	*identity = (struct identity){ owner, ids_add(&owner_ids, identity), 1 };
+	if (identity->id && tsearch(identity, &identities, compare_owners))
+		return identity;
+	identity_put(identity);
 	return NULL;
 }
 
-static void attach(struct holder *h, struct file *file)
+struct holder *holder_find(const struct node *node, struct owner owner)
 {
-	if (!h->file)
-		LIST_INSERT_HEAD(&file->node->holders, h, node_link);
-	h->file = file;
+	struct holder key, **found;
+
+	key.owner = owner;
+	key.fh = node->fh;
+	found = tfind(&key, &current_holders, compare_holders);
+	return found ? *found : NULL;
 }
 
-static void detach(struct holder *h)
+static struct holder *create(const struct node *node, struct owner owner)
 {
-	if (h->file)
-		LIST_REMOVE(h, node_link);
-	h->file = NULL;
-}
+	struct identity *identity = identity_get(owner);
+	struct holder *h = identity ? malloc(sizeof(*h)) : NULL;
 
-static struct holder *get(struct file *file, struct owner owner)
-{
-	struct holder *h = find(file->node, owner);
-
-	if (!h) {
-		h = malloc(sizeof(*h));
-		if (!h)
-			return NULL;
-		*h = (struct holder){ .owner = owner, .fh = file->node->fh };
-		LIST_INSERT_HEAD(&holders.all, h, all_link);
+	if (h) {
+		*h = (struct holder){
+			.owner = owner,
+			.fh = node->fh,
+			.identity = identity,
+			.id = identity->id,
+			.turn_ended = PTHREAD_COND_INITIALIZER,
+		};
+		if (tsearch(h, &current_holders, compare_holders)) {
+			TAILQ_INSERT_TAIL(&holders.all, h, link);
+			return h;
+		}
 	}
-	attach(h, file);
+	if (identity)
+		identity_put(identity);
+	free(h);
+	return NULL;
+}
+
+static bool claim_add(struct holder *h, struct file *file)
+{
+	struct claim *claim;
+
+	LIST_FOREACH(claim, &h->claims, holder_link)
+		if (claim->file == file)
+			return true;
+	claim = malloc(sizeof(*claim));
+	if (!claim)
+		return false;
+	*claim = (struct claim){ .holder = h, .file = file };
+	LIST_INSERT_HEAD(&h->claims, claim, holder_link);
+	LIST_INSERT_HEAD(&file->claims, claim, file_link);
+	return true;
+}
+
+void claim_drop(struct claim *claim)
+{
+	LIST_REMOVE(claim, holder_link);
+	LIST_REMOVE(claim, file_link);
+	free(claim);
+}
+
+struct holder *holder_get(struct file *file, struct owner owner)
+{
+	struct holder *h = holder_find(file->node, owner) ?: create(file->node, owner);
+
+	if (!h)
+		return NULL;
 	h->users++;
-	return h;
+	h->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
+	if (claim_add(h, file))
+		return h;
+	holder_put(h);
+	return NULL;
+}
+
+void holder_retire(struct holder *h)
+{
+	if (!h->identity)
+		return;
+	tdelete(h, &current_holders, compare_holders);
+	identity_put(h->identity);
+	h->identity = NULL;
 }
 
 void holder_put(struct holder *h)
 {
-	pthread_cond_broadcast(&holders.changed);
-	if (--h->users || h->ranges.count || h->due)
+	struct claim *claim, *next;
+
+	if (--h->users || h->ranges.count)
 		return;
-	LIST_REMOVE(h, all_link);
-	detach(h);
-	free(h->ranges.at);
+	if (h->stray) {
+		h->stray = false;
+		keeper_repair(h, 0, RIO_FS_LOCK_EOF);
+		return;
+	}
+	for (claim = LIST_FIRST(&h->claims); claim; claim = next) {
+		next = LIST_NEXT(claim, holder_link);
+		claim_drop(claim);
+	}
+	holder_retire(h);
+	TAILQ_REMOVE(&holders.all, h, link);
+	pthread_cond_destroy(&h->turn_ended);
 	free(h);
 }
 
-void holder_hand_over(struct holder *h, unsigned int work)
+bool holder_weakens(const struct holder *h, const struct range *range)
 {
-	h->due |= work;
-	holders.work_due = true;
-	pthread_cond_signal(&holders.keeper_needed);
-}
+	struct range held;
 
-/* An earlier holder for the same owner may be with the keeper still. */
-static bool must_wait(const struct holder *h)
-{
-	const struct holder *other;
-
-	LIST_FOREACH(other, &holders.all, all_link)
-		if ((other->due || other->kept) && is_owner(other, h->owner) &&
-		    !memcmp(&other->fh, &h->fh, sizeof(h->fh)))
+	if (range->type != RIO_FS_LOCK_READ)
+		return false;
+	for (uint64_t at = range->start; ranges_first(&h->ranges, at, range->end, &held);
+	     at = held.end + 1)
+		if (held.type == RIO_FS_LOCK_WRITE)
 			return true;
 	return false;
 }
 
-/*
- * Our writes are settled before others are let in, and theirs are seen once we are.
- * If either fails, the call counts as unanswered, and the keeper repairs what it did.
- */
-static int run_with_data(struct file *file, struct call *c, bool lets_in)
+void holder_lose(struct holder *h, int err)
 {
-	int err;
+	struct claim *claim;
 
-	c->rio_error = lets_in ? mnt.data->settle(&file->node->fh) : 0;
-	err = c->rio_error ?: call_run(c);
-	if (err || le32toh(c->args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
-		return err;
-	c->rio_error = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
-	return c->rio_error;
-}
-
-/* Drops the lock meanwhile. */
-static int run_in_turn(struct holder *h, struct file *file, struct call *c)
-{
-	bool lets_in = h->ranges.count && le32toh(c->args.lock.lock.type) != RIO_FS_LOCK_WRITE;
-	unsigned int turns;
-	int err = 0;
-
-	do {
-		while (!err && holders.work_due && must_wait(h))
-			err = mnt.ended || (mnt.soft && !mnt.connected) ? -EIO :
-			      caller_wait(&holders.changed, &holders.lock);
-		if (err) {
-			c->rio_error = err;
-			return err;
-		}
-		turns = h->turns;
-		pthread_mutex_unlock(&holders.lock);
-		err = run_with_data(file, c, lets_in);
-		pthread_mutex_lock(&holders.lock);
-	} while (!err && (h->due || h->turns != turns));
-	return err;
-}
-
-/* An unlock that failed counts as done, and the keeper will see that it is. */
-static int record(struct holder *h, const struct range *range, const struct call *c, int err)
-{
-	bool unlocks = range->type == RIO_FS_LOCK_UNLOCK;
-	bool repair = c->rio_error || (err && unlocks);
-
-	if (!err || unlocks) {
-		err = ranges_set(&h->ranges, range);
-		repair |= err;
-	} else if (h->owner.flock && h->ranges.count) {
-		/* A conversion that fails gives up the old lock. */
-		h->ranges.count = 0;
-		repair = true;
-	}
-	if (repair)
-		holder_hand_over(h, DUE_REPAIR);
-	return err;
-}
-
-int holder_set(struct file *file, struct owner owner, const struct range *range, bool wait)
-{
-	struct holder *h;
-	struct call c;
-	int err = -ENOLCK;
-
-	lock_prepare(&c, &file->remote.grant, owner, range);
-	if (wait)
-		c.args.lock.flags |= htole32(RIO_FS_LOCK_WAIT);
-
-	pthread_mutex_lock(&holders.lock);
-	h = get(file, owner);
-	if (h) {
-		h->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
-		h->unlocking = range->type == RIO_FS_LOCK_UNLOCK;
-		err = record(h, range, &c, run_in_turn(h, file, &c));
-		if (!err)
-			h->grants[range->type] = file->remote.grant;
-		attach(h, file);
-		h->unlocking = false;
-		h->closed = false;
-		holder_put(h);
-	}
-	pthread_mutex_unlock(&holders.lock);
-	return err;
-}
-
-bool holder_has_locks(struct node *node, struct owner owner)
-{
-	struct holder *h;
-	bool has;
-
-	pthread_mutex_lock(&holders.lock);
-	h = find(node, owner);
-	has = h && h->ranges.count;
-	pthread_mutex_unlock(&holders.lock);
-	return has;
-}
-
-bool holder_find_through(struct file *file, struct owner *owner)
-{
-	struct holder *h, *next;
-
-	pthread_mutex_lock(&holders.lock);
-	for (h = LIST_FIRST(&file->node->holders); h; h = next) {
-		next = LIST_NEXT(h, node_link);
-		if (h->file != file)
-			continue;
-		if (h->ranges.count) {
-			*owner = h->owner;
-			break;
-		}
-		detach(h);
-	}
-	pthread_mutex_unlock(&holders.lock);
-	return h;
-}
-
-void holders_expect_release(struct file *file)
-{
-	struct holder *h;
-
-	pthread_mutex_lock(&holders.lock);
-	LIST_FOREACH(h, &file->node->holders, node_link)
-		h->closed |= h->file == file && h->ranges.count;
-	pthread_mutex_unlock(&holders.lock);
-}
-
-/* With @under_way, only one that has arrived counts, and the others are written off. */
-static bool expects_release(struct file *file, bool under_way)
-{
-	bool expects = false;
-	struct holder *h;
-
-	LIST_FOREACH(h, &file->node->holders, node_link) {
-		if (under_way && !h->unlocking)
-			h->closed = false;
-		expects |= h->closed && h->file != file;
-	}
-	return expects;
-}
-
-void holders_await_release(struct file *file)
-{
-	uint64_t until = now_ns() + RELEASE_WAIT_MS * NS_PER_MS;
-
-	pthread_mutex_lock(&holders.lock);
-	while (expects_release(file, now_ns() >= until) &&
-	       !caller_wait(&holders.changed, &holders.lock))
-		;
-	pthread_mutex_unlock(&holders.lock);
+	say_limited("process %u has lost its locks on a file: %s", h->pid,
+		    err == -ENOLCK ? "the server gave them up while we were away" : strerror(-err));
+	LIST_FOREACH(claim, &h->claims, holder_link)
+		claim->file->lost_lock = true;
+	ranges_set(&h->ranges, &no_lock, SIZE_MAX);
+	h->unheard = false;
+	h->unsettled = true;
+	keeper_repair(h, 0, RIO_FS_LOCK_EOF);
 }

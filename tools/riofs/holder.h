@@ -2,73 +2,144 @@
 /*
  * The record of locks: what applications have been told that they hold.
  *
- * The server's view can differ in two ways. It has restarted and holds nothing,
- * or a call was abandoned and may have left a lock behind. One thread, the
- * keeper, reclaims in the first case and repairs in the second, so no
- * application has to stay for that.
+ * A holder is one owner's locks on one file. Its calls take turns, and each is
+ * in the record before the next is sent, so the server sees them in that order.
+ *
+ * The server's view can differ from the record in two ways. It has restarted and
+ * holds nothing: then all turns stop until the locks are reclaimed. Or a call
+ * was abandoned and may have run: then that holder's turns stop until it is
+ * repaired. keeper.c does both, so no application has to stay for that.
  */
 #ifndef RIOFS_HOLDER_H
 #define RIOFS_HOLDER_H
 
 #include "call.h"
-#include "ranges.h"
+#include "common/ranges.h"
+#include "task.h"
 
-/* Whose locks: a process's or an open file's, and of which kind. */
+/* Whose locks, in the kernel's terms. The kernel reuses these ids, and the server sees none. */
 struct owner {
 	uint64_t id;
 	bool flock;
 };
 
-enum {
-	DUE_RECLAIM = 1 << 0,
-	DUE_REPAIR = 1 << 1,
+/* The bytes from @start to @end, if @any. */
+struct span {
+	uint64_t start, end;
+	bool any;
 };
 
-/* One owner's locks on one file. It goes when it has no locks, users or work due. */
+/* A holder has used an open file, which is told if the locks are lost. */
+struct claim {
+	LIST_ENTRY(claim) holder_link, file_link;
+	struct holder *holder;
+	struct file *file;
+};
+
+/* A place in the server's queue for a lock. */
+struct ticket {
+	SLIST_ENTRY(ticket) link;
+	uint64_t id;
+};
+
+/* It goes when it has neither locks nor users. A repair is a user. */
 struct holder {
-	LIST_ENTRY(holder) all_link;
-	LIST_ENTRY(holder) node_link;
-	struct file *file;		/* the last it used; if NULL, it is on no node's list */
+	TAILQ_ENTRY(holder) link;
 	struct owner owner;
 	struct rio_fs_handle fh;
+	struct identity *identity;	/* NULL once @owner may mean someone else */
+	uint64_t id;			/* the server's name for the owner */
 	struct rio_fs_handle grants[RIO_FS_LOCK_UNLOCK + 1];	/* by type of lock */
-	struct ranges ranges;
+	struct ranges ranges;		/* their source is an open file's id */
+	LIST_HEAD(, claim) claims;
+	uint32_t pid;
 	unsigned int users;
-	unsigned int due;
-	bool kept;			/* the keeper is at it */
-	unsigned int turns;		/* how often it has been */
-	bool closed;			/* @file may be about to be released */
-	bool unlocking;
+
+	bool busy;			/* someone has the turn */
+	pthread_cond_t turn_ended;
+
+	/* What a call without an answer leaves for a reclaim. */
+	bool unheard;			/* it had locks then, which may have been lost */
+	struct span weakened;		/* write locks here may have become read locks */
+	unsigned int weakeners;
+
+	/* What is to be repaired. */
+	struct task repair;
+	bool repairing;
+	struct span doubt;		/* where the server may differ */
+	SLIST_HEAD(, ticket) tickets;	/* that nobody waits with any more */
+	bool abandoned;			/* a call may be running still */
+	bool unsettled;			/* data has to be settled before anything is unlocked */
+	bool at_risk;			/* the repair may find a lock lost */
+	bool stray;			/* the server has refused to unlock something */
 };
 
-/* @lock guards the rest, and every holder. */
+/* @lock guards the rest, every holder, and the members for locks in nodes and files. */
 extern struct holders {
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	pthread_cond_t changed;		/* a recovery, a release or a risky repair has ended */
 	pthread_cond_t keeper_needed;
-	LIST_HEAD(, holder) all;
-	bool work_due;			/* false only if no holder is due or kept */
-	bool reclaiming;
+	TAILQ_HEAD(, holder) all;
+	unsigned int nr_busy;
+
+	uint64_t epoch;			/* the latest seen; 0 before the first lock */
+	bool recovering;
+	uint64_t stamp_epoch;		/* that of the last recovery to have started */
+	uint32_t stamp;			/* the server's, or 0 if it lacks RIO_FS_FEATURE_LOCKS */
+	unsigned int failures;		/* of the keeper: a soft timeout, or a refused key */
 } holders;
 
-/* holder.c. The first two need the lock. */
+static const struct range no_lock = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };
+
+static inline void span_add(struct span *span, uint64_t start, uint64_t end)
+{
+	span->start = span->any && span->start < start ? span->start : start;
+	span->end = span->any && span->end > end ? span->end : end;
+	span->any = true;
+}
+
+/* All but the last two functions here need the lock. Those that wait or call drop it meanwhile. */
+
+/* holder.c */
+struct holder *holder_find(const struct node *node, struct owner owner);
+/* Returns NULL without memory. */
+struct holder *holder_get(struct file *file, struct owner owner);
 void holder_put(struct holder *h);
-void holder_hand_over(struct holder *h, unsigned int work);
-void lock_prepare(struct call *c, const struct rio_fs_handle *grant, struct owner owner,
+/* From now on its owner's id in the kernel leads to a new holder. */
+void holder_retire(struct holder *h);
+void claim_drop(struct claim *claim);
+/* Whether @range would turn one of its write locks into a read lock. */
+bool holder_weakens(const struct holder *h, const struct range *range);
+/* Tells the application, and drops all the holder's locks. */
+void holder_lose(struct holder *h, int err);
+
+/* turn.c */
+void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
 		  const struct range *range);
-/* Takes, changes or drops a lock, on the server and in the record. */
-int holder_set(struct file *file, struct owner owner, const struct range *range, bool wait);
-bool holder_has_locks(struct node *node, struct owner owner);
-/* Finds an owner that has locks through @file, and forgets those that have none. */
-bool holder_find_through(struct file *file, struct owner *owner);
-/* A descriptor of @file was closed, so its RELEASE may be on the way. */
-void holders_expect_release(struct file *file);
-/* Waits a little for such a RELEASE of another open of the same file. */
-void holders_await_release(struct file *file);
+/* Returns 0, perhaps early, or why to wait no longer. @failures is as it was at the start. */
+int holders_wait(pthread_cond_t *cond, unsigned int failures);
+int turn_take(struct holder *h, bool repairs);
+void turn_end(struct holder *h);
+/* Makes one call. -ERESTART: the server has lost the session, perhaps after it ran the call. */
+int lock_call(struct call *c);
+/*
+ * Takes, changes or drops a lock, on the server and in the record. With @waits
+ * the grace period counts as a conflict. With a @ticket a conflict gives
+ * -EINPROGRESS, if the server has a queue.
+ */
+int holder_set(struct holder *h, const struct file *file, const struct range *range, bool waits,
+	       uint64_t ticket);
+/* Drops a range from the record now, and from the server later. */
+int holder_drop(struct holder *h, const struct range *range);
 
 /* keeper.c */
+void keeper_repair(struct holder *h, uint64_t start, uint64_t end);
+/* Takes over @ticket. */
+void keeper_withdraw(struct holder *h, struct ticket *ticket);
+/* Starts a recovery if the session has a new epoch. */
+void keeper_check_epoch(void);
 void *keeper_run(void *unused);
-/* The server has lost the session, and the locks with it. */
+/* mnt.epoch has changed. */
 void keeper_reclaim(void);
 
 #endif

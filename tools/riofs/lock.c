@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* FUSE's requests for fcntl() and flock() locks. */
+/*
+ * FUSE's requests for fcntl() and flock() locks.
+ *
+ * The locks of an open file go at its RELEASE, for which close() does not wait.
+ * By then the kernel may have given its id as an owner to another open file.
+ */
 #include <fcntl.h>
 #include <sys/file.h>
 
 #include "caller.h"
-#include "holder.h"
+#include "data.h"
 #include "ops.h"
+#include "waiter.h"
 
-static const struct range no_lock = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };
+#define RELEASE_WAIT_MS	200
 
 static struct range range_of(const struct flock *lock)
 {
@@ -20,43 +26,120 @@ static struct range range_of(const struct flock *lock)
 	};
 }
 
-static int unlock(struct file *file, struct owner owner, const struct range *range)
+static void set_closing(struct file *file, bool closing)
 {
-	return holder_has_locks(file->node, owner) ? holder_set(file, owner, range, false) : 0;
+	if (closing && !file->closing)
+		LIST_INSERT_HEAD(&file->node->closing, file, closing_link);
+	else if (!closing && file->closing)
+		LIST_REMOVE(file, closing_link);
+	file->closing = closing;
 }
 
-static int take(fuse_req_t req, struct file *file, struct owner owner, const struct range *range,
-		bool wait)
+/* With @under_way, only a RELEASE that has arrived counts, and the others are written off. */
+static bool expects_release(const struct file *file, bool under_way)
 {
-	int err;
+	struct file *other, *next;
 
-	if (wait) {
-		caller_heed_signals(req, true);
-		err = holder_set(file, owner, range, true);
-		caller_heed_signals(req, false);
-		return err;
+	for (other = LIST_FIRST(&file->node->closing); other; other = next) {
+		next = LIST_NEXT(other, closing_link);
+		if (other != file && (!under_way || other->releasing))
+			return true;
+		if (other != file)
+			set_closing(other, false);
+	}
+	return false;
+}
+
+/* Waits a little for other opens that were closed. Returns whether any has gone since @releases. */
+static bool await_releases(const struct file *file, unsigned int releases)
+{
+	uint64_t until = now_ns() + RELEASE_WAIT_MS * NS_PER_MS;
+
+	while (expects_release(file, now_ns() >= until) &&
+	       !caller_wait(&holders.changed, &holders.lock))
+		;
+	return file->node->releases != releases;
+}
+
+static int unlock(struct file *file, struct owner owner, const struct range *range)
+{
+	struct holder *h;
+	struct range held;
+	int err = 0;
+
+	pthread_mutex_lock(&holders.lock);
+	h = holder_find(file->node, owner);
+	if (h && ranges_first(&h->ranges, range->start, range->end, &held)) {
+		h->users++;
+		err = holder_set(h, file, range, false, 0);
+		holder_put(h);
+	}
+	pthread_mutex_unlock(&holders.lock);
+	return err;
+}
+
+/* Others' writes are seen once we have the lock. It must not be kept if that fails. */
+static void finish(const struct lock_request *r, int err)
+{
+	struct file *file = r->file;
+	struct range range = r->range;
+	bool stale = false;
+
+	if (!err) {
+		/* The lock is held, so a signal that came too late must not make this fail. */
+		caller_forgive();
+		err = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
+		stale = err;
 	}
 
-	/* close() does not wait for the RELEASE that drops an open file's locks. */
-	holders_await_release(file);
-	return holder_set(file, owner, range, false);
+	pthread_mutex_lock(&holders.lock);
+	range.type = RIO_FS_LOCK_UNLOCK;
+	if (stale && (!r->fresh || holder_drop(r->holder, &range)))
+		holder_lose(r->holder, err);
+	holder_put(r->holder);
+	pthread_mutex_unlock(&holders.lock);
+
+	if (!err) {
+		node_expire(file->node);
+		node_refresh_in_kernel(file->node, false);
+	}
+	reply_status(r->req, err);
+}
+
+static int try(const struct lock_request *r)
+{
+	unsigned int releases = r->file->node->releases;
+	int err = holder_set(r->holder, r->file, &r->range, false, 0);
+
+	if (err == -EAGAIN && await_releases(r->file, releases))
+		err = holder_set(r->holder, r->file, &r->range, false, 0);
+	return err;
 }
 
 static void set(fuse_req_t req, struct file *file, struct owner owner, struct range range,
 		bool wait)
 {
-	int err;
+	struct lock_request r = { .req = req, .file = file, .range = range, .finish = finish };
+	struct range held;
+	int err = 0;
 
 	if (range.type == RIO_FS_LOCK_UNLOCK)
 		return reply_status(req, unlock(file, owner, &range));
-	err = take(req, file, owner, &range, wait);
-	if (!err) {
-		/* The lock is held, so a signal that came too late must not make this fail. */
-		caller_forgive();
-		node_expire(file->node);
-		node_refresh_in_kernel(file->node, false);
-	}
-	reply_status(req, err);
+
+	r.range.source = file->id;
+	pthread_mutex_lock(&holders.lock);
+	r.holder = holder_get(file, owner);
+	r.fresh = r.holder && !ranges_first(&r.holder->ranges, range.start, range.end, &held);
+	if (r.holder && !wait)
+		err = try(&r);
+	pthread_mutex_unlock(&holders.lock);
+
+	if (!r.holder)
+		reply_status(req, -ENOLCK);
+	else if (wait)
+		waiter_start(&r);
+	else
+		finish(&r, err);
 }
 
 void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct flock *lock,
@@ -68,26 +151,45 @@ void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 
 void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, int operation)
 {
+	struct file *file = file_of(fi);
 	struct range range = no_lock;
 
 	(void)id;
 	if (!(operation & LOCK_UN))
 		range.type = operation & LOCK_EX ? RIO_FS_LOCK_WRITE : RIO_FS_LOCK_READ;
 	range.pid = fuse_req_ctx(req)->pid;
-	set(req, file_of(fi), (struct owner){ fi->lock_owner, true }, range, !(operation & LOCK_NB));
+	set(req, file, (struct owner){ file->id, true }, range, !(operation & LOCK_NB));
+}
+
+static int test(const struct file *file, uint64_t owner, const struct range *range, struct call *c)
+{
+	const struct holder *h = holder_find(file->node, (struct owner){ .id = owner });
+	int err;
+
+	lock_prepare(c, &file->remote.grant, h ? h->id : 0, false, range);
+	c->proc = RIO_FS_GETLK;
+	pthread_mutex_unlock(&holders.lock);
+	err = call_run(c);
+	pthread_mutex_lock(&holders.lock);
+	return err;
 }
 
 void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct flock *lock)
 {
 	struct range range = range_of(lock);
-	struct call c;
+	struct file *file = file_of(fi);
+	unsigned int releases;
 	uint64_t start, end;
+	struct call c;
 	int err;
 
 	(void)id;
-	lock_prepare(&c, &file_of(fi)->remote.grant, (struct owner){ .id = fi->lock_owner }, &range);
-	c.proc = RIO_FS_GETLK;
-	err = call_run(&c);
+	pthread_mutex_lock(&holders.lock);
+	releases = file->node->releases;
+	err = test(file, fi->lock_owner, &range, &c);
+	if (!err && c.res.lock.type != htole32(RIO_FS_LOCK_UNLOCK) && await_releases(file, releases))
+		err = test(file, fi->lock_owner, &range, &c);
+	pthread_mutex_unlock(&holders.lock);
 	if (err)
 		return reply_status(req, err);
 
@@ -103,15 +205,88 @@ void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 
 void locks_flush(struct file *file, uint64_t owner)
 {
+	struct claim *claim;
+
 	unlock(file, (struct owner){ .id = owner }, &no_lock);
-	holders_expect_release(file);
+	pthread_mutex_lock(&holders.lock);
+	LIST_FOREACH(claim, &file->claims, file_link)
+		if (claim->holder->ranges.count)
+			break;
+	if (claim)
+		set_closing(file, true);
+	pthread_mutex_unlock(&holders.lock);
 }
 
-/* These are flock() and open file description locks. FUSE names neither's owner reliably. */
+static bool may_lose_locks(const struct file *file)
+{
+	const struct claim *claim;
+
+	LIST_FOREACH(claim, &file->claims, file_link) {
+		const struct holder *h = claim->holder;
+
+		if (h->at_risk || (holders.recovering && (h->ranges.count || h->unheard)))
+			return true;
+	}
+	return false;
+}
+
+int locks_check(struct file *file)
+{
+	unsigned int failures;
+	int err = 0;
+
+	pthread_mutex_lock(&holders.lock);
+	failures = holders.failures;
+	if (holders.epoch && !LIST_EMPTY(&file->claims))
+		keeper_check_epoch();
+	while (!err && may_lose_locks(file))
+		err = holders_wait(&holders.changed, failures);
+	if (file->lost_lock)
+		err = -EIO;
+	file->lost_lock = false;
+	pthread_mutex_unlock(&holders.lock);
+	return err;
+}
+
+/* The holder goes on with other files, so only what was locked through this one goes. */
+static void release_part(struct holder *h, const struct file *file)
+{
+	struct range held;
+
+	for (uint64_t at = 0; ranges_first(&h->ranges, at, RIO_FS_LOCK_EOF, &held); at = held.end + 1) {
+		held.type = RIO_FS_LOCK_UNLOCK;
+		if (held.source == file->id)
+			holder_drop(h, &held);
+	}
+	while (h->repairing && !holders_wait(&h->turn_ended, holders.failures))
+		;
+}
+
 void locks_release(struct file *file)
 {
-	struct owner owner;
+	struct claim *claim;
 
-	while (holder_find_through(file, &owner))
-		holder_set(file, owner, &no_lock, false);
+	pthread_mutex_lock(&holders.lock);
+	file->releasing = true;
+	while ((claim = LIST_FIRST(&file->claims))) {
+		struct holder *h = claim->holder;
+
+		set_closing(file, true);
+		h->users++;
+		claim_drop(claim);
+		if (!LIST_EMPTY(&h->claims)) {
+			release_part(h, file);
+		} else {
+			holder_retire(h);
+			if (h->ranges.count)
+				holder_set(h, file, &no_lock, false, 0);
+		}
+		holder_put(h);
+	}
+	if (file->closing) {
+		set_closing(file, false);
+		file->node->releases++;
+		pthread_cond_broadcast(&holders.changed);
+	}
+	pthread_mutex_unlock(&holders.lock);
 }

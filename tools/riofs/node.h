@@ -21,7 +21,13 @@ struct file {
 	bool writes;
 	_Atomic uint32_t errors;	/* which losses of data it has been told about */
 	_Atomic uint64_t heard_ns;	/* the same for attributes; see unstable.h */
-	_Atomic bool lost_lock;		/* and has not been told yet */
+
+	/* Under the holders' lock. */
+	LIST_HEAD(, claim) claims;
+	LIST_ENTRY(file) closing_link;
+	bool closing;			/* it has locks, and its RELEASE may be on the way */
+	bool releasing;
+	bool lost_lock;			/* and has not been told yet */
 };
 
 /* There is one for each handle. The kernel keeps it alive during its requests. */
@@ -29,7 +35,8 @@ struct node {
 	struct rio_fs_handle fh;
 	fuse_ino_t id;
 	uint64_t lookups;		/* under the table's lock */
-	LIST_HEAD(, holder) holders;	/* under holder.c's lock */
+	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
+	unsigned int releases;		/* how many of those have gone */
 	_Atomic int backing_id;		/* set once, under @lock */
 	struct spool *_Atomic spool;	/* the same */
 

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include "locks.h"
 #include "pool.h"
 
 /* What a key may do. Each call takes a copy, since SIGHUP can change them. */
@@ -30,8 +31,8 @@ struct client {
 	unsigned int nr_opens;
 	unsigned int nr_pins;
 
-	LIST_HEAD(, lock) locks;	/* these two under the mutex in lock.c */
-	unsigned int nr_locks;
+	struct client_locks locks;
+	uint32_t stamp;		/* random, and not 0: see RECOVER */
 
 	_Atomic uint64_t locker;	/* its entry in the state file, or 0 */
 	struct job departure;

@@ -2,7 +2,7 @@
 /* What a client and this server can do beyond the first release. */
 #include "op.h"
 
-#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE)
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
 
 int do_features(struct op *op)
 {

@@ -12,11 +12,16 @@
 #include "grace.h"
 #include "log.h"
 #include "op.h"
+#include "ticker.h"
+
+#define LINGER_TICKS	(1000 / TICK_MS)
 
 struct locker {
 	uint64_t id;
 	unsigned int sessions;
 	bool awaited;
+	bool late;			/* it missed the grace period, and may not know yet */
+	unsigned int linger;		/* ticks until its RECLAIM_DONE counts, or 0 */
 };
 
 /* Guards the table. Never held across a system call, since the loop takes it. */
@@ -53,7 +58,8 @@ static struct locker *find(uint64_t id)
 	return NULL;
 }
 
-bool grace_awaits(uint64_t id)
+/* Whether it may reclaim. If it still does, an earlier RECLAIM_DONE was not meant for us. */
+bool grace_admits(uint64_t id)
 {
 	struct locker *locker;
 	bool awaited;
@@ -61,20 +67,25 @@ bool grace_awaits(uint64_t id)
 	pthread_mutex_lock(&table_lock);
 	locker = find(id);
 	awaited = locker && locker->awaited;
+	if (awaited)
+		locker->linger = 0;
 	pthread_mutex_unlock(&table_lock);
 	return awaited;
 }
 
 static int save_locked(void)
 {
+	unsigned int kept = 0;
+
 	pthread_mutex_lock(&table_lock);
-	state->nr_lockers = 0;
 	for (unsigned int i = 0; i < nr_lockers; i++)
 		if (table[i].sessions || table[i].awaited)
-			table[state->nr_lockers++] = table[i];
-	nr_lockers = state->nr_lockers;
+			table[kept++] = table[i];
+	nr_lockers = kept;
+	state->nr_lockers = 0;
 	for (unsigned int i = 0; i < nr_lockers; i++)
-		state->lockers[i] = table[i].id;
+		if (!table[i].late)
+			state->lockers[state->nr_lockers++] = table[i].id;
 	pthread_mutex_unlock(&table_lock);
 	return state_save(state);
 }
@@ -177,36 +188,86 @@ void grace_leave(struct client *client)
 	pool_submit(saver, &client->departure);
 }
 
+/* Returns whether the file has to be saved. */
+static bool finish_locked(struct locker *locker)
+{
+	bool changed = locker->awaited ? !--nr_awaited : locker->late;
+
+	*locker = (struct locker){ .id = locker->id, .sessions = locker->sessions };
+	return changed;
+}
+
 void grace_reclaimed(uint64_t id)
 {
 	struct locker *locker;
-	bool last = false;
+	bool changed;
 
 	pthread_mutex_lock(&table_lock);
 	locker = find(id);
-	if (locker && locker->awaited) {
-		locker->awaited = false;
-		last = !--nr_awaited;
-	}
+	changed = locker && finish_locked(locker);
 	pthread_mutex_unlock(&table_lock);
-	if (last)
+	if (changed)
 		save_soon();
 }
 
-void grace_expire(void)
+/*
+ * RECLAIM_DONE names no epoch, so it may have been sent for a server that has
+ * crashed since. Its client then starts to reclaim at once, so wait a little for that.
+ */
+void grace_perhaps_reclaimed(uint64_t id)
 {
-	unsigned int missing;
+	struct locker *locker;
+	bool awaited;
 
 	pthread_mutex_lock(&table_lock);
-	missing = nr_awaited;
-	nr_awaited = 0;
-	for (unsigned int i = 0; i < nr_lockers; i++)
-		table[i].awaited = false;
+	locker = find(id);
+	awaited = locker && locker->awaited;
+	if (awaited)
+		locker->linger = LINGER_TICKS;
 	pthread_mutex_unlock(&table_lock);
-	if (missing) {
-		say("%u client(s) did not come back in time, and have lost their locks", missing);
-		save_soon();
+	if (awaited)
+		ticker_arm();
+	else
+		grace_reclaimed(id);
+}
+
+void grace_tick(void)
+{
+	bool changed = false, lingers = false;
+
+	pthread_mutex_lock(&table_lock);
+	for (unsigned int i = 0; i < nr_lockers; i++) {
+		if (table[i].linger && !--table[i].linger)
+			changed |= finish_locked(&table[i]);
+		lingers |= table[i].linger;
 	}
+	pthread_mutex_unlock(&table_lock);
+	if (lingers)
+		ticker_arm();
+	if (changed)
+		save_soon();
+}
+
+/* One that has reclaimed only some of its locks stays out of the file until it knows that. */
+void grace_expire(void)
+{
+	unsigned int missing = 0;
+	bool changed;
+
+	pthread_mutex_lock(&table_lock);
+	changed = nr_awaited;
+	nr_awaited = 0;
+	for (unsigned int i = 0; i < nr_lockers; i++) {
+		table[i].late = table[i].awaited && !table[i].linger;
+		table[i].awaited = false;
+		table[i].linger = 0;
+		missing += table[i].late;
+	}
+	pthread_mutex_unlock(&table_lock);
+	if (missing)
+		say("%u client(s) did not come back in time, and have lost their locks", missing);
+	if (changed)
+		save_soon();
 }
 
 /* Keeps @loaded. From here on the file says that this run may have lost writes. */

@@ -8,6 +8,8 @@
 /* On the event loop. */
 int grace_start(struct state *loaded, uint32_t period_ms);
 void grace_reclaimed(uint64_t id);
+void grace_perhaps_reclaimed(uint64_t id);
+void grace_tick(void);
 void grace_expire(void);
 void grace_leave(struct client *client);
 void grace_freeze(void);
@@ -16,7 +18,7 @@ int grace_stop(uint64_t verifier);
 /* Any thread. */
 uint64_t grace_id(const struct client *client, uint64_t chosen);
 bool grace_active(void);
-bool grace_awaits(uint64_t id);
+bool grace_admits(uint64_t id);
 int grace_enrol(struct client *client, uint64_t id);
 
 #endif

@@ -1,280 +1,254 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * LOCK and GETLK. The table is the server's own, not the kernel's, so a lock
- * costs no descriptor and a wait costs no thread.
+ * The procedures for locks. The table is the server's own, not the kernel's, so
+ * a lock costs no descriptor and a wait costs no thread.
  */
 #include "grace.h"
-#include "op.h"
-#include "ranges.h"
-
-#define DEADLOCK_DEPTH	16
-
-TAILQ_HEAD(answers, waiter);
+#include "ticker.h"
+#include "wait.h"
 
 /* Guards every lock and waiter. It comes before node_lock and the one in grace.c. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, waiter) all_waiters;
-static bool draining;
-
-static struct op *op_of(struct waiter *waiter)
-{
-	return container_of(waiter, struct op, waiter);
-}
 
 static bool has_flag(const struct op *op, uint32_t flag)
 {
 	return le32toh(op->req.args.lock.flags) & flag;
 }
 
-static struct lock wanted(const struct op *op)
+static struct range wanted(const struct op *op)
 {
-	const struct rio_fs_lock_args *args = &op->req.args.lock;
+	const struct rio_fs_lock *lock = &op->req.args.lock.lock;
 	bool flock = has_flag(op, RIO_FS_LOCK_FLOCK);
 
-	return (struct lock){
-		.node = op->node,
-		.client = op->client,
-		.owner = le64toh(args->owner),
-		.start = flock ? 0 : le64toh(args->lock.start),
-		.end = flock ? RIO_FS_LOCK_EOF : le64toh(args->lock.end),
-		.type = le32toh(args->lock.type),
-		.pid = le32toh(args->lock.pid),
-		.flock = flock,
+	return (struct range){
+		.start = flock ? 0 : le64toh(lock->start),
+		.end = flock ? RIO_FS_LOCK_EOF : le64toh(lock->end),
+		.type = le32toh(lock->type),
+		.pid = le32toh(lock->pid),
 	};
 }
 
-static void end_wait(struct waiter *waiter, int result, struct answers *answers)
+static uint64_t ticket_of(const struct op *op)
 {
-	TAILQ_REMOVE(&op_of(waiter)->node->waiters, waiter, node_link);
-	LIST_REMOVE(waiter, all_link);
-	waiter->queued = false;
-	waiter->result = result;
-	TAILQ_INSERT_TAIL(answers, waiter, node_link);
+	return has_flag(op, RIO_FS_LOCK_QUEUE) ? le64toh(op->req.args.lock.file.open_id) : 0;
 }
 
-static void unlock_and_answer(struct answers *answers)
+static void unlock_and_answer(void)
 {
-	struct waiter *waiter, *next;
+	struct parked_calls answers = TAILQ_HEAD_INITIALIZER(answers);
+	struct parked_call *call, *next;
 
+	waits_settle(&answers);
 	pthread_mutex_unlock(&mutex);
-	for (waiter = TAILQ_FIRST(answers); waiter; waiter = next) {
-		next = TAILQ_NEXT(waiter, node_link);
-		op_finish(op_of(waiter), waiter->result);
+	for (call = TAILQ_FIRST(&answers); call; call = next) {
+		next = TAILQ_NEXT(call, link);
+		op_finish(container_of(call, struct op, parked), call->result);
 	}
 }
 
-/* The lock that @holder's owner is itself waiting for, if any. */
-static const struct lock *blocker_of(const struct lock *holder)
+static int take(struct op *op, struct holder *holder, const struct range *want)
 {
-	struct waiter *waiter;
-
-	LIST_FOREACH(waiter, &all_waiters, all_link) {
-		struct lock want = wanted(op_of(waiter));
-
-		if (lock_same_owner(&want, holder))
-			return lock_conflict(&want);
-	}
-	return NULL;
-}
-
-static bool would_deadlock(const struct lock *want)
-{
-	const struct lock *holder = want->flock ? NULL : lock_conflict(want);
-
-	for (int depth = 0; holder && depth < DEADLOCK_DEPTH; depth++) {
-		holder = blocker_of(holder);
-		if (holder && lock_same_owner(holder, want))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Oldest first. A grant may weaken a lock, so each one starts the search again.
- * A waiter may also have a new blocker, which in turn waits for it.
- */
-static void grant_waiters(struct node *node, struct answers *answers)
-{
-	struct waiter *waiter = grace_active() ? NULL : TAILQ_FIRST(&node->waiters);
-	const struct lock *running = NULL;	/* its owner waits for nothing */
-
-	while (waiter) {
-		struct lock want = wanted(op_of(waiter));
-		const struct lock *holder = lock_conflict(&want);
-
-		if (holder && holder != running && !blocker_of(holder))
-			running = holder;
-		if (holder && (holder == running || !would_deadlock(&want))) {
-			waiter = TAILQ_NEXT(waiter, node_link);
-			continue;
-		}
-		end_wait(waiter, holder ? -EDEADLK : lock_apply(&want), answers);
-		waiter = TAILQ_FIRST(&node->waiters);
-		running = NULL;
-	}
-}
-
-static int start_wait(struct op *op, const struct lock *want)
-{
-	if (op->waiter.cancelled)
-		return -EINTR;
-	if (draining)
-		return -RIO_FS_EGRACE;
-	if (would_deadlock(want))
-		return -EDEADLK;
-	op->waiter.queued = true;
-	TAILQ_INSERT_TAIL(&op->node->waiters, &op->waiter, node_link);
-	LIST_INSERT_HEAD(&all_waiters, &op->waiter, all_link);
-	return OP_WAITS;
-}
-
-static int take(struct op *op, const struct lock *want)
-{
-	bool wait = has_flag(op, RIO_FS_LOCK_WAIT), grace = grace_active();
+	bool wait = has_flag(op, RIO_FS_LOCK_WAIT | RIO_FS_LOCK_QUEUE), grace = grace_active();
 
 	if (want->type == RIO_FS_LOCK_UNLOCK)
-		return lock_apply(want);
-	if (lock_is_held(want))
+		return holder_set(holder, want, false);
+	if (holder_has(holder, want))
 		return 0;
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM)) {
-		if (!grace_awaits(op->client->locker))
+		if (!grace_admits(op->client->locker))
 			return -ENOLCK;
-		return lock_conflict(want) ? -EAGAIN : lock_apply(want);
+		return lock_conflict(holder, want) ? -EAGAIN : holder_set(holder, want, true);
 	}
 	if (grace && !wait)
 		return -RIO_FS_EGRACE;
-	if (!grace && !lock_conflict(want))
-		return lock_apply(want);
+	if (!grace && !lock_conflict(holder, want))
+		return holder_set(holder, want, false);
 
 	/* As flock() does, give up the old lock, or two that upgrade would wait for ever. */
-	if (want->flock) {
-		struct lock none = *want;
-
-		none.type = RIO_FS_LOCK_UNLOCK;
-		lock_apply(&none);
-	}
-	return wait ? start_wait(op, want) : -EAGAIN;
+	if (holder->flock)
+		holder_clear(holder);
+	return wait ? wait_start(op, holder, want, ticket_of(op), grace) : -EAGAIN;
 }
 
-static int check_locker(struct op *op, const struct lock *want)
+/* A ticket keeps its place until it is woken, and its reservation until the lock is taken. */
+static int take_in_turn(struct op *op, struct holder *holder, const struct range *want)
 {
-	uint64_t id = grace_id(op->client, le64toh(op->req.args.lock.client));
+	struct waiter *waiter = ticket_of(op) ? ticket_find(op->client, ticket_of(op)) : NULL;
+	int err;
+
+	if (!waiter)
+		return take(op, holder, want);
+	if (waiter->state == WAITER_STALLED || waiter->state == WAITER_WATCHES)
+		return -EINPROGRESS;
+	ticket_unlink(waiter);
+	err = take(op, holder, want);
+	ticket_free(waiter);
+	return err;
+}
+
+static int check_locker(struct op *op, const struct range *want)
+{
+	const struct rio_fs_lock_args *args = &op->req.args.lock;
+	uint64_t id = grace_id(op->client, le64toh(args->client));
 	bool writes = want->type == RIO_FS_LOCK_WRITE;
 
+	if (args->stamp && le32toh(args->stamp) != op->client->stamp)
+		return -EINVAL;
 	if (want->type == RIO_FS_LOCK_UNLOCK)
 		return 0;
-	if (!want->flock && !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
+	if (!has_flag(op, RIO_FS_LOCK_FLOCK) &&
+	    !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
 		return -EBADF;
 	if (op->client->locker == id)
 		return 0;
 	/* Once enrolled, it could reclaim from the next server what it has lost. */
-	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_awaits(id))
+	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_admits(id))
 		return -ENOLCK;
 	return grace_enrol(op->client, id);
 }
 
 int do_lock(struct op *op)
 {
-	struct answers answers = TAILQ_HEAD_INITIALIZER(answers);
-	struct lock want = wanted(op);
+	struct range want = wanted(op);
+	struct holder *holder;
 	int err = check_locker(op, &want);
 
 	if (err)
 		return err;
 	pthread_mutex_lock(&mutex);
-	err = take(op, &want);
-	grant_waiters(want.node, &answers);
-	unlock_and_answer(&answers);
+	holder = holder_get(op->client, op->node, le64toh(op->req.args.lock.owner),
+			    has_flag(op, RIO_FS_LOCK_FLOCK));
+	if (holder) {
+		err = take_in_turn(op, holder, &want);
+		holder_put(holder);
+	} else if (want.type != RIO_FS_LOCK_UNLOCK) {
+		err = -ENOLCK;
+	}
+	unlock_and_answer();
 	return err;
+}
+
+static const struct lock *first_conflict(const struct op *op, const struct range *want)
+{
+	bool flock = has_flag(op, RIO_FS_LOCK_FLOCK);
+	const struct intervals *held = op->node->locks[flock].held.by_type;
+	const struct holder *own = holder_find(op->client, op->node,
+					       le64toh(op->req.args.lock.owner), flock);
+	const struct interval *writer, *reader = NULL;
+
+	writer = intervals_first(&held[RIO_FS_LOCK_WRITE], want->start, want->end, own);
+	if (want->type == RIO_FS_LOCK_WRITE)
+		reader = intervals_first(&held[RIO_FS_LOCK_READ], want->start, want->end, own);
+	return (const struct lock *)(!writer || (reader && reader->start < writer->start) ? reader :
+											    writer);
 }
 
 int do_getlk(struct op *op)
 {
 	struct rio_fs_lock *res = &op->res.lock;
-	struct lock want = wanted(op);
+	struct range want = wanted(op);
 	const struct lock *held;
 
-	if (want.type == RIO_FS_LOCK_UNLOCK)
+	if (want.type == RIO_FS_LOCK_UNLOCK || op->req.args.lock.stamp)
 		return -EINVAL;
 	if (grace_active())
 		return -RIO_FS_EGRACE;
 
 	res->type = htole32(RIO_FS_LOCK_UNLOCK);
 	pthread_mutex_lock(&mutex);
-	held = lock_conflict(&want);
+	held = first_conflict(op, &want);
 	if (held)
 		*res = (struct rio_fs_lock){
-			.start = htole64(held->start),
-			.end = htole64(held->end),
+			.start = htole64(held->at.start),
+			.end = htole64(held->at.end),
 			.type = htole32(held->type),
-			.pid = htole32(held->client == op->client ? held->pid : 0),
+			.pid = htole32(holder_of(held)->client == op->client ? held->pid : 0),
 		};
 	pthread_mutex_unlock(&mutex);
 	return 0;
 }
 
-int do_reclaim_done(struct op *op)
+int do_lock_wakeups(struct op *op)
 {
-	grace_reclaimed(grace_id(op->client, le64toh(op->req.args.reclaim.client)));
+	int err;
+
+	pthread_mutex_lock(&mutex);
+	err = wait_listen(op);
+	unlock_and_answer();
+	return err;
+}
+
+int do_lock_withdraw(struct op *op)
+{
+	struct waiter *waiter;
+
+	pthread_mutex_lock(&mutex);
+	waiter = ticket_find(op->client, le64toh(op->req.args.withdraw.ticket));
+	if (waiter) {
+		ticket_unlink(waiter);
+		ticket_free(waiter);
+	}
+	unlock_and_answer();
 	return 0;
 }
 
-/* @op may be on a worker, or already answered. */
-void lock_cancel(struct op *op)
+int do_reclaim_done(struct op *op)
 {
-	struct answers answers = TAILQ_HEAD_INITIALIZER(answers);
-
-	pthread_mutex_lock(&mutex);
-	op->waiter.cancelled = true;
-	if (op->waiter.queued)
-		end_wait(&op->waiter, -EINTR, &answers);
-	unlock_and_answer(&answers);
+	grace_perhaps_reclaimed(grace_id(op->client, le64toh(op->req.args.reclaim.client)));
+	return 0;
 }
 
-static void grant_all_and_unlock(void)
+int do_recover(struct op *op)
 {
-	struct answers answers = TAILQ_HEAD_INITIALIZER(answers);
-	struct waiter *waiter = LIST_FIRST(&all_waiters);
+	const struct rio_fs_recover_args *args = &op->req.args.recover;
+	uint64_t id = grace_id(op->client, le64toh(args->client));
+	uint32_t stamp = op->client->stamp;
 
-	while (waiter) {
-		grant_waiters(op_of(waiter)->node, &answers);
-		waiter = waiter->queued ? LIST_NEXT(waiter, all_link) : LIST_FIRST(&all_waiters);
-	}
-	unlock_and_answer(&answers);
+	if (args->stamp && le32toh(args->stamp) != stamp)
+		return -EINVAL;
+	op->res.recover.stamp = htole32(stamp);
+	op->res.recover.flags = htole32(grace_admits(id) ? RIO_FS_RECOVER_AWAITED : 0);
+	if (args->stamp)
+		grace_reclaimed(id);
+	return 0;
+}
+
+void lock_cancel(struct op *op)
+{
+	pthread_mutex_lock(&mutex);
+	wait_cancel(op);
+	unlock_and_answer();
 }
 
 void locks_release(struct client *client)
 {
-	struct lock *lock, *next;
-
 	pthread_mutex_lock(&mutex);
-	lock = LIST_FIRST(&client->locks);
-	if (!lock) {
-		pthread_mutex_unlock(&mutex);
-		return;
-	}
-	for (; lock; lock = next) {
-		next = LIST_NEXT(lock, client_link);
-		lock_free(lock);
-	}
-	grant_all_and_unlock();
+	tickets_clear(client);
+	holders_clear(client);
+	unlock_and_answer();
 }
 
 /* The grace period is over. */
 void locks_retry(void)
 {
 	pthread_mutex_lock(&mutex);
-	grant_all_and_unlock();
+	waiters_unstall();
+	unlock_and_answer();
 }
 
-/* Waiters would hold up the drain. They ask again, and the next server has them wait. */
+void locks_tick(void *unused)
+{
+	(void)unused;
+	ticker_acknowledge();
+	grace_tick();
+	pthread_mutex_lock(&mutex);
+	waits_make_way();
+	unlock_and_answer();
+}
+
 void locks_drain(void)
 {
-	struct answers answers = TAILQ_HEAD_INITIALIZER(answers);
-
 	pthread_mutex_lock(&mutex);
-	draining = true;
-	while (!LIST_EMPTY(&all_waiters))
-		end_wait(LIST_FIRST(&all_waiters), -RIO_FS_EGRACE, &answers);
-	unlock_and_answer(&answers);
+	waits_drain();
+	unlock_and_answer();
 }

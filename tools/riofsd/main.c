@@ -21,6 +21,7 @@
 #include "op.h"
 #include "options.h"
 #include "service.h"
+#include "ticker.h"
 #include "stable.h"
 
 #define EXIT_USAGE	2
@@ -65,10 +66,12 @@ static int watch_signals_and_grace(void)
 	struct itimerspec period = {
 		.it_value = { options.grace_ms / 1000, options.grace_ms % 1000 * 1000000L },
 	};
+	int ticker = ticker_start();
 
 	signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	grace_timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (signal_fd < 0 || grace_timer < 0 || timerfd_settime(grace_timer, 0, &period, NULL) ||
+	    ticker < 0 || rio_server_watch(server, ticker, locks_tick, NULL) ||
 	    rio_server_watch(server, signal_fd, on_signal, NULL) ||
 	    rio_server_watch(server, grace_timer, on_grace_timer, NULL))
 		return fail("cannot watch for signals: %m");

@@ -43,7 +43,6 @@ struct node *node_get_locked(const struct fid *fid)
 		.sync_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 		.pos_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	TAILQ_INIT(&node->waiters);
 	LIST_INSERT_HEAD(&buckets[fid_hash(fid) % BUCKETS], node, hash_link);
 	return node;
 }

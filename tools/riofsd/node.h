@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "export.h"
+#include "locks.h"
 #include "pool.h"
 
 struct client;
@@ -37,8 +38,7 @@ struct node {
 	atomic_uint failed_syncs;
 	pthread_rwlock_t sync_lock;	/* see desc_sync() */
 	pthread_mutex_t pos_lock;	/* the descriptors' file position */
-	LIST_HEAD(, lock) locks;	/* under the mutex in lock.c */
-	TAILQ_HEAD(, waiter) waiters;	/* likewise */
+	struct lock_table locks[2];	/* record locks, and flock() */
 };
 
 /* A descriptor, shared by every session. The node and each user hold a reference. */

@@ -79,7 +79,10 @@ static const struct proc
 	serve_CLOSE		= { do_close, LOOP_ALWAYS, 0 },
 	serve_LOCK		= { do_lock, LOOP_ALWAYS, 0 },
 	serve_GETLK		= { do_getlk, LOOP_ALWAYS, 0 },
-	serve_RECLAIM_DONE	= { do_reclaim_done, LOOP_ALWAYS, 0 };
+	serve_RECLAIM_DONE	= { do_reclaim_done, LOOP_ALWAYS, 0 },
+	serve_RECOVER		= { do_recover, LOOP_ALWAYS, 0 },
+	serve_LOCK_WAKEUPS	= { do_lock_wakeups, LOOP_ALWAYS, 0 },
+	serve_LOCK_WITHDRAW	= { do_lock_withdraw, LOOP_ALWAYS, 0 };
 
 #define SERVE(name, number, ...)	[number] = &serve_##name,
 

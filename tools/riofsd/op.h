@@ -13,15 +13,6 @@
 /* Not an errno. The handler has handed the op on, and must not touch it again. */
 #define OP_WAITS	(-2001)
 
-/* A LOCK that waits. Under the mutex in lock.c. */
-struct waiter {
-	TAILQ_ENTRY(waiter) node_link;
-	LIST_ENTRY(waiter) all_link;
-	bool queued;
-	bool cancelled;
-	int result;
-};
-
 /* One call, from its arrival to op_finish(). One thread has it at a time. */
 struct op {
 	struct job job;
@@ -42,7 +33,7 @@ struct op {
 	struct node *node;
 	struct desc *desc;
 	struct desc *source;	/* COPY */
-	struct waiter waiter;
+	struct parked_call parked;
 
 	void *out;		/* the reply's payload */
 	size_t out_len, out_max;
@@ -133,10 +124,14 @@ int do_close(struct op *op);
 /* lock.c */
 int do_lock(struct op *op);
 int do_getlk(struct op *op);
+int do_lock_wakeups(struct op *op);
+int do_lock_withdraw(struct op *op);
 int do_reclaim_done(struct op *op);
+int do_recover(struct op *op);
 void lock_cancel(struct op *op);
 void locks_release(struct client *client);
 void locks_retry(void);
+void locks_tick(void *unused);
 void locks_drain(void);
 
 #endif

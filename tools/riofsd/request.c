@@ -97,7 +97,10 @@ static bool open_ok(const struct rio_fs_open_args *a, uint32_t known)
 
 static bool lock_ok(const struct rio_fs_lock_args *a)
 {
-	return a->client && !a->reserved && only(a->flags, RIO_FS_LOCK_ALL) &&
+	if (le32toh(a->flags) & RIO_FS_LOCK_QUEUE &&
+	    (!a->file.open_id || !only(a->flags, RIO_FS_LOCK_QUEUE | RIO_FS_LOCK_FLOCK)))
+		return false;
+	return a->client && only(a->flags, RIO_FS_LOCK_ALL | RIO_FS_LOCK_QUEUE) &&
 	       le32toh(a->lock.type) <= RIO_FS_LOCK_UNLOCK &&
 	       le64toh(a->lock.start) <= le64toh(a->lock.end) &&
 	       le64toh(a->lock.end) <= RIO_FS_LOCK_EOF;
@@ -169,6 +172,10 @@ static bool file_fields_ok(const struct request *req)
 		return lock_ok(&a->lock);
 	case RIO_FS_RECLAIM_DONE:
 		return a->reclaim.client;
+	case RIO_FS_RECOVER:
+		return a->recover.client && !a->recover.reserved;
+	case RIO_FS_LOCK_WITHDRAW:
+		return a->withdraw.ticket;
 	default:
 		return true;
 	}
@@ -202,7 +209,8 @@ int request_parse(struct request *req, unsigned int proc, const void *args, size
 
 	req->proc = proc;
 	req->form = form;
-	memcpy(&req->args, args, args_len);
+	if (args_len)
+		memcpy(&req->args, args, args_len);
 	if (!payload_len)
 		payload = "";
 	if (form->family != RIO_FS_FAMILY_USER)

@@ -37,7 +37,7 @@ static void handle(void *arg, struct rio_request *call)
 static void cancel(void *arg, struct rio_request *call)
 {
 	(void)arg;
-	if (call->procedure == RIO_FS_LOCK)
+	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS)
 		lock_cancel(call->scratch);
 }
 
@@ -50,6 +50,7 @@ static int session_start(void *arg, struct rio_server_session *session, void **s
 	if (!client)
 		return -ENOMEM;
 	arc4random_buf(&client->salt, sizeof(client->salt));
+	client->stamp = arc4random() | 1;
 	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");
 	snprintf(client->name, sizeof(client->name), key ? "%s (key %s)" : "%s",
 		 rio_server_session_peer(session), key);

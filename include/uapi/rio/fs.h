@@ -92,7 +92,10 @@
 	X(CLOSE, 41, SESSION, close_args, none, NONE, NONE, NONE, 1) \
 	X(LOCK, 42, GRANT, lock_args, none, NONE, NONE, NONE, 1) \
 	X(GETLK, 43, GRANT, lock_args, lock, NONE, NONE, NONE, 1) \
-	X(RECLAIM_DONE, 44, SESSION, reclaim_args, none, NONE, NONE, NONE, 1)
+	X(RECLAIM_DONE, 44, SESSION, reclaim_args, none, NONE, NONE, NONE, 1) \
+	X(RECOVER, 45, SESSION, recover_args, recover_res, NONE, NONE, NONE, 1) \
+	X(LOCK_WAKEUPS, 46, SESSION, none, wakeups_res, NONE, NONE, NONE, 0) \
+	X(LOCK_WITHDRAW, 47, SESSION, withdraw_args, none, NONE, NONE, NONE, 1)
 
 #define RIO_FS_ENUMERATE(name, number, ...)	RIO_FS_##name = number,
 
@@ -223,6 +226,7 @@ struct rio_fs_mount_res {
  */
 #define RIO_FS_FEATURE_LIMITS	(1ULL << 0)	/* @max_size is set */
 #define RIO_FS_FEATURE_UNSTABLE	(1ULL << 1)	/* see struct rio_fs_unstable */
+#define RIO_FS_FEATURE_LOCKS	(1ULL << 2)	/* stamps and tickets: see RECOVER */
 
 struct rio_fs_features_args {
 	struct rio_fs_user user;
@@ -571,7 +575,8 @@ struct rio_fs_close_args {
  * over: WAIT calls wait, and the other LOCKs and GETLK get RIO_FS_EGRACE.
  * Unlocking always works, with any grant, and so does asking for a lock that is
  * already held. A RECLAIM that fails (ENOLCK: too late) is a lost lock. A server
- * that is stopping ends each wait with RIO_FS_EGRACE.
+ * that is stopping ends each wait with RIO_FS_EGRACE, and so may one that finds
+ * 64 waits of one session.
  */
 #define RIO_FS_LOCK_READ	0
 #define RIO_FS_LOCK_WRITE	1
@@ -580,7 +585,8 @@ struct rio_fs_close_args {
 #define RIO_FS_LOCK_WAIT	(1U << 0)
 #define RIO_FS_LOCK_FLOCK	(1U << 1)
 #define RIO_FS_LOCK_RECLAIM	(1U << 2)
-#define RIO_FS_LOCK_ALL		0x7U
+#define RIO_FS_LOCK_ALL		0x7U		/* that need no feature */
+#define RIO_FS_LOCK_QUEUE	(1U << 3)
 
 #define RIO_FS_LOCK_EOF		0x7fffffffffffffffULL
 
@@ -597,11 +603,54 @@ struct rio_fs_lock_args {
 	__le64 client;		/* random, not 0, fixed for the mount's lifetime */
 	__le64 owner;
 	__le32 flags;
-	__le32 reserved;
+	union {
+		__le32 reserved;
+		__le32 stamp;	/* LOCK, with RIO_FS_FEATURE_LOCKS */
+	};
 };
 
 struct rio_fs_reclaim_args {
 	__le64 client;
+};
+
+/*
+ * With RIO_FS_FEATURE_LOCKS, lock calls belong to one epoch. RECOVER with a
+ * @stamp of 0 gives the session's stamp. A LOCK or RECOVER that carries another
+ * does nothing and gives EINVAL, so one that is sent again after a restart cannot
+ * run there. RECOVER with the right stamp takes the place of RECLAIM_DONE.
+ */
+#define RIO_FS_RECOVER_AWAITED	(1U << 0)	/* nobody has been given the client's locks */
+
+struct rio_fs_recover_args {
+	__le64 client;
+	__le32 stamp;
+	__le32 reserved;
+};
+
+struct rio_fs_recover_res {
+	__le32 stamp;
+	__le32 flags;
+};
+
+/*
+ * With that feature a client may also wait without a call. A LOCK with QUEUE,
+ * and neither WAIT nor RECLAIM, has a ticket in file.open_id: not 0, and never
+ * used for another wait in that session. Where WAIT would wait, it gives
+ * EINPROGRESS. When LOCK_WAKEUPS has named the ticket, send the same LOCK again;
+ * until then the lock is kept for it. Any other answer to that LOCK ends the
+ * ticket, as does LOCK_WITHDRAW, for which an unknown one is not an error.
+ *
+ * LOCK_WAKEUPS is answered when it has a ticket to name, when the session has no
+ * ticket left, or when another LOCK_WAKEUPS arrives. Flag it LONG.
+ */
+#define RIO_FS_WAKEUPS_MAX	32
+
+struct rio_fs_wakeups_res {
+	__le64 tickets[RIO_FS_WAKEUPS_MAX];	/* and then zeroes */
+};
+
+struct rio_fs_withdraw_args {
+	__le64 ticket;
 };
 
 /* Room for the arguments, and for the results, of any procedure. */
@@ -626,6 +675,8 @@ union rio_fs_args {
 	struct rio_fs_close_args close;
 	struct rio_fs_lock_args lock;
 	struct rio_fs_reclaim_args reclaim;
+	struct rio_fs_recover_args recover;
+	struct rio_fs_withdraw_args withdraw;
 };
 
 union rio_fs_res {
@@ -645,6 +696,8 @@ union rio_fs_res {
 	struct rio_fs_change_res change;
 	struct rio_fs_seek_res seek;
 	struct rio_fs_lock lock;
+	struct rio_fs_recover_res recover;
+	struct rio_fs_wakeups_res wakeups;
 };
 
 /* A row of RIO_FS_PROCEDURES. */

@@ -177,10 +177,18 @@ static size_t compose_on_file(struct input *in, unsigned int proc, unsigned int 
 						     htole32(next(in) % 3), 0 };
 		a->lock.client = htole64(session + 1);
 		a->lock.owner = htole64(next(in) % 2);
-		a->lock.flags = htole32(next(in) % 5);
+		a->lock.flags = htole32(next(in) % 11);
 		return sizeof(a->lock);
 	case RIO_FS_RECLAIM_DONE:
 		return sizeof(a->reclaim);
+	case RIO_FS_RECOVER:
+		a->recover = (struct rio_fs_recover_args){ .client = htole64(session + 1) };
+		return sizeof(a->recover);
+	case RIO_FS_LOCK_WAKEUPS:
+		return 0;
+	case RIO_FS_LOCK_WITHDRAW:
+		a->withdraw.ticket = a->file.open_id;
+		return sizeof(a->withdraw);
 	default:
 		return sizeof(a->file);
 	}
@@ -233,7 +241,7 @@ void compose(struct input *in, struct message *m)
 	m->args = exact_copy(&req.args, m->args_len);
 	m->payload = exact_copy(payload, payload_len);
 	m->payload_len = payload_len;
-	m->forged = proc != RIO_FS_MOUNT && proc != RIO_FS_CLOSE && proc != RIO_FS_RECLAIM_DONE &&
+	m->forged = proc != RIO_FS_MOUNT && rio_fs_form_of(proc)->family != RIO_FS_FAMILY_SESSION &&
 		    proc != RIO_FS_FEATURES && nr_handles < HANDLES_MAX &&
 		    !is_known(&req.args.user.fh);
 }

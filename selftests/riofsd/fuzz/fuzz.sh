@@ -10,7 +10,8 @@ top=$(realpath "$(dirname "$0")/../../..")
 folder=$(realpath -m "$1")
 
 build() {
-	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/{escape,mounts}.c)
+	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/{escape,mounts}.c
+		"$top"/tools/common/{intervals,ranges}.c)
 
 	for source in "$top"/tools/riofsd/*.c; do
 		[[ $source =~ /(main|options|keys)\.c$ ]] || sources+=("$source")
@@ -30,7 +31,8 @@ seed_corpus() {
 	END
 	xxd -r -p >"$folder/corpus/on-file" <<-END
 		20000402 210002026161 2200010261 23000002 24000002 25008002 26001002 2700100202
-		28000102 2a000002010000 2b010002010000 2c000002 29000002
+		28000102 2a000002010000 2b010002010000 2c000002 2d000002 2e000002 2f000002
+		29000002
 	END
 }
 

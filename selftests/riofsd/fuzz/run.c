@@ -98,6 +98,8 @@ static struct call *start_call(const struct message *m)
 
 static bool only_reads(unsigned int proc)
 {
+	if (proc == RIO_FS_LOCK_WAKEUPS)
+		return true;
 	return !(proc == RIO_FS_SETATTR || !rio_fs_idempotent(proc) || proc == RIO_FS_WRITE ||
 		 (proc >= RIO_FS_FSETATTR && proc <= RIO_FS_COPY));
 }
@@ -168,7 +170,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		compose(&in, &m);
 		/* A lock may wait for a later call, or for ever. */
-		if (m.proc == RIO_FS_LOCK)
+		if (m.proc == RIO_FS_LOCK || m.proc == RIO_FS_LOCK_WAKEUPS)
 			locks[nr_locks++] = start_call(&m);
 		else
 			end_call(start_call(&m));

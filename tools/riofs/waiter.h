@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A request for a lock, from FUSE to its reply. */
+#ifndef RIOFS_WAITER_H
+#define RIOFS_WAITER_H
+
+#include "holder.h"
+
+struct lock_request {
+	fuse_req_t req;
+	struct file *file;
+	struct holder *holder;		/* the request is one of its users */
+	struct range range;
+	bool fresh;			/* the holder had none of those bytes */
+	/* Replies and puts the holder. It is called without the lock. */
+	void (*finish)(const struct lock_request *request, int err);
+};
+
+/* Finishes a copy of @request when it has its lock, perhaps later. Call it without the lock. */
+void waiter_start(const struct lock_request *request);
+/* Has all who wait with a ticket ask again. It needs the lock. */
+void waiters_wake_all(void);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of a file, a session and a call that serve locks. All are under lock.c's mutex. */
+#ifndef RIOFSD_LOCKS_H
+#define RIOFSD_LOCKS_H
+
+#include <sys/queue.h>
+
+#include "common/ranges.h"
+
+/* A file has one for record locks and one for flock(). Zero it to start. */
+struct lock_table {
+	struct lock_index held;
+	struct intervals waiting[2];	/* by type, each at the byte that it watches */
+};
+
+/* Zero it to start. */
+struct client_locks {
+	void *holders;			/* for tsearch() */
+	void *tickets;			/* the same */
+	struct intervals waiting;	/* by owner */
+	size_t nr_ranges;
+	unsigned int nr_tickets;
+	unsigned int nr_waits;		/* its calls that wait for a lock */
+	bool crowded;			/* those may be keeping others from being sent */
+	struct intervals woken;		/* tickets that it has not been told of, by age */
+	struct op *listener;		/* its LOCK_WAKEUPS */
+};
+
+/* A LOCK or a LOCK_WAKEUPS that waits. */
+struct parked_call {
+	TAILQ_ENTRY(parked_call) link;
+	struct waiter *waiter;
+	bool parked;
+	bool cancelled;
+	int result;
+};
+
+#endif

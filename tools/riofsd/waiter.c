@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Who gets a lock next.
+ *
+ * A waiter watches one byte that it wants and that another owner has locked. An
+ * unlock looks only at those who watch the bytes that it frees, and passes over
+ * all who are behind another lock in one step. So its cost does not grow with the
+ * number of waiters that stay.
+ *
+ * A waiter whose turn has come gets a reservation, which keeps others out as a
+ * lock does, but changes none of its owner's locks.
+ */
+#include <sys/param.h>
+
+#include "holder.h"
+
+#define DEADLOCK_DEPTH	16
+
+static struct intervals stalled;
+static uint64_t last_order;
+
+static const struct lock *conflict(const struct lock_table *table, uint32_t type, uint64_t start,
+				   uint64_t end, const struct holder *but)
+{
+	const struct intervals *held = table->held.by_type;
+	const struct interval *found = intervals_any(&held[RIO_FS_LOCK_WRITE], start, end, but);
+
+	if (!found && type == RIO_FS_LOCK_WRITE)
+		found = intervals_any(&held[RIO_FS_LOCK_READ], start, end, but);
+	return (const struct lock *)found;
+}
+
+const struct lock *lock_conflict(const struct holder *holder, const struct range *want)
+{
+	return conflict(table_of(holder), want->type, want->start, want->end, holder);
+}
+
+static void place(struct intervals *set, struct interval *at, uint64_t point, uint64_t order)
+{
+	*at = (struct interval){ .start = point, .end = point, .order = order };
+	intervals_add(set, at);
+}
+
+static void watch(struct waiter *waiter, const struct lock *blocker)
+{
+	uint64_t byte = MAX(waiter->want.start, blocker->at.start);
+	struct holder *holder = waiter->holder;
+	uint32_t type = waiter->want.type;
+
+	waiter->state = WAITER_WATCHES;
+	place(&table_of(holder)->waiting[type], &waiter->in_table, byte, waiter->order);
+	place(&holder->waiting[type], &waiter->in_holder, byte, waiter->order);
+	if (!holder->flock)
+		place(&holder->client->locks.waiting, &waiter->in_client, holder->owner,
+		      waiter->order);
+}
+
+static void stop_waiting(struct waiter *waiter)
+{
+	struct holder *holder = waiter->holder;
+	uint32_t type = waiter->want.type;
+
+	if (waiter->state == WAITER_STALLED) {
+		intervals_remove(&stalled, &waiter->in_table);
+	} else if (waiter->state == WAITER_WATCHES) {
+		intervals_remove(&table_of(holder)->waiting[type], &waiter->in_table);
+		intervals_remove(&holder->waiting[type], &waiter->in_holder);
+		if (!holder->flock)
+			intervals_remove(&holder->client->locks.waiting, &waiter->in_client);
+	}
+	waiter->state = WAITER_NEW;
+}
+
+/* Follows the waits that start at @from. Returns the one that is for a lock of @to's owner. */
+static struct waiter *find_wait_for(const struct holder *from, const struct holder *to)
+{
+	for (int depth = 0; !to->flock && depth <= DEADLOCK_DEPTH; depth++) {
+		struct interval *at = intervals_any(&from->client->locks.waiting, from->owner,
+						    from->owner, NULL);
+		struct waiter *waiter = at ? container_of(at, struct waiter, in_client) : NULL;
+		const struct lock *lock = waiter ? lock_conflict(waiter->holder, &waiter->want) : NULL;
+
+		if (!lock)
+			break;
+		from = holder_of(lock);
+		if (from->client == to->client && from->owner == to->owner)
+			return waiter;
+	}
+	return NULL;
+}
+
+static void wake(struct waiter *waiter, enum waiter_state state)
+{
+	waiter->state = state;
+	waiter->woken(waiter);
+}
+
+static void reserve(struct waiter *waiter)
+{
+	const struct range *want = &waiter->want;
+
+	waiter->reservation = (struct lock){
+		.at = { .start = want->start, .end = want->end, .tag = waiter->holder },
+		.type = want->type,
+		.pid = want->pid,
+	};
+	lock_index_add(&table_of(waiter->holder)->held, &waiter->reservation);
+	wake(waiter, WAITER_RESERVED);
+}
+
+static void reconsider(struct waiter *waiter)
+{
+	const struct lock *blocker = lock_conflict(waiter->holder, &waiter->want);
+
+	stop_waiting(waiter);
+	if (!blocker)
+		reserve(waiter);
+	else if (find_wait_for(holder_of(blocker), waiter->holder))
+		wake(waiter, WAITER_DEADLOCKED);
+	else
+		watch(waiter, blocker);
+}
+
+int waiter_start(struct waiter *waiter, bool stall)
+{
+	const struct lock *blocker;
+
+	waiter->order = ++last_order;
+	if (stall) {
+		waiter->state = WAITER_STALLED;
+		place(&stalled, &waiter->in_table, 0, waiter->order);
+		return 0;
+	}
+	blocker = lock_conflict(waiter->holder, &waiter->want);
+	if (find_wait_for(holder_of(blocker), waiter->holder))
+		return -EDEADLK;
+	watch(waiter, blocker);
+	return 0;
+}
+
+void waiter_end(struct waiter *waiter)
+{
+	struct lock_table *table = table_of(waiter->holder);
+	bool reserved = waiter->state == WAITER_RESERVED;
+
+	stop_waiting(waiter);
+	if (!reserved)
+		return;
+	lock_index_remove(&table->held, &waiter->reservation);
+	waiters_wake(table, waiter->want.start, waiter->want.end);
+}
+
+void waiters_unstall(void)
+{
+	while (stalled.root)
+		reconsider(container_of(stalled.root->oldest, struct waiter, in_table));
+}
+
+/* The lock that has just gone may have hidden a cycle of waits through @holder. */
+static void break_cycle(const struct holder *holder)
+{
+	struct waiter *victim = find_wait_for(holder, holder);
+
+	if (victim) {
+		stop_waiting(victim);
+		wake(victim, WAITER_DEADLOCKED);
+	}
+}
+
+/*
+ * @lock covers @byte, and keeps out all but its own holder. Returns the last byte
+ * up to which nobody who wants @type can go on.
+ */
+static uint64_t pass_over(const struct lock *lock, uint32_t type, uint64_t byte)
+{
+	struct holder *holder = holder_of(lock);
+	struct interval *own = intervals_first(&holder->waiting[type], byte, lock->at.end, NULL);
+	const struct lock *second;
+
+	if (!own)
+		return lock->at.end;
+	if (own->start > byte)
+		return own->start - 1;
+	second = conflict(table_of(holder), type, byte, byte, holder);
+	if (second)
+		return MIN(lock->at.end, second->at.end);
+	reconsider(container_of(own, struct waiter, in_holder));
+	return byte - 1;
+}
+
+static void sweep(struct lock_table *table, uint32_t type, uint64_t start, uint64_t end)
+{
+	struct interval *at;
+
+	while (start <= end && (at = intervals_first(&table->waiting[type], start, end, NULL))) {
+		const struct lock *lock = conflict(table, type, at->start, at->start, NULL);
+
+		if (!lock) {
+			reconsider(container_of(at, struct waiter, in_table));
+			continue;
+		}
+		start = pass_over(lock, type, at->start) + 1;
+		break_cycle(holder_of(lock));
+	}
+}
+
+static struct waiter *oldest_waiter(const struct lock_table *table, uint64_t start, uint64_t end)
+{
+	struct interval *reader = intervals_oldest(&table->waiting[RIO_FS_LOCK_READ], start, end);
+	struct interval *writer = intervals_oldest(&table->waiting[RIO_FS_LOCK_WRITE], start, end);
+	struct interval *at = !reader || (writer && writer->order < reader->order) ? writer : reader;
+
+	return at ? container_of(at, struct waiter, in_table) : NULL;
+}
+
+/* The oldest go first, until one has to stay. The rest go in the order of their bytes. */
+void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
+{
+	struct waiter *waiter;
+
+	while ((waiter = oldest_waiter(table, start, end))) {
+		uint64_t byte = waiter->in_table.start;
+
+		if (conflict(table, waiter->want.type, byte, byte, waiter->holder)) {
+			sweep(table, RIO_FS_LOCK_WRITE, start, end);
+			sweep(table, RIO_FS_LOCK_READ, start, end);
+			return;
+		}
+		reconsider(waiter);
+	}
+}
