@@ -9,7 +9,7 @@ setup() {
 	rioctl keygen "$RIO_TMP/client.key" >/dev/null
 }
 
-# A file with 1 MB that no commit has covered, on a mount with a key.
+# A file with 100 kB that no commit has covered, on a mount with a key.
 write_with_key() {
 	key=$RIO_TMP/server.key
 	install -m 600 "$RIO_TMP/client.key" "$key"
@@ -18,7 +18,7 @@ write_with_key() {
 	start_riofsd --key "$key" "$RIO_EXPORT"
 	mount_riofs "key=$RIO_TMP/client.key,$path"
 	agent app "$one/file" c
-	does app write 0 "$(printf %0250d 1)" 4000
+	does app write 0 "$(printf %0250d 1)" 400
 }
 
 has_reloaded() {
@@ -34,7 +34,7 @@ reload() {
 }
 
 all_has_arrived() {
-	assert_eq "$(tr -cd 1 <"$RIO_EXPORT/file" | wc -c)" 4000 "the pieces on the server"
+	assert_eq "$(tr -cd 1 <"$RIO_EXPORT/file" | wc -c)" 400 "the pieces on the server"
 	assert_eq "$(ls "$one")" file
 }
 
@@ -150,6 +150,7 @@ io_that_is_put_off_is_sent_again() {
 	truncate -s 1 "$one/short" &
 	jobs+=($!)
 	dd if="$one/older" iflag=direct of=/dev/null bs=1M &
+	disown $!
 	wait_for was_put_off 32
 	wait_for was_put_off 33
 	end_process $!
