@@ -7,6 +7,7 @@
 
 new=${RIO_SRC%/src}
 grown=$new/grown
+release='' old=''
 
 # for_each_release FUNCTION [WORD]...: makes a case for each release, which sets $release
 # and $old and gives the function the words. In its name they replace AGE, in turn.

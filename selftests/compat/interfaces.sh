@@ -82,17 +82,20 @@ symbols() {
 }
 
 # The types that may change are left to the check of layouts, which knows how they may.
+# abidiff knows a header by its file name alone, and a private one is called rpc.h too.
 libraries_are_kept() {
 	local library name
 
 	printf '[suppress_type]\nname_regexp = ^(%s|rio_config)$\n' "$growable" >"$RIO_TMP/allowed"
 	for library in "$old"/lib/*.so.0; do
 		name=${library##*/}
-		abidiff --no-added-syms --fail-no-debug-info --suppressions "$RIO_TMP/allowed" \
+		abidiff --no-added-syms --fail-no-debug-info --drop-private-types \
+			--suppressions "$RIO_TMP/allowed" \
 			--headers-dir1 "$old/src/tools/${name%%.*}/include" \
-			--headers-dir1 "$old/src/include/uapi" \
+			--header-file1 "$old/src/include/uapi/rio/dev.h" \
 			--headers-dir2 "$RIO_SRC/tools/${name%%.*}/include" \
-			--headers-dir2 "$RIO_SRC/include/uapi" "$library" "$new/lib/$name"
+			--header-file2 "$RIO_SRC/include/uapi/rio/dev.h" \
+			"$library" "$new/lib/$name"
 
 		# A released version gains no symbol, or a program could not ask for what it needs.
 		symbols "$library" >"$RIO_TMP/old"

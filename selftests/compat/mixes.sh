@@ -7,9 +7,11 @@
 reference=/scratch/reference
 
 # What the server stored, which would show a field that the two sides read differently.
-describe() {
-	find "$1" \( -type d -printf '%P %M %U:%G\n' \) -o -printf '%P %M %U:%G %n %s %l\n' | sort
-}
+describe() (
+	cd "$1" || exit
+	find . \( -type d -printf '%p %M %U:%G\n' \) -o -printf '%p %M %U:%G %n %s %l\n' | sort
+	find . -type f -print0 | sort -z | xargs -0r md5sum
+)
 
 # The release's own differential test asks for no more than the release gave.
 # With this seed, each kind of operation succeeds at least once in a short run.
@@ -18,7 +20,6 @@ agrees_with_ext4() {
 	mkdir "$reference" "$1/$2"
 	from old fsdiff "$reference" "$1/$2" 2 1200
 	diff <(describe "$reference") <(describe "$RIO_EXPORT/$2")
-	diff -r --no-dereference "$reference" "$RIO_EXPORT/$2" | { ! grep -v 'is a fifo while'; }
 }
 
 locks_carry_data() {
