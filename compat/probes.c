@@ -15,11 +15,6 @@ MODULE_IMPORT_NS(RIO);
 static_assert(sizeof(&timer_delete_sync));
 #endif
 
-#ifdef PROBE_INODE_JUST_DROP
-#include <linux/fs.h>
-static_assert(sizeof(&inode_just_drop));
-#endif
-
 #ifdef PROBE_INODE_STATE_READ_ONCE
 #include <linux/fs.h>
 static_assert(sizeof(&inode_state_read_once));

@@ -32,10 +32,6 @@
 #define timer_delete_sync	del_timer_sync
 #endif
 
-#ifndef RIO_HAVE_INODE_JUST_DROP
-#define inode_just_drop		generic_delete_inode
-#endif
-
 #ifndef RIO_HAVE_INODE_STATE_READ_ONCE
 #define inode_state_read_once(inode)	READ_ONCE((inode)->i_state)
 #endif

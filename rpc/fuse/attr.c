@@ -132,6 +132,8 @@ void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool op
 
 	spin_lock_bh(&ri->lock);
 	inode->i_ino = le64_to_cpu(attr->ino);
+	if (!attr->nlink)
+		clear_nlink(inode);
 	compared = rio_attr_compare(ri, attr, seen->asked_ns);
 	if (!compared && opening)
 		WRITE_ONCE(ri->doubt_ns, max(ri->doubt_ns, seen->asked_ns));

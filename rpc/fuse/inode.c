@@ -2,10 +2,9 @@
 /*
  * A backing inode's life, and its background work.
  *
- * The daemon's FUSE backing id keeps an inode and its cache. While the inode is
- * active it also keeps itself and the server's open state, so that calls, which
- * end in softirq context, need no reference of their own. Only the work makes
- * it inactive again.
+ * While an inode is active it keeps itself and the server's open state, so that
+ * calls, which end in softirq context, need no reference of their own. Only the
+ * work makes it inactive again. It then stays only for the sake of its cache.
  */
 #include <linux/jhash.h>
 #include <linux/writeback.h>

@@ -115,6 +115,12 @@ static void rio_free_inode(struct inode *inode)
 	kmem_cache_free(rio_inode_cache, rio_inode(inode));
 }
 
+/* A closed file keeps its cache until memory is short, as on any file system. */
+static int rio_drop_inode(struct inode *inode)
+{
+	return !inode->i_nlink || !READ_ONCE(inode->i_data.nrpages);
+}
+
 /* sync(2) reaches us. It has written the folios, and they need their commit. */
 static int rio_sync_fs(struct super_block *sb, int wait)
 {
@@ -126,7 +132,7 @@ static int rio_sync_fs(struct super_block *sb, int wait)
 static const struct super_operations rio_super_ops = {
 	.alloc_inode	= rio_alloc_inode,
 	.free_inode	= rio_free_inode,
-	.drop_inode	= inode_just_drop,
+	.drop_inode	= rio_drop_inode,
 	.sync_fs	= rio_sync_fs,
 	.statfs		= simple_statfs,
 };

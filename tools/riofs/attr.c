@@ -2,6 +2,9 @@
 /* Attributes of files. */
 #include "data.h"
 #include "ops.h"
+#include "privileges.h"
+#include "refusal.h"
+#include "removed.h"
 #include "unstable.h"
 
 static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
@@ -25,14 +28,20 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct node *node = node_of(id);
 	struct rio_backing_seen seen;
+	int err = refusal_take(req, node);
 
+	if (err)
+		return reply_status(req, err);
 	if (!recall_final(node, &seen)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
-		int err;
 
 		if (!fi && mnt.data->send_dirty)
 			mnt.data->send_dirty(node);
-		err = call_on(&c, node);
+		err = call_on_held(&c, node);
+		if (err == -EREMOVED) {
+			node_recall(node, &seen);
+			return reply_attr(req, &seen);
+		}
 		if (err)
 			return reply_status(req, err);
 		seen = (struct rio_backing_seen){ c.asked_ns, c.res.attr };
@@ -46,6 +55,9 @@ int change_node(struct node *node, struct call *c)
 {
 	int err = mnt.data->change(node, c);
 
+	/* They may be the last that we hear of the file. */
+	if (!err)
+		node_learn(node, &c->res.change.attr, c->asked_ns);
 	node_expire(node);
 	return err;
 }
@@ -77,32 +89,14 @@ static struct rio_fs_set set_of(const struct stat *st, int to_set)
 	};
 }
 
-/*
- * A SETATTR that sets nothing asks to clear setuid bits and capabilities, before
- * a write or for chown(-1, -1). A writer need not own the file, so its right to
- * do that comes from the open.
- */
-static void ask_to_drop_privileges(struct call *c, struct node *node)
+static void set_on_removed(fuse_req_t req, struct node *node, struct call *c)
 {
-	uid_t uid = fuse_req_ctx(c->req)->uid;
-	struct file *file, *writer = NULL;
+	int err = removed_set(c, node);
 
-	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link)
-		if (file->writes && (!writer || file->opener == uid))
-			writer = file;
-
-	if (writer && (writer->opener || !uid || mnt.squashed)) {
-		c->proc = RIO_FS_FSETATTR;
-		c->args.fsetattr = (struct rio_fs_fsetattr_args){ .file = writer->remote };
-	} else {
-		/* Root's open would keep the bits, though root has passed it on. */
-		if (writer)
-			c->req = NULL;
-		c->args.setattr.set.valid = htole32(RIO_FS_SET_UID);
-		c->args.setattr.set.uid = htole32(-1);
-	}
-	pthread_mutex_unlock(&node->lock);
+	if (err)
+		reply_status(req, err);
+	else
+		reply_attr(req, &(struct rio_backing_seen){ .attr = c->res.change.attr });
 }
 
 void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
@@ -110,21 +104,31 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 {
 	struct call c = { .proc = RIO_FS_SETATTR, .req = req, .args.setattr.set = set_of(st, to_set) };
 	struct node *node = node_of(id);
-	int err;
+	int err = refusal_take(req, node);
 
+	if (err)
+		return reply_status(req, err);
+	/* FUSE leaves a mapping's stores in its cache, and later they would move the time. */
+	if (mnt.data == &relay_path && to_set & FUSE_SET_ATTR_MTIME && !(to_set & FUSE_SET_ATTR_SIZE))
+		node_launder_in_kernel(node);
 	/* With a grant it is ftruncate(), so truncate() must not borrow one. */
 	if (to_set & FUSE_SET_ATTR_SIZE)
 		c.args.user.fh = fi ? file_of(fi)->remote.grant : node->fh;
 	else
 		node_handle(node, &c.args.user.fh);
 	if (!c.args.setattr.set.valid)
-		ask_to_drop_privileges(&c, node);
+		privileges_prepare_drop(&c, node);
 
 	err = change_node(node, &c);
+	if (err == -ESTALE)
+		err = removed_explain(&c, node) ?: change_node(node, &c);
+	if (err == -EREMOVED)
+		return set_on_removed(req, node, &c);
 	if (err)
 		return reply_status(req, err);
 	if (to_set && c.proc == RIO_FS_SETATTR)
 		unstable_set(&c, node);
+	node_grew_in_kernel(node, le64toh(c.res.change.attr.size));
 	reply_attr(req, &(struct rio_backing_seen){ c.asked_ns, c.res.change.attr });
 }
 
@@ -137,10 +141,13 @@ void op_readlink(fuse_req_t req, fuse_ino_t id)
 		.reply = target,
 		.reply_max = RIO_FS_PATH_MAX,
 	};
-	int err = call_on(&c, node_of(id));
+	struct node *node = node_of(id);
+	int err = refusal_take(req, node) ?: call_on_held(&c, node);
 
+	if (err == -EREMOVED && node->target)
+		return (void)fuse_reply_readlink(req, node->target);
 	if (err)
-		return reply_status(req, err);
+		return reply_status(req, err == -EREMOVED ? -ESTALE : err);
 	target[c.reply_len] = '\0';
 	fuse_reply_readlink(req, target);
 }

@@ -26,35 +26,64 @@ static int ask(unsigned long request, void *arg)
 	return ret < 0 ? -errno : ret;
 }
 
-static void backing_release(struct file *file)
+/* Returns whether the node has a backing id already. */
+static bool hold_id(struct node *node)
+{
+	bool known;
+
+	pthread_mutex_lock(&node->lock);
+	node->backing_users++;
+	known = node->backing_id;
+	pthread_mutex_unlock(&node->lock);
+	return known;
+}
+
+/* An id holds an open file, of which the host allows only so many. */
+static void drop_id(fuse_req_t req, struct node *node)
+{
+	int id = 0;
+
+	pthread_mutex_lock(&node->lock);
+	if (!--node->backing_users) {
+		id = node->backing_id;
+		node->backing_id = 0;
+	}
+	pthread_mutex_unlock(&node->lock);
+	if (id)
+		fuse_passthrough_close(req, id);
+}
+
+static void backing_release(fuse_req_t req, struct file *file)
 {
 	struct rio_backing_file arg = HEAD(arg, file->node->fh, 0);
 
+	drop_id(req, file->node);
 	ask(RIO_BACKING_RELEASE, &arg);
 }
 
 /* Takes over @fd. Another open may have been quicker. */
 static int register_backing(fuse_req_t req, struct node *node, int fd)
 {
-	pthread_mutex_lock(&node->lock);
-	if (!node->backing_id) {
-		int id = fuse_passthrough_open(req, fd);
+	int id;
 
-		node->backing_id = id > 0 ? id : 0;
-	}
+	pthread_mutex_lock(&node->lock);
+	id = node->backing_id ?: fuse_passthrough_open(req, fd);
+	if (id > 0)
+		node->backing_id = id;
 	pthread_mutex_unlock(&node->lock);
 	close(fd);
-	return node->backing_id ? 0 : -EIO;
+	return id > 0 ? 0 : -EIO;
 }
 
 static int backing_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
 			struct fuse_file_info *fi)
 {
 	struct node *node = file->node;
+	bool has_id = hold_id(node);
 	unsigned int flags = (file->reads ? RIO_BACKING_OPEN_READ : 0) |
 			     (file->writes ? RIO_BACKING_OPEN_WRITE : 0) |
 			     (file->opener || mnt.squashed ? 0 : RIO_BACKING_OPEN_ROOT) |
-			     (node->backing_id ? 0 : RIO_BACKING_OPEN_FD);
+			     (has_id ? 0 : RIO_BACKING_OPEN_FD);
 	struct rio_backing_open arg = {
 		.file = HEAD(arg, node->fh, flags),
 		.grant = file->remote.grant,
@@ -63,10 +92,13 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 	};
 	int fd = ask(RIO_BACKING_OPEN, &arg);
 
-	if (fd < 0)
+	if (fd < 0) {
+		drop_id(req, node);
 		return fd;
-	if (flags & RIO_BACKING_OPEN_FD && register_backing(req, node, fd)) {
-		backing_release(file);
+	}
+	node->backed = true;
+	if (!has_id && register_backing(req, node, fd)) {
+		backing_release(req, file);
 		return -EIO;
 	}
 	file->remote.open_id = htole64(arg.open_id);
@@ -75,17 +107,18 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 	return 0;
 }
 
+/* The kernel keeps or drops the file's cache by itself. */
 static void backing_forget(fuse_req_t req, struct node *node)
 {
-	if (node->backing_id)
-		fuse_passthrough_close(req, node->backing_id);
+	(void)req;
+	(void)node;
 }
 
 static void backing_correct(struct node *node, struct rio_backing_seen *seen)
 {
 	struct rio_backing_attr arg = { .file = HEAD(arg, node->fh, 0), .seen = *seen };
 
-	if (node->backing_id && !ask(RIO_BACKING_ATTR, &arg))
+	if (node->backed && !ask(RIO_BACKING_ATTR, &arg))
 		seen->attr = arg.seen.attr;
 }
 
@@ -94,7 +127,7 @@ static void backing_send_dirty(struct node *node)
 {
 	struct rio_backing_sync arg = { .file = HEAD(arg, node->fh, RIO_BACKING_SYNC_TIMES) };
 
-	if (node->backing_id)
+	if (node->backed)
 		ask(RIO_BACKING_SYNC, &arg);
 }
 
@@ -127,7 +160,7 @@ static int backing_change(struct node *node, struct call *c)
 	int err;
 
 	if (c->proc == RIO_FS_SETATTR) {
-		if (!node->backing_id && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
+		if (!node->backed && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
 			return call_run(c);
 		len = call_pack(c, &payload);
 		if (len < 0)
@@ -191,7 +224,7 @@ const char *backing_start(void)
 		mnt.data = &backing_path;
 		return NULL;
 	}
-	if (errno == ENOTTY)
+	if (errno == EOPNOTSUPP)
 		return "rio.ko was built without CONFIG_RIO_FUSE";
 	return errno == EPERM ? "it needs CAP_SYS_ADMIN" : strerror(errno);
 }

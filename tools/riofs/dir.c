@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Listing directories. FUSE asks for a page at a time, so each open directory
- * keeps a larger batch from the server. Offsets are the server's cookies.
+ * keeps a larger batch from the server.
  */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ids.h"
+#include "offsets.h"
 #include "ops.h"
+#include "removed.h"
 #include "unstable.h"
 
 #define BATCH_SIZE	(64 << 10)
@@ -21,6 +24,7 @@ struct listing {
 	uint64_t asked_ns;
 	bool eof;
 	_Atomic uint64_t heard_ns;	/* see unstable.h */
+	struct offsets offsets;
 };
 
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -80,15 +84,19 @@ static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t c
 		.args.readdir.size = htole32(size),
 		.args.readdir.flags = htole32(plus ? RIO_FS_READDIR_PLUS : 0),
 	};
-	int err = c.reply ? call_on(&c, dir) : -ENOMEM;
+	int err = c.reply ? call_in(&c, dir) : -ENOMEM;
 
-	*l = (struct listing){ c.reply, c.reply_len, cookie, 0, c.res.readdir.eof, l->heard_ns };
+	l->batch = c.reply;
+	l->len = c.reply_len;
+	l->cookie = cookie;
+	l->eof = c.res.readdir.eof;
 	if (!err && !batch_is_valid(l)) {
 		say_limited("the server's listing of a directory is malformed");
 		err = -EIO;
 	}
 	if (err) {
-		*l = (struct listing){ .batch = c.reply, .heard_ns = l->heard_ns };
+		l->len = 0;
+		l->eof = false;
 		return err;
 	}
 	node_learn(dir, &c.res.readdir.dir, c.asked_ns);
@@ -112,15 +120,14 @@ static ssize_t position(const struct listing *l, uint64_t cookie)
 }
 
 /* Returns the room that @d needs, and adds it only if that is at most @room. */
-static size_t add(fuse_req_t req, const struct listing *l, const struct rio_fs_dirent *d,
-		  char *out, size_t room, bool plus)
+static size_t add(fuse_req_t req, const struct node *dir, const struct listing *l,
+		  const struct rio_fs_dirent *d, off_t next, char *out, size_t room, bool plus)
 {
 	struct fuse_entry_param e = {
 		.attr.st_ino = le64toh(d->ino),
 		.attr.st_mode = DTTOIF(d->type),
 	};
 	const struct rio_fs_entry *entry = entry_of(d);
-	off_t next = (off_t)le64toh(d->cookie);
 	char name[RIO_FS_NAME_MAX + 1] = "";
 	size_t len;
 
@@ -132,31 +139,43 @@ static size_t add(fuse_req_t req, const struct listing *l, const struct rio_fs_d
 		return len;
 	/* The kernel takes the attributes for new, though the batch may have waited here. */
 	if (entry && node_untouched_since(&entry->fh, l->asked_ns))
-		node_enter(entry, l->asked_ns, &e);
+		node_enter(dir, name, entry, l->asked_ns, &e);
 	return fuse_add_direntry_plus(req, out, room, name, &e, next);
 }
 
 static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, struct listing *l,
 		 bool plus)
 {
-	ssize_t at = position(l, offset);
+	uint64_t cookie = cookie_of_offset(&l->offsets, offset);
+	ssize_t at = position(l, cookie);
 	size_t used = 0;
 	char *out;
 	int err;
 
-	err = at < 0 ? fetch(req, dir, l, offset, plus) : 0;
+	if (!offset)
+		offsets_rewind(&l->offsets);
+	err = at < 0 ? fetch(req, dir, l, cookie, plus) : 0;
 	out = err ? NULL : malloc(size);
 	if (!out)
 		return reply_status(req, err ?: -ENOMEM);
 
 	for (size_t i = at < 0 ? 0 : at; i < l->len; i += le16toh(record_at(l, i)->rec_len)) {
-		size_t len = add(req, l, record_at(l, i), out + used, size - used, plus);
+		off_t next = offset_of_cookie(&l->offsets, le64toh(record_at(l, i)->cookie));
+		size_t len;
 
+		if (next < 0) {
+			err = (int)next;
+			break;
+		}
+		len = add(req, dir, l, record_at(l, i), next, out + used, size - used, plus);
 		if (len > size - used)
 			break;
 		used += len;
 	}
-	fuse_reply_buf(req, out, used);
+	if (err && !used)
+		reply_status(req, err);
+	else
+		fuse_reply_buf(req, out, used);
 	free(out);
 }
 
@@ -172,11 +191,26 @@ void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 	list(req, node_of(id), size, offset, listing_of(fi), true);
 }
 
+/*
+ * Only here can ESTALE still make the kernel find a directory that has replaced
+ * this one. And only the server knows whether it lets root in.
+ */
+static int check_open(fuse_req_t req, struct node *dir)
+{
+	struct call c = { .proc = RIO_FS_ACCESS, .req = req, .args.access.mask = htole32(R_OK) };
+	int err = call_on_held(&c, dir);
+
+	return err == -EREMOVED ? 0 : err;
+}
+
 void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
-	struct listing *l = calloc(1, sizeof(*l));
+	int err = check_open(req, node_of(id));
+	struct listing *l;
 
-	(void)id;
+	if (err)
+		return reply_status(req, err);
+	l = calloc(1, sizeof(*l));
 	pthread_mutex_lock(&ids_lock);
 	fi->fh = l ? ids_add(&ids, l) : 0;
 	pthread_mutex_unlock(&ids_lock);
@@ -185,6 +219,7 @@ void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		return reply_status(req, -ENOMEM);
 	}
 	l->heard_ns = now_ns();
+	node_of(id)->listings++;
 	fuse_reply_open(req, fi);
 }
 
@@ -192,10 +227,11 @@ void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct listing *l = listing_of(fi);
 
-	(void)id;
+	node_of(id)->listings--;
 	pthread_mutex_lock(&ids_lock);
 	ids_remove(&ids, fi->fh);
 	pthread_mutex_unlock(&ids_lock);
+	offsets_free(&l->offsets);
 	free(l->batch);
 	free(l);
 	reply_status(req, 0);
@@ -203,6 +239,8 @@ void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
 {
+	int err = unstable_sync_folder(req, node_of(id), &listing_of(fi)->heard_ns);
+
 	(void)datasync;
-	reply_status(req, unstable_sync_folder(req, node_of(id), &listing_of(fi)->heard_ns));
+	reply_status(req, err == -ESTALE ? removed_sync(req, node_of(id)) : err);
 }

@@ -7,6 +7,7 @@
 #include "data.h"
 #include "ids.h"
 #include "ops.h"
+#include "removed.h"
 #include "unstable.h"
 
 /* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
@@ -100,7 +101,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	return 0;
 }
 
-static void file_free(struct file *file)
+static void file_free(fuse_req_t req, struct file *file)
 {
 	struct node *node = file->node;
 
@@ -110,7 +111,7 @@ static void file_free(struct file *file)
 	LIST_REMOVE(file, link);
 	node->writers -= file->writes;
 	pthread_mutex_unlock(&node->lock);
-	mnt.data->release(file);
+	mnt.data->release(req, file);
 	mnt.open_files--;
 	file_discard(file);
 }
@@ -120,17 +121,9 @@ static void file_free(struct file *file)
  * has since removed or replaced, or else through /proc/PID/fd. ESTALE makes the
  * kernel walk the path again, and only in the second case does it come back.
  */
-static bool needs_new_lookup(struct node *node, const struct rio_fs_attr *attr, pid_t pid)
+static bool needs_new_lookup(fuse_req_t req, struct node *node, const struct rio_fs_attr *attr)
 {
-	bool again;
-
-	if (attr->nlink)
-		return false;
-	pthread_mutex_lock(&node->lock);
-	again = node->retrying != pid;
-	node->retrying = again ? pid : 0;
-	pthread_mutex_unlock(&node->lock);
-	return again;
+	return !attr->nlink && node_first_try(node, req);
 }
 
 void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
@@ -142,11 +135,11 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	int err;
 
 	prepare_open(&c, fi->flags);
-	err = call_on(&c, node);
+	err = call_on_held(&c, node);
 	if (err)
-		return fail_open(&c, err, false);
+		return fail_open(&c, err == -EREMOVED ? -ESTALE : err, false);
 	changed = node_learn(node, &res->attr, c.asked_ns);
-	if (needs_new_lookup(node, &res->attr, fuse_req_ctx(req)->pid))
+	if (needs_new_lookup(req, node, &res->attr))
 		return fail_open(&c, -ESTALE, true);
 	err = file_new(&c, node, &res->grant, &res->attr, fi);
 	if (err)
@@ -173,11 +166,11 @@ static int truncate_existing(const struct call *create, struct node *node,
 	return err;
 }
 
-static void finish_create(const struct call *c, struct fuse_file_info *fi)
+static void finish_create(const struct call *c, const struct node *dir, struct fuse_file_info *fi)
 {
 	const struct rio_fs_create_res *res = &c->res.create;
 	struct fuse_entry_param e;
-	struct node *node = node_enter(&res->entry, c->asked_ns, &e);
+	struct node *node = node_enter(dir, c->name, &res->entry, c->asked_ns, &e);
 	int err = 0;
 
 	if (!node)
@@ -206,7 +199,7 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 	int err;
 
 	prepare_open(&c, fi->flags);
-	while ((err = call_on(&c, dir)) == -EUNSURE)
+	while ((err = call_in(&c, dir)) == -EUNSURE)
 		unsure = true;
 	if (unsure && err == -EEXIST)
 		err = call_undecided(&c, "create");
@@ -219,7 +212,7 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 	c.stable &= !unsure || c.res.create.created;
 	if (c.res.create.created || unsure)
 		unstable_made(&c, dir, &c.res.create.entry.fh);
-	finish_create(&c, fi);
+	finish_create(&c, dir, fi);
 }
 
 /* Writing the data out moves the times, and the next stat() must see the final ones. */
@@ -253,6 +246,17 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 	reply_status(req, err ?: locks_check(file));
 }
 
+/* The server forgets a removed file at its last close, but O_PATH may still lead to it. */
+static void keep_final_attributes(struct file *file)
+{
+	struct call c = { .proc = RIO_FS_FGETATTR, .args.file = file->remote };
+	struct rio_backing_seen seen;
+
+	node_recall(file->node, &seen);
+	if (file->writes && !seen.attr.nlink && mnt.connected && !call_run(&c))
+		node_learn(file->node, &c.res.attr, c.asked_ns);
+}
+
 void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct file *file = file_of(fi);
@@ -261,6 +265,7 @@ void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	/* Nobody waits for this request, whichever process it names. */
 	caller_end();
 	locks_release(file);
-	file_free(file);
+	keep_final_attributes(file);
+	file_free(req, file);
 	reply_status(req, 0);
 }

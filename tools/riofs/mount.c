@@ -80,6 +80,24 @@ static int open_if_ours(const char *path)
 	return -EBUSY;
 }
 
+dev_t mount_device(void)
+{
+	return own_dev;
+}
+
+int mount_open_root(void)
+{
+	struct rio_mounts mounts;
+	int fd = -ENOENT;
+
+	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
+	while (fd < 0 && rio_mounts_next(&mounts))
+		if (mounts.dev == own_dev)
+			fd = open_if_ours(mounts.point);
+	rio_mounts_close(&mounts);
+	return fd;
+}
+
 bool mount_was_aborted(void)
 {
 	struct rio_mounts mounts;

@@ -67,6 +67,9 @@ void log_to_syslog(void);
 int mount_check_vacant(const char *source, const char *path);
 /* Mounts @mnt.fuse. The functions that follow act on that mount, wherever it is by then. */
 int mount_attach(void);
+dev_t mount_device(void);
+/* Returns an O_PATH descriptor, which makes the mount busy, or a negative errno. */
+int mount_open_root(void);
 /* Once FUSE's connection has ended: whether the mount is still there. */
 bool mount_was_aborted(void);
 /* Does "umount -l" on the mount and its bind mounts, just before the daemon exits. */

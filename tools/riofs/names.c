@@ -9,18 +9,23 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "alias.h"
 #include "ops.h"
+#include "refusal.h"
+#include "removed.h"
 #include "unstable.h"
 
-static void reply_entry(fuse_req_t req, int err, const struct rio_fs_entry *entry,
-			uint64_t asked_ns)
+static void reply_entry(const struct call *c, int err, const struct node *dir,
+			const struct rio_fs_entry *entry)
 {
 	struct fuse_entry_param e;
+	struct node *node = err ? NULL : node_enter(dir, c->name, entry, c->asked_ns, &e);
 
-	if (err || !node_enter(entry, asked_ns, &e))
-		reply_status(req, err ?: -ENOMEM);
-	else
-		fuse_reply_entry(req, &e);
+	if (!node)
+		return reply_status(c->req, err ?: -ENOMEM);
+	/* An earlier walk may have left one behind. */
+	refusal_take(c->req, node);
+	fuse_reply_entry(c->req, &e);
 }
 
 static int look_up(struct call *c, fuse_req_t req, struct node *dir, const char *name)
@@ -29,13 +34,24 @@ static int look_up(struct call *c, fuse_req_t req, struct node *dir, const char 
 	return call_on(c, dir);
 }
 
-/* That a name is missing is never cached, so a new file is seen everywhere at once. */
-void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
+/* Every handle is stale while the server lacks the export, and that may pass. */
+static bool means_gone(fuse_req_t req, int err)
 {
-	struct call c;
-	int err = look_up(&c, req, node_of(dir), name);
+	return err == -ENOENT || (err == -ESTALE && !check_root(req));
+}
 
-	reply_entry(req, err, &c.res.entry, c.asked_ns);
+/* That a name is missing is never cached, so a new file is seen everywhere at once. */
+void op_lookup(fuse_req_t req, fuse_ino_t dir_id, const char *name)
+{
+	struct call c = { .proc = RIO_FS_LOOKUP, .req = req, .name = name };
+	struct node *dir = node_of(dir_id);
+	int err = call_in(&c, dir);
+
+	if (err && !means_gone(req, err))
+		return refuse_lookup(req, dir, name, err);
+	if (err)
+		alias_drop(dir, name);
+	reply_entry(&c, err, dir, &c.res.entry);
 }
 
 static bool links_to(const struct call *made, const struct rio_fs_entry *entry)
@@ -73,7 +89,7 @@ static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
 	bool unsure = false;
 	int err;
 
-	while ((err = call_on(c, dir)) == -EUNSURE)
+	while ((err = call_in(c, dir)) == -EUNSURE)
 		unsure = true;
 	if (err)
 		node_expire(dir);
@@ -83,7 +99,7 @@ static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
 		err = recognise(c, dir, source);
 	if (!err)
 		unstable_made(c, dir, &c->res.make.entry.fh);
-	reply_entry(c->req, err, &c->res.make.entry, c->asked_ns);
+	reply_entry(c, err, dir, &c->res.make.entry);
 }
 
 void op_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t rdev)
@@ -128,7 +144,10 @@ void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *
 void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
 {
 	struct call c = { .proc = RIO_FS_LINK, .req = req, .name = name };
+	int err = refusal_take(req, node_of(id));
 
+	if (err)
+		return reply_status(req, err);
 	node_handle(node_of(id), &c.args.link.file);
 	make(&c, dir, node_of(id));
 }
@@ -153,18 +172,29 @@ static int take_name(struct call *c, struct node *dir)
 	return err;
 }
 
+/* EINTR would make the kernel drop the names, and only a caller that is dying gets it. */
+static void reply_taken(fuse_req_t req, int err)
+{
+	refusal_drop(req);
+	reply_status(req, err == -EINTR ? -EIO : err);
+}
+
 static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir, const char *name)
 {
 	struct call c = { .proc = proc, .req = req, .name = name };
+	struct node *victim = removal_begin(req, node_of(dir), name);
 	int err = take_name(&c, node_of(dir));
 
+	if (!err || err == -EUNSURE || err == -ENOENT)
+		alias_drop(node_of(dir), name);
+	removal_end(&c, victim, err ? NULL : &c.res.remove.file);
 	nodes_expire();
 	/* The kernel has the directory locked, so nothing local is newer. */
 	if (!err)
 		node_learn(node_of(dir), &c.res.remove.dir, now_ns());
 	if (!err || err == -EUNSURE)
 		unstable_removed(&c, node_of(dir));
-	reply_status(req, err == -EUNSURE ? 0 : err);
+	reply_taken(req, err == -EUNSURE ? 0 : err);
 }
 
 void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
@@ -201,8 +231,14 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 		.args.rename.new_dir = to->fh,
 		.args.rename.flags = htole32(flags),
 	};
-	int err = flags & RIO_FS_RENAME_EXCHANGE ? call_on(&c, from) : take_name(&c, from);
+	bool exchange = flags & RIO_FS_RENAME_EXCHANGE;
+	struct node *victim = removal_begin(req, to, new_name);
+	int err = exchange ? call_on(&c, from) : take_name(&c, from);
 
+	/* ENOENT would make the kernel drop both names. This way it finds which one is gone. */
+	if (err == -ENOENT && victim && node_first_try(victim, req))
+		err = -ESTALE;
+	removal_end(&c, victim, err ? NULL : &c.res.rename.replaced);
 	nodes_expire();
 	if (!err) {
 		node_learn(from, &c.res.rename.old_dir, now_ns());
@@ -210,7 +246,9 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 	}
 	if (err == -EUNSURE)
 		err = recognise_rename(&c, to);
-	if (!err)
+	if (!err) {
+		alias_rename(from, name, to, new_name, exchange);
 		unstable_renamed(&c, from, to);
-	reply_status(req, err);
+	}
+	reply_taken(req, err);
 }

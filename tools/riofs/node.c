@@ -6,60 +6,92 @@
  * with each read, and asks for them at once to check a permission. The cache
  * answers from what the last reply brought along.
  */
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/sysmacros.h>
 
+#include "alias.h"
 #include "data.h"
 #include "ids.h"
+#include "prune.h"
 
 /* What programs take for a good size of read or write. */
 #define BLOCK_SIZE	(128 << 10)
 
-/* The lock comes before a node's. A node starts with its handle, which is its key. */
+/* The lock comes before a node's. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *table;
+static LIST_HEAD(bucket, node) buckets[NODE_BUCKETS];
 static struct ids ids;
-static struct node root = { .id = FUSE_ROOT_ID, .lock = PTHREAD_MUTEX_INITIALIZER };
+static struct node root = {
+	.id = FUSE_ROOT_ID,
+	.aliases = TAILQ_HEAD_INITIALIZER(root.aliases),
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+};
+
 /* Every daemon counts its ids from the start. This tells them from an earlier mount's. */
 static uint32_t generation;
+/* It is random, so that nobody can choose names that share a bucket. */
+static uint64_t multiplier;
 static _Atomic uint64_t all_touched_ns;
 
-static int compare(const void *a, const void *b)
+unsigned int node_hash(uint64_t start, const void *bytes, size_t len)
 {
-	return memcmp(a, b, sizeof(struct rio_fs_handle));
+	uint64_t hash = start * multiplier;
+
+	for (size_t at = 0; at < len; at += sizeof(hash)) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const char *)bytes + at, MIN(len - at, sizeof(word)));
+		hash = (hash ^ hash >> 32 ^ word) * multiplier;
+	}
+	return (hash ^ hash >> 32) * multiplier / (UINT64_MAX / NODE_BUCKETS + 1);
+}
+
+static struct bucket *bucket_of(const struct rio_fs_handle *fh)
+{
+	return &buckets[node_hash(0, fh, sizeof(*fh))];
 }
 
 static struct node *find(const struct rio_fs_handle *fh)
 {
-	struct node **found = tfind(fh, &table, compare);
+	struct node *node;
 
-	if (found)
-		return *found;
-	return compare(fh, &root) ? NULL : &root;
+	LIST_FOREACH(node, bucket_of(fh), hash_link)
+		if (!memcmp(&node->fh, fh, sizeof(*fh)))
+			return node;
+	return NULL;
 }
 
-static struct node *insert(const struct rio_fs_handle *fh)
+static struct node *insert(const struct rio_fs_entry *entry)
 {
 	struct node *node = malloc(sizeof(*node));
 
 	if (!node)
 		return NULL;
-	*node = (struct node){ .fh = *fh, .lock = PTHREAD_MUTEX_INITIALIZER };
-	node->id = ids_add(&ids, node);
-	if (node->id && tsearch(node, &table, compare))
-		return node;
-	if (node->id)
-		ids_remove(&ids, node->id);
-	free(node);
-	return NULL;
+	*node = (struct node){
+		.fh = entry->fh,
+		.id = ids_add(&ids, node),
+		.epoch = mnt.epoch,
+		.aliases = TAILQ_HEAD_INITIALIZER(node->aliases),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.kernel_size = le64toh(entry->attr.size),
+	};
+	if (!node->id) {
+		free(node);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_link);
+	prune_count_new();
+	return node;
 }
 
 void node_set_root(const struct rio_fs_handle *fh)
 {
 	root.fh = *fh;
 	generation = arc4random();
+	multiplier = (uint64_t)arc4random() << 32 | arc4random() | 1;
+	LIST_INSERT_HEAD(bucket_of(fh), &root, hash_link);
 }
 
 struct node *node_of(fuse_ino_t id)
@@ -89,14 +121,32 @@ bool node_is_known(const struct rio_fs_handle *fh)
 	return known;
 }
 
-struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
-			struct fuse_entry_param *e)
+bool node_is_open(struct node *node)
+{
+	bool open;
+
+	pthread_mutex_lock(&node->lock);
+	open = !LIST_EMPTY(&node->files);
+	pthread_mutex_unlock(&node->lock);
+	return open;
+}
+
+static void identify(const struct node *node, struct fuse_entry_param *e)
+{
+	*e = (struct fuse_entry_param){
+		.ino = node->id,
+		.generation = node == &root ? 0 : generation,
+	};
+}
+
+struct node *node_enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
+			uint64_t asked_ns, struct fuse_entry_param *e)
 {
 	struct rio_backing_seen seen = { asked_ns, entry->attr };
 	struct node *node;
 
 	pthread_mutex_lock(&table_lock);
-	node = find(&entry->fh) ?: insert(&entry->fh);
+	node = find(&entry->fh) ?: insert(entry);
 	if (node)
 		node->lookups++;
 	pthread_mutex_unlock(&table_lock);
@@ -105,13 +155,22 @@ struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
 
 	node_learn(node, &entry->attr, asked_ns);
 	mnt.data->correct(node, &seen);
-	*e = (struct fuse_entry_param){ .ino = node->id };
-	e->generation = node == &root ? 0 : generation;
+	identify(node, e);
 	e->attr_timeout = attr_to_stat(&seen, &e->attr);
 	e->entry_timeout = e->attr_timeout;
 	if (attr_is_guessed(&seen.attr))
 		e->attr_timeout = 0;
+	alias_add(dir, name, node, e);
 	return node;
+}
+
+void node_describe(struct node *node, struct fuse_entry_param *e)
+{
+	struct rio_backing_seen seen;
+
+	node_recall(node, &seen);
+	identify(node, e);
+	attr_to_stat(&seen, &e->attr);
 }
 
 struct node *node_hold(const struct rio_fs_handle *fh)
@@ -126,6 +185,18 @@ struct node *node_hold(const struct rio_fs_handle *fh)
 	return node;
 }
 
+struct node *node_hold_id(fuse_ino_t id)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&table_lock);
+	node = id == FUSE_ROOT_ID ? &root : ids_find(&ids, id);
+	if (node)
+		node->lookups++;
+	pthread_mutex_unlock(&table_lock);
+	return node;
+}
+
 void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 {
 	bool last;
@@ -134,13 +205,16 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	node->lookups -= lookups;
 	last = !node->lookups && node != &root;
 	if (last) {
-		tdelete(node, &table, compare);
+		LIST_REMOVE(node, hash_link);
 		ids_remove(&ids, node->id);
+		prune_count_forgotten();
 	}
 	pthread_mutex_unlock(&table_lock);
 	if (!last)
 		return;
+	aliases_drop(node);
 	mnt.data->forget(req, node);
+	free(node->target);
 	free(node);
 }
 
@@ -150,6 +224,19 @@ void node_handle(struct node *node, struct rio_fs_handle *fh)
 	pthread_mutex_lock(&node->lock);
 	*fh = LIST_EMPTY(&node->files) ? node->fh : LIST_FIRST(&node->files)->remote.grant;
 	pthread_mutex_unlock(&node->lock);
+}
+
+bool node_first_try(struct node *node, fuse_req_t req)
+{
+	/* A caller outside our PID namespace has no number. */
+	pid_t pid = fuse_req_ctx(req)->pid ?: -1;
+	bool first;
+
+	pthread_mutex_lock(&node->lock);
+	first = node->retrying != pid;
+	node->retrying = first ? pid : 0;
+	pthread_mutex_unlock(&node->lock);
+	return first;
 }
 
 /* Of two calls that overlap, either may have seen the later state, so neither is kept. */
@@ -162,6 +249,8 @@ bool node_learn(struct node *node, const struct rio_fs_attr *attr, uint64_t aske
 	node->seen = (struct rio_backing_seen){ asked_ns, *attr };
 	node->cached = asked_ns >= node->touched_ns;
 	node->touched_ns = now_ns();
+	node->presumed_removed = false;
+	node->kernel_size = MIN(node->kernel_size, le64toh(attr->size));
 	if (node->cached && le32toh(attr->flags) & RIO_FS_ATTR_NO_XATTRS)
 		node->no_xattrs_ns = asked_ns;
 	else if (differs)
@@ -219,59 +308,6 @@ void node_expire(struct node *node)
 	node->no_xattrs_ns = 0;
 	node->touched_ns = now_ns();
 	pthread_mutex_unlock(&node->lock);
-}
-
-/* With a negative offset this leaves the pages alone, and so waits for nothing. */
-void node_expire_in_kernel(struct node *node)
-{
-	fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), -1, 0);
-}
-
-/* Dropping FUSE's cache is the only way to have it send what was stored in a mapping. */
-void node_launder_in_kernel(struct node *node)
-{
-	bool mappable = false;
-	struct file *file;
-
-	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link)
-		mappable |= file->reads && file->writes;
-	pthread_mutex_unlock(&node->lock);
-	if (mappable)
-		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), 0, 0);
-}
-
-/*
- * copy_file_range(), splice() and page faults stop at the kernel's idea of the
- * size, expired or not. Only storing a byte in its cache moves that forward.
- * The byte is not the file's, so nobody may be using that cache, and it is
- * dropped again. Passthrough never uses it.
- */
-static void grow_in_kernel(struct node *node, off_t size)
-{
-	struct fuse_bufvec byte = FUSE_BUFVEC_INIT(1);
-
-	byte.buf[0].mem = "";
-	fuse_lowlevel_notify_store(mnt.fuse, node_id(node), size - 1, &byte, 0);
-	fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(node), size - 1, 1);
-}
-
-void node_refresh_in_kernel(struct node *node, bool opening)
-{
-	struct rio_backing_seen seen;
-
-	node_recall(node, &seen);
-	mnt.data->correct(node, &seen);
-	if (seen.attr.size && node->backing_id) {
-		grow_in_kernel(node, (off_t)le64toh(seen.attr.size));
-	} else if (seen.attr.size && opening) {
-		/* The lock keeps a second open from being answered meanwhile. */
-		pthread_mutex_lock(&node->lock);
-		if (!LIST_NEXT(LIST_FIRST(&node->files), link))
-			grow_in_kernel(node, (off_t)le64toh(seen.attr.size));
-		pthread_mutex_unlock(&node->lock);
-	}
-	node_expire_in_kernel(node);
 }
 
 /* UNLINK and RENAME change a file that the request does not identify. */

@@ -10,6 +10,9 @@
 
 #include "mount.h"
 
+/* The size of the tables of nodes and of their names. */
+#define NODE_BUCKETS	(1U << 15)
+
 /* One open of a regular file, from OPEN or CREATE to RELEASE. */
 struct file {
 	LIST_ENTRY(file) link;
@@ -34,20 +37,39 @@ struct file {
 struct node {
 	struct rio_fs_handle fh;
 	fuse_ino_t id;
+<<<<<<< HEAD
 	uint64_t lookups;		/* under the table's lock */
 	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
 	unsigned int releases;		/* how many of those have gone */
 	_Atomic int backing_id;		/* set once, under @lock */
 	struct spool *_Atomic spool;	/* the same */
+=======
+	uint64_t epoch;			/* of the session, when the node was made */
+	LIST_ENTRY(node) hash_link;	/* under the table's lock */
+	uint64_t lookups;		/* the same */
+	TAILQ_HEAD(aliases, alias) aliases;	/* under alias.c's lock, the oldest first */
+	unsigned int nr_aliases;	/* the same */
+	uint64_t trusted_until_ns;	/* the same */
+	_Atomic unsigned int listings;	/* opens of a directory */
+	char *_Atomic target;		/* of a symbolic link that was to be removed */
+	LIST_HEAD(, holder) holders;	/* under holder.c's lock */
+	_Atomic bool backed;		/* rio.ko may have an inode for it */
+	struct spool *_Atomic spool;	/* set once, under @lock */
+>>>>>>> 4e914eb (wip)
 
 	pthread_mutex_t lock;		/* guards what follows */
 	struct rio_backing_seen seen;
 	bool cached;			/* @seen may answer a GETATTR */
+	bool presumed_removed;		/* the server never said that it has no links */
+	uint64_t kernel_size;		/* FUSE takes it to be at least this long */
 	uint64_t touched_ns;		/* what was asked before this may be out of date */
 	uint64_t no_xattrs_ns;		/* when it was seen to have none, or 0 */
 	LIST_HEAD(, file) files;
 	unsigned int writers;
+	int backing_id;			/* FUSE's, or 0 */
+	unsigned int backing_users;	/* opens that have it, or are about to */
 	pid_t retrying;			/* who was last sent back to look it up again */
+	pid_t clearing;			/* who has just removed its capabilities */
 };
 
 void node_set_root(const struct rio_fs_handle *fh);
@@ -55,15 +77,23 @@ void node_set_root(const struct rio_fs_handle *fh);
 struct file *file_of(const struct fuse_file_info *fi);
 struct node *node_of(fuse_ino_t id);
 fuse_ino_t node_id(const struct node *node);
+/* Returns a number below NODE_BUCKETS. */
+unsigned int node_hash(uint64_t start, const void *bytes, size_t len);
 bool node_is_known(const struct rio_fs_handle *fh);
-/* Counts one lookup, and fills in @e for the kernel. Returns NULL without memory. */
-struct node *node_enter(const struct rio_fs_entry *entry, uint64_t asked_ns,
-			struct fuse_entry_param *e);
+bool node_is_open(struct node *node);
+/* Counts one lookup of @name, and fills in @e for the kernel. Returns NULL without memory. */
+struct node *node_enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
+			uint64_t asked_ns, struct fuse_entry_param *e);
+/* Fills in @e with what was last seen, and with no time for which to trust it. */
+void node_describe(struct node *node, struct fuse_entry_param *e);
 /* Counts one lookup of a node that is known, or returns NULL. */
 struct node *node_hold(const struct rio_fs_handle *fh);
+struct node *node_hold_id(fuse_ino_t id);
 void node_forget(fuse_req_t req, struct node *node, uint64_t lookups);
 /* What names @node in a user's call. */
 void node_handle(struct node *node, struct rio_fs_handle *fh);
+/* ESTALE makes the kernel walk a path once more. Returns false if the caller is back from that. */
+bool node_first_try(struct node *node, fuse_req_t req);
 
 /* Returns whether @attr may differ from what the kernel was last told. */
 bool node_learn(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns);
@@ -71,15 +101,18 @@ bool node_recall(struct node *node, struct rio_backing_seen *seen);
 bool node_has_no_xattrs(struct node *node);
 /* Whether what was asked about @fh at @asked_ns can still be passed to the kernel. */
 bool node_untouched_since(const struct rio_fs_handle *fh, uint64_t asked_ns);
-/* Drops the cached attributes: ours, the kernel's, or ours of every node. */
+/* Drops our cached attributes, of one node or of all. */
 void node_expire(struct node *node);
-void node_expire_in_kernel(struct node *node);
 void nodes_expire(void);
-void node_launder_in_kernel(struct node *node);
-/* Another client may have changed the file. @opening: the caller's open has no answer yet. */
-void node_refresh_in_kernel(struct node *node, bool opening);
-
 /* Returns for how many seconds the kernel may trust @st. */
 double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st);
+
+/* notify.c */
+void node_expire_in_kernel(struct node *node);
+void node_launder_in_kernel(struct node *node);
+/* A local change has made FUSE take the file to be at least @size long. */
+void node_grew_in_kernel(struct node *node, uint64_t size);
+/* Another client may have changed the file. @opening: the caller's open has no answer yet. */
+void node_refresh_in_kernel(struct node *node, bool opening);
 
 #endif

@@ -10,6 +10,9 @@
 #ifndef FUSE_CAP_DIRECT_IO_ALLOW_MMAP
 #define FUSE_CAP_DIRECT_IO_ALLOW_MMAP	0
 #endif
+#ifndef FUSE_CAP_NO_EXPORT_SUPPORT
+#define FUSE_CAP_NO_EXPORT_SUPPORT	0
+#endif
 #ifndef FUSE_CAP_HANDLE_KILLPRIV_V2
 #define FUSE_CAP_HANDLE_KILLPRIV_V2	FUSE_CAP_HANDLE_KILLPRIV
 #endif
@@ -17,6 +20,7 @@
 /*
  * The server applies the umask and clears setuid bits. Without ATOMIC_O_TRUNC,
  * a truncating open is an OPEN that can be repeated and then a SETATTR.
+ * A node's id ends when the kernel forgets it, so it cannot be a file handle.
  */
 static void op_init(void *unused, struct fuse_conn_info *conn)
 {
@@ -24,7 +28,8 @@ static void op_init(void *unused, struct fuse_conn_info *conn)
 			      FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_POSIX_ACL |
 			      FUSE_CAP_DONT_MASK | FUSE_CAP_HANDLE_KILLPRIV_V2 |
 			      FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_DIRECT_IO_ALLOW_MMAP |
-			      FUSE_CAP_CACHE_SYMLINKS | (mnt.cache_ns ? FUSE_CAP_READDIRPLUS : 0);
+			      FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_NO_EXPORT_SUPPORT |
+			      (mnt.cache_ns ? FUSE_CAP_READDIRPLUS : 0);
 
 	(void)unused;
 	conn->want = conn->capable & wanted;

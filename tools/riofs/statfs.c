@@ -10,6 +10,8 @@
 #include <sys/statvfs.h>
 
 #include "ops.h"
+#include "refusal.h"
+#include "removed.h"
 
 #define PATIENCE_MS	2000
 
@@ -25,8 +27,10 @@ static bool waited_in_vain(const struct call *c)
 static int fetch(fuse_req_t req, fuse_ino_t id, struct rio_fs_statfs_res *res)
 {
 	struct call c = { .proc = RIO_FS_STATFS, .req = req, .timeout_ms = PATIENCE_MS };
-	int err = call_on(&c, node_of(id));
+	int err = call_on_held(&c, node_of(id));
 
+	if (err == -EREMOVED)
+		err = call_on(&c, node_of(FUSE_ROOT_ID));
 	pthread_mutex_lock(&last_lock);
 	if (!err)
 		last = c.res.statfs;
@@ -47,7 +51,7 @@ void statfs_start(void)
 void op_statfs(fuse_req_t req, fuse_ino_t id)
 {
 	struct rio_fs_statfs_res res;
-	int err = fetch(req, id, &res);
+	int err = refusal_take(req, node_of(id)) ?: fetch(req, id, &res);
 
 	if (err)
 		return reply_status(req, err);

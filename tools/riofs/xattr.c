@@ -6,6 +6,9 @@
 
 #include "data.h"
 #include "ops.h"
+#include "privileges.h"
+#include "refusal.h"
+#include "removed.h"
 
 static bool starts_with(const char *name, const char *prefix)
 {
@@ -27,15 +30,19 @@ static void get(fuse_req_t req, struct node *node, const char *name, size_t size
 		.name = name,
 		.reply_max = MIN(size, RIO_FS_XATTR_MAX),
 	};
-	int err;
+	int err = refusal_take(req, node);
 
+	if (err)
+		return reply_status(req, err);
 	c.args.xattr.size = htole32(c.reply_max);
 	if ((!name || is_implicit(name)) && node_has_no_xattrs(node)) {
 		err = name ? -ENODATA : 0;
 	} else {
 		c.reply = malloc(c.reply_max ?: 1);
-		err = c.reply ? call_on(&c, node) : -ENOMEM;
+		err = c.reply ? call_on_held(&c, node) : -ENOMEM;
 	}
+	if (err == -EREMOVED)
+		err = name ? -ENODATA : 0;
 
 	/* On an export without ACLs, any other answer would fail each permission check. */
 	if (err == -EOPNOTSUPP && name && is_implicit(name))
@@ -61,19 +68,26 @@ void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 
 static void set(struct call *c, struct node *node)
 {
+	int err = refusal_take(c->req, node);
 	bool unsure = false;
-	int err;
 
 	/* A write that arrived later would take a new capability away. */
-	err = starts_with(c->name, "security.") ? mnt.data->settle(&node->fh) : 0;
+	if (!err && starts_with(c->name, "security."))
+		err = mnt.data->settle(&node->fh);
 	if (err)
 		return reply_status(c->req, err);
-	while ((err = call_on(c, node)) == -EUNSURE)
+	while ((err = call_on_held(c, node)) == -EUNSURE)
 		unsure = true;
+	if (!err)
+		node_learn(node, &c->res.attr, c->asked_ns);
+	if (err == -EREMOVED)
+		err = c->proc == RIO_FS_REMOVEXATTR ? -ENODATA : -ESTALE;
 	if (unsure && err == -EEXIST)
 		err = call_undecided(c, "create the attribute");
 	if (unsure && err == -ENODATA && c->proc == RIO_FS_REMOVEXATTR)
 		err = 0;
+	if (c->proc == RIO_FS_REMOVEXATTR && !strcmp(c->name, "security.capability"))
+		err = privileges_after_removal(c, node, err);
 	node_expire(node);
 	reply_status(c->req, err);
 }

@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "creds.h"
 #include "stable.h"
 
 int do_getattr(struct op *op)
@@ -164,6 +165,27 @@ int do_getxattr(struct op *op)
 	return 0;
 }
 
+/*
+ * Before a write, a truncation or a chown(), a client's kernel removes the file's
+ * capabilities in the name of the user. Whoever may do one of those may do this.
+ */
+static bool may_clear_capabilities(const struct op *op)
+{
+	return op->uid == op->st.st_uid ||
+	       (op->handle.rights & RIO_FS_OPEN_WRITE && le32toh(op->handle.uid) == op->uid) ||
+	       !faccessat(op->fd, "", W_OK, AT_EACCESS | AT_EMPTY_PATH);
+}
+
+static int remove_xattr(const struct op *op)
+{
+	int err = sys(removexattr(FD_PATH(op->fd), op->req.name));
+
+	if (err == -EPERM && !strcmp(op->req.name, "security.capability") &&
+	    may_clear_capabilities(op))
+		err = creds_become_server() ?: sys(removexattr(FD_PATH(op->fd), op->req.name));
+	return err;
+}
+
 /* SETXATTR and REMOVEXATTR. */
 int do_setxattr(struct op *op)
 {
@@ -174,6 +196,6 @@ int do_setxattr(struct op *op)
 		err = sys(setxattr(FD_PATH(op->fd), req->name, req->data, req->data_len,
 				   (int)le32toh(req->args.xattr.flags)));
 	else
-		err = sys(removexattr(FD_PATH(op->fd), req->name));
+		err = remove_xattr(op);
 	return err ?: op_attr(op, &op->res.attr) ?: file_stabilize(op);
 }

@@ -17,9 +17,9 @@
  * OPEN, CREATE
  *	Make the server call, then OPEN. If the node has no FUSE backing id yet,
  *	set RIO_BACKING_OPEN_FD, register the descriptor with FUSE and close it.
- *	Keep the id until FORGET: it holds the inode and so the cache, which
- *	memory pressure trims like any other. A later open costs one ioctl.
- *	O_TRUNC on a node that has a backing id: leave RIO_FS_OPEN_TRUNC out,
+ *	Keep the id until the node's last RELEASE. The inode and its cache stay
+ *	after that, until memory is short or ATTR shows that it has no links.
+ *	O_TRUNC on a node that has been open: leave RIO_FS_OPEN_TRUNC out,
  *	and follow OPEN with a CALL that sets the size to 0.
  * FLUSH
  *	SYNC with LOSSES, if the file is open for writing. It makes no call when
@@ -29,13 +29,11 @@
  * RELEASE
  *	RELEASE, once for each OPEN. Send no RIO_FS_CLOSE: the kernel does, once
  *	the last mapping has gone and the last byte is committed.
- * FORGET
- *	Close the FUSE backing id. Unwritten data keeps the inode until written.
- * GETATTR, and every other reply with attributes of a node with a backing id
+ * GETATTR, and every other reply with attributes of a node that has been open
  *	ATTR, and reply with the attributes as it leaves them. For a GETATTR that
  *	names no open file, first SYNC with TIMES, and then ask the server.
  * SETATTR, FALLOCATE
- *	CALL, if the node has a backing id or the size is being set.
+ *	CALL, if the node has been open or the size is being set.
  * COPY_FILE_RANGE
  *	SYNC with SETTLE on the source, then CALL on the destination.
  * LSEEK

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Offsets in an open directory, which fit in 31 bits whatever the server's cookies are. */
+#ifndef RIOFS_OFFSETS_H
+#define RIOFS_OFFSETS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Zero it to start. */
+struct offsets {
+	void *tree;
+	size_t count;
+};
+
+/* Returns -ENOMEM without memory. */
+off_t offset_of_cookie(struct offsets *o, uint64_t cookie);
+uint64_t cookie_of_offset(const struct offsets *o, off_t offset);
+/* The listing starts over. */
+void offsets_rewind(struct offsets *o);
+void offsets_free(struct offsets *o);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * When the kernel checks a cached name, it takes nearly every error for "gone".
+ * It then unhooks the name for all users: getcwd() fails below it, and mounts
+ * there are detached. So a LOOKUP of a known name is confirmed even if the server
+ * refused it or is away, with attributes that have already expired. Whatever the
+ * caller wants with the file, its next request is about that, and gets the error.
+ */
+#include <stdlib.h>
+
+#include "alias.h"
+#include "call.h"
+#include "refusal.h"
+
+/* A few walks, such as one for O_PATH, end without another request. */
+#define LIFETIME_NS	NS_PER_S
+
+struct refusal {
+	LIST_ENTRY(refusal) link;
+	pid_t pid;
+	uid_t uid;
+	fuse_ino_t node;
+	int err;
+	uint64_t until_ns;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, refusal) refusals;
+static _Atomic unsigned int nr_refusals;
+
+/* Removes the caller's refusal for @node, or for any if that is 0, and all expired ones. */
+static int take(fuse_req_t req, fuse_ino_t node)
+{
+	const struct fuse_ctx *ctx = fuse_req_ctx(req);
+	struct refusal *r, *next;
+	uint64_t now;
+	int err = 0;
+
+	if (!nr_refusals)
+		return 0;
+	now = now_ns();
+	pthread_mutex_lock(&lock);
+	for (r = LIST_FIRST(&refusals); r; r = next) {
+		next = LIST_NEXT(r, link);
+		if (now < r->until_ns) {
+			/* Threads outside our PID namespace all have the number 0. */
+			if (r->pid != ctx->pid || (node ? r->node != node : !r->pid))
+				continue;
+			if (r->uid == ctx->uid)
+				err = r->err;
+		}
+		LIST_REMOVE(r, link);
+		nr_refusals--;
+		free(r);
+	}
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+int refusal_take(fuse_req_t req, const struct node *node)
+{
+	return take(req, node->id);
+}
+
+void refusal_drop(fuse_req_t req)
+{
+	take(req, 0);
+}
+
+static bool postpone(fuse_req_t req, const struct node *node, int err)
+{
+	const struct fuse_ctx *ctx = fuse_req_ctx(req);
+	struct refusal *r = malloc(sizeof(*r));
+
+	if (!r)
+		return false;
+	refusal_drop(req);
+	*r = (struct refusal){
+		.pid = ctx->pid,
+		.uid = ctx->uid,
+		.node = node->id,
+		.err = err,
+		.until_ns = now_ns() + LIFETIME_NS,
+	};
+	pthread_mutex_lock(&lock);
+	LIST_INSERT_HEAD(&refusals, r, link);
+	nr_refusals++;
+	pthread_mutex_unlock(&lock);
+	return true;
+}
+
+void refuse_lookup(fuse_req_t req, struct node *dir, const char *name, int err)
+{
+	/* The kernel passes these two on, and keeps the name. */
+	struct node *node = err == -EINTR || err == -ENOMEM ? NULL : alias_hold(dir, name);
+	struct fuse_entry_param e;
+
+	if (!node)
+		return reply_status(req, err);
+	if (!postpone(req, node, err)) {
+		node_forget(req, node, 1);
+		return reply_status(req, -ENOMEM);
+	}
+	node_describe(node, &e);
+	/* This makes the kernel ignore our attributes, whose size may be out of date. */
+	node_expire_in_kernel(node);
+	fuse_reply_entry(req, &e);
+}
