@@ -37,13 +37,6 @@ struct file {
 struct node {
 	struct rio_fs_handle fh;
 	fuse_ino_t id;
-<<<<<<< HEAD
-	uint64_t lookups;		/* under the table's lock */
-	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
-	unsigned int releases;		/* how many of those have gone */
-	_Atomic int backing_id;		/* set once, under @lock */
-	struct spool *_Atomic spool;	/* the same */
-=======
 	uint64_t epoch;			/* of the session, when the node was made */
 	LIST_ENTRY(node) hash_link;	/* under the table's lock */
 	uint64_t lookups;		/* the same */
@@ -52,10 +45,10 @@ struct node {
 	uint64_t trusted_until_ns;	/* the same */
 	_Atomic unsigned int listings;	/* opens of a directory */
 	char *_Atomic target;		/* of a symbolic link that was to be removed */
-	LIST_HEAD(, holder) holders;	/* under holder.c's lock */
+	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
+	unsigned int releases;		/* how many of those have gone */
 	_Atomic bool backed;		/* rio.ko may have an inode for it */
 	struct spool *_Atomic spool;	/* set once, under @lock */
->>>>>>> 4e914eb (wip)
 
 	pthread_mutex_t lock;		/* guards what follows */
 	struct rio_backing_seen seen;
