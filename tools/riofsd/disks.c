@@ -26,8 +26,10 @@
 #define LISTED(path)	rio_escape((char[4 * PATH_MAX]){ 0 }, 4UL * PATH_MAX, path)
 
 static char name[PATH_MAX + 32];
+static FILE *list;
+static bool listed[EXPORTS_MAX];
 
-static int check_line(const char *point, bool *listed)
+static int check_line(const char *point)
 {
 	for (unsigned int i = 0; i < nr_exports; i++) {
 		const char *own = LISTED(exports[i].mount_point);
@@ -41,7 +43,7 @@ static int check_line(const char *point, bool *listed)
 	return 0;
 }
 
-static int check_list(FILE *list, bool *listed)
+static int check_list(void)
 {
 	bool ends_line = true;
 	char *line = NULL;
@@ -52,7 +54,7 @@ static int check_list(FILE *list, bool *listed)
 		ends_line = strchr(line, '\n');
 		line[strcspn(line, "\r\n")] = '\0';
 		if (line[0] == '/')
-			err = check_line(line, listed);
+			err = check_line(line);
 	}
 	free(line);
 	if (!err && ferror(list))
@@ -62,8 +64,16 @@ static int check_list(FILE *list, bool *listed)
 	return err;
 }
 
-/* The folder is synced when the state file is saved, which is before the first call. */
-static int extend_list(FILE *list, bool *listed)
+/* Call it once the state folder is ours. Saving the state makes a new list's name stable. */
+int disks_check(const char *state_dir, uint16_t port)
+{
+	snprintf(name, sizeof(name), "%s/mounts-%u", state_dir, port);
+	list = fopen(name, "a+e");
+	return list ? check_list() : fail("cannot open %s: %m", name);
+}
+
+/* Call it after the state was saved, which has the first claim on a disk that is nearly full. */
+void disks_remember(void)
 {
 	bool added = false;
 
@@ -78,22 +88,7 @@ static int extend_list(FILE *list, bool *listed)
 			listed[later] |= !strcmp(exports[later].mount_point, point);
 	}
 	if (added && (fflush(list) || fsync(fileno(list))))
-		return fail("cannot write %s: %m", name);
-	return 0;
-}
-
-/* Call it once the state folder is ours. */
-int disks_check(const char *state_dir, uint16_t port)
-{
-	bool listed[EXPORTS_MAX] = {};
-	FILE *list;
-	int err;
-
-	snprintf(name, sizeof(name), "%s/mounts-%u", state_dir, port);
-	list = fopen(name, "a+e");
-	if (!list)
-		return fail("cannot open %s: %m", name);
-	err = check_list(list, listed) ?: extend_list(list, listed);
+		say("warning: cannot write %s: %m; the next start may not notice a missing disk",
+		    name);
 	fclose(list);
-	return err;
 }

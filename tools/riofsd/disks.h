@@ -5,5 +5,6 @@
 #include <stdint.h>
 
 int disks_check(const char *state_dir, uint16_t port);
+void disks_remember(void);
 
 #endif

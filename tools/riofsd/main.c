@@ -209,6 +209,7 @@ static int start(void)
 	if (grace_start(&state, options.grace_ms) || exports_start(state.secret, threads) ||
 	    watch_signals_and_grace())
 		return -1;
+	disks_remember();
 	for (unsigned int i = 0; i < nr_exports; i++)
 		say("exporting %s on port %u", exports[i].path, options.port);
 	sd_notify(0, "READY=1");
