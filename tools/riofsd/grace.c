@@ -237,8 +237,10 @@ void grace_tick(void)
 
 	pthread_mutex_lock(&table_lock);
 	for (unsigned int i = 0; i < nr_lockers; i++) {
-		if (table[i].linger && !--table[i].linger)
+		if (table[i].linger == 1)
 			changed |= finish_locked(&table[i]);
+		else if (table[i].linger)
+			table[i].linger--;
 		lingers |= table[i].linger;
 	}
 	pthread_mutex_unlock(&table_lock);

@@ -104,14 +104,18 @@ void holder_clear(struct holder *holder)
 	holder_set(holder, &all, false);
 }
 
-/* No waiter of @client is left, so each holder goes with its ranges. */
+static void destroy(void *arg)
+{
+	struct holder *holder = arg;
+
+	holder_clear(holder);
+	node_put(holder->node);
+	free(holder);
+}
+
+/* No waiter of @client is left, so its ranges alone keep each holder. */
 void holders_clear(struct client *client)
 {
-	while (client->locks.holders) {
-		struct holder *holder = *(struct holder **)client->locks.holders;
-
-		holder->refs++;
-		holder_clear(holder);
-		holder_put(holder);
-	}
+	tdestroy(client->locks.holders, destroy);
+	client->locks.holders = NULL;
 }

@@ -224,14 +224,16 @@ void ticket_free(struct waiter *waiter)
 		end_listening(locks, 0);
 }
 
+static void destroy(void *wait)
+{
+	wait_free(wait);
+}
+
 void tickets_clear(struct client *client)
 {
-	while (client->locks.tickets) {
-		struct wait *wait = *(struct wait **)client->locks.tickets;
-
-		ticket_unlink(&wait->waiter);
-		wait_free(wait);
-	}
+	tdestroy(client->locks.tickets, destroy);
+	client->locks.tickets = NULL;
+	client->locks.nr_tickets = 0;
 }
 
 /* A lock that one of them gets may be weaker than what it had, and so wake others. */
