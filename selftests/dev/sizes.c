@@ -157,7 +157,9 @@ static void handle(void *arg __attribute__((unused)), struct rio_request *req)
 TEST(a_server_takes_longer_structures_if_the_excess_is_zero)
 {
 	LONGER(rio_server_config) config = { { .size = sizeof(config) }, 1 };
-	LONGER(rio_sized_service) service = { { sizeof(service), { 1000, .handle = handle } }, 1 };
+	LONGER(rio_sized_service) service = {
+		{ sizeof(service), .service = { 1000, .handle = handle } }, 1
+	};
 	struct rio_server *made;
 
 	EXPECT_EQ(-E2BIG, rio_server_create(&config.known, &made));

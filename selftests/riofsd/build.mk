@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-protocol-tests := confinement users keys limits locks disks
+protocol-tests := confinement users keys limits locks disks shares
 $(foreach test,$(protocol-tests),$(eval $(test)-srcs := $(test).c calls.c server.c))
 uses := librio
 

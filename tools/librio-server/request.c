@@ -75,6 +75,7 @@ static void finish(struct rs_request *req)
 
 	rs_list_remove(&req->link);
 	rs_list_remove(&req->queue_link);
+	rs_share_leave(req);
 	if (verdict == RIO_SLOT_REPLY)
 		rs_send_answer(req, &req->regions, rules->state == RIO_SLOT_CACHED);
 	else if (verdict == RIO_SLOT_REPLY_CANCELLED)
@@ -162,12 +163,27 @@ static size_t price(size_t len)
 	return len > RIO_INLINE_MAX ? rs_buf_round(len) : 0;
 }
 
+static size_t price_of(const struct rs_request *req)
+{
+	return price(req->pub.payload_len) + price(req->pub.reply_max);
+}
+
 static bool fits(const struct rs_request *req)
 {
 	const struct rio_server_session *session = req->pub.session;
 
-	return session->memory + price(req->pub.payload_len) + price(req->pub.reply_max) <=
-	       session->srv->config.session_memory;
+	return session->memory + price_of(req) <= session->srv->config.session_memory;
+}
+
+/* Calls get memory in their order, except that those past their share are passed by. */
+static struct rs_request *next_in_turn(struct rio_server_session *session)
+{
+	struct rs_request *req;
+
+	rs_for_each(req, &session->queued, queue_link)
+		if (rs_share_has_room(req))
+			return req;
+	return NULL;
 }
 
 static bool take_buffer(struct rs_request *req, struct rs_buf **buf, struct rs_pool *pool,
@@ -220,6 +236,7 @@ static void admit(struct rs_request *req)
 	size_t pull = req->regions.advert.len;
 
 	rs_list_remove(&req->queue_link);
+	rs_share_charge(req, price_of(req));
 	if ((req->pub.reply_max && !take_buffer(req, &req->reply, &conn->local, req->pub.reply_max)) ||
 	    (pull && !take_buffer(req, &req->payload, &conn->sinks, pull))) {
 		refuse(req, RIO_RPC_E_RESOURCES);
@@ -246,8 +263,11 @@ void rs_request_submit(struct rs_request *req, const void *inline_payload)
 		}
 		memcpy(req->payload->data, inline_payload, len);
 	}
-	if (!(price(len) || price(req->pub.reply_max)) ||
-	    (rs_list_empty(&session->queued) && fits(req))) {
+	if (price_of(req) && !rs_share_join(req)) {
+		refuse(req, RIO_RPC_E_RESOURCES);
+		return;
+	}
+	if (!price_of(req) || (rs_share_has_room(req) && fits(req) && !next_in_turn(session))) {
 		admit(req);
 		return;
 	}
@@ -276,7 +296,7 @@ static void advance_session(struct rio_server_session *session)
 	struct rs_request *req;
 
 	rs_list_remove(&session->roomy_link);
-	while ((req = rs_first(&session->queued, struct rs_request, queue_link)) && fits(req))
+	while ((req = next_in_turn(session)) && fits(req))
 		admit(req);
 	rs_session_reap(session);
 }

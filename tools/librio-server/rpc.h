@@ -35,6 +35,8 @@ struct rio_server_session {
 	uint64_t expires_at;		/* while it has no connection */
 	bool ending;
 	size_t memory;
+	void *shares;			/* a tree of struct rs_share */
+	size_t shared[2];		/* what they hold, for replies and for payloads */
 	struct rs_list queued;		/* requests that wait for memory */
 	struct rs_lane *lanes[RIO_RPC_LANES_MAX];
 	void *states[RS_SERVICES_MAX];
@@ -76,6 +78,8 @@ struct rs_request {
 	enum rs_request_state state;
 	struct rs_regions regions;	/* on the lane's present connection */
 	struct rs_buf *payload, *reply;
+	struct rs_share *share;		/* until it has its answer; may be NULL */
+	size_t charged;			/* to that share */
 	struct rs_tx *read;
 	uint64_t started_at;
 	uint64_t notice_at;		/* of the next WAIT */
@@ -104,6 +108,12 @@ void rs_send_error(struct rs_lane *lane, uint64_t xid, struct rs_regions *region
 		   enum rio_rpc_error error, bool ran);
 void rs_send_release(struct rs_conn *conn, uint64_t xid, struct rs_regions *regions);
 struct rs_tx *rs_send_wait(struct rs_conn *conn, struct rs_tx *tx, uint64_t xid);
+
+/* share.c */
+bool rs_share_join(struct rs_request *req);
+bool rs_share_has_room(const struct rs_request *req);
+void rs_share_charge(struct rs_request *req, size_t bytes);
+void rs_share_leave(struct rs_request *req);
 
 /* request.c */
 struct rs_request *rs_request_new(struct rs_lane *lane, const struct rio_frame_info *frame);

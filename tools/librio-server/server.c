@@ -124,7 +124,10 @@ int rio_server_add_service_sized(struct rio_server *srv, const struct rio_sized_
 	struct rio_sized_service known;
 	int err = rio_sized_in(&known, sizeof(known), service, service->size, SERVICE_SIZE_VER0);
 
-	return err ?: rio_server_add_service(srv, &known.service);
+	err = err ?: rio_server_add_service(srv, &known.service);
+	if (!err)
+		srv->share_keys[srv->nr_services - 1] = known.share_key;
+	return err;
 }
 
 const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)

@@ -59,6 +59,7 @@ struct rio_server {
 	struct rio_server_config config;	/* with the defaults filled in */
 	struct rs_counters count;
 	struct rio_service services[RS_SERVICES_MAX];
+	uint64_t (*share_keys[RS_SERVICES_MAX])(void *arg, const struct rio_request *req);
 	unsigned int nr_services;
 	size_t scratch_size;
 	struct rs_key *keys;

@@ -134,11 +134,12 @@ static void log_from_library(void *arg, int priority, const char *line)
 
 static int create_server(void)
 {
+	const struct rio_sized_service service = { sizeof(service), file_service, file_share_key };
 	int err;
 
 	options.server.log = log_from_library;
 	err = rio_server_create(&options.server, &server) ?:
-	      rio_server_add_service(server, &file_service);
+	      rio_server_add_service_sized(server, &service);
 	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_read();
 }
 

@@ -27,6 +27,7 @@ enum {
 	LOOP_MEMORY	= 1 << 2,	/* tried on the loop if the export is in memory */
 	LOOP_LOCAL	= 1 << 3,	/* ... if it is a local file system */
 	LOOP_ALWAYS	= 1 << 4,
+	SYNCS		= 1 << 5,	/* it changes nothing, but waits for what was changed */
 };
 
 #define ASKS		(AS_USER | LOOP_MEMORY)
@@ -64,13 +65,13 @@ static const struct proc
 	serve_LISTXATTR		= { do_getxattr, ASKS, 0 },
 	serve_SETXATTR		= { do_setxattr, AS_USER, 0 },
 	serve_REMOVEXATTR	= { do_setxattr, AS_USER, 0 },
-	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY, 0 },
+	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY | SYNCS, 0 },
 	serve_FEATURES		= { do_features, NO_FILE | LOOP_ALWAYS, 0 },
-	serve_SYNC		= { do_sync, LOOP_MEMORY, 0 },
+	serve_SYNC		= { do_sync, LOOP_MEMORY | SYNCS, 0 },
 	serve_READ		= { do_read, LOOP_MEMORY, R },
 	serve_WRITE		= { do_write, LOOP_MEMORY, W },
 	serve_APPEND		= { do_write, LOOP_MEMORY, W },
-	serve_COMMIT		= { do_commit, LOOP_MEMORY, 0 },
+	serve_COMMIT		= { do_commit, LOOP_MEMORY | SYNCS, 0 },
 	serve_FGETATTR		= { do_getattr, LOOP_LOCAL, 0 },
 	serve_FSETATTR		= { do_fsetattr, 0, W },
 	serve_FALLOCATE		= { do_fallocate, 0, W },
@@ -323,6 +324,13 @@ static bool try_on_loop(const struct op *op, const struct proc *proc)
 	       (proc->flags & LOOP_MEMORY && op->export->in_memory);
 }
 
+static bool only_reads(const struct op *op, const struct proc *proc)
+{
+	if (op->req.proc == RIO_FS_OPEN)
+		return !(le32toh(op->req.args.open.flags) & RIO_FS_OPEN_TRUNC);
+	return !changes(op) && !(proc->flags & SYNCS);
+}
+
 /* On the event loop, with op->req parsed. */
 void op_start(struct op *op)
 {
@@ -341,8 +349,37 @@ void op_start(struct op *op)
 	if (err == NEED_WORKER) {
 		op->job.run = run_on_worker;
 		op->job.key = fid_hash(&op->fid);
+		op->job.owner = op->client;
+		op->job.only_reads = only_reads(op, proc);
 		pool_submit(op->export->pool, &op->job);
 	} else if (err != OP_WAITS) {
 		op_finish(op, err);
 	}
+}
+
+/*
+ * On the event loop. A call that has no worker yet need not keep its slot until
+ * a hung disk lets it have one. One that has runs to its end.
+ */
+void op_cancel(struct op *op)
+{
+	if (op->job.run == run_on_worker && pool_withdraw(op->export->pool, &op->job))
+		op_finish(op, -EINTR);
+}
+
+/* Stands for the file in a call's @args, which nothing has checked yet. */
+uint64_t op_file_key(const void *args, size_t args_len)
+{
+	const struct export *export;
+	struct handle handle;
+	struct fid fid;
+
+	if (args_len < sizeof(struct rio_fs_handle))
+		return 0;
+	handle_decode(&handle, args);
+	export = export_by_id(le32toh(handle.export_id));
+	if (!export)
+		return 0;
+	handle_fid(export, &handle, &fid);
+	return fid_hash(&fid);
 }

@@ -70,6 +70,8 @@ void op_reply(struct op *op, int status, size_t res_len);
 
 /* op.c */
 void op_start(struct op *op);
+void op_cancel(struct op *op);
+uint64_t op_file_key(const void *args, size_t args_len);
 void op_finish(struct op *op, int err);
 int op_become(struct op *op);
 int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *st);

@@ -2,9 +2,15 @@
 /*
  * Worker threads for whatever may wait for a disk.
  *
- * Threads start on demand and stay. Jobs with the same key may hold only a
- * quarter of them, so a file that hangs leaves the rest to the other files.
- * Keys are compared exactly: a hash would make innocent files share that fate.
+ * Threads start on demand and stay. Jobs that may hang together hold only a share
+ * of them, which leaves the rest to the others:
+ *
+ *	the changes to one file, or its reads	1/4
+ *	the changes of one session		3/8
+ *	all jobs of one session			1/2
+ *	all changes				3/4
+ *
+ * Keys are compared exactly: a hash would make innocent files share a fate.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -12,7 +18,7 @@
 
 #include "pool.h"
 
-STAILQ_HEAD(job_queue, job);
+TAILQ_HEAD(job_queue, job);
 
 struct worker {
 	struct pool *pool;
@@ -20,7 +26,7 @@ struct worker {
 	pthread_cond_t wake;
 	SLIST_ENTRY(worker) idle_link;
 	struct job *job;	/* handed over and not yet started */
-	uint64_t key;
+	struct job running;	/* a copy, as a job may free itself */
 	bool busy;
 };
 
@@ -31,6 +37,8 @@ struct pool {
 	SLIST_HEAD(, worker) idle;	/* a stack, so that one warm thread does the work */
 	bool stopping;
 	unsigned int nr, max;
+	unsigned int nr_jobs;		/* waiting or running */
+	unsigned int nr_changing;	/* workers whose job does more than read */
 	struct worker workers[];
 };
 
@@ -46,37 +54,91 @@ bool on_worker_of(const struct pool *pool)
 	return own_pool == pool;
 }
 
-static bool key_has_room(const struct pool *pool, uint64_t key)
+static unsigned int eighths(const struct pool *pool, unsigned int count)
 {
-	unsigned int share = pool->max / 4 ?: 1;
-
-	for (unsigned int i = 0; i < pool->nr && share; i++)
-		share -= pool->workers[i].busy && pool->workers[i].key == key;
-	return share;
+	return pool->max * count / 8 ?: 1;
 }
 
-static void assign(struct worker *w, struct job *job)
+static bool same_file(const struct job *a, const struct job *b)
 {
+	return a->key == b->key && a->only_reads == b->only_reads;
+}
+
+static bool same_owner(const struct job *a, const struct job *b)
+{
+	return a->owner == b->owner && a->only_reads == b->only_reads;
+}
+
+/* The last jobs that were found to be past a share. Their like need no counting. */
+struct full {
+	const struct job *file, *owner;
+};
+
+static bool has_room(const struct pool *pool, const struct job *job, struct full *full)
+{
+	unsigned int of_file = 0, of_owner = 0, owners_changes = 0;
+
+	if ((!job->only_reads && pool->nr_changing >= eighths(pool, 6)) ||
+	    (full->file && same_file(full->file, job)) ||
+	    (full->owner && same_owner(full->owner, job)))
+		return false;
+
+	for (const struct worker *w = pool->workers; w < pool->workers + pool->nr; w++) {
+		if (!w->busy)
+			continue;
+		of_file += same_file(&w->running, job);
+		of_owner += w->running.owner == job->owner;
+		owners_changes += !job->only_reads && same_owner(&w->running, job);
+	}
+	if (of_file >= eighths(pool, 2))
+		full->file = job;
+	else if (of_owner >= eighths(pool, 4) || owners_changes >= eighths(pool, 3))
+		full->owner = job;
+	else
+		return true;
+	return false;
+}
+
+static struct worker *assign(struct pool *pool, struct job *job)
+{
+	struct worker *w = SLIST_FIRST(&pool->idle);
+
+	SLIST_REMOVE_HEAD(&pool->idle, idle_link);
 	w->job = job;
-	w->key = job->key;
+	w->running = *job;
 	w->busy = true;
+	pool->nr_changing += !job->only_reads;
+	return w;
 }
 
+static void dequeue(struct pool *pool, struct job *job)
+{
+	TAILQ_REMOVE(&pool->waiting, job, link);
+	job->waiting = false;
+}
+
+/* The job that @w has finished was in several shares, so several others may start. */
 static void find_work(struct worker *w)
 {
 	struct pool *pool = w->pool;
-	struct job *job, *passed = NULL;
+	struct full full = {};
+	struct job *job, *next;
 
 	w->busy = false;
-	STAILQ_FOREACH(job, &pool->waiting, link) {
-		if ((!passed || passed->key != job->key) && key_has_room(pool, job->key)) {
-			STAILQ_REMOVE(&pool->waiting, job, job, link);
-			assign(w, job);
-			return;
-		}
-		passed = job;
-	}
+	pool->nr_jobs--;
+	pool->nr_changing -= !w->running.only_reads;
 	SLIST_INSERT_HEAD(&pool->idle, w, idle_link);
+
+	for (job = TAILQ_FIRST(&pool->waiting); job && !SLIST_EMPTY(&pool->idle); job = next) {
+		next = TAILQ_NEXT(job, link);
+		if (!has_room(pool, job, &full))
+			continue;
+		dequeue(pool, job);
+		pthread_cond_signal(&assign(pool, job)->wake);
+		/* That was @w itself, and the other idle workers may have left. */
+		if (pool->stopping)
+			break;
+	}
 }
 
 static void *work(void *arg)
@@ -115,26 +177,40 @@ static void add_worker(struct pool *pool)
 	SLIST_INSERT_HEAD(&pool->idle, w, idle_link);
 }
 
-/* A worker starts no thread, which would inherit the user that it acts as. */
+/*
+ * A worker starts no thread, which would inherit the user that it acts as. So a job
+ * that has to wait for its share gets a thread now, to be there when its turn comes.
+ */
 void pool_submit(struct pool *pool, struct job *job)
 {
 	struct worker *w = NULL;
 
 	pthread_mutex_lock(&pool->lock);
-	if (key_has_room(pool, job->key)) {
-		if (SLIST_EMPTY(&pool->idle) && pool->nr < pool->max && !on_worker())
-			add_worker(pool);
-		w = SLIST_FIRST(&pool->idle);
-	}
-	if (w) {
-		SLIST_REMOVE_HEAD(&pool->idle, idle_link);
-		assign(w, job);
-	} else {
-		STAILQ_INSERT_TAIL(&pool->waiting, job, link);
-	}
+	if (++pool->nr_jobs > pool->nr && pool->nr < pool->max && !on_worker())
+		add_worker(pool);
+	job->waiting = SLIST_EMPTY(&pool->idle) || !has_room(pool, job, &(struct full){});
+	if (job->waiting)
+		TAILQ_INSERT_TAIL(&pool->waiting, job, link);
+	else
+		w = assign(pool, job);
 	pthread_mutex_unlock(&pool->lock);
 	if (w)
 		pthread_cond_signal(&w->wake);
+}
+
+/* Returns true if @job was still waiting. It is then the caller's again. */
+bool pool_withdraw(struct pool *pool, struct job *job)
+{
+	bool waiting;
+
+	pthread_mutex_lock(&pool->lock);
+	waiting = job->waiting;
+	if (waiting) {
+		dequeue(pool, job);
+		pool->nr_jobs--;
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return waiting;
 }
 
 /* The first thread starts at once, so a job is never left without any. */
@@ -145,7 +221,7 @@ struct pool *pool_create(unsigned int max_threads)
 	if (!pool)
 		return NULL;
 	pthread_mutex_init(&pool->lock, NULL);
-	STAILQ_INIT(&pool->waiting);
+	TAILQ_INIT(&pool->waiting);
 	pool->max = max_threads;
 	add_worker(pool);
 	if (!pool->nr) {

@@ -8,9 +8,12 @@
 
 /* The pool owns a job from pool_submit() until it calls @run, which may free it. */
 struct job {
-	STAILQ_ENTRY(job) link;
+	TAILQ_ENTRY(job) link;
 	void (*run)(struct job *job);
 	uint64_t key;		/* stands for the file that the job may hang on */
+	const void *owner;	/* the session that asked for it, or NULL; only compared */
+	bool only_reads;	/* so a frozen file system does not hold it up */
+	bool waiting;		/* the pool's */
 };
 
 /* Not an errno. Nothing has been done yet, and the work must move off the event loop. */
@@ -21,6 +24,7 @@ struct pool;
 struct pool *pool_create(unsigned int max_threads);
 void pool_destroy(struct pool *pool);
 void pool_submit(struct pool *pool, struct job *job);
+bool pool_withdraw(struct pool *pool, struct job *job);
 bool on_worker(void);
 bool on_worker_of(const struct pool *pool);
 

@@ -33,12 +33,13 @@ static void handle(void *arg, struct rio_request *call)
 		op_start(op);
 }
 
-/* Anything but a waiting lock runs to its end, and its answer says what it did. */
 static void cancel(void *arg, struct rio_request *call)
 {
 	(void)arg;
 	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS)
 		lock_cancel(call->scratch);
+	else
+		op_cancel(call->scratch);
 }
 
 static int session_start(void *arg, struct rio_server_session *session, void **state)
@@ -65,6 +66,12 @@ static void session_end(void *arg, void *state)
 	(void)arg;
 	open_close_all(client);
 	grace_leave(client);
+}
+
+uint64_t file_share_key(void *arg, const struct rio_request *call)
+{
+	(void)arg;
+	return op_file_key(call->args, call->args_len);
 }
 
 #define BULK(proc, number, family, args, res, name, data, ...) \

@@ -6,4 +6,6 @@
 
 extern const struct rio_service file_service;
 
+uint64_t file_share_key(void *arg, const struct rio_request *call);
+
 #endif

@@ -144,10 +144,19 @@ struct rio_service {
 	void (*session_end)(void *arg, void *state);
 };
 
-/* struct rio_service never changes. Later releases add members to the end of this. */
+/**
+ * struct rio_sized_service - a service, with what later releases have added
+ * @size: sizeof(struct rio_sized_service)
+ * @service: that structure never changes
+ * @share_key: optional. Gives one number to calls that may hang together, such
+ *	as those on one file, so that they get only a share of session_memory.
+ *	It runs before the call has buffers: @req has its session, procedure,
+ *	arguments and lengths, and nothing has checked the arguments.
+ */
 struct rio_sized_service {
 	size_t size;
 	struct rio_service service;
+	uint64_t (*share_key)(void *arg, const struct rio_request *req);
 };
 
 struct rio_server_key {
