@@ -252,7 +252,7 @@ static void rio_dio_cancel(struct rio_inode *ri, const struct rio_dio *dio)
 
 	while ((op = rio_dio_next_to_cancel(ri, &ri->reads, dio) ?:
 		     rio_dio_next_to_cancel(ri, &ri->changes, dio))) {
-		rio_rpc_cancel(&op->call);
+		rio_share_cancel(op);
 		rio_op_put(op);
 	}
 }

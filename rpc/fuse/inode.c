@@ -208,6 +208,8 @@ void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount)
 	ri->mount = mount;
 	init_waitqueue_head(&ri->wait);
 	INIT_DELAYED_WORK(&ri->work, rio_inode_work);
+	rio_share_init(&ri->shares[READ]);
+	rio_share_init(&ri->shares[WRITE]);
 	mutex_init(&ri->rewrite_lock);
 	spin_lock_init(&ri->lock);
 	INIT_LIST_HEAD(&ri->reads);

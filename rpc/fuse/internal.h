@@ -17,6 +17,7 @@
  *	change.c	truncate and its kin
  *	op.c		one call, and its order among the file's other calls
  *	split.c		calls that the connection has become too small for
+ *	share.c		how many calls of one file, and of one kind, are in flight
  */
 #ifndef _RIO_FUSE_INTERNAL_H
 #define _RIO_FUSE_INTERNAL_H
@@ -37,12 +38,43 @@
 #define RIO_FOLIO_MAX		SZ_256K
 
 /**
+ * struct rio_shares - what a mount's ops hold of its session; arrays are by READ and WRITE
+ * @lock: guards the rest and each struct rio_share. It nests inside an inode's.
+ * @file_max: what one file may hold in each direction
+ * @total_max: what all of them may
+ * @used: what they do
+ * @turns: files whose next op waits only for @used to fall
+ * @lifted: the limits do not apply just now
+ */
+struct rio_shares {
+	spinlock_t lock; /* taken in softirq context */
+	unsigned int file_max;
+	unsigned int total_max[2];
+	unsigned int used[2];
+	struct list_head turns[2];
+	bool lifted;
+};
+
+/**
+ * struct rio_share - what one file's reads, or its other ops, hold of the session
+ * @used: the sum of their costs
+ * @waiting: ops that are past a limit, oldest first
+ * @turn: in the mount's turns
+ */
+struct rio_share {
+	unsigned int used;
+	struct list_head waiting;
+	struct list_head turn;
+};
+
+/**
  * struct rio_mount - the kernel's half of one riofs mount
  * @session: shared with the daemon
  * @watcher: hears of the session's limits and of its end
  * @sb: owns this structure, and lives while any of the mount's files does
  * @mnt: owned by the daemon's descriptor
  * @reserve: full-size ops, for what must go on when memory is short
+ * @shares: see share.c
  * @busy: active inodes, and ops that may outlive theirs; @sb outlives them
  * @held: pages kept in memory until a commit
  * @held_max: past this, writeback asks for stable writes
@@ -59,6 +91,7 @@ struct rio_mount {
 	struct super_block *sb;
 	struct vfsmount *mnt;
 	mempool_t reserve;
+	struct rio_shares shares;
 	atomic_t busy;
 	atomic_long_t held;
 	long held_max;
@@ -77,6 +110,7 @@ struct rio_mount {
  * @fh: constant
  * @wait: woken whenever an op leaves a list, settles or thaws the file
  * @work: queued under @lock, and only while @active
+ * @shares: by READ and WRITE
  * @rewrite_lock: held while ops from @lost turn into dirty folios again
  * @lock: guards all that follows, and is taken in softirq context
  * @active: the inode holds a reference to itself. It does from its first user
@@ -125,6 +159,7 @@ struct rio_inode {
 	struct rio_fs_handle fh;
 	wait_queue_head_t wait;
 	struct delayed_work work;
+	struct rio_share shares[2];
 	struct mutex rewrite_lock; /* outside folio locks */
 	spinlock_t lock; /* inside folio locks */
 
@@ -241,6 +276,10 @@ struct rio_split {
  * @split: see split.c
  * @answered: for rio_op_run()
  * @verified: @verifier is set
+ * @waits: for its share; this and the next three are under the lock of the shares
+ * @unsent: it waits, or stopped waiting with no call made
+ * @cost: what it holds of its share
+ * @share_node: in that share's list, while it waits
  * @verifier: what a commit must return for this write to be safe
  * @args: of the call
  * @res: of the call
@@ -271,6 +310,10 @@ struct rio_op {
 	u8 refusals;
 	bool answered;
 	bool verified;
+	bool waits;
+	bool unsent;
+	u8 cost;
+	struct list_head share_node;
 	struct delayed_work retry;
 	struct rio_split split;
 	__le64 verifier;
@@ -380,6 +423,13 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w);
 void rio_mount_close(struct rio_mount *mount);
 void rio_mount_unbusy(struct rio_mount *mount);
+
+/* share.c */
+void rio_shares_init(struct rio_shares *shares, unsigned int slots);
+void rio_share_init(struct rio_share *share);
+int rio_share_submit(struct rio_op *op, gfp_t gfp);
+void rio_share_done(struct rio_op *op);
+void rio_share_cancel(struct rio_op *op);
 
 /* inode.c */
 void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount);

@@ -185,7 +185,7 @@ static int rio_op_submit(struct rio_op *op, gfp_t gfp)
 	do {
 		trace_rio_file_send(op->ri->vfs.i_ino, call,
 				    rio_op_is_io(op) ? &op->args.io : NULL);
-		err = rio_rpc_submit(op->ri->mount->session, call, gfp);
+		err = rio_share_submit(op, gfp);
 	} while (unlikely(err == -EMSGSIZE) && rio_split_shorten(op));
 	return err;
 }
@@ -267,6 +267,7 @@ static void rio_op_done(struct rio_rpc_call *call)
 	struct rio_op *op = container_of(call, struct rio_op, call);
 	struct rio_inode *ri = op->ri;
 
+	rio_share_done(op);
 	/* @end may send the op again, so it runs from the call's last callback. */
 	if (call->settled && (!call->error || rio_op_retry_delay(op) >= 0))
 		return;
@@ -471,7 +472,7 @@ int rio_op_run(struct rio_op *op, const struct rio_wait *w)
 	spin_lock_bh(&op->ri->lock);
 	op->given_up = true;
 	spin_unlock_bh(&op->ri->lock);
-	rio_rpc_cancel(&op->call);
+	rio_share_cancel(op);
 	return err;
 }
 

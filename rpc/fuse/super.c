@@ -213,14 +213,12 @@ static struct file_system_type rio_fs_type = {
 	.kill_sb		= rio_kill_sb,
 };
 
-static void rio_mount_name(struct rio_mount *mount)
+static void rio_mount_name(struct rio_mount *mount, const struct rio_rpc_session_info *info)
 {
-	struct rio_rpc_session_info info;
 	char *c;
 
-	rio_rpc_session_query(mount->session, &info);
-	scnprintf(mount->name, sizeof(mount->name), "%pISpc%s%s", &info.peer,
-		  info.label[0] ? " on " : "", info.label);
+	scnprintf(mount->name, sizeof(mount->name), "%pISpc%s%s", &info->peer,
+		  info->label[0] ? " on " : "", info->label);
 	for (c = mount->name; *c; c++)
 		if ((u8)*c < ' ' || *c == 0x7f)
 			*c = '?';
@@ -228,6 +226,7 @@ static void rio_mount_name(struct rio_mount *mount)
 
 struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_timeout_ms)
 {
+	struct rio_rpc_session_info info;
 	struct rio_mount *mount;
 	struct vfsmount *mnt;
 
@@ -243,7 +242,9 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 	atomic64_set(&mount->max_size, MAX_LFS_FILESIZE);
 	mount->held_max = min(totalram_pages() / 16, RIO_HELD_MAX / PAGE_SIZE);
 	mount->attr_timeout = msecs_to_jiffies(attr_timeout_ms);
-	rio_mount_name(mount);
+	rio_rpc_session_query(session, &info);
+	rio_shares_init(&mount->shares, info.slots);
+	rio_mount_name(mount, &info);
 	mount->watcher.changed = rio_session_changed;
 	rio_rpc_session_outlast_refusal(session);
 	rio_rpc_watch(session, &mount->watcher);

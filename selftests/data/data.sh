@@ -90,6 +90,15 @@ all_ended() {
 	done
 }
 
+# A new mount has yet to earn its part of the limit, and would hold up its writers early.
+lift_dirty_limit() {
+	local limit
+
+	for limit in /sys/class/bdi/rio-*/strict_limit; do
+		echo 0 >"$limit"
+	done
+}
+
 # The server takes writes, and they hang in its file system.
 hang_disk() {
 	fsfreeze -f /scratch

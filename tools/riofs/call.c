@@ -7,6 +7,7 @@
 #include "call.h"
 #include "caller.h"
 #include "common/escape.h"
+#include "share.h"
 
 #define GRACE_RETRY_MS	100
 #define USUAL_GROUPS	64
@@ -151,7 +152,7 @@ static int attempt(struct call *c, struct rio_call *call)
 	if (caller_gave_up())
 		return -EINTR;
 	c->asked_ns = now_ns();
-	if (rio_call(mnt.rio, call))
+	if (share_call(c, call))
 		return unanswered(c, call);
 
 	c->rio_error = 0;
