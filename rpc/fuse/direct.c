@@ -16,6 +16,8 @@
 /* Calls in flight for one request. It bounds the pages that are pinned. */
 #define RIO_DIO_DEPTH		16
 #define RIO_DIO_PIN_BATCH	32
+/* How long a process that exits by itself waits for its asynchronous I/O. */
+#define RIO_DIO_EXIT_WAIT_NS	(4ULL * NSEC_PER_SEC)
 
 /**
  * struct rio_dio - one request; on its caller's stack unless it has a @task
@@ -26,6 +28,7 @@
  * @stable: RIO_FS_IO_*
  * @pinned: the pages are pinned by us
  * @submitted: every op has been sent, so that others may cancel them
+ * @exiting_ns: unless 0, when @task was first seen exiting; under @ri->lock
  * @wait: its lock guards the rest
  * @pending: ops in flight, and one for the submitter
  * @end: where the transfer ends: after the last op, or at the first shortfall
@@ -40,6 +43,7 @@ struct rio_dio {
 	u32 stable;
 	bool pinned;
 	bool submitted;
+	u64 exiting_ns;
 	wait_queue_head_t wait;
 	unsigned int pending;
 	loff_t end;
@@ -218,12 +222,28 @@ static ssize_t rio_dio_send_one(struct rio_dio *dio, struct iov_iter *iter, loff
 	return ret;
 }
 
-static bool rio_dio_is_orphan(const struct rio_dio *dio)
+/*
+ * The kernel drops every signal to a process that is exiting, SIGKILL too. So one
+ * that was not killed cannot wait for ever either, only while its writes advance.
+ */
+static bool rio_dio_is_orphan(struct rio_dio *dio)
 {
+	u64 now, since;
+
 	/* Pairs with the release in rio_dio_async(). */
-	return dio->task && smp_load_acquire(&dio->submitted) &&
-	       (READ_ONCE(dio->task->signal->flags) & SIGNAL_GROUP_EXIT) &&
-	       (READ_ONCE(dio->task->signal->group_exit_code) & 0x7f);
+	if (!dio->task || !smp_load_acquire(&dio->submitted) ||
+	    !(READ_ONCE(dio->task->signal->flags) & SIGNAL_GROUP_EXIT))
+		return false;
+	if (READ_ONCE(dio->task->signal->group_exit_code) & 0x7f)
+		return true;
+
+	now = ktime_get_ns();
+	if (!dio->exiting_ns)
+		dio->exiting_ns = now;
+	since = dio->exiting_ns;
+	if (dio->procedure != RIO_FS_READ)
+		since = max(since, dio->ri->changed_ns);
+	return now >= since + RIO_DIO_EXIT_WAIT_NS;
 }
 
 static struct rio_op *rio_dio_next_to_cancel(struct rio_inode *ri, struct list_head *ops,
@@ -245,7 +265,7 @@ static struct rio_op *rio_dio_next_to_cancel(struct rio_inode *ri, struct list_h
 	return found;
 }
 
-/* Cancels the ops of @dio, or without one those of processes that were killed. */
+/* Cancels the ops of @dio, or without one those of processes that are dying. */
 static void rio_dio_cancel(struct rio_inode *ri, const struct rio_dio *dio)
 {
 	struct rio_op *op;

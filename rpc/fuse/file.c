@@ -12,9 +12,6 @@
 
 #include "internal.h"
 
-/* How long munmap() or exit() waits for a mapping's data. The writing goes on. */
-#define RIO_UNMAP_WAIT	(2 * HZ)
-
 static int rio_file_open(struct inode *inode, struct file *file)
 {
 	/* Each write says whether it appends; F_SETFL would not reach this flag. */
@@ -27,10 +24,8 @@ static int rio_file_open(struct inode *inode, struct file *file)
 /* @private_data is set once the file has had a mapping that can write. */
 static int rio_file_release(struct inode *inode, struct file *file)
 {
-	struct rio_wait w = rio_wait_for(TASK_KILLABLE, RIO_UNMAP_WAIT);
-
 	if (file->private_data)
-		rio_sync_cache(rio_inode(inode), 0, LLONG_MAX, &w);
+		rio_mmap_release(rio_inode(inode));
 	rio_inode_unuse(rio_inode(inode));
 	return 0;
 }

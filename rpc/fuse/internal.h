@@ -474,6 +474,7 @@ ssize_t rio_buffered_write(struct kiocb *iocb, struct iov_iter *from);
 
 /* mmap.c */
 int rio_file_mmap(struct file *file, struct vm_area_struct *vma);
+void rio_mmap_release(struct rio_inode *ri);
 
 /* dirty.c */
 void rio_dirty_range(struct folio *folio, size_t from, size_t to);

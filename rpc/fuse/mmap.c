@@ -9,6 +9,18 @@
 
 #include "internal.h"
 
+/* How long munmap() or exit() waits for a mapping's data. The writing goes on. */
+#define RIO_UNMAP_WAIT		(2 * HZ)
+#define RIO_LATE_EXITS		256
+
+/*
+ * The start times of the last tasks that ran out of that time while exiting. They
+ * cannot be killed, and may have any number of mappings left, on any mount. One
+ * that drops out of here only waits once more.
+ */
+static unsigned long rio_late_exits[RIO_LATE_EXITS];
+static atomic_t rio_nr_late_exits;
+
 /*
  * The fault that first maps a large folio may map all of it. Have it mapped for
  * reading: the store then faults again, on its page alone.
@@ -64,4 +76,31 @@ int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
 				    READ_ONCE(ri->mount->io_max) / PAGE_SIZE);
 	vma->vm_ops = &rio_vm_ops;
 	return 0;
+}
+
+static bool rio_exit_is_late(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < RIO_LATE_EXITS; i++)
+		if (READ_ONCE(rio_late_exits[i]) == (unsigned long)current->start_time)
+			return true;
+	return false;
+}
+
+/* A file has gone that had a mapping which could write. */
+void rio_mmap_release(struct rio_inode *ri)
+{
+	bool exiting = current->flags & PF_EXITING, late;
+	struct rio_wait w;
+	unsigned int i;
+
+	if (!rio_has_unwritten(ri))
+		return;
+	late = exiting && rio_exit_is_late();
+	w = rio_wait_for(TASK_KILLABLE, late ? 0 : RIO_UNMAP_WAIT);
+	if (rio_sync_cache(ri, 0, LLONG_MAX, &w) != -ETIME || !exiting || late)
+		return;
+	i = atomic_inc_return(&rio_nr_late_exits);
+	WRITE_ONCE(rio_late_exits[i % RIO_LATE_EXITS], current->start_time);
 }

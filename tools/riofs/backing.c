@@ -131,10 +131,17 @@ static void backing_send_dirty(struct node *node)
 		ask(RIO_BACKING_SYNC, &arg);
 }
 
+/* The signal for a caller that had given up before we began would come only with a tick. */
+static uint32_t patience_ms(void)
+{
+	return caller_gave_up() ? 1 : 0;
+}
+
 static int backing_sync(struct file *file, unsigned int flags)
 {
 	struct rio_backing_sync arg = {
 		.file = HEAD(arg, file->node->fh, flags),
+		.timeout_ms = patience_ms(),
 		.errors = file->errors,
 	};
 	int err = ask(RIO_BACKING_SYNC, &arg);

@@ -22,15 +22,28 @@
 /* How long an exiting process waits for its data. The writing goes on without it. */
 #define KILLED_FLUSH_MS	2000
 #define AWAY_FLUSH_MS	10000
+/* How long it waits for its asynchronous I/O, which then fails. */
+#define EXIT_IO_MS	4000
+/* An exiting process closes its next file sooner than this. */
+#define LATE_EXIT_MS	1000
 
 struct caller {
 	LIST_ENTRY(caller) link;
 	pthread_t thread;
 	pid_t pid;			/* 0 while not on the list */
+	pid_t leader;			/* of its process; 0 until it has been looked at */
 	bool closing;
+	bool late;			/* it is exiting, and has waited its time */
 	uint64_t since_ns;
 	_Atomic bool gave_up;
 	_Atomic bool heeds;		/* INTERRUPT tells all that there is to know */
+};
+
+/* An exiting process that has waited its time. Its other files do not wait again. */
+struct late_exit {
+	LIST_ENTRY(late_exit) link;
+	pid_t pid;
+	uint64_t seen_ns;
 };
 
 enum fate {
@@ -47,9 +60,47 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, caller) callers;
 static const struct caller *examined;	/* stays on the list while the mutex is dropped */
 static pthread_cond_t exam_ended = PTHREAD_COND_INITIALIZER;
+static LIST_HEAD(, late_exit) late_exits;
 static bool ticking, busy;
 static uint64_t next_tick_ns;
 static int wake_fd;
+
+static bool is_late_exit(pid_t pid, uint64_t now)
+{
+	struct late_exit *late;
+
+	LIST_FOREACH(late, &late_exits, link) {
+		if (late->pid == pid) {
+			late->seen_ns = now;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Without the memory for this, the process only waits once more. */
+static void note_late_exit(pid_t pid, uint64_t now)
+{
+	struct late_exit *late = is_late_exit(pid, now) ? NULL : malloc(sizeof(*late));
+
+	if (!late)
+		return;
+	*late = (struct late_exit){ .pid = pid, .seen_ns = now };
+	LIST_INSERT_HEAD(&late_exits, late, link);
+}
+
+static void forget_late_exits(uint64_t now)
+{
+	struct late_exit *late, *next;
+
+	for (late = LIST_FIRST(&late_exits); late; late = next) {
+		next = LIST_NEXT(late, link);
+		if (now > late->seen_ns + LATE_EXIT_MS * NS_PER_MS) {
+			LIST_REMOVE(late, link);
+			free(late);
+		}
+	}
+}
 
 void caller_begin(pid_t pid, bool closing)
 {
@@ -57,11 +108,15 @@ void caller_begin(pid_t pid, bool closing)
 		return;
 	self.thread = pthread_self();
 	self.pid = pid;
+	self.leader = 0;
 	self.closing = closing;
 	self.since_ns = now_ns();
 
 	pthread_mutex_lock(&mutex);
 	LIST_INSERT_HEAD(&callers, &self, link);
+	self.late = closing && is_late_exit(pid, self.since_ns);
+	if (self.late)
+		self.gave_up = true;
 	if (!ticking)
 		eventfd_write(wake_fd, 1);
 	ticking = true;
@@ -144,7 +199,7 @@ int caller_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
  * /proc/PID/stat would be more direct, but reading it waits for an execve(),
  * which may itself be waiting for us to close a file.
  */
-static enum fate fate_of(pid_t pid)
+static enum fate fate_of(pid_t pid, pid_t *leader)
 {
 	unsigned long long own = 0, shared = 0, blocked = 0;
 	bool has_memory = false;
@@ -154,11 +209,14 @@ static enum fate fate_of(pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, pid);
 	status = fopen(path, "re");
+	/* A thread can leave its asynchronous I/O to the rest of its process. */
 	if (!status)
-		return LIVES;
+		return *leader && *leader != pid ? fate_of(*leader, leader) : LIVES;
 	while (getline(&line, &size, status) > 0) {
 		if (!strncmp(line, "VmSize:", 7))
 			has_memory = true;
+		else if (!strncmp(line, "Tgid:", 5))
+			*leader = (pid_t)strtol(line + 5, NULL, 10);
 		else if (!strncmp(line, "SigPnd:", 7))
 			own = strtoull(line + 7, NULL, 16);
 		else if (!strncmp(line, "ShdPnd:", 7))
@@ -174,26 +232,28 @@ static enum fate fate_of(pid_t pid)
 	return (own | shared) & ~blocked ? EXITS_KILLED : EXITS;
 }
 
-static bool should_give_up(const struct caller *caller, uint64_t waited_ms)
+/* No signal reaches a process that exits by itself, so it cannot wait for ever. */
+static bool should_give_up(struct caller *caller, uint64_t waited_ms)
 {
-	/* Its other files need not wait as long again. */
-	static pid_t last_exiting;
-	enum fate fate = fate_of(caller->pid);
-
-	if (fate == LIVES || fate == KILLED || !caller->closing)
-		return fate == KILLED || fate == EXITS_KILLED;
-	/* No signal reaches a process that exits by itself, so it cannot wait for ever. */
-	if (fate == EXITS && mnt.connected)
+	switch (fate_of(caller->pid, &caller->leader)) {
+	case KILLED:
+		return true;
+	case EXITS_KILLED:
+		if (!caller->closing)
+			return true;
+		caller->late = waited_ms >= KILLED_FLUSH_MS;
+		return caller->late;
+	case EXITS:
+		caller->late = caller->closing ? !mnt.connected && waited_ms >= AWAY_FLUSH_MS :
+						 waited_ms >= EXIT_IO_MS;
+		return caller->late;
+	default:
 		return false;
-	if (caller->pid != last_exiting &&
-	    waited_ms < (fate == EXITS ? AWAY_FLUSH_MS : KILLED_FLUSH_MS))
-		return false;
-	last_exiting = caller->pid;
-	return true;
+	}
 }
 
 /* Every request needs the mutex, so it is not held while /proc is read. */
-static bool examine(const struct caller *caller, uint64_t waited_ms)
+static bool examine(struct caller *caller, uint64_t waited_ms)
 {
 	bool verdict;
 
@@ -217,8 +277,11 @@ static void tick(uint64_t now)
 
 		if (caller->gave_up || examine(caller, waited_ms))
 			give_up(caller);
+		if (caller->late)
+			note_late_exit(caller->pid, now);
 	}
-	ticking = busy || !LIST_EMPTY(&callers);
+	forget_late_exits(now);
+	ticking = busy || !LIST_EMPTY(&callers) || !LIST_EMPTY(&late_exits);
 	busy = false;
 	next_tick_ns = now + TICK_MS * NS_PER_MS;
 }
