@@ -15,18 +15,15 @@ prepare() {
 }
 
 a_truncation_survives() {
-	local writer
-
 	prepare
-	mkdir -m 777 /scratch/flags
-	defer rm -r /scratch/flags
-	me bash -c "exec >$one/d/f; printf %1000s; touch /scratch/flags/written
-		until [[ -e /scratch/flags/go ]]; do sleep 0.1; done; sync $one/d/f" &
-	writer=$!
-	wait_for test -e /scratch/flags/written
+	chmod 666 "$RIO_EXPORT/d/f"
+	sync -f "$disk"
+	agent app "$one/d/f"
+	: >"$one/d/f"
+	does app write 0 0123456789 100
 	cut_power
-	touch /scratch/flags/go
-	wait "$writer"
+	does app fsync
+	does app close
 	assert_eq "$(stat -c %s "$RIO_EXPORT/d/f")" 1000 "the size"
 }
 on_both_paths a_truncation_survives
