@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-uses := librio-common
+programs := lock-crashes lock-cost
+lock-crashes-srcs := crashes.c actor.c model.c
+lock-cost-srcs := cost.c
+ranges-uses := librio-common
 
-tests := order.sh crowd.sh
+tests := order.sh crowd.sh model.sh
 host-tests := ranges
