@@ -306,9 +306,10 @@ TEST_F(riofsd, no_ticket_waits_for_a_lock_that_is_free)
 	srandom(1);
 	for (int step = 1; step <= 200; step++) {
 		long who = random() % 8, type = random() % 3, at = random() % 8;
-		struct rio_fs_lock_args args = queue_args(step, type, type == UNLOCK ? 0 : at,
-							  at + random() % 6);
+		struct rio_fs_lock_args args = queue_args(step, type, at, at + random() % 4);
 
+		if (type == UNLOCK && step % 4)
+			args = queue_args(step, type, 0, RIO_FS_LOCK_EOF);
 		/* An owner that waits may unlock meanwhile, as another of its threads would. */
 		args.owner = htole64(who);
 		if ((type == UNLOCK || !asked[who].client) &&
