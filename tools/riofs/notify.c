@@ -64,6 +64,20 @@ static bool grow_unused(struct node *node, uint64_t size)
 	return alone;
 }
 
+/* A call brings the server's open state back, which nobody else would end after a release. */
+static void close_if_released(struct node *node, __le64 open_id)
+{
+	bool open = false;
+	struct file *file;
+
+	pthread_mutex_lock(&node->lock);
+	LIST_FOREACH(file, &node->files, link)
+		open |= file->remote.open_id == open_id;
+	pthread_mutex_unlock(&node->lock);
+	if (!open)
+		close_remote(open_id);
+}
+
 /* A cache that is in use must get the file's own byte. Only a reader can have a mapping. */
 static void grow_in_use(struct node *node, uint64_t size)
 {
@@ -96,6 +110,7 @@ static void grow_in_use(struct node *node, uint64_t size)
 		store_last_byte(node, size, byte);
 		node_grew_in_kernel(node, size);
 	}
+	close_if_released(node, c.args.io.file.open_id);
 }
 
 void node_refresh_in_kernel(struct node *node, bool opening)
