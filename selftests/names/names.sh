@@ -239,7 +239,9 @@ a_stranger_cannot_clear_setuid() {
 	install -o 1001 -g 1001 -m 4755 /dev/null "$disk/file"
 	keep_open "$a/file"
 	assert_fails 'not permitted' stranger names-probe chown-nothing "$a/file"
-	assert_fails 'not permitted' stranger names-probe chown-nothing "$a/file" 5<"$a/file"
+	exec 5<"$a/file"
+	assert_fails 'not permitted' stranger names-probe chown-nothing "$a/file"
+	exec 5<&-
 	assert_fails 'not permitted' names-probe chown-nothing "$a/file"
 	assert_eq "$(stat -c %a "$disk/file")" 4755
 	owner names-probe chown-nothing "$a/file"
@@ -358,5 +360,19 @@ overlays_stack_as_the_manual_says() {
 	fi
 }
 on_both_paths overlays_stack_as_the_manual_says
+
+# A module without CONFIG_RIO_FUSE is stood in for by the errno of its stub.
+test_a_module_without_backing_files_is_named() {
+	local trace=$RIO_TMP/trace mount=(riofs --foreground "$RIO_SERVER:$RIO_EXPORT") count
+
+	need_passthrough
+	mkdir -p "$one"
+	# The first mount fails, after the request for backing files.
+	strace -o "$trace" -e trace=ioctl,mount -e inject=mount:error=EIO "${mount[@]}" "$one" \
+		-o noauth 2>/dev/null || true
+	count=$(grep '^ioctl' "$trace" | grep -n -m1 '0xb9, 0x40,' | cut -d: -f1)
+	assert_fails 'built without CONFIG_RIO_FUSE' strace -o "$trace" -e trace=ioctl \
+		-e "inject=ioctl:error=EOPNOTSUPP:when=$count" "${mount[@]}" "$one" -o noauth,passthrough
+}
 
 tap_main "$@"

@@ -20,7 +20,9 @@ static bool writes_to(int fds, const char *name, uint64_t ino)
 	struct statx stx;
 	struct stat link;
 
-	return !fstatat(fds, name, &link, AT_SYMLINK_NOFOLLOW) && link.st_mode & S_IWUSR &&
+	if (fds < 0 || fstatat(fds, name, &link, AT_SYMLINK_NOFOLLOW))
+		return false;
+	return link.st_mode & S_IWUSR &&
 	       !statx(fds, name, AT_STATX_DONT_SYNC, STATX_INO, &stx) && stx.stx_ino == ino &&
 	       makedev(stx.stx_dev_major, stx.stx_dev_minor) == mount_device();
 }
