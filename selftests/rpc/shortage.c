@@ -76,18 +76,21 @@ TEST_F(shortage, no_call_is_lost_or_run_twice_and_nothing_leaks)
 		"ibv_alloc_pd", "ibv_create_cq", "ibv_reg_mr", "ibv_post_send", "ibv_poll_cq",
 		"ibv_req_notify_cq", "ibv_modify_qp",
 	};
+	bool every_step = getenv("EVERY_STEP");
+	/* A queue pair that cannot be moved to error takes a second to leave a shared queue. */
+	bool private_queues = variant->private_queues || (variant->in_a_row > 1 && !every_step);
 	unsigned int lives = 0;
 
 	do {
 		lives++;
-		spy_fail_next(getenv("EVERY_STEP") ? UINT_MAX : 1, variant->in_a_row);
-	} while (live(SERVER(.depth = 8, .no_shared_receives = variant->private_queues)));
+		spy_fail_next(every_step ? UINT_MAX : 1, variant->in_a_row);
+	} while (live(SERVER(.depth = 8, .no_shared_receives = private_queues)));
 	TH_LOG("%u steps failed in turn", lives - 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		if (!spy_has_failed(functions[i]))
 			peer_fail("%s never failed", functions[i]);
-	ASSERT_TRUE(spy_has_failed(variant->private_queues ? "ibv_post_recv" : "ibv_post_srq_recv"));
+	ASSERT_TRUE(spy_has_failed(private_queues ? "ibv_post_recv" : "ibv_post_srq_recv"));
 }
 
 static void ignore(void *arg)
