@@ -89,15 +89,20 @@ on_both_paths a_lost_mode_fails_fsync
 a_crash_that_loses_nothing_is_no_error() {
 	prepare
 	me sh -c "cd $one/d && mv tmp g && ln g h && rm f && mkdir x && chmod 600 g && chmod 750 . &&
-		touch -d 2001-02-03 g"
+		touch -d 2001-02-03 g && setfacl -m u:7:r g && : >y && chmod 4700 y && chown $user y"
 	crash
 	me mv "$one/d/h" "$one/d/i"
-	me sync "$one/d" "$one/d/g"
+	me sync "$one/d" "$one/d/g" "$one/d/y"
 }
 on_both_paths a_crash_that_loses_nothing_is_no_error
 
-test_extended_attributes_survive() {
+test_extended_attributes_and_the_end_of_setuid_survive() {
 	prepare
+	chmod 4755 "$RIO_EXPORT/d/tmp"
+	sync -f "$disk"
+	me chown "$user" "$one/d/tmp"
+	cut_power
+	assert_eq "$(stat -c %a "$RIO_EXPORT/d/tmp")" 755 "the mode"
 	me setfattr -n user.colour -v blue "$one/d/f"
 	cut_power
 	assert_eq "$(getfattr --only-values -n user.colour "$RIO_EXPORT/d/f")" blue

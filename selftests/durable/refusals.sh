@@ -53,6 +53,28 @@ data_outlasts_a_mistake_in_the_key_file() {
 }
 on_both_paths data_outlasts_a_mistake_in_the_key_file
 
+data_outlasts_calls_that_a_refusal_cuts_off() {
+	write_with_key
+	agent victim "$one/file"
+	freeze_server
+	tell victim write 100000 x
+	wait_for is_calling write
+	kill -KILL "${agent_pid[victim]}"
+	stop_riofsd KILL
+	rm "$key"
+	rioctl keygen "$key" >/dev/null
+	restarting=1 start_riofsd --key "$key" "$RIO_EXPORT"
+	tell app fsync
+	assert_fails 'Permission denied' timeout 60 ls "$one"
+	assert_fails 'Permission denied' timeout 60 ls "$one"
+	is_silent app
+	install -m 600 "$RIO_TMP/client.key" "$key"
+	reload
+	hear app ok
+	all_has_arrived
+}
+in_the_daemon data_outlasts_calls_that_a_refusal_cuts_off
+
 data_outlasts_the_renaming_of_its_key() {
 	write_with_key
 	does app lock w 0 0

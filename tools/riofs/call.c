@@ -129,8 +129,10 @@ static int unanswered(struct call *c, struct rio_call *call)
 		return -EINTR;
 	/* Whoever mounts gets a better message, and an older server lacks some procedures. */
 	if (call->error != -ESHUTDOWN && call->error != -EOPNOTSUPP && c->proc != RIO_FS_MOUNT)
-		say_limited("procedure %u failed: %s", c->proc, rio_strerror(call->error));
-	if (call->error == -EKEYREJECTED)
+		say_limited("procedure %u failed%s: %s", c->proc,
+			    call->outcome == RIO_MAY_HAVE_RUN ? ", and may have run" : "",
+			    rio_strerror(call->error));
+	if (call->error == -EKEYREJECTED && call->outcome == RIO_DID_NOT_RUN)
 		return -EACCES;
 	return call->error == -ENOMEM ? -ENOMEM : -EIO;
 }

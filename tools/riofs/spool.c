@@ -90,8 +90,10 @@ static int wait_settled(struct node *node, uint64_t xid)
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
 		ret = mnt.connected ? 0 : call_on(&probe, node);
-		if (probe.rio_error || caller_sleep(SETTLE_POLL_MS))
-			return probe.rio_error ? ret : -EINTR;
+		if (probe.rio_error && probe.rio_error != -EKEYREJECTED)
+			return ret;
+		if (caller_sleep(SETTLE_POLL_MS))
+			return -EINTR;
 	}
 	return ret;
 }

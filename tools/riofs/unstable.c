@@ -27,11 +27,13 @@
 #define NO_FILE		1
 
 /* An attribute's record has a name that no file can have. */
+#define MODE		"/mode"
+
 static const struct attribute {
 	const char *name;
 	uint32_t set_by;
 } attributes[] = {
-	{ "/mode", RIO_FS_SET_MODE },
+	{ MODE, RIO_FS_SET_MODE },
 	{ "/owner", RIO_FS_SET_UID },
 	{ "/group", RIO_FS_SET_GID },
 	{ "/atime", RIO_FS_SET_ATIME | RIO_FS_SET_ATIME_NOW },
@@ -152,16 +154,30 @@ void unstable_renamed(const struct call *c, const struct node *from, const struc
 		pass_on(c, &target, from, c->name);
 }
 
+/* A change of the owner may clear setuid bits. A record from before a crash stays as it is. */
+static void follow_mode(const struct call *c, const struct node *node)
+{
+	struct record record;
+
+	if (!ledger_take(&node->fh, MODE, &record))
+		return;
+	if (record.verifier == c->res.change.verifier)
+		record.value = le32toh(c->res.change.attr.mode);
+	note(node, MODE, &record);
+}
+
 void unstable_set(const struct call *c, const struct node *node)
 {
 	uint32_t valid = le32toh(c->args.setattr.set.valid);
 	const struct rio_fs_change_res *res = &c->res.change;
 	uint32_t mode = le32toh(res->attr.mode);
-	bool stable = valid & RIO_FS_SET_SIZE || feature_is_absent(RIO_FS_FEATURE_UNSTABLE);
+	bool stable;
 
 	/* Nothing else can be synced. */
 	if (!S_ISREG(mode) && !S_ISDIR(mode))
 		return;
+	features_agreed();
+	stable = valid & RIO_FS_SET_SIZE || feature_is_absent(RIO_FS_FEATURE_UNSTABLE);
 	for (const struct attribute *a = attributes; a->name; a++) {
 		struct record record = {
 			value_of(a, &res->attr), to_ns(&res->attr.ctime), res->verifier, maker(c), 0
@@ -172,7 +188,19 @@ void unstable_set(const struct call *c, const struct node *node)
 		else if (valid & a->set_by)
 			note(node, a->name, &record);
 	}
-	features_agreed();
+	if (!(valid & RIO_FS_SET_MODE))
+		follow_mode(c, node);
+}
+
+/* The ACL has replaced the permissions, and is stable. The other bits are still to be checked. */
+void unstable_acl_set(const struct call *c, const struct node *node)
+{
+	struct record record;
+
+	if (!ledger_take(&node->fh, MODE, &record))
+		return;
+	record.value = (record.value & ~ACCESSPERMS) | (le32toh(c->res.attr.mode) & ACCESSPERMS);
+	note(node, MODE, &record);
 }
 
 /* Reads and writes move the times, and then it does not matter what they were set to. */
@@ -191,7 +219,7 @@ static bool attribute_survived(const char *name, const struct record *record,
 		(int64_t)value <= (int64_t)to_ns(&attr->ctime));
 }
 
-/* Returns 1 or 0, or a negative errno if the server did not answer. */
+/* Returns 1 or 0, or a negative errno if that cannot be told now. */
 static int survived(fuse_req_t req, struct node *node, const char *name,
 		    const struct record *record)
 {
@@ -203,7 +231,7 @@ static int survived(fuse_req_t req, struct node *node, const char *name,
 		c.name = name;
 	}
 	err = call_on(&c, node);
-	if (c.rio_error || err == -ENOMEM)
+	if (err && err != -ENOENT && err != -ESTALE)
 		return err;
 	if (!c.name)
 		return !err && attribute_survived(name, record, &c.res.attr);

@@ -10,6 +10,7 @@ void unstable_made(const struct call *c, const struct node *dir, const struct ri
 void unstable_removed(const struct call *c, const struct node *dir);
 void unstable_renamed(const struct call *c, const struct node *from, const struct node *to);
 void unstable_set(const struct call *c, const struct node *node);
+void unstable_acl_set(const struct call *c, const struct node *node);
 
 /*
  * What fsync() does for those changes. These fail with -EIO if one was lost.

@@ -9,6 +9,7 @@
 #include "privileges.h"
 #include "refusal.h"
 #include "removed.h"
+#include "unstable.h"
 
 static bool starts_with(const char *name, const char *prefix)
 {
@@ -80,6 +81,8 @@ static void set(struct call *c, struct node *node)
 		unsure = true;
 	if (!err)
 		node_learn(node, &c->res.attr, c->asked_ns);
+	if (!err && c->proc == RIO_FS_SETXATTR && !strcmp(c->name, "system.posix_acl_access"))
+		unstable_acl_set(c, node);
 	if (err == -EREMOVED)
 		err = c->proc == RIO_FS_REMOVEXATTR ? -ENODATA : -ESTALE;
 	if (unsure && err == -EEXIST)

@@ -81,7 +81,12 @@ static int set_on_regular_file(struct op *op, const struct rio_fs_set *set, bool
 	return change_end(op->node, op->fd, apply(op, set), &op->res.change);
 }
 
-/* If a truncation were lost, writes that are sent again would land in the old contents. */
+/* After a crash, writes that are sent again must not meet old contents or setuid bits. */
+static bool must_be_stable(const struct op *op, bool resizes)
+{
+	return resizes || op->st.st_mode & ~le32toh(op->res.change.attr.mode) & (S_ISUID | S_ISGID);
+}
+
 int do_setattr(struct op *op)
 {
 	const struct rio_fs_set *set = &op->req.args.setattr.set;
@@ -95,7 +100,7 @@ int do_setattr(struct op *op)
 		err = set_on_regular_file(op, set, resizes);
 	else
 		err = op_become(op) ?: apply(op, set) ?: op_attr(op, &op->res.change.attr);
-	return err ?: resizes || !may_be_unstable(op) ? file_stabilize(op) : 0;
+	return err ?: must_be_stable(op, resizes) || !may_be_unstable(op) ? file_stabilize(op) : 0;
 }
 
 int do_access(struct op *op)
