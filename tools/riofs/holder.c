@@ -137,13 +137,22 @@ struct holder *holder_get(struct file *file, struct owner owner)
 	return NULL;
 }
 
-void holder_retire(struct holder *h)
+static void retire(struct holder *h)
 {
 	if (!h->identity)
 		return;
 	tdelete(h, &current_holders, compare_holders);
 	identity_put(h->identity);
 	h->identity = NULL;
+}
+
+/* A new holder of the same owner would get the same id, and not wait for this one's calls. */
+bool holder_retire(struct holder *h)
+{
+	if (h->identity && h->identity->holders > 1)
+		return false;
+	retire(h);
+	return true;
 }
 
 void holder_put(struct holder *h)
@@ -161,7 +170,7 @@ void holder_put(struct holder *h)
 		next = LIST_NEXT(claim, holder_link);
 		claim_drop(claim);
 	}
-	holder_retire(h);
+	retire(h);
 	TAILQ_REMOVE(&holders.all, h, link);
 	pthread_cond_destroy(&h->turn_ended);
 	free(h);

@@ -105,8 +105,8 @@ struct holder *holder_find(const struct node *node, struct owner owner);
 /* Returns NULL without memory. */
 struct holder *holder_get(struct file *file, struct owner owner);
 void holder_put(struct holder *h);
-/* From now on its owner's id in the kernel leads to a new holder. */
-void holder_retire(struct holder *h);
+/* Lets its owner's id in the kernel lead to a new holder, unless that owner has others. */
+bool holder_retire(struct holder *h);
 void claim_drop(struct claim *claim);
 /* Whether @range would turn one of its write locks into a read lock. */
 bool holder_weakens(const struct holder *h, const struct range *range);

@@ -274,13 +274,10 @@ void locks_release(struct file *file)
 		set_closing(file, true);
 		h->users++;
 		claim_drop(claim);
-		if (!LIST_EMPTY(&h->claims)) {
+		if (!LIST_EMPTY(&h->claims) || !holder_retire(h))
 			release_part(h, file);
-		} else {
-			holder_retire(h);
-			if (h->ranges.count)
-				holder_set(h, file, &no_lock, false, 0);
-		}
+		else if (h->ranges.count)
+			holder_set(h, file, &no_lock, false, 0);
 		holder_put(h);
 	}
 	if (file->closing) {
