@@ -61,6 +61,7 @@ test_a_refusal_leaves_the_name_to_others() {
 	work_in "$b/job"
 	owner sh -c "echo x >$b/file; chmod 666 $b/file; ln -s file $b/link"
 	agent a "$b/file" r
+	owner readlink "$b/link" >/dev/null
 	chmod 700 "$disk"
 
 	assert_fails 'Permission denied' stat "$b/job"

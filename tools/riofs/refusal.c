@@ -97,11 +97,12 @@ void refuse_lookup(fuse_req_t req, struct node *dir, const char *name, int err)
 
 	if (!node)
 		return reply_status(req, err);
-	if (!postpone(req, node, err)) {
-		node_forget(req, node, 1);
-		return reply_status(req, -ENOMEM);
-	}
 	node_describe(node, &e);
+	/* The kernel has a link's target and would ask nothing more. Nobody works below a link. */
+	if (S_ISLNK(e.attr.st_mode) || !postpone(req, node, err)) {
+		node_forget(req, node, 1);
+		return reply_status(req, S_ISLNK(e.attr.st_mode) ? err : -ENOMEM);
+	}
 	/* This makes the kernel ignore our attributes, whose size may be out of date. */
 	node_expire_in_kernel(node);
 	fuse_reply_entry(req, &e);
