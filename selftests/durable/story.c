@@ -52,9 +52,13 @@ static const char *const names[NAMES] = { "a", "b", "c", "d", "e" };
 static int open_folder(const char *top, const struct story *s)
 {
 	char path[PATH_MAX];
+	int fd;
 
 	snprintf(path, sizeof(path), "%s/%u", top, s->number);
-	return open(path, O_RDONLY | O_DIRECTORY);
+	fd = open(path, O_RDONLY | O_DIRECTORY);
+	if (fd < 0)
+		err(1, "%s", path);
+	return fd;
 }
 
 static void fill(struct file *f, size_t from, size_t len)
@@ -240,8 +244,6 @@ static bool step_as_user(struct story *s)
 
 	if (s->dir < 0)
 		s->dir = open_folder(mount_path, s);
-	if (s->dir < 0)
-		err(1, "cannot open folder %u", s->number);
 	if (!s->steps_left-- || s->astray) {
 		end_story(s);
 		return false;
