@@ -5,7 +5,8 @@ programs := fileop
 fileop-ldlibs := -laio
 fileop-cflags := -Wno-unused-parameter
 
-tests := fio.sh files.sh restart.sh waiting.sh space.sh times.sh dying.sh hung.sh postponed.sh
+tests := fio.sh files.sh restart.sh waiting.sh space.sh hung.sh
+either-tests := times.sh dying.sh postponed.sh
 pair-tests := outage.sh
 fio.sh-timeout := 600
 files.sh-timeout := 300

@@ -3,5 +3,5 @@
 
 programs := list-inodes
 
-tests := identity.sh commands.sh exports.sh files.sh
+either-tests := identity.sh commands.sh exports.sh files.sh
 host-tests := generator.sh
