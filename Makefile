@@ -38,8 +38,8 @@ test-debug:
 
 # The quickest come first, and a failure does not stop the rest.
 long-checks := test-builds test-dissector test-install test-programs test-shortage test-power \
-	       test-locks test-many-files \
-	       test-many-files model fuzz fuzz-riofsd mutants test-differential soak test-debug
+	       test-locks test-many-files model fuzz fuzz-riofsd mutants test-differential \
+	       soak test-debug
 test-long:
 	@$(MAKE) -k -j1 $(long-checks)
 
