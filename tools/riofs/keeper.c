@@ -221,12 +221,28 @@ static int reclaim_range(struct holder *h, struct range held)
 	return err;
 }
 
+/* A server without RECOVER does not say whom it awaits, but shows whether it awaits anyone. */
+static int check_grace_period(const struct holder *h)
+{
+	struct call c;
+	int err;
+
+	lock_prepare(&c, &h->grants[RIO_FS_LOCK_UNLOCK], h->id, false, &(struct range){});
+	c.proc = RIO_FS_GETLK;
+	err = lock_call(&c);
+	if (c.rio_error || err == -ERESTART)
+		return UNANSWERED;
+	return err == -RIO_FS_EGRACE ? 0 : -ENOLCK;
+}
+
 /* Unless the server @awaited us, others may have had our locks before we gave them up. */
 static int reclaim(struct holder *h, bool awaited)
 {
-	int err = h->unheard && !awaited ? -ENOLCK : 0;
 	struct range held;
+	int err = 0;
 
+	if (h->unheard && !awaited)
+		err = holders.stamp ? -ENOLCK : check_grace_period(h);
 	for (uint64_t at = 0; !err && ranges_first(&h->ranges, at, RIO_FS_LOCK_EOF, &held);
 	     at = held.end + 1)
 		err = reclaim_range(h, held);
@@ -256,7 +272,7 @@ static int recover(void)
 {
 	struct call c = { .proc = RIO_FS_RECOVER, .args.recover.client = mnt.client_id };
 	uint64_t epoch = holders.epoch;
-	bool awaited = true, stamps;
+	bool awaited = false, stamps;
 
 	pthread_mutex_unlock(&holders.lock);
 	/* If the server cannot be asked just now, RECOVER fails too, and this starts again. */
