@@ -41,6 +41,15 @@ test_many_files_and_mappings_share_one_wait() {
 			jobs+=("$job")
 		done
 	done
+	for path in "${paths[@]}"; do
+		steps=()
+		for name in "$path.locked".{1..24}; do
+			steps+=("create /mnt/$path/$name" lock-records 'write 0 4k 2')
+			checks+=("open $RIO_EXPORT/$name" 'read 0 4k 2')
+		done
+		begin "${steps[@]}" pause
+		jobs+=("$job")
+	done
 	# On the daemon's path it is FUSE that waits for a mapping's data.
 	if has_passthrough; then
 		steps=()

@@ -259,6 +259,11 @@ static void do_lock(const struct args *a)
 	must(flock(fd, LOCK_EX));
 }
 
+static void do_lock_records(const struct args *a)
+{
+	must(lockf(fd, F_LOCK, 0));
+}
+
 static void do_close(const struct args *a)
 {
 	must(close(fd));
@@ -307,6 +312,7 @@ static const struct {
 	{ "unmap", do_unmap },
 	{ "fsync", do_fsync },
 	{ "lock", do_lock },
+	{ "lock-records", do_lock_records },
 	{ "close", do_close },
 	{ "pause", do_pause },		/* until SIGCONT */
 };

@@ -23,6 +23,8 @@ static int ask(unsigned long request, void *arg)
 	do {
 		ret = ioctl(mount_fd, request, arg);
 	} while (ret < 0 && errno == EINTR && !caller_gave_up());
+	if (ret < 0 && errno == ETIME && caller_gave_up())
+		return -EINTR;
 	return ret < 0 ? -errno : ret;
 }
 
@@ -153,7 +155,10 @@ static int backing_sync(struct file *file, unsigned int flags)
 
 static int backing_settle(const struct rio_fs_handle *fh)
 {
-	struct rio_backing_sync arg = { .file = HEAD(arg, *fh, RIO_BACKING_SYNC_SETTLE) };
+	struct rio_backing_sync arg = {
+		.file = HEAD(arg, *fh, RIO_BACKING_SYNC_SETTLE),
+		.timeout_ms = patience_ms(),
+	};
 	int err = ask(RIO_BACKING_SYNC, &arg);
 
 	return err == -ENOENT ? 0 : err;
