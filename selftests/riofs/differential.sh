@@ -13,17 +13,24 @@ describe() {
 		sort && find . -type f -print0 | sort -z | xargs -0r md5sum)
 }
 
-agrees_with_ext4() {
+# compare [squashed]
+# shellcheck disable=SC2120 # the argument is optional
+compare() {
 	local reference=/scratch/reference
 
-	fresh_server
-	mount_client "$one"
-	mkdir "$reference"
+	mkdir -m 777 "$reference"
+	chmod 777 "$RIO_EXPORT"
 	defer rm -rf "$reference"
-	fsdiff "$reference" "$one" "$FSDIFF_SEED" "$FSDIFF_COUNT"
+	fsdiff "$reference" "$one" "$FSDIFF_SEED" "$FSDIFF_COUNT" "$@"
 	umount "$one"
 	wait_for -t 20 has_ended "$daemon"
 	diff <(describe "$reference") <(describe "$RIO_EXPORT")
+}
+
+agrees_with_ext4() {
+	fresh_server
+	mount_client "$one"
+	compare
 }
 on_both_paths agrees_with_ext4
 

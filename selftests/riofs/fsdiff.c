@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * fsdiff REFERENCE SUBJECT SEED COUNT
+ * fsdiff REFERENCE SUBJECT SEED COUNT [squashed]
  *
- * Runs the same random operations in two empty directories, as root and as two
- * other users, and stops at the first one whose result, errno or output
- * differs. Names come from a small set, so that operations collide.
+ * Runs the same random operations in two empty directories of mode 777, as root and
+ * as two other users, and stops at the first one whose result, errno, output or
+ * times differ. Names come from a small set, so that operations collide.
+ *
+ * With "squashed", root acts as nobody in the reference. The subject's client
+ * lets root pass its own checks, so of two errors it may give the other one.
  */
 #include <err.h>
 #include <errno.h>
@@ -19,7 +22,8 @@
 
 #include "fsdiff.h"
 
-#define MAX_OPS		64
+#define MAX_OPS		80
+#define NOBODY		65534
 #define HISTORY		40
 #define MANY_GROUPS	40
 
@@ -33,6 +37,7 @@ static struct tally tallies[MAX_OPS];
 static unsigned int nr_ops, total_weight;
 static char history[HISTORY][200];
 static char *noise;
+static bool squashed;
 
 void see(struct side *s, const char *fmt, ...)
 {
@@ -109,16 +114,18 @@ static struct tally *draw_op(void)
 	return t;
 }
 
-static long run(const struct op *op, struct side *s, const struct draw *d)
+static long run(const struct op *op, struct side *s, const struct draw *d, uid_t uid)
 {
 	long ret;
 
+	become(d->squashed && s->is_reference ? NOBODY : uid);
 	s->seen_len = 0;
+	s->st.st_ino = 0;
 	ret = op->run(s, d);
 	return ret < 0 ? -errno : ret;
 }
 
-static void report(unsigned long step, const struct side *sides, const long *ret)
+static void report(unsigned long step, const struct side *sides, const long *ret, const char *why)
 {
 	size_t at = 0;
 
@@ -134,9 +141,27 @@ static void report(unsigned long step, const struct side *sides, const long *ret
 			printf(" %02x", (unsigned char)sides[i].seen[j]);
 		if (sides[i].seen_len < 200 && !memchr(sides[i].seen, 0, sides[i].seen_len))
 			printf(" \"%.*s\"", (int)sides[i].seen_len, sides[i].seen);
+		if (sides[i].st.st_ino)
+			printf(" mtime %ld.%09ld ctime %ld.%09ld", sides[i].st.st_mtim.tv_sec,
+			       sides[i].st.st_mtim.tv_nsec, sides[i].st.st_ctim.tv_sec,
+			       sides[i].st.st_ctim.tv_nsec);
 		putchar('\n');
 	}
-	errx(1, "the trees disagree at step %lu", step);
+	fflush(stdout);
+	errx(1, "the trees disagree at step %lu: %s", step, why);
+}
+
+static const char *compare(const struct side *sides, const long *ret, const struct draw *d,
+			   int64_t started)
+{
+	if (d->squashed && ret[0] < 0 && ret[1] < 0)
+		return NULL;
+	if (ret[0] != ret[1])
+		return "the results differ";
+	if (sides[0].seen_len != sides[1].seen_len ||
+	    memcmp(sides[0].seen, sides[1].seen, sides[0].seen_len) != 0)
+		return "they saw different things";
+	return sides[0].st.st_ino ? times_compare(sides, started) : NULL;
 }
 
 static void step(unsigned long n, struct side *sides)
@@ -145,28 +170,39 @@ static void step(unsigned long n, struct side *sides)
 	static uid_t openers[NR_SLOTS];
 	struct tally *t = draw_op();
 	uid_t uid = PICK(users, random());
+	int64_t started = times_now();
+	const char *why;
 	struct draw d;
 	long ret[2];
 
 	draw(&d, t->op->kind);
 	if (t->op->kind == ON_SLOT)
 		uid = openers[d.slot];
-	become(uid);
-	ret[0] = run(t->op, &sides[0], &d);
-	ret[1] = run(t->op, &sides[1], &d);
+	d.squashed = squashed && !uid;
+	ret[0] = run(t->op, &sides[0], &d, uid);
+	ret[1] = run(t->op, &sides[1], &d, uid);
 	snprintf(history[n % HISTORY], sizeof(history[0]),
 		 "%lu uid %u %s %s %s slots %u %u (flags %#o) at %ld %ld len %zu mode %o r %u %u = %ld",
 		 n, uid, t->op->name, d.path, d.path2, d.slot, d.slot2,
 		 sides[0].slots[d.slot].flags, d.off, d.off2, d.len, d.mode, d.r, d.r2, ret[0]);
-	if (ret[0] != ret[1] || sides[0].seen_len != sides[1].seen_len ||
-	    memcmp(sides[0].seen, sides[1].seen, sides[0].seen_len) != 0)
-		report(n, sides, ret);
+	why = compare(sides, ret, &d, started);
+	if (why)
+		report(n, sides, ret, why);
 	if (t->op->kind == OPENS && ret[0] >= 0)
 		openers[d.slot] = uid;
 	if (ret[0] < 0)
 		t->failed++;
 	else
 		t->succeeded++;
+}
+
+/* Two trees that refuse everything agree too, and prove nothing. */
+static const struct tally *unproven(void)
+{
+	for (unsigned int i = 0; i < nr_ops; i++)
+		if (!tallies[i].succeeded)
+			return &tallies[i];
+	return NULL;
 }
 
 static void add_ops(const struct op *op)
@@ -179,34 +215,41 @@ static void add_ops(const struct op *op)
 
 static void side_init(struct side *s, const char *path)
 {
+	s->path = path;
 	s->root = open(path, O_RDONLY | O_DIRECTORY);
 	s->seen = aligned_alloc(BLOCK, MAX_IO);
-	if (s->root < 0 || !s->seen || fchmod(s->root, 0777))
+	if (s->root < 0 || !s->seen)
 		err(2, "%s", path);
-	for (int i = 0; i < NR_SLOTS; i++)
+	for (int i = 0; i < NR_SLOTS; i++) {
 		s->slots[i] = (struct slot){ .fd = -1 };
+		s->held[i] = -1;
+	}
 }
 
 int main(int argc, char **argv)
 {
 	static struct side sides[2];
-	unsigned long count, succeeded = 0;
+	unsigned long count, n, succeeded = 0;
 
-	if (argc != 5)
-		errx(2, "usage: fsdiff REFERENCE SUBJECT SEED COUNT");
+	squashed = argc == 6 && !strcmp(argv[5], "squashed");
+	if (argc != 5 + squashed)
+		errx(2, "usage: fsdiff REFERENCE SUBJECT SEED COUNT [squashed]");
+	sides[0].is_reference = true;
 	side_init(&sides[0], argv[1]);
 	side_init(&sides[1], argv[2]);
 	srandom(strtoul(argv[3], NULL, 0));
 	count = strtoul(argv[4], NULL, 0);
 	add_ops(name_ops);
 	add_ops(data_ops);
+	add_ops(held_ops);
 	noise = aligned_alloc(BLOCK, 2UL * MAX_IO);
 	if (!noise)
 		err(2, "aligned_alloc");
 	for (size_t i = 0; i < 2UL * MAX_IO / sizeof(uint32_t); i++)
 		((uint32_t *)noise)[i] = random() | 0x01010101;
 
-	for (unsigned long n = 0; n < count; n++)
+	/* A short run goes on for a while if some kind has not succeeded yet. */
+	for (n = 0; n < count || (n < 4 * count && unproven()); n++)
 		step(n, sides);
 	/* LeakSanitizer traces the process as it exits, which takes its real user. */
 	become(0);
@@ -215,12 +258,10 @@ int main(int argc, char **argv)
 		slot_unmap(&sides[i % 2].slots[i / 2]);
 		slot_close(&sides[i % 2].slots[i / 2]);
 	}
-	/* Two trees that refuse everything agree too, and prove nothing. */
-	for (unsigned int i = 0; i < nr_ops; i++) {
-		if (!tallies[i].succeeded)
-			errx(1, "%s failed all %lu times", tallies[i].op->name, tallies[i].failed);
+	if (unproven())
+		errx(1, "%s failed all %lu times", unproven()->op->name, unproven()->failed);
+	for (unsigned int i = 0; i < nr_ops; i++)
 		succeeded += tallies[i].succeeded;
-	}
-	printf("%lu operations of %u kinds agree; %lu succeeded\n", count, nr_ops, succeeded);
+	printf("%lu operations of %u kinds agree; %lu succeeded\n", n, nr_ops, succeeded);
 	return 0;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 #define PICK(a, r)	((a)[(r) % ARRAY_SIZE(a)])
@@ -14,6 +14,8 @@
 #define BLOCK		4096
 #define MAX_IO		(2 << 20)
 #define MAP_SPAN	(256 << 10)
+/* The times that operations set are older than this, and those from the clock are not. */
+#define SET_TIME_MAX	1000000000
 
 /* An open file, and a mapping that may outlive its descriptor. */
 struct slot {
@@ -26,8 +28,12 @@ struct slot {
 
 /* One of the two trees, and what the current operation saw in it. */
 struct side {
+	const char *path;
+	bool is_reference;
 	int root;
 	struct slot slots[NR_SLOTS];
+	int held[NR_SLOTS];
+	struct stat st;		/* st_ino is 0 if it saw none */
 	char *seen;
 	size_t seen_len;
 };
@@ -44,6 +50,7 @@ struct draw {
 	mode_t mode;
 	uint32_t r;
 	uint32_t r2;
+	bool squashed;		/* the user is root, whom the subject's server takes for nobody */
 	const char *data;	/* MAX_IO bytes, aligned to BLOCK */
 };
 
@@ -64,10 +71,18 @@ struct op {
 
 extern const struct op name_ops[];
 extern const struct op data_ops[];
+extern const struct op held_ops[];
 
 void see(struct side *s, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 long see_stat(struct side *s, int dirfd, const char *path);
+long see_listing(struct side *s, int dirfd, const char *path);
+long set_times(struct side *s, const struct draw *d, int dirfd, const char *path);
 void slot_close(struct slot *slot);
 void slot_unmap(struct slot *slot);
+
+int64_t times_now(void);
+void times_note_store(const struct side *s, const struct stat *st, bool stored_to);
+/* Returns NULL, or what is wrong with the times that an operation saw. */
+const char *times_compare(const struct side *sides, int64_t started);
 
 #endif

@@ -80,8 +80,15 @@ static long op_read(struct side *s, const struct draw *d)
 static long op_write(struct side *s, const struct draw *d)
 {
 	struct slot *slot = &s->slots[d->slot];
+	ssize_t n = pwrite(slot->fd, d->data, fit(slot, d->len), (off_t)fit(slot, d->off));
 
-	return pwrite(slot->fd, d->data, fit(slot, d->len), (off_t)fit(slot, d->off));
+	/* A squashed root's write clears setuid only when it reaches the server. */
+	return n > 0 && d->squashed && fsync(slot->fd) ? -1 : n;
+}
+
+static long op_futimens(struct side *s, const struct draw *d)
+{
+	return set_times(s, d, s->slots[d->slot].fd, "");
 }
 
 static long op_ftruncate(struct side *s, const struct draw *d)
@@ -172,25 +179,23 @@ static long op_munmap(struct side *s, const struct draw *d)
 }
 
 /* The part of the mapping that @d names, cut to the file's size. */
-static char *map_range(const struct slot *slot, const struct draw *d, size_t *len, mode_t *mode)
+static char *map_range(const struct slot *slot, const struct draw *d, size_t *len, struct stat *st)
 {
-	struct stat st;
 	size_t end, off;
 
 	errno = ENXIO;
-	if (!slot->map || fstat(slot->map_fd, &st) || !st.st_size)
+	if (!slot->map || fstat(slot->map_fd, st) || !st->st_size)
 		return NULL;
-	end = MIN(st.st_size, MAP_SPAN);
+	end = MIN(st->st_size, MAP_SPAN);
 	off = d->off % end;
 	*len = MIN(d->len, end - off);
-	*mode = st.st_mode;
 	return slot->map + off;
 }
 
 static long op_map_read(struct side *s, const struct draw *d)
 {
-	mode_t mode;
-	char *p = map_range(&s->slots[d->slot], d, &s->seen_len, &mode);
+	struct stat st;
+	char *p = map_range(&s->slots[d->slot], d, &s->seen_len, &st);
 
 	if (!p)
 		return -1;
@@ -201,21 +206,23 @@ static long op_map_read(struct side *s, const struct draw *d)
 static long op_map_write(struct side *s, const struct draw *d)
 {
 	struct slot *slot = &s->slots[d->slot];
-	mode_t mode;
+	struct stat st;
 	size_t len;
-	char *p = map_range(slot, d, &len, &mode);
+	char *p = map_range(slot, d, &len, &st);
 
 	/* A server cannot tell a store from a write(), so it clears set-ID bits for both. */
-	if (!p || !slot->map_writable || mode & (S_ISUID | S_ISGID))
+	if (!p || !slot->map_writable || st.st_mode & (S_ISUID | S_ISGID))
 		return -1;
 	memcpy(p, d->data, len);
+	times_note_store(s, &st, true);
 	return d->r % 8 ? 0 : msync(slot->map, MAP_SPAN, MS_SYNC);
 }
 
 const struct op data_ops[] = {
 	{ "open", 30, OPENS, op_open },
 	{ "close", 3, ON_SLOT, op_close },
-	{ "fstat", 10, ON_SLOT, op_fstat },
+	{ "fstat", 20, ON_SLOT, op_fstat },
+	{ "futimens", 4, ON_SLOT, op_futimens },
 	{ "read", 40, ON_SLOT, op_read },
 	{ "write", 40, ON_SLOT, op_write },
 	{ "ftruncate", 6, ON_SLOT, op_ftruncate },

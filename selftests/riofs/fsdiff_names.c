@@ -26,6 +26,7 @@ long see_stat(struct side *s, int dirfd, const char *path)
 		return -1;
 	see(s, "mode %o owner %u:%u links %lu size %ld", st.st_mode, st.st_uid, st.st_gid,
 	    (unsigned long)st.st_nlink, S_ISDIR(st.st_mode) ? 0 : st.st_size);
+	s->st = st;
 	return 0;
 }
 
@@ -44,11 +45,17 @@ static long op_stat(struct side *s, const struct draw *d)
 
 static long op_access(struct side *s, const struct draw *d)
 {
+	/* The client answers this alone, and allows root everything. */
+	if (d->squashed)
+		return op_stat(s, d);
 	return faccessat(s->root, d->path, (int)(d->r % 8), AT_EACCESS);
 }
 
 static long op_mkdir(struct side *s, const struct draw *d)
 {
+	/* Or else files would end up with all the names of directories. */
+	if (d->r % 2)
+		unlinkat(s->root, d->path, 0);
 	return mkdirat(s->root, d->path, d->mode | 0111) ?: op_stat(s, d);
 }
 
@@ -65,6 +72,9 @@ static long op_mkfifo(struct side *s, const struct draw *d)
 
 static long op_rmdir(struct side *s, const struct draw *d)
 {
+	/* Few directories stay empty for long. */
+	if (d->r % 2)
+		op_mkdir(s, d);
 	return unlinkat(s->root, d->path, AT_REMOVEDIR);
 }
 
@@ -77,6 +87,9 @@ static long op_rename(struct side *s, const struct draw *d)
 {
 	static const unsigned int flags[] = { 0, 0, RENAME_NOREPLACE, RENAME_EXCHANGE };
 
+	/* The client's kernel does not ask before it renames a file to itself. */
+	if (d->squashed && op_stat(s, d))
+		return -1;
 	return renameat2(s->root, d->path, s->root, d->path2, PICK(flags, d->r));
 }
 
@@ -95,15 +108,25 @@ static long op_symlink(struct side *s, const struct draw *d)
 
 static long op_chmod(struct side *s, const struct draw *d)
 {
-	return fchmodat(s->root, d->path, d->mode, 0) ?: op_stat(s, d);
+	static const mode_t closed[] = { 0700, 0700, 0711, 0744, 0500, 0 };
+	mode_t mode = d->r % 5 ? d->mode : PICK(closed, d->r2);
+
+	return fchmodat(s->root, d->path, mode, 0) ?: op_stat(s, d);
 }
 
 static long op_chown(struct side *s, const struct draw *d)
 {
 	static const uid_t uids[] = { -1, -1, 0, 1001, 1002 };
 	static const gid_t gids[] = { 0, 1001, 1002, 2039, 2039 };
+	uid_t uid = PICK(uids, d->r);
+	gid_t gid = PICK(gids, d->r2);
 
-	if (fchownat(s->root, d->path, PICK(uids, d->r), PICK(gids, d->r2), AT_SYMLINK_NOFOLLOW))
+	/* Without root, few would succeed. */
+	if (d->r % 3 == 0 && !op_stat(s, d)) {
+		uid = s->st.st_uid;
+		gid = -1;
+	}
+	if (fchownat(s->root, d->path, uid, gid, AT_SYMLINK_NOFOLLOW))
 		return -1;
 	return op_stat(s, d);
 }
@@ -113,23 +136,28 @@ static long op_truncate(struct side *s, const struct draw *d)
 	return truncate(from_cwd(s, d->path), d->off) ?: op_stat(s, d);
 }
 
-static long op_utimens(struct side *s, const struct draw *d)
+long set_times(struct side *s, const struct draw *d, int dirfd, const char *path)
 {
-	const struct timespec times[2] = { { d->r2, 1 }, { d->r, d->r2 % 1000000000 } };
-	struct stat st;
+	const struct timespec times[2] = {
+		{ d->r2 % SET_TIME_MAX, 1 }, { d->r % SET_TIME_MAX, d->r2 % 1000000000 }
+	};
+	int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
 
-	if (d->r % 4 == 0)
-		return utimensat(s->root, d->path, NULL, 0);
-	if (utimensat(s->root, d->path, times, 0) || fstatat(s->root, d->path, &st, 0))
+	if (utimensat(dirfd, path, d->r % 4 ? times : NULL, flags) || see_stat(s, dirfd, path))
 		return -1;
-	see(s, "mtime %ld.%09ld", st.st_mtim.tv_sec, st.st_mtim.tv_nsec);
+	times_note_store(s, &s->st, false);
 	return 0;
 }
 
-static long op_list(struct side *s, const struct draw *d)
+static long op_utimens(struct side *s, const struct draw *d)
+{
+	return set_times(s, d, s->root, d->path);
+}
+
+long see_listing(struct side *s, int dirfd, const char *path)
 {
 	struct dirent **entries;
-	int n = scandirat(s->root, d->r % 4 ? d->path : ".", &entries, NULL, alphasort);
+	int n = scandirat(dirfd, path, &entries, NULL, alphasort);
 
 	if (n < 0)
 		return -1;
@@ -139,6 +167,11 @@ static long op_list(struct side *s, const struct draw *d)
 	}
 	free((void *)entries);
 	return n;
+}
+
+static long op_list(struct side *s, const struct draw *d)
+{
+	return see_listing(s, s->root, d->r % 4 ? d->path : ".");
 }
 
 static long op_setxattr(struct side *s, const struct draw *d)
@@ -205,17 +238,18 @@ const struct op name_ops[] = {
 	{ "unlink", 10, ON_FILE, op_unlink },
 	{ "rename", 8, ON_FILE, op_rename },
 	{ "rename-dir", 3, ON_DIR, op_rename },
-	{ "link", 5, ON_FILE, op_link },
+	{ "link", 8, ON_FILE, op_link },
 	{ "symlink", 2, ON_FILE, op_symlink },
 	{ "chmod", 6, ON_FILE, op_chmod },
 	{ "chmod-dir", 3, ON_DIR, op_chmod },
 	{ "chown", 4, ON_FILE, op_chown },
 	{ "chown-dir", 3, ON_DIR, op_chown },
 	{ "truncate", 5, ON_FILE, op_truncate },
-	{ "utimens", 4, ON_FILE, op_utimens },
+	{ "utimens", 10, ON_FILE, op_utimens },
+	{ "utimens-dir", 4, ON_DIR, op_utimens },
 	{ "list", 6, ON_DIR, op_list },
-	{ "setxattr", 6, ON_FILE, op_setxattr },
-	{ "getxattr", 8, ON_FILE, op_getxattr },
+	{ "setxattr", 9, ON_FILE, op_setxattr },
+	{ "getxattr", 10, ON_FILE, op_getxattr },
 	{ "listxattr", 4, ON_FILE, op_listxattr },
 	{ "removexattr", 4, ON_FILE, op_removexattr },
 	{ "setacl", 4, ON_FILE, op_setacl },
