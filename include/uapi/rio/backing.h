@@ -9,8 +9,8 @@
  * must be zero. The first release's module takes only the _SIZE_VER0 sizes.
  *
  * Only SYNC and CALL wait. They end with EINTR on any caught signal, and with
- * ETIME after @timeout_ms unless that is 0. riofs leaves it 0, and sends a signal
- * to the thread that it wants to stop waiting.
+ * ETIME after @timeout_ms unless that is 0. riofs sets it in SYNC for a caller
+ * that has already given up, and otherwise signals the thread that waits.
  *
  * What the daemon does for each FUSE request on a regular file:
  *
