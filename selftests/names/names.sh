@@ -97,16 +97,19 @@ test_a_server_that_is_away_makes_no_name_go() {
 	mkdir -p /scratch/own /scratch/other
 	chmod 777 /scratch/own
 	own_server /scratch/own
-	RIO_EXPORT=/scratch/own mount_client "$one" port=7500,noac,soft,soft_timeout=0.2
+	RIO_EXPORT=/scratch/own mount_client "$one" port=7500,actimeo=600,soft,soft_timeout=0.2
 	work_in "$one/job"
 
 	RIOFSD=own stop_riofsd KILL
+	# This checks even a name that is cached.
+	assert_fails 'File exists|Input/output error' mkdir "$one/job"
+	is_undisturbed
 	assert_fails 'Input/output error' stat "$one/job"
 	is_undisturbed
 
 	# Nor does one that is back without the export.
 	restarting=1 own_server /scratch/other
-	wait_for -t 20 eval "(assert_fails 'Stale file handle' stat $one)"
+	wait_for -t 20 eval "(assert_fails 'Stale file handle' ls $one)"
 	assert_fails 'Stale file handle' stat "$one/job"
 	assert_fails 'Stale file handle' ls "/proc/$worker/cwd/"
 	is_undisturbed

@@ -14,7 +14,6 @@ describe() {
 }
 
 # compare [squashed]
-# shellcheck disable=SC2120 # the argument is optional
 compare() {
 	local reference=/scratch/reference
 
@@ -33,5 +32,14 @@ agrees_with_ext4() {
 	compare
 }
 on_both_paths agrees_with_ext4
+
+# With cached names, root would get past directories that only the server refuses.
+agrees_when_root_is_squashed() {
+	rm -rf "$RIO_EXPORT" /var/lib/riofsd/*
+	start_riofsd --no-auth "$RIO_EXPORT"
+	mount_client "$one" noac
+	compare squashed
+}
+on_both_paths agrees_when_root_is_squashed
 
 tap_main "$@"
