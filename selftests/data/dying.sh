@@ -79,4 +79,28 @@ test_an_exit_does_not_wait_for_ever_for_aio() {
 	done
 }
 
+# A kernel thread has no memory either. This one does a loop device's I/O.
+test_a_kernel_thread_is_not_taken_for_exiting() {
+	local jobs=() loops=() path loop job
+
+	modprobe loop
+	for path in "${paths[@]}"; do
+		truncate -s 1M "/mnt/$path/$path.image"
+		loop=$(losetup --find --show "/mnt/$path/$path.image")
+		defer losetup --detach "$loop"
+		loops+=("$loop")
+	done
+	freeze_server
+	for loop in "${loops[@]}"; do
+		dd if=/dev/zero of="$loop" bs=4k count=1 oflag=direct conv=fsync status=none &
+		jobs+=($!)
+	done
+	# Longer than an exiting process may wait.
+	sleep 6
+	thaw_server
+	for job in "${jobs[@]}"; do
+		wait "$job"
+	done
+}
+
 tap_main "$@"

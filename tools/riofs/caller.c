@@ -201,7 +201,7 @@ int caller_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
  */
 static enum fate fate_of(pid_t pid, pid_t *leader)
 {
-	unsigned long long own = 0, shared = 0, blocked = 0;
+	unsigned long long own = 0, shared = 0, blocked = 0, ignored = 0;
 	bool has_memory = false;
 	char path[64], *line = NULL;
 	size_t size = 0;
@@ -223,10 +223,15 @@ static enum fate fate_of(pid_t pid, pid_t *leader)
 			shared = strtoull(line + 7, NULL, 16);
 		else if (!strncmp(line, "SigBlk:", 7))
 			blocked = strtoull(line + 7, NULL, 16);
+		else if (!strncmp(line, "SigIgn:", 7))
+			ignored = strtoull(line + 7, NULL, 16);
 	}
 	free(line);
 	fclose(status);
 
+	/* Only the kernel's own threads ignore SIGKILL, and they never show any memory. */
+	if (ignored & 1 << (SIGKILL - 1))
+		return LIVES;
 	if (has_memory)
 		return (own | shared) & 1 << (SIGKILL - 1) ? KILLED : LIVES;
 	return (own | shared) & ~blocked ? EXITS_KILLED : EXITS;
