@@ -117,6 +117,8 @@ void desc_put(struct desc *desc)
 		desc_close(&desc->closer);
 		return;
 	}
+	/* Otherwise a frozen export would collect descriptors until none were left. */
+	desc->closer.only_reads = desc->rights && !desc->node->dirty;
 	desc->closer.run = desc_close;
 	desc->closer.key = fid_hash(&desc->node->fid);
 	pool_submit(desc->export->pool, &desc->closer);
