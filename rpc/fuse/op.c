@@ -160,6 +160,9 @@ static long rio_op_retry_delay(const struct rio_op *op)
 	switch (call->error) {
 	case 0:
 		return call->status == RIO_FS_EGRACE ? RIO_GRACE_POLL : -1;
+	case -ENOMEM:
+		/* Its turn came where no bounce buffer could be waited for. */
+		return call->outcome == RIO_RPC_DID_NOT_RUN ? RIO_GRACE_POLL : -1;
 	case -ENOBUFS:
 		return patient && rio_op_holds_data(op) ? HZ : -1;
 	case -EKEYREJECTED:

@@ -100,14 +100,13 @@ static void rio_share_start(struct rio_shares *shares, struct rio_op *op)
 	op->waits = false;
 	op->unsent = false;
 	rio_share_charge(shares, op);
-	err = rio_rpc_submit(op->ri->mount->session, &op->call, GFP_ATOMIC);
+	err = rio_rpc_submit(op->ri->mount->session, &op->call, GFP_ATOMIC | __GFP_NOWARN);
 	if (likely(!err))
 		return;
 
 	op->unsent = true;
 	rio_share_refund(shares, op);
-	/* Writeback is sent again after -ENOBUFS. */
-	op->call.error = err == -ENOMEM && !op->dio ? -ENOBUFS : err;
+	op->call.error = err;
 	INIT_DELAYED_WORK(&op->retry, rio_share_refused);
 	queue_delayed_work(rio_fuse_wq, &op->retry, 0);
 }
@@ -174,6 +173,9 @@ int rio_share_submit(struct rio_op *op, gfp_t gfp)
 	if (unlikely(err)) {
 		op->call.error = err;
 		local_bh_disable();
+		spin_lock(&shares->lock);
+		op->unsent = true;
+		spin_unlock(&shares->lock);
 		rio_share_done(op);
 		local_bh_enable();
 	}
