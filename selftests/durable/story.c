@@ -84,7 +84,7 @@ static ino_t ino_of(int fd)
 {
 	struct stat st;
 
-	return fstat(fd, &st) ? 0 : st.st_ino;
+	return fd < 0 || fstat(fd, &st) ? 0 : st.st_ino;
 }
 
 static void prepare_file(struct story *s, int dir, int name)
@@ -300,6 +300,8 @@ static void check_name(const struct story *s, int dir, int name)
 	const struct file *f = s->names[name];
 
 	expect(s, ino_of(fd) == (f ? f->ino : 0), "name", name);
+	if (fd < 0)
+		return;
 	if (f)
 		check_file(s, f, fd);
 	close(fd);
@@ -316,10 +318,12 @@ void story_check(struct story *s)
 		int fd = open_by_handle_at(dir, f->handle, O_RDONLY);
 		struct stat st;
 
+		free(f->handle);
+		if (fd < 0)
+			continue;
 		if (!s->astray && !fstat(fd, &st) && st.st_nlink)
 			check_file(s, f, fd);
 		close(fd);
-		free(f->handle);
 	}
 	for (int name = 0; name < NAMES; name++)
 		unlinkat(dir, names[name], 0);
