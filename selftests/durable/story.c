@@ -98,7 +98,7 @@ static void prepare_file(struct story *s, int dir, int name)
 	if (!f->handle)
 		err(1, "calloc");
 	f->handle->handle_bytes = MAX_HANDLE_SZ;
-	if (write(fd, f->data, f->size) < 0 || fchown(fd, USER, USER) ||
+	if (fd < 0 || write(fd, f->data, f->size) < 0 || fchown(fd, USER, USER) ||
 	    name_to_handle_at(fd, "", f->handle, &mount_id, AT_EMPTY_PATH) || close(fd))
 		err(1, "cannot prepare a file");
 }
