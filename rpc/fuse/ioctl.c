@@ -40,7 +40,9 @@ static struct file *rio_name_file(struct rio_inode *ri)
 	struct file *file;
 
 	ihold(&ri->vfs);
-	file = alloc_file_pseudo(&ri->vfs, ri->mount->mnt, "[riofs]", O_RDONLY, &rio_name_ops);
+	/* FUSE keeps it after the file's last close, so it must not count against file-max. */
+	file = alloc_file_pseudo_noaccount(&ri->vfs, ri->mount->mnt, "[riofs]", O_RDONLY,
+					   &rio_name_ops);
 	if (IS_ERR(file))
 		iput(&ri->vfs);
 	return file;

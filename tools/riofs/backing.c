@@ -28,38 +28,10 @@ static int ask(unsigned long request, void *arg)
 	return ret < 0 ? -errno : ret;
 }
 
-/* Returns whether the node has a backing id already. */
-static bool hold_id(struct node *node)
-{
-	bool known;
-
-	pthread_mutex_lock(&node->lock);
-	node->backing_users++;
-	known = node->backing_id;
-	pthread_mutex_unlock(&node->lock);
-	return known;
-}
-
-/* An id holds an open file, of which the host allows only so many. */
-static void drop_id(fuse_req_t req, struct node *node)
-{
-	int id = 0;
-
-	pthread_mutex_lock(&node->lock);
-	if (!--node->backing_users) {
-		id = node->backing_id;
-		node->backing_id = 0;
-	}
-	pthread_mutex_unlock(&node->lock);
-	if (id)
-		fuse_passthrough_close(req, id);
-}
-
-static void backing_release(fuse_req_t req, struct file *file)
+static void backing_release(struct file *file)
 {
 	struct rio_backing_file arg = HEAD(arg, file->node->fh, 0);
 
-	drop_id(req, file->node);
 	ask(RIO_BACKING_RELEASE, &arg);
 }
 
@@ -81,7 +53,7 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 			struct fuse_file_info *fi)
 {
 	struct node *node = file->node;
-	bool has_id = hold_id(node);
+	bool has_id = node->backing_id;
 	unsigned int flags = (file->reads ? RIO_BACKING_OPEN_READ : 0) |
 			     (file->writes ? RIO_BACKING_OPEN_WRITE : 0) |
 			     (file->opener || mnt.squashed ? 0 : RIO_BACKING_OPEN_ROOT) |
@@ -94,13 +66,11 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 	};
 	int fd = ask(RIO_BACKING_OPEN, &arg);
 
-	if (fd < 0) {
-		drop_id(req, node);
+	if (fd < 0)
 		return fd;
-	}
 	node->backed = true;
 	if (!has_id && register_backing(req, node, fd)) {
-		backing_release(req, file);
+		backing_release(file);
 		return -EIO;
 	}
 	file->remote.open_id = htole64(arg.open_id);
@@ -112,8 +82,8 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 /* The kernel keeps or drops the file's cache by itself. */
 static void backing_forget(fuse_req_t req, struct node *node)
 {
-	(void)req;
-	(void)node;
+	if (node->backing_id)
+		fuse_passthrough_close(req, node->backing_id);
 }
 
 static void backing_correct(struct node *node, struct rio_backing_seen *seen)

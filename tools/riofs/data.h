@@ -12,7 +12,7 @@ struct data_path {
 	/* Takes over the server's open state, if it succeeds. */
 	int (*open)(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
 		    struct fuse_file_info *fi);
-	void (*release)(fuse_req_t req, struct file *file);
+	void (*release)(struct file *file);
 	void (*forget)(fuse_req_t req, struct node *node);
 	/* Adds to the server's attributes what it has not heard of yet. */
 	void (*correct)(struct node *node, struct rio_backing_seen *seen);

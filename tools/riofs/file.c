@@ -101,7 +101,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	return 0;
 }
 
-static void file_free(fuse_req_t req, struct file *file)
+static void file_free(struct file *file)
 {
 	struct node *node = file->node;
 
@@ -111,7 +111,7 @@ static void file_free(fuse_req_t req, struct file *file)
 	LIST_REMOVE(file, link);
 	node->writers -= file->writes;
 	pthread_mutex_unlock(&node->lock);
-	mnt.data->release(req, file);
+	mnt.data->release(file);
 	mnt.open_files--;
 	file_discard(file);
 }
@@ -266,6 +266,6 @@ void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	caller_end();
 	locks_release(file);
 	keep_final_attributes(file);
-	file_free(req, file);
+	file_free(file);
 	reply_status(req, 0);
 }

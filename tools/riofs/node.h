@@ -59,8 +59,7 @@ struct node {
 	uint64_t no_xattrs_ns;		/* when it was seen to have none, or 0 */
 	LIST_HEAD(, file) files;
 	unsigned int writers;
-	int backing_id;			/* FUSE's, or 0 */
-	unsigned int backing_users;	/* opens that have it, or are about to */
+	_Atomic int backing_id;		/* FUSE's, or 0; set once, and read without the lock */
 	pid_t retrying;			/* who was last sent back to look it up again */
 	pid_t clearing;			/* who has just removed its capabilities */
 };

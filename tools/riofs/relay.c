@@ -39,9 +39,8 @@ static int relay_open(fuse_req_t req, struct file *file, const struct rio_backin
 	return 0;
 }
 
-static void relay_release(fuse_req_t req, struct file *file)
+static void relay_release(struct file *file)
 {
-	(void)req;
 	if (file->writes)
 		spool_close(file);
 	close_remote(file->remote.open_id);

@@ -17,8 +17,8 @@
  * OPEN, CREATE
  *	Make the server call, then OPEN. If the node has no FUSE backing id yet,
  *	set RIO_BACKING_OPEN_FD, register the descriptor with FUSE and close it.
- *	Keep the id until the node's last RELEASE. The inode and its cache stay
- *	after that, until memory is short or ATTR shows that it has no links.
+ *	Keep the id until FORGET, so that a later open costs one ioctl. Its open
+ *	file does not count against the host's limit.
  *	O_TRUNC on a node that has been open: leave RIO_FS_OPEN_TRUNC out,
  *	and follow OPEN with a CALL that sets the size to 0.
  * FLUSH
@@ -29,6 +29,9 @@
  * RELEASE
  *	RELEASE, once for each OPEN. Send no RIO_FS_CLOSE: the kernel does, once
  *	the last mapping has gone and the last byte is committed.
+ * FORGET
+ *	Close the FUSE backing id. The inode and its cache stay, until memory is
+ *	short or ATTR has shown that it has no links.
  * GETATTR, and every other reply with attributes of a node that has been open
  *	ATTR, and reply with the attributes as it leaves them. For a GETATTR that
  *	names no open file, first SYNC with TIMES, and then ask the server.
