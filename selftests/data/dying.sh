@@ -92,7 +92,7 @@ test_a_kernel_thread_is_not_taken_for_exiting() {
 	done
 	freeze_server
 	for loop in "${loops[@]}"; do
-		dd if=/dev/zero of="$loop" bs=4k count=1 oflag=direct conv=fsync status=none &
+		sync "$loop" &
 		jobs+=($!)
 	done
 	# Longer than an exiting process may wait.
