@@ -7,6 +7,7 @@
  * the two paths of data.h.
  */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -215,6 +216,8 @@ int main(int argc, char **argv)
 		return EXIT_MOUNT;
 	}
 
+	/* Any worker makes nodes. With an arena each, what one frees would be no use to the next. */
+	mallopt(M_ARENA_MAX, 1);
 	/* Writeback may wait for us, so our allocations must not wait for it. */
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 	/* Workers may still be running, so nothing is torn down. */
