@@ -46,15 +46,16 @@ test_writeback_outlasts_a_servers_lack_of_memory() {
 	local failed kib
 
 	serve
-	begin "open $file" 'write 0 1 1' fsync pause 'write 0 256k 2' fsync
+	lift_dirty_limit
+	begin "open $file" 'write 0 1 1' fsync pause 'write 0 1m 2' fsync
 	failed=$(counter failed_calls)
 	kib=$(awk '/^VmSize/ { print $2 }' "/proc/$(riofsd_pid)/status")
-	prlimit --pid "$(riofsd_pid)" --as=$(((kib + 200) << 10)):
+	prlimit --pid "$(riofsd_pid)" --as=$(((kib + 256) << 10)):
 	resume
 	wait_for -t 30 counter_reaches failed_calls $((failed + 1))
 	prlimit --pid "$(riofsd_pid)" --as=unlimited:
 	finish
-	fileop "open $stored" 'read 0 256k 2'
+	fileop "open $stored" 'read 0 1m 2'
 }
 
 # print_mib COUNT: from a source that no page cache holds.
