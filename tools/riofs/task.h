@@ -4,10 +4,9 @@
 #define RIOFS_TASK_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <sys/queue.h>
 
-#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
+#include "common/container.h"
 
 /* Zero it to start. */
 struct task {

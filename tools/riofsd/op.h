@@ -5,10 +5,9 @@
 #include <errno.h>
 
 #include "client.h"
+#include "common/container.h"
 #include "node.h"
 #include "request.h"
-
-#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
 /* Not an errno. The handler has handed the op on, and must not touch it again. */
 #define OP_WAITS	(-2001)
