@@ -68,7 +68,6 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 
 	if (fd < 0)
 		return fd;
-	node->backed = true;
 	if (!has_id && register_backing(req, node, fd)) {
 		backing_release(file);
 		return -EIO;
@@ -90,7 +89,7 @@ static void backing_correct(struct node *node, struct rio_backing_seen *seen)
 {
 	struct rio_backing_attr arg = { .file = HEAD(arg, node->fh, 0), .seen = *seen };
 
-	if (node->backed && !ask(RIO_BACKING_ATTR, &arg))
+	if (node->backing_id && !ask(RIO_BACKING_ATTR, &arg))
 		seen->attr = arg.seen.attr;
 }
 
@@ -99,7 +98,7 @@ static void backing_send_dirty(struct node *node)
 {
 	struct rio_backing_sync arg = { .file = HEAD(arg, node->fh, RIO_BACKING_SYNC_TIMES) };
 
-	if (node->backed)
+	if (node->backing_id)
 		ask(RIO_BACKING_SYNC, &arg);
 }
 
@@ -142,7 +141,7 @@ static int backing_change(struct node *node, struct call *c)
 	int err;
 
 	if (c->proc == RIO_FS_SETATTR) {
-		if (!node->backed && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
+		if (!node->backing_id && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
 			return call_run(c);
 		len = call_pack(c, &payload);
 		if (len < 0)

@@ -47,7 +47,6 @@ struct node {
 	char *_Atomic target;		/* of a symbolic link that was to be removed */
 	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
 	unsigned int releases;		/* how many of those have gone */
-	_Atomic bool backed;		/* rio.ko may have an inode for it */
 	struct spool *_Atomic spool;	/* set once, under @lock */
 
 	pthread_mutex_t lock;		/* guards what follows */
