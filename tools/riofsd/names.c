@@ -215,9 +215,13 @@ static uint64_t tag_of_name(const struct op *op, int dir, const char *name)
 /* One tag cannot describe a rename that leaves two names, so that is always synced. */
 static int rename_stabilize(struct op *op, int new_dir, const char *new_name, unsigned int flags)
 {
-	if (!may_be_unstable(op) || flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT))
-		return path_sync(op->export, new_dir) ?: path_sync(op->export, op->fd);
-	return names_stabilize(op, tag_of_name(op, new_dir, new_name));
+	const struct rio_fs_handle *to = &op->req.args.rename.new_dir;
+
+	if (may_be_unstable(op) && !(flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT)))
+		return names_stabilize(op, tag_of_name(op, new_dir, new_name));
+	if (!memcmp(to, &op->req.args.user.fh, sizeof(*to)))
+		return path_sync(op->export, new_dir);
+	return path_sync(op->export, new_dir) ?: path_sync(op->export, op->fd);
 }
 
 static int rename_into(struct op *op, int new_dir)
