@@ -8,20 +8,18 @@
  * remembers. The library gets a label, which is the first name in this run.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <rio-server.h>
 
 #include "aliases.h"
 #include "log.h"
 #include "options.h"
+#include "state.h"
 
 #define HEADING		"riofsd key names, version 1\n"
 #define DIGEST_SIZE	16
@@ -35,7 +33,7 @@ static struct known {
 } known[KNOWN_MAX];
 static unsigned int nr_known;
 static bool unsaved;
-static char folder[PATH_MAX], path[PATH_MAX + 32];
+static char path[PATH_MAX + 32];
 
 static int read_known(FILE *file)
 {
@@ -58,10 +56,7 @@ int aliases_open(const char *state_dir, uint16_t port)
 	FILE *file;
 	int err;
 
-	/* The working directory changes later. */
-	if (!realpath(state_dir, folder))
-		return fail("cannot find %s: %m", state_dir);
-	snprintf(path, sizeof(path), "%s/keys-%u", folder, port);
+	snprintf(path, sizeof(path), "%s/keys-%u", state_dir, port);
 	file = fopen(path, "re");
 	if (!file)
 		return errno == ENOENT ? 0 : fail("cannot read %s: %m", path);
@@ -73,23 +68,15 @@ int aliases_open(const char *state_dir, uint16_t port)
 
 static int save(void)
 {
-	int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), fd, err = -1;
-	char temp[sizeof(path) + 4];
+	static char text[sizeof(HEADING) + sizeof(known)];
+	char *end = stpcpy(text, HEADING);
+	int err;
 
-	snprintf(temp, sizeof(temp), "%s.new", path);
-	fd = open(temp, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (dir >= 0 && fd >= 0) {
-		err = dprintf(fd, HEADING) < 0;
-		for (struct known *k = known; !err && k < known + nr_known; k++)
-			err = dprintf(fd, "%s %s\n", k->digest, k->names.first) < 0;
-		err = err || fsync(fd) || rename(temp, path) || fsync(dir);
-	}
+	for (struct known *k = known; k < known + nr_known; k++)
+		end += sprintf(end, "%s %s\n", k->digest, k->names.first);
+	err = state_replace(basename(path), text, end - text);
 	if (err)
-		say("cannot write %s: %m; do not rename a key", path);
-	if (fd >= 0)
-		close(fd);
-	if (dir >= 0)
-		close(dir);
+		say("cannot write %s: %s; do not rename a key", path, strerror(-err));
 	return err;
 }
 

@@ -34,7 +34,7 @@ struct image {
 /* Callers save one at a time. */
 static struct image image;
 static int dir_fd;
-static char name[32], temp_name[32], shown[PATH_MAX + 32];
+static char name[32], shown[PATH_MAX + 32];
 
 static size_t image_size(size_t nr_lockers)
 {
@@ -48,17 +48,19 @@ static void image_digest(size_t size, unsigned char *digest)
 	SHA256((unsigned char *)&image + start, size - start, digest);
 }
 
-static int write_image(size_t size)
+/* Gives the file @file of the state folder new contents, whole or not at all. */
+int state_replace(const char *file, const void *data, size_t size)
 {
-	int fd = openat(dir_fd, temp_name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
-			0600);
-	int err = 0;
+	char temp[NAME_MAX + 1];
+	int fd, err = 0;
 
+	snprintf(temp, sizeof(temp), "%s.new", file);
+	fd = openat(dir_fd, temp, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -errno;
 	errno = ENOSPC;		/* what a short write means */
-	if (write(fd, &image, size) != (ssize_t)size || fsync(fd) ||
-	    renameat(dir_fd, temp_name, dir_fd, name) || fsync(dir_fd))
+	if (write(fd, data, size) != (ssize_t)size || fsync(fd) ||
+	    renameat(dir_fd, temp, dir_fd, file) || fsync(dir_fd))
 		err = -errno;
 	close(fd);
 	return err;
@@ -78,7 +80,7 @@ int state_save(const struct state *state)
 		image.lockers[i] = htole64(state->lockers[i]);
 	image_digest(size, image.digest);
 
-	err = write_image(size);
+	err = state_replace(name, &image, size);
 	if (err)
 		say_limited("cannot write %s: %s", shown, strerror(-err));
 	return err;
@@ -150,7 +152,6 @@ static int claim(const char *dir, uint16_t port)
 int state_open(const char *dir, uint16_t port, struct state *state)
 {
 	snprintf(name, sizeof(name), "state-%u", port);
-	snprintf(temp_name, sizeof(temp_name), "state-%u.new", port);
 	snprintf(shown, sizeof(shown), "%s/%s", dir, name);
 
 	if (mkdir(dir, 0700) && errno != EEXIST)

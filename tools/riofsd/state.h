@@ -16,5 +16,6 @@ struct state {
 
 int state_open(const char *dir, uint16_t port, struct state *state);
 int state_save(const struct state *state);
+int state_replace(const char *file, const void *data, size_t size);
 
 #endif
