@@ -8,9 +8,15 @@
 
 #ifdef CONFIG_RIO_TEST_HOOKS
 bool rio_hook_step_fails(void);
+bool rio_hook_read_falls_short(void);
 void rio_hook_pause_server(void);
 #else
 static inline bool rio_hook_step_fails(void)
+{
+	return false;
+}
+
+static inline bool rio_hook_read_falls_short(void)
 {
 	return false;
 }

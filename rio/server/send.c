@@ -6,6 +6,7 @@
  */
 #include <linux/slab.h>
 #include <rdma/rw.h>
+#include <rio/proto/tail.h>
 
 #include "private.h"
 
@@ -21,6 +22,7 @@
  * @node: on one of the link's queues
  * @queue: the one in which it waits or waited
  * @id: of a READ, for the owner
+ * @second: the READ is repeated; see <rio/proto/tail.h>
  * @remote: the region that it reads or ends
  * @pages: that it reads into or writes from
  * @len: how much of them
@@ -37,6 +39,7 @@ struct rio_op {
 	struct list_head node;
 	enum rio_op_queue queue;
 	u64 id;
+	bool second;
 	struct rio_remote remote;
 	struct rio_pages *pages;
 	u32 len;
@@ -54,17 +57,30 @@ static enum dma_data_direction rio_op_direction(const struct rio_op *op)
 	return op->queue == RIO_OPS_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
-static void rio_op_free(struct rio_link *link, struct rio_op *op)
+static char *rio_op_sink_end(const struct rio_op *op)
+{
+	const struct bio_vec *last = &op->pages->vec[op->pages->buf.nr - 1];
+
+	return page_address(last->bv_page) + last->bv_len;
+}
+
+static void rio_op_unprepare(struct rio_link *link, struct rio_op *op)
 {
 	struct rdma_cm_id *id = link->id;
 
-	if (op->sge.length)
-		ib_dma_unmap_single(id->device, op->sge.addr, op->sge.length, DMA_TO_DEVICE);
 	if (op->sgt.sgl) {
 		rdma_rw_ctx_destroy(&op->rw, id->qp, id->port_num, op->sgt.sgl, op->sgt.orig_nents,
 				    rio_op_direction(op));
 		sg_free_table(&op->sgt);
 	}
+	op->nr_wrs = 0;
+}
+
+static void rio_op_free(struct rio_link *link, struct rio_op *op)
+{
+	if (op->sge.length)
+		ib_dma_unmap_single(link->id->device, op->sge.addr, op->sge.length, DMA_TO_DEVICE);
+	rio_op_unprepare(link, op);
 	rio_pages_put(op->pages);
 	list_del(&op->node);
 	link->nr_ops--;
@@ -77,6 +93,14 @@ void rio_link_drop_ops(struct rio_link *link, enum rio_op_queue queue)
 
 	list_for_each_entry_safe(op, next, &link->ops[queue], node)
 		rio_op_free(link, op);
+}
+
+static void rio_op_read_again(struct rio_link *link, struct rio_op *op)
+{
+	if (op->second)
+		rio_link_fail(link, "its device completes READs that have not ended");
+	op->second = true;
+	list_move_tail(&op->node, &link->ops[RIO_OPS_READ]);
 }
 
 static void rio_op_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -97,8 +121,13 @@ static void rio_op_done(struct ib_cq *cq, struct ib_wc *wc)
 	/* Control frames flow even to a peer that starves everything else. */
 	if (op->queue == RIO_OPS_ORDINARY || list_empty(&link->ops[RIO_OPS_ORDINARY]))
 		link->moved = jiffies;
-	rio_op_free(link, op);
-	if (read) {
+	rio_op_unprepare(link, op);
+	if (!read) {
+		rio_op_free(link, op);
+	} else if (rio_tail_is_marked(rio_op_sink_end(op), op->len, op->second)) {
+		rio_op_read_again(link, op);
+	} else {
+		rio_op_free(link, op);
 		mutex_unlock(&link->lock);
 		link->links->config.ops->pulled(link->owner, id);
 		mutex_lock(&link->lock);
@@ -213,6 +242,10 @@ static int rio_op_prepare(struct rio_link *link, struct rio_op *op)
 	struct scatterlist *sg;
 	int ret = 0;
 
+	if (op->queue == RIO_OPS_READ) {
+		rio_tail_mark(rio_op_sink_end(op), op->len, op->second);
+		nents -= rio_hook_read_falls_short();
+	}
 	if (nents) {
 		ret = rio_step(sg_alloc_table(&op->sgt, nents, GFP_KERNEL));
 		if (ret)

@@ -200,6 +200,57 @@ TEST_F(queues, shared_queue_that_runs_low_is_noticed)
 	finish();
 }
 
+/* The advert's last packet has one byte, and that byte is @last. */
+static void echo_ending_in(struct peer *p, uint64_t xid, uint8_t last)
+{
+	struct peer_frame call = host_call(xid, CALL_IDEMPOTENT, LARGE + 1);
+	uint8_t *payload = peer_expose(p, LARGE + 1, &call.advert);
+	uint8_t *reply = peer_expose(p, LARGE + 1, &call.offer);
+
+	call.flags = F_ADVERT | F_OFFER;
+	call.payload_len = LARGE + 1;
+	memset(payload, last, LARGE + 1);
+	peer_send(p, call);
+	peer_receive(p);
+	host_expect_reply(p, xid, E_OK);
+	if (memcmp(payload, reply, LARGE + 1) != 0)
+		peer_fail("the handler saw the wrong payload");
+}
+
+static void shorten_reads(unsigned int count)
+{
+	if (host_is_in_kernel())
+		set_hook("short_reads", count);
+	else
+		spy_short_reads = count;
+}
+
+TEST_F(queues, read_that_succeeds_too_early_reaches_no_handler)
+{
+	struct peer_lane lane = {};
+	struct peer_frame call;
+	struct peer *p;
+
+	host_start(SERVER(), NULL);
+	p = host_open(&lane, TERMS());
+	shorten_reads(1);
+	echo_ending_in(p, peer_xid(0, 1), POISON);
+	/* A payload may end in either of the marks that the server looks for. */
+	echo_ending_in(p, peer_xid(0, 2), 0x97);
+	echo_ending_in(p, peer_xid(0, 3), 0x68);
+
+	shorten_reads(2);
+	call = host_call(peer_xid(0, 4), 0, 0);
+	call.flags = F_ADVERT;
+	call.payload_len = LARGE + 1;
+	peer_expose(p, LARGE + 1, &call.advert);
+	peer_send(p, call);
+	peer_expect_close(p);
+	host_expect_log("READs that have not ended");
+	ASSERT_EQ(3, host_counter("runs"));
+	finish();
+}
+
 SCENARIOS(library) {};
 
 TEST_F(library, replaces_the_shared_receives_that_a_dead_completion_queue_has_taken)

@@ -30,6 +30,8 @@ void spy_expect_nothing_held(void);
 
 /* While set, the server's sends seem never to complete. */
 extern bool spy_hides_sends;
+/* So many of the next READs leave out their last byte, and still succeed. */
+extern unsigned int spy_short_reads;
 /* The completion queue of the newest connection's receives can never be polled again. */
 void spy_break_receive_cq(void);
 /* While set, the server finds none of the device's events. */

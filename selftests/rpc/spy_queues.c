@@ -26,6 +26,7 @@ struct connection {
 };
 
 bool spy_hides_sends, spy_holds_events, spy_turns_limit_to_error;
+unsigned int spy_short_reads;
 
 static struct receives queues[QUEUES_MAX];
 static struct connection connections[QUEUES_MAX], *newest;
@@ -170,9 +171,14 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_se
 		*bad = first;
 		return ENOMEM;
 	}
-	for (const struct ibv_send_wr *wr = first; wr; wr = wr->next)
+	for (const struct ibv_send_wr *wr = first; wr; wr = wr->next) {
 		if (wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_INV)
 			grant(qp, peer_get((uint8_t *)(uintptr_t)wr->sg_list->addr, 2, 2));
+		if (wr->opcode == IBV_WR_RDMA_READ && host_is_running && spy_short_reads) {
+			spy_short_reads--;
+			wr->sg_list->length--;
+		}
+	}
 	return real.post_send(qp, first, bad);
 }
 

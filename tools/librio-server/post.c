@@ -48,6 +48,7 @@ static int add_read(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
 
 	if (err)
 		return err;
+	rio_tail_mark(rs_tx_sink_end(tx), tx->region.len, tx->second);
 	set_transfer(add_wr(chain, IBV_WR_RDMA_READ, tx), tx, tx->region.len);
 	conn->read_room--;
 	conn->srv->count.reads++;

@@ -10,6 +10,7 @@
 #include <rio/proto/credit.h>
 #include <rio/proto/message.h>
 #include <rio/proto/server.h>
+#include <rio/proto/tail.h>
 
 #include "server.h"
 
@@ -89,6 +90,7 @@ struct rs_tx {
 	struct rs_buf *head, *payload;
 	struct rs_request *reader;	/* NULL once nobody waits for the READ */
 	bool posted;
+	bool second;			/* the READ is repeated; see <rio/proto/tail.h> */
 	union {
 		union rio_rpc_header header;
 		char header_bytes[RIO_HEADER_MAX];
@@ -241,6 +243,11 @@ bool rs_tx_waits_for_room(const struct rs_conn *conn);
 static inline bool rs_tx_is_read(const struct rs_tx *tx)
 {
 	return !tx->frame.type;
+}
+
+static inline char *rs_tx_sink_end(const struct rs_tx *tx)
+{
+	return (char *)tx->payload->data + tx->region.len;
 }
 
 static inline unsigned int rs_tx_nr_wrs(const struct rs_tx *tx)

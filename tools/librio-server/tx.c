@@ -131,6 +131,17 @@ struct rs_tx *rs_tx_read(struct rs_conn *conn, const struct rio_remote *advert,
 	return tx;
 }
 
+static void read_again(struct rs_conn *conn, struct rs_tx *tx)
+{
+	if (tx->second) {
+		rs_conn_fail(conn, "its device completes READs that have not ended");
+		return;
+	}
+	tx->second = true;
+	tx->posted = false;
+	rs_list_append(&conn->reads, &tx->link);
+}
+
 static void complete(struct rs_conn *conn, struct rs_tx *tx)
 {
 	struct rs_request *reader = tx->reader;
@@ -141,6 +152,10 @@ static void complete(struct rs_conn *conn, struct rs_tx *tx)
 	/* Control frames flow even to a peer that starves everything else. */
 	if (rs_list_empty(&conn->ordinary) || tx->header.type == RIO_RPC_REPLY)
 		conn->moved_at = conn->srv->now;
+	if (reader && rio_tail_is_marked(rs_tx_sink_end(tx), tx->region.len, tx->second)) {
+		read_again(conn, tx);
+		return;
+	}
 	rs_tx_free(conn, tx);
 	if (reader)
 		rs_request_pulled(reader);
