@@ -12,17 +12,13 @@ endif
 # Before Linux 6.10, $(src) of a folder in the tree is relative to $(srctree).
 rio_src := $(if $(wildcard $(src)/Kbuild),$(src),$(srctree)/$(src))
 
-ccflags-y += -I$(rio_src)/include -I$(rio_src)/include/uapi -I$(obj)/compat
+ccflags-y += -I$(rio_src)/include -I$(rio_src)/include/uapi -I$(rio_src) -I$(obj)/compat
 ccflags-y += -D'pr_fmt(fmt)="rio: " fmt'
 
 obj-$(CONFIG_RIO) += rio.o
 
-rio-y := $(addprefix rio/, buf.o cm.o conn.o mr.o recv.o send.o stats.o trace.o tx.o verbs.o \
-	watchdog.o)
-rio-$(CONFIG_RIO_TEST_HOOKS) += rio/hooks.o
-rio-y += $(addprefix rpc/, call.o control.o failback.o finish.o handshake.o inspect.o key.o \
-	lane.o module.o proof.o receive.o session.o slot.o start.o state.o timer.o trace.o)
-include $(wildcard $(rio_src)/rpc/*/Kbuild.objs)
+rio-y :=
+include $(wildcard $(foreach dir,rio rio/* rio/*/* rpc rpc/*,$(rio_src)/$(dir)/Kbuild.objs))
 
 # Each PROBE_x that compiles becomes RIO_HAVE_x. The empty probe checks the method.
 rio_probe = $(CC) $(filter-out -Wp%,$(c_flags)) -fsyntax-only -Werror=incompatible-pointer-types $<

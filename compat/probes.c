@@ -2,7 +2,7 @@
 /*
  * Probes for what differs between kernels. Version numbers would not do, since
  * enterprise kernels backport. Kbuild compiles this file once for each PROBE_x,
- * and <rio/compat.h> sees RIO_HAVE_x for those that compile.
+ * and compat/compat.h sees RIO_HAVE_x for those that compile.
  */
 #include <linux/module.h>
 

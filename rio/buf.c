@@ -9,9 +9,10 @@
 #include <linux/uio.h>
 
 #include <rio/buf.h>
-#include <rio/compat.h>
-#include <rio/stats.h>
 #include <rio/wire.h>
+
+#include "compat/compat.h"
+#include "rio/stats.h"
 
 /* Whether @buf can travel without a bounce, in regions of up to @max_pages. */
 bool rio_buf_mappable(const struct rio_buf *buf, unsigned int max_pages)

@@ -1,258 +1,176 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The transport's own structures. */
+/*
+ * The transport: messages over one RDMA connection.
+ *
+ * A connection has no lock of its own. Its owner lends it one, which guards
+ * both the connection and whatever the owner keeps about the messages on it,
+ * so that an event takes one lock and the two cannot disagree. Unless noted,
+ * the functions here need that lock, taken with bottom halves disabled.
+ */
 #ifndef _RIO_CONN_H
 #define _RIO_CONN_H
 
-#include <linux/timer.h>
-#include <linux/workqueue.h>
-#include <rdma/ib_verbs.h>
-#include <rdma/rdma_cm.h>
+#include <linux/socket.h>
+#include <linux/spinlock.h>
+#include <linux/uio.h>
+#include <rio/buf.h>
+#include <rio/proto/frame.h>
 
-#include <rio/compat.h>
-#include <rio/hooks.h>
-#include <rio/proto/connect.h>
-#include <rio/proto/credit.h>
-#include <rio/proto/tx.h>
-#include <rio/stats.h>
-#include <rio/trace.h>
-#include <rio/transport.h>
+/* The most pages in one region: a full payload that starts inside a page. */
+#define RIO_MR_PAGES_MAX	(RIO_PAYLOAD_MAX / PAGE_SIZE + 1)
 
-#include "frame.h"
+struct net;
+struct rio_conn;
+struct rio_mr;
 
-/* Txs that only control frames may take. */
-#define RIO_TX_RESERVE		2
-
-/* When a new connection that has heard nothing sends a second frame. */
-#define RIO_NUDGE_TIME		(HZ / 2UL)
-
-struct rio_rx {
-	struct ib_cqe cqe;
-	struct ib_recv_wr wr;
-	struct rio_frame_buf buf;
+enum rio_conn_state {
+	RIO_CONN_NEW,
+	RIO_CONN_RESOLVING,
+	RIO_CONN_ROUTED,
+	RIO_CONN_CONNECTING,
+	RIO_CONN_OPEN,
+	RIO_CONN_FENCING,	/* has failed, in any earlier state */
+	RIO_CONN_CLOSED,
 };
 
 /**
- * struct rio_tx - one SEND
- * @cqe: its completion
- * @wr: its work request
- * @buf: its frame
- * @node: on the free list
- * @state: changed only by rio_tx_event()
- * @msg: until the message is reported
- * @mrs: the regions registered ahead of the SEND, until it completes
- * @id: the message's, for traces and logs
- * @posted: when, in jiffies
- * @control: may have come from the reserve
- * @held: a test has held back its completion
- */
-struct rio_tx {
-	struct ib_cqe cqe;
-	struct ib_send_wr wr;
-	struct rio_frame_buf buf;
-	struct list_head node;
-	enum rio_tx_state state;
-	struct rio_msg *msg;
-	struct rio_mr *mrs[2];
-	u64 id;
-	unsigned long posted;
-	bool control;
-#ifdef CONFIG_RIO_TEST_HOOKS
-	bool held;
-#endif
-};
-
-/**
- * struct rio_mr - a fast-registration memory region
- * @ibmr: the device's
- * @wr: registers it
- * @node: on the free list
- * @remote: what the peer was told of the present use
- * @index: among the connection's
- * @users: the tx that registers it, and the peer. It is free without both.
- * @id: of the message that named it
- * @tx: for an advert that is exposed
- * @offer: for an offer that is exposed
- * @sibling: the other region of the same message, while both are exposed
- * @nents: entries of @sg in use; each holds a page reference
- * @sg: the pages
- */
-struct rio_mr {
-	struct ib_mr *ibmr;
-	struct ib_reg_wr wr;
-	struct list_head node;
-	struct rio_remote remote;
-	u32 index;
-	unsigned int users;
-	u64 id;
-	struct rio_tx *tx;
-	struct rio_offer *offer;
-	struct rio_mr *sibling;
-	unsigned int nents;
-	struct scatterlist sg[RIO_MR_PAGES_MAX];
-};
-
-enum rio_queue {
-	RIO_QUEUE_CONTROL,
-	RIO_QUEUE_SMALL,
-	RIO_QUEUE_MAPPED,	/* messages that need a region */
-	RIO_NR_QUEUES
-};
-
-/**
- * struct rio_conn - one connection
- * @config: the owner's wishes and its lock
- * @info: what was agreed
- * @state: only ever advances
- * @work: does the steps of set-up that sleep, and then the teardown
- * @timer: the deadline of set-up, then keepalives and stalls
- * @id: the connection manager's
- * @dialer: the thread that calls rdma_connect()
- * @dialed: it has returned, or will not be called
- * @pd: holds this connection's regions and no others
- * @cq: for both queues
- * @qp_event: the queue pair's last asynchronous event plus one; not locked
- * @depth: receives, and txs for ordinary messages
- * @rxs: @depth of them
- * @txs: @depth plus the reserve
- * @mrs: rio_conn_nr_mrs() of them
- * @credits: both directions
- * @queues: messages that wait for a credit, a tx or a region
- * @tickets: orders messages across @queues
- * @tickets_pushed: @tickets at the last push
- * @free_txs: last in, first out
- * @nr_free_txs: their number
- * @free_mrs: first in, first out, so that an rkey returns as late as possible
- * @nr_free_mrs: their number
- * @frame_flags: RIO_FRAME_F_PING, if a ping is to be sent
- * @answer_due: any frame is to be sent, as when the peer has pinged
- * @greeted: a frame has arrived
- * @keepalive: the agreed interval, in jiffies
- * @heard: when the last frame arrived
- * @pinged: when the silence since then led to a ping, or 0
- * @starved: since when messages have had no credit, or 0
- * @next_stall: no stall is logged before this time
- * @was_open: it reached RIO_CONN_OPEN
- * @distrusted: the peer broke a rule, and its further frames are ignored
- * @error: the first failure
- * @reason: the same in words
- * @hook_node: on the list of all connections
+ * struct rio_offer - a buffer that the peer may write its answer into
+ * @buf: more than RIO_INLINE_MAX bytes, which one region can map
+ * @mr: private
  *
- * @work owns the structure and frees it. It alone touches the members from @id
- * to @mrs until the connection is open; they are constant from then until the
- * fence. The owner's lock guards @state, the members from @credits to @reason,
- * and every tx and region.
+ * An offer outlasts the message that carries it. It is exposed from the
+ * posting of that message until a frame ends it or the connection closes.
  */
-struct rio_conn {
-	struct rio_conn_config config;
-	struct rio_conn_info info;
-	enum rio_conn_state state;
-	struct work_struct work;
-	struct timer_list timer;
-
-	struct rdma_cm_id *id;
-	struct task_struct *dialer;
-	struct completion dialed;
-	struct ib_pd *pd;
-	struct ib_cq *cq;
-	int qp_event;
-	unsigned int depth;
-	struct rio_rx *rxs;
-	struct rio_tx *txs;
-	struct rio_mr **mrs;
-
-	struct rio_credits credits;
-	struct list_head queues[RIO_NR_QUEUES];
-	u64 tickets;
-	u64 tickets_pushed;
-	struct list_head free_txs;
-	unsigned int nr_free_txs;
-	struct list_head free_mrs;
-	unsigned int nr_free_mrs;
-	u8 frame_flags;
-	bool answer_due;
-	bool greeted;
-	unsigned long keepalive;
-	unsigned long heard;
-	unsigned long pinged;
-	unsigned long starved;
-	unsigned long next_stall;
-	bool was_open;
-	bool distrusted;
-	int error;
-	char reason[192];
-#ifdef CONFIG_RIO_TEST_HOOKS
-	struct list_head hook_node;
-#endif
+struct rio_offer {
+	struct rio_buf buf;
+	struct rio_mr *mr;
 };
 
-static inline unsigned int rio_conn_nr_txs(const struct rio_conn *conn)
+enum rio_msg_state {
+	RIO_MSG_IDLE,		/* the owner's */
+	RIO_MSG_QUEUED,
+	RIO_MSG_ADVERTISED,	/* the peer may read its payload */
+};
+
+/**
+ * struct rio_msg - a message to send. Starts out zeroed.
+ * @id: names it in traces and logs, and when its regions end
+ * @header: two pieces, RIO_HEADER_MAX bytes at most together
+ * @payload: copied up to RIO_INLINE_MAX bytes, and advertised beyond
+ * @offer: or NULL
+ * @control: may use the reserves and overtakes other messages; has no regions
+ * @posted: set when its turn to go to the device comes, and cleared when it is queued
+ * @state: read-only
+ * @node: private
+ * @ticket: private
+ *
+ * Messages that need no region may overtake those that wait for one.
+ */
+struct rio_msg {
+	u64 id;
+	struct kvec header[2];
+	struct rio_buf payload;
+	struct rio_offer *offer;
+	bool control;
+	bool posted;
+	enum rio_msg_state state;
+	struct list_head node;
+	u64 ticket;
+};
+
+/**
+ * struct rio_conn_ops - what a connection tells its owner, with the lock held
+ * @opened: messages can be sent
+ * @sent: reports a queued message, exactly once unless it is withdrawn, and
+ *	gives back its payload. The error is -ENOBUFS if the peer refused the
+ *	payload, and -ECONNRESET if the connection closed first.
+ * @received: delivers a valid MESSAGE frame, which is gone on return. If it
+ *	ends a region, @ended is the id of the message that named that region.
+ *	Returns NULL, or the rule that the message breaks.
+ * @closed: the fence is complete: every message has been reported, and no
+ *	offer is exposed. The owner must not use the connection afterwards.
+ *	@reason is a line for people that names the peer.
+ * @released: after @closed; the connection no longer needs the lock
+ * @flush: runs before the lock is released, and may drop it for a while
+ *
+ * Callbacks may queue and withdraw messages and fail the connection. They must
+ * not push: the transport does that after them.
+ */
+struct rio_conn_ops {
+	void (*opened)(void *owner);
+	void (*sent)(void *owner, struct rio_msg *msg, int error);
+	const char *(*received)(void *owner, const struct rio_frame_info *frame, u64 ended);
+	void (*closed)(void *owner, int error, const char *reason);
+	void (*released)(void *owner);
+	void (*flush)(void *owner);
+};
+
+/**
+ * struct rio_conn_config - how to connect
+ * @ops: the owner's callbacks
+ * @owner: passed to them
+ * @lock: the owner's; must last until @ops->released
+ * @net: the network namespace
+ * @peer: whom to connect to
+ * @source: the local address, or AF_UNSPEC
+ * @tos: the traffic class
+ * @vector: picks the completion vector, modulo their number
+ * @depth: receives and txs wanted, at least RIO_CREDITS_MIN
+ * @keepalive_ms: the interval to propose
+ */
+struct rio_conn_config {
+	const struct rio_conn_ops *ops;
+	void *owner;
+	spinlock_t *lock;
+	struct net *net;
+	struct sockaddr_storage peer;
+	struct sockaddr_storage source;
+	u8 tos;
+	unsigned int vector;
+	unsigned int depth;
+	u32 keepalive_ms;
+};
+
+/**
+ * struct rio_conn_info - fixed once a connection is open
+ * @id: unique while the module is loaded, and set from the start
+ * @max_payload: the agreed limit on a payload and an offer
+ * @max_pages: the most that one region maps
+ * @request: the private data that was sent
+ * @accept: the private data that was received
+ */
+struct rio_conn_info {
+	u32 id;
+	u32 max_payload;
+	u32 max_pages;
+	struct rio_connect request;
+	struct rio_connect accept;
+};
+
+/* Creating may sleep and needs no lock. A connection must then be started. */
+struct rio_conn *rio_conn_create(const struct rio_conn_config *config);
+void rio_conn_start(struct rio_conn *conn);
+__printf(3, 4) void rio_conn_fail(struct rio_conn *conn, int error, const char *fmt, ...);
+void rio_conn_refused(struct rio_conn *conn, unsigned int reason);
+const struct rio_conn_info *rio_conn_info(const struct rio_conn *conn);
+bool rio_conn_is_open(const struct rio_conn *conn);
+unsigned long rio_conn_silence(const struct rio_conn *conn);
+
+int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg);
+void rio_conn_push(struct rio_conn *conn);
+void rio_msg_withdraw(struct rio_msg *msg);
+const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg);
+
+/* The memory regions of a connection of @depth. A message takes two at most. */
+static inline unsigned int rio_conn_nr_mrs(unsigned int depth)
 {
-	return conn->depth + RIO_TX_RESERVE;
+	return depth / 2;
 }
 
-/* A timestamp for members in which 0 means never. */
-static inline unsigned long rio_stamp(void)
-{
-	return jiffies ?: -1UL;
-}
+/* How long a wait lasts before it is logged, in jiffies. Needs no lock. */
+unsigned long rio_stall_time(void);
 
-/* conn.c */
-void rio_conn_lock(struct rio_conn *conn);
-void rio_conn_unlock(struct rio_conn *conn);
-void rio_conn_enter(struct rio_conn *conn, enum rio_conn_state state);
-void rio_conn_wc_error(struct rio_conn *conn, const struct ib_wc *wc);
-
-/* cm.c */
-void rio_cm_resolve(struct rio_conn *conn);
-int rio_cm_connect(struct rio_conn *conn);
-void rio_cm_disconnect(struct rio_conn *conn);
-
-/* watchdog.c */
-void rio_watchdog(struct timer_list *timer);
-
-/* verbs.c */
-int rio_verbs_create(struct rio_conn *conn);
-void rio_verbs_destroy(struct rio_conn *conn);
-int rio_verbs_init(void);
-void rio_verbs_exit(void);
-
-/* mr.c */
-struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf *buf,
-			     struct rio_offer *offer);
-struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr);
-void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr);
-void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr);
-void rio_mr_drained(struct rio_conn *conn);
-
-/* tx.c */
-struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg);
-void rio_tx_event(struct rio_conn *conn, struct rio_tx *tx, enum rio_tx_event event, int error);
-void rio_tx_done(struct ib_cq *cq, struct ib_wc *wc);
-
-/* send.c */
-void rio_send_drained(struct rio_conn *conn);
-
-/* recv.c */
-int rio_rx_post(struct rio_conn *conn, struct rio_rx *rx);
-void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
-
-/* hooks.c */
-#ifdef CONFIG_RIO_TEST_HOOKS
-bool rio_hook_mapping_fails(void);
-bool rio_hook_misses_established(void);
-bool rio_hook_hold(struct rio_tx *tx);
-void rio_hook_add(struct rio_conn *conn);
-void rio_hook_remove(struct rio_conn *conn);
-void rio_hooks_init(void);
-void rio_hooks_exit(void);
-#else
-static inline bool rio_hook_mapping_fails(void) { return false; }
-static inline bool rio_hook_misses_established(void) { return false; }
-static inline bool rio_hook_hold(struct rio_tx *tx) { return false; }
-static inline void rio_hook_add(struct rio_conn *conn) {}
-static inline void rio_hook_remove(struct rio_conn *conn) {}
-static inline void rio_hooks_init(void) {}
-static inline void rio_hooks_exit(void) {}
-#endif
+int rio_transport_init(void);
+void rio_transport_exit(void);
 
 #endif /* _RIO_CONN_H */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The counters of <rio/stats.h>.
+ * The counters of rio/stats.h.
  */
 #include <linux/cpumask.h>
 
-#include <rio/stats.h>
+#include "rio/stats.h"
 
 DEFINE_PER_CPU(struct rio_stats, rio_stats);
 

@@ -3,8 +3,9 @@
  * Keys as text.
  */
 #include <linux/string.h>
-#include <rio/compat.h>
 #include <rio/key.h>
+
+#include "compat/compat.h"
 
 /**
  * rio_rpc_key_from_hex() - read a key's secret

@@ -4,10 +4,9 @@
  */
 #include <linux/module.h>
 
-#include <rio/chardev.h>
-#include <rio/fuse.h>
-
-#include "session.h"
+#include "rpc/dev/dev.h"
+#include "rpc/fuse/fuse.h"
+#include "rpc/client/session.h"
 
 struct workqueue_struct *rio_connect_wq;
 struct workqueue_struct *rio_session_wq;

@@ -6,8 +6,9 @@
 #include <crypto/algapi.h>
 #include <crypto/hash.h>
 
-#include <rio/hooks.h>
 #include <rio/proto/message.h>
+
+#include "rio/hooks.h"
 
 struct crypto_shash *rio_proof_alloc(const u8 key[RIO_RPC_KEY_SIZE]);
 int rio_proof(struct crypto_shash *hmac, const struct rio_rpc_transcript *transcript, u8 role,

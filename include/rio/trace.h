@@ -14,7 +14,8 @@
 #include <rdma/rdma_cm.h>
 #include <rio/proto/tx.h>
 #include <rio/trace_names.h>
-#include <rio/transport.h>
+
+#include "rio/conn.h"
 
 #define RIO_CONN_STATES(X)							\
 	X(RIO_CONN_, NEW) X(RIO_CONN_, RESOLVING) X(RIO_CONN_, ROUTED)		\

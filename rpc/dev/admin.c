@@ -3,9 +3,9 @@
 #include <linux/capability.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <rio/inspect.h>
-#include <rio/stats.h>
 
+#include "rio/stats.h"
+#include "rpc/client/inspect.h"
 #include "private.h"
 
 /* Keeps @to's size, and sets all the rest. */

@@ -5,9 +5,9 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <rio/chardev.h>
-#include <rio/fuse.h>
 
+#include "rpc/dev/dev.h"
+#include "rpc/fuse/fuse.h"
 #include "private.h"
 
 /* Counts one more of something, in one of @file's counters, if @limit allows. */

@@ -11,7 +11,8 @@
 #include <linux/xarray.h>
 #include <rio/client.h>
 #include <rio/dev.h>
-#include <rio/sized.h>
+
+#include "rpc/sized.h"
 
 /**
  * struct rio_file - one open of /dev/rio. It outlives its sessions and calls.

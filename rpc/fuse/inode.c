@@ -8,8 +8,8 @@
  */
 #include <linux/jhash.h>
 #include <linux/writeback.h>
-#include <rio/compat.h>
 
+#include "compat/compat.h"
 #include "internal.h"
 
 /* The work's period while it has something to watch, and its longest wait. */

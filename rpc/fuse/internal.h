@@ -29,7 +29,8 @@
 #include <linux/workqueue.h>
 #include <rio/backing.h>
 #include <rio/client.h>
-#include <rio/stats.h>
+
+#include "rio/stats.h"
 
 /* The most that one read or write call carries. */
 #define RIO_IO_MAX		SZ_1M

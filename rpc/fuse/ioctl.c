@@ -4,9 +4,9 @@
 #include <linux/file.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
-#include <rio/fuse.h>
-#include <rio/sized.h>
 
+#include "rpc/fuse/fuse.h"
+#include "rpc/sized.h"
 #include "internal.h"
 
 #define RIO_OPEN_FLAGS	(RIO_BACKING_OPEN_READ | RIO_BACKING_OPEN_WRITE | RIO_BACKING_OPEN_FD | \

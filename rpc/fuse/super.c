@@ -10,9 +10,9 @@
 #include <linux/module.h>
 #include <linux/mount.h>
 #include <linux/wait_bit.h>
-#include <rio/compat.h>
-#include <rio/fuse.h>
 
+#include "compat/compat.h"
+#include "rpc/fuse/fuse.h"
 #include "internal.h"
 
 #define CREATE_TRACE_POINTS

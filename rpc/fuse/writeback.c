@@ -12,9 +12,9 @@
  * This does not use writeback_iter(), whose waits cannot be interrupted.
  */
 #include <linux/writeback.h>
-#include <rio/compat.h>
 #include <rio/trace_file.h>
 
+#include "compat/compat.h"
 #include "internal.h"
 
 /* How long invalidation waits for the write of one folio. */

@@ -16,15 +16,15 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include <rio/compat.h>
-#include <rio/link.h>
 #include <rio/proto/connect.h>
 #include <rio/proto/server.h>
 #include <rio/proto/slot.h>
 #include <rio/server.h>
-#include <rio/stats.h>
 
-#include "../proof.h"
+#include "compat/compat.h"
+#include "rio/srv_conn.h"
+#include "rio/stats.h"
+#include "rpc/proof.h"
 
 #define RIO_ALL_SERVICES_MAX	(RIO_RPC_SERVICES_MAX + 1)
 

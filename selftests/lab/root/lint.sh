@@ -13,7 +13,7 @@ kernel_files=() user_files=() shell_files=() python_files=() lua_files=() failed
 
 is_kernel_code() {
 	case $1 in
-	rio/* | rpc/* | include/* | tools/examples/modules/*) return 0 ;;
+	rio/* | rpc/* | compat/*.h | include/* | tools/examples/modules/*) return 0 ;;
 	selftests/*/*) [[ -e selftests/$(cut -d/ -f2 <<<"$1")/Kbuild ]] &&
 		grep -qE '^#include <linux/(module|kernel|slab)\.h>' "$1" ;;
 	*) return 1 ;;

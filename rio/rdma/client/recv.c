@@ -4,7 +4,7 @@
  * the owner's lock, and each receive is posted again at once. A frame changes
  * nothing until it has passed every check that concerns it.
  */
-#include "conn.h"
+#include "private.h"
 
 int rio_rx_post(struct rio_conn *conn, struct rio_rx *rx)
 {

@@ -14,13 +14,13 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
-#include <rio/hooks.h>
-#include <rio/link.h>
 #include <rio/proto/connect.h>
 #include <rio/proto/credit.h>
-#include <rio/stats.h>
 
-#include "../frame.h"
+#include "rio/hooks.h"
+#include "rio/srv_conn.h"
+#include "rio/stats.h"
+#include "rio/rdma/frame.h"
 
 /* How often a link that is in use looks at its clocks. */
 #define RIO_LINK_TICK		msecs_to_jiffies(50)

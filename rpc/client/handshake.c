@@ -5,7 +5,7 @@
  */
 #include <linux/random.h>
 
-#include "proof.h"
+#include "rpc/proof.h"
 #include "session.h"
 
 /* Often enough that a few may be late, and that a suspect call is soon cleared. */

@@ -5,7 +5,7 @@
  */
 #include <linux/slab.h>
 
-#include "conn.h"
+#include "private.h"
 
 static struct kmem_cache *rio_frame_cache;
 static struct kmem_cache *rio_mr_cache;

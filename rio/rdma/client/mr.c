@@ -15,7 +15,7 @@
 #include <linux/nospec.h>
 #include <linux/random.h>
 
-#include "conn.h"
+#include "private.h"
 
 /* The fields of a region's address. Below them is the offset from its first page. */
 #define RIO_MR_INDEX		GENMASK_ULL(42, 32)

@@ -7,7 +7,7 @@
 #include <linux/sched/task.h>
 #include <rdma/ib_cm.h>
 
-#include "conn.h"
+#include "private.h"
 
 #define RIO_RESOLVE_TIMEOUT_MS	2000
 /*

@@ -10,7 +10,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "conn.h"
+#include "private.h"
 
 static struct workqueue_struct *rio_wq;
 static atomic_t rio_conn_ids;

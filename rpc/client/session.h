@@ -16,15 +16,16 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include <rio/compat.h>
-#include <rio/hooks.h>
-#include <rio/inspect.h>
 #include <rio/proto/call.h>
 #include <rio/proto/connect.h>
 #include <rio/proto/message.h>
-#include <rio/stats.h>
 #include <rio/trace_call.h>
-#include <rio/transport.h>
+
+#include "compat/compat.h"
+#include "rio/conn.h"
+#include "rio/hooks.h"
+#include "rio/stats.h"
+#include "rpc/client/inspect.h"
 
 /* Where a call is: its @stage. */
 enum rio_call_stage {

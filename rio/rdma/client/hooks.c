@@ -20,7 +20,7 @@
 #include <linux/debugfs.h>
 #include <linux/delay.h>
 
-#include "conn.h"
+#include "private.h"
 
 static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's lock */
 static LIST_HEAD(rio_hook_conns);

@@ -3,7 +3,7 @@
  * The send path: messages queue until there is a credit, a tx and their
  * regions, and all that can go is posted with one doorbell.
  */
-#include "conn.h"
+#include "private.h"
 
 enum rio_lack {
 	RIO_LACKS_NOTHING,

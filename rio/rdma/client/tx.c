@@ -2,7 +2,7 @@
 /*
  * Driving a tx through the state machine of <rio/proto/tx.h>.
  */
-#include "conn.h"
+#include "private.h"
 
 /* Take a free tx for @msg, or for a CREDIT frame if @msg is NULL. */
 struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg)

@@ -8,7 +8,7 @@
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
-#include "proof.h"
+#include "rpc/proof.h"
 #include "session.h"
 
 #define RIO_DEFAULT_SLOTS		128

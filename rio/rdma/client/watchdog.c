@@ -5,7 +5,7 @@
  */
 #include <linux/moduleparam.h>
 
-#include "conn.h"
+#include "private.h"
 
 #define RIO_STALL_MIN_MS	10
 

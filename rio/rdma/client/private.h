@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The transport's own structures. */
+#ifndef _RIO_RDMA_CLIENT_PRIVATE_H
+#define _RIO_RDMA_CLIENT_PRIVATE_H
+
+#include <linux/timer.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include <rio/proto/connect.h>
+#include <rio/proto/credit.h>
+#include <rio/proto/tx.h>
+#include <rio/trace.h>
+
+#include "compat/compat.h"
+#include "rio/conn.h"
+#include "rio/hooks.h"
+#include "rio/stats.h"
+#include "rio/rdma/frame.h"
+
+/* Txs that only control frames may take. */
+#define RIO_TX_RESERVE		2
+
+/* When a new connection that has heard nothing sends a second frame. */
+#define RIO_NUDGE_TIME		(HZ / 2UL)
+
+struct rio_rx {
+	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct rio_frame_buf buf;
+};
+
+/**
+ * struct rio_tx - one SEND
+ * @cqe: its completion
+ * @wr: its work request
+ * @buf: its frame
+ * @node: on the free list
+ * @state: changed only by rio_tx_event()
+ * @msg: until the message is reported
+ * @mrs: the regions registered ahead of the SEND, until it completes
+ * @id: the message's, for traces and logs
+ * @posted: when, in jiffies
+ * @control: may have come from the reserve
+ * @held: a test has held back its completion
+ */
+struct rio_tx {
+	struct ib_cqe cqe;
+	struct ib_send_wr wr;
+	struct rio_frame_buf buf;
+	struct list_head node;
+	enum rio_tx_state state;
+	struct rio_msg *msg;
+	struct rio_mr *mrs[2];
+	u64 id;
+	unsigned long posted;
+	bool control;
+#ifdef CONFIG_RIO_TEST_HOOKS
+	bool held;
+#endif
+};
+
+/**
+ * struct rio_mr - a fast-registration memory region
+ * @ibmr: the device's
+ * @wr: registers it
+ * @node: on the free list
+ * @remote: what the peer was told of the present use
+ * @index: among the connection's
+ * @users: the tx that registers it, and the peer. It is free without both.
+ * @id: of the message that named it
+ * @tx: for an advert that is exposed
+ * @offer: for an offer that is exposed
+ * @sibling: the other region of the same message, while both are exposed
+ * @nents: entries of @sg in use; each holds a page reference
+ * @sg: the pages
+ */
+struct rio_mr {
+	struct ib_mr *ibmr;
+	struct ib_reg_wr wr;
+	struct list_head node;
+	struct rio_remote remote;
+	u32 index;
+	unsigned int users;
+	u64 id;
+	struct rio_tx *tx;
+	struct rio_offer *offer;
+	struct rio_mr *sibling;
+	unsigned int nents;
+	struct scatterlist sg[RIO_MR_PAGES_MAX];
+};
+
+enum rio_queue {
+	RIO_QUEUE_CONTROL,
+	RIO_QUEUE_SMALL,
+	RIO_QUEUE_MAPPED,	/* messages that need a region */
+	RIO_NR_QUEUES
+};
+
+/**
+ * struct rio_conn - one connection
+ * @config: the owner's wishes and its lock
+ * @info: what was agreed
+ * @state: only ever advances
+ * @work: does the steps of set-up that sleep, and then the teardown
+ * @timer: the deadline of set-up, then keepalives and stalls
+ * @id: the connection manager's
+ * @dialer: the thread that calls rdma_connect()
+ * @dialed: it has returned, or will not be called
+ * @pd: holds this connection's regions and no others
+ * @cq: for both queues
+ * @qp_event: the queue pair's last asynchronous event plus one; not locked
+ * @depth: receives, and txs for ordinary messages
+ * @rxs: @depth of them
+ * @txs: @depth plus the reserve
+ * @mrs: rio_conn_nr_mrs() of them
+ * @credits: both directions
+ * @queues: messages that wait for a credit, a tx or a region
+ * @tickets: orders messages across @queues
+ * @tickets_pushed: @tickets at the last push
+ * @free_txs: last in, first out
+ * @nr_free_txs: their number
+ * @free_mrs: first in, first out, so that an rkey returns as late as possible
+ * @nr_free_mrs: their number
+ * @frame_flags: RIO_FRAME_F_PING, if a ping is to be sent
+ * @answer_due: any frame is to be sent, as when the peer has pinged
+ * @greeted: a frame has arrived
+ * @keepalive: the agreed interval, in jiffies
+ * @heard: when the last frame arrived
+ * @pinged: when the silence since then led to a ping, or 0
+ * @starved: since when messages have had no credit, or 0
+ * @next_stall: no stall is logged before this time
+ * @was_open: it reached RIO_CONN_OPEN
+ * @distrusted: the peer broke a rule, and its further frames are ignored
+ * @error: the first failure
+ * @reason: the same in words
+ * @hook_node: on the list of all connections
+ *
+ * @work owns the structure and frees it. It alone touches the members from @id
+ * to @mrs until the connection is open; they are constant from then until the
+ * fence. The owner's lock guards @state, the members from @credits to @reason,
+ * and every tx and region.
+ */
+struct rio_conn {
+	struct rio_conn_config config;
+	struct rio_conn_info info;
+	enum rio_conn_state state;
+	struct work_struct work;
+	struct timer_list timer;
+
+	struct rdma_cm_id *id;
+	struct task_struct *dialer;
+	struct completion dialed;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	int qp_event;
+	unsigned int depth;
+	struct rio_rx *rxs;
+	struct rio_tx *txs;
+	struct rio_mr **mrs;
+
+	struct rio_credits credits;
+	struct list_head queues[RIO_NR_QUEUES];
+	u64 tickets;
+	u64 tickets_pushed;
+	struct list_head free_txs;
+	unsigned int nr_free_txs;
+	struct list_head free_mrs;
+	unsigned int nr_free_mrs;
+	u8 frame_flags;
+	bool answer_due;
+	bool greeted;
+	unsigned long keepalive;
+	unsigned long heard;
+	unsigned long pinged;
+	unsigned long starved;
+	unsigned long next_stall;
+	bool was_open;
+	bool distrusted;
+	int error;
+	char reason[192];
+#ifdef CONFIG_RIO_TEST_HOOKS
+	struct list_head hook_node;
+#endif
+};
+
+static inline unsigned int rio_conn_nr_txs(const struct rio_conn *conn)
+{
+	return conn->depth + RIO_TX_RESERVE;
+}
+
+/* A timestamp for members in which 0 means never. */
+static inline unsigned long rio_stamp(void)
+{
+	return jiffies ?: -1UL;
+}
+
+/* conn.c */
+void rio_conn_lock(struct rio_conn *conn);
+void rio_conn_unlock(struct rio_conn *conn);
+void rio_conn_enter(struct rio_conn *conn, enum rio_conn_state state);
+void rio_conn_wc_error(struct rio_conn *conn, const struct ib_wc *wc);
+
+/* cm.c */
+void rio_cm_resolve(struct rio_conn *conn);
+int rio_cm_connect(struct rio_conn *conn);
+void rio_cm_disconnect(struct rio_conn *conn);
+
+/* watchdog.c */
+void rio_watchdog(struct timer_list *timer);
+
+/* verbs.c */
+int rio_verbs_create(struct rio_conn *conn);
+void rio_verbs_destroy(struct rio_conn *conn);
+int rio_verbs_init(void);
+void rio_verbs_exit(void);
+
+/* mr.c */
+struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf *buf,
+			     struct rio_offer *offer);
+struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr);
+void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr);
+void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr);
+void rio_mr_drained(struct rio_conn *conn);
+
+/* tx.c */
+struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg);
+void rio_tx_event(struct rio_conn *conn, struct rio_tx *tx, enum rio_tx_event event, int error);
+void rio_tx_done(struct ib_cq *cq, struct ib_wc *wc);
+
+/* send.c */
+void rio_send_drained(struct rio_conn *conn);
+
+/* recv.c */
+int rio_rx_post(struct rio_conn *conn, struct rio_rx *rx);
+void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+
+/* hooks.c */
+#ifdef CONFIG_RIO_TEST_HOOKS
+bool rio_hook_mapping_fails(void);
+bool rio_hook_misses_established(void);
+bool rio_hook_hold(struct rio_tx *tx);
+void rio_hook_add(struct rio_conn *conn);
+void rio_hook_remove(struct rio_conn *conn);
+void rio_hooks_init(void);
+void rio_hooks_exit(void);
+#else
+static inline bool rio_hook_mapping_fails(void) { return false; }
+static inline bool rio_hook_misses_established(void) { return false; }
+static inline bool rio_hook_hold(struct rio_tx *tx) { return false; }
+static inline void rio_hook_add(struct rio_conn *conn) {}
+static inline void rio_hook_remove(struct rio_conn *conn) {}
+static inline void rio_hooks_init(void) {}
+static inline void rio_hooks_exit(void) {}
+#endif
+
+#endif /* _RIO_RDMA_CLIENT_PRIVATE_H */
