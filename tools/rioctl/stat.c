@@ -97,7 +97,7 @@ static void take(struct snapshot *snapshot, const struct target *target, uint64_
 {
 	*snapshot = (struct snapshot){ .nr_sessions = -1, .nr_latencies = latency ? 0 : -1 };
 	if (latency)
-		tracefs_read_until(ns, time_call, snapshot);
+		trace_events_read_until(ns, time_call, snapshot);
 	else if (ns)
 		sleep_until(ns);
 	if (target->session)
@@ -165,7 +165,7 @@ int stat_main(int argc, char **argv)
 		target.rio = open_device(0);
 	if (latency) {
 		tracker_init(&tracker);
-		tracefs_start(events);
+		trace_events_start(events);
 	}
 
 	if (interval_ms) {

@@ -164,7 +164,7 @@ static int follow(struct tracker *tracker, pid_t child)
 
 	while (!interrupted && !exited && now_ns() < end && (!count || shown < count)) {
 		exited = child && waitpid(child, &status, WNOHANG);
-		tracefs_read_until(now_ns() + ROUND_NS, handle, tracker);
+		trace_events_read_until(now_ns() + ROUND_NS, handle, tracker);
 		fflush(stdout);
 	}
 	while (!TAILQ_EMPTY(&tracker->calls)) {
@@ -194,7 +194,7 @@ int trace_main(int argc, char **argv)
 	    !strcmp(mode, "off"))
 		die("the kernel log takes no lines from programs; run 'sysctl kernel.printk_devkmsg=on'");
 	tracker_init(&tracker);
-	tracefs_start(NULL);
+	trace_events_start(NULL);
 	if (!*command)
 		fprintf(stderr, "rioctl: tracing%s; press Ctrl-C to stop\n",
 			dmesg ? " into the kernel log" : "");

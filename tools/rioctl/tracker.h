@@ -5,8 +5,8 @@
 
 #include <sys/queue.h>
 
+#include "events.h"
 #include "rioctl.h"
-#include "tracefs.h"
 
 #define TRACKER_BUCKETS 4096
 

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "events.h"
 #include "rioctl.h"
-#include "tracefs.h"
 
 #define TRACEFS		"/sys/kernel/tracing"
 #define INSTANCE_PREFIX	TRACEFS "/instances/rioctl-"
@@ -66,7 +66,7 @@ static void set(const char *name, const char *value)
 	close(fd);
 }
 
-void tracefs_start(const char *const *events)
+void trace_events_start(const char *const *events)
 {
 	static const char *const all[] = { "rio:*", NULL };
 
@@ -140,7 +140,7 @@ static bool parse(char *line, struct trace_event *event)
 	return true;
 }
 
-void tracefs_read_until(uint64_t ns, trace_handler *handler, void *arg)
+void trace_events_read_until(uint64_t ns, trace_handler *handler, void *arg)
 {
 	struct trace_event event = { };
 
