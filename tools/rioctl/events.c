@@ -1,183 +1,270 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An instance of its own leaves the system's trace buffer, and other tracers, alone. */
+/*
+ * Reads rio's tracepoints with libtracefs, and decodes them with libtraceevent. They go to a
+ * trace instance of our own, which leaves the system's buffer and other tracers alone.
+ *
+ * Each CPU has its own ring buffer, and a call's events are spread over several. They are merged
+ * here, because tracefs_iterate_raw_events() stops looking at a CPU once it has found it empty.
+ * On a live trace it can therefore deliver the end of a call before its start.
+ */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <limits.h>
+#include <kbuffer.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
+#include <tracefs.h>
 #include <unistd.h>
 
 #include "events.h"
 #include "rioctl.h"
 
-#define TRACEFS		"/sys/kernel/tracing"
-#define INSTANCE_PREFIX	TRACEFS "/instances/rioctl-"
-#define EVENT_MARK	": rio_"
+#define SYSTEM		"rio"
+#define EVENT_PREFIX	"rio_"
+#define INSTANCE_PREFIX	"rioctl-"
+#define BUFFER_KB	8192	/* for each CPU */
 #define IDLE_NS		(20 * NS_PER_MS)
 
-static char instance[64];
-static int pipe_fd = -1;
+/* One CPU's ring buffer, which is read a page at a time. */
+struct ring {
+	struct tracefs_cpu *reader;
+	void *page;
+	struct kbuffer *cursor;
+	struct tep_record next;		/* its data is NULL when the page is used up */
+};
 
-/* What has been read, and not yet handled, is from @next to @end. */
-static char buffer[16384], *next = buffer, *end = buffer;
+static struct tracefs_instance *instance;
+static struct tep_handle *tep;
+static struct ring *rings;
+static int nr_rings;
+static struct trace_seq text;
 
+/* The kernel does not remove an instance while one of its files is open. */
 static void remove_instance(void)
 {
-	close(pipe_fd);
-	rmdir(instance);
+	for (int i = 0; i < nr_rings; i++)
+		tracefs_cpu_close(rings[i].reader);
+	tracefs_instance_destroy(instance);
 }
 
-/* A rioctl that was killed has left its tracepoints on. */
-static void remove_stale_instances(void)
+/* A rioctl that was killed leaves its instance behind, with the tracepoints still on. */
+static int remove_if_stale(const char *name, void *unused)
 {
-	glob_t found;
+	struct tracefs_instance *stale;
+	long pid;
 
-	glob(INSTANCE_PREFIX "*", GLOB_NOSORT, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		long pid = strtol(found.gl_pathv[i] + strlen(INSTANCE_PREFIX), NULL, 10);
-
-		if (pid == getpid() || (pid > 0 && kill((pid_t)pid, 0)))
-			rmdir(found.gl_pathv[i]);
+	(void)unused;
+	if (strncmp(name, INSTANCE_PREFIX, strlen(INSTANCE_PREFIX)))
+		return 0;
+	pid = strtol(name + strlen(INSTANCE_PREFIX), NULL, 10);
+	if (pid <= 0 || (pid != getpid() && !kill((pid_t)pid, 0)))
+		return 0;
+	stale = tracefs_instance_alloc(NULL, name);
+	if (stale) {
+		tracefs_instance_destroy(stale);
+		tracefs_instance_free(stale);
 	}
-	globfree(&found);
+	return 0;
 }
 
-static int open_file(const char *name, int flags)
+static void create_instance(void)
 {
-	char path[PATH_MAX];
-	int fd;
+	char name[32];
 
-	snprintf(path, sizeof(path), "%s/%s", instance, name);
-	fd = open(path, flags | O_CLOEXEC);
-	if (fd < 0)
-		die("cannot open %s: %s", path, strerror(errno));
-	return fd;
-}
-
-static void set(const char *name, const char *value)
-{
-	int fd = open_file(name, O_WRONLY);
-
-	if (write(fd, value, strlen(value)) < 0)
-		die("cannot write '%s' to %s/%s: %s", value, instance, name, strerror(errno));
-	close(fd);
-}
-
-void trace_events_start(const char *const *events)
-{
-	static const char *const all[] = { "rio:*", NULL };
-
-	if (access(TRACEFS "/instances", F_OK) && errno == ENOENT)
-		die("tracefs is not mounted; run 'mount -t tracefs tracefs " TRACEFS "'");
-	if (access(TRACEFS "/events/rio", F_OK) && errno == ENOENT)
+	/* This comes first, since any other function of libtracefs would mount it. */
+	if (tracefs_tracing_dir_is_mounted(false, NULL) <= 0)
+		die("tracefs is not mounted; run 'mount -t tracefs tracefs /sys/kernel/tracing'");
+	if (!tracefs_dir_exists(NULL, "events/" SYSTEM) && errno == ENOENT)
 		die("the rio module is not loaded; run 'modprobe rio'");
-	remove_stale_instances();
-	snprintf(instance, sizeof(instance), INSTANCE_PREFIX "%d", getpid());
+	tracefs_instances_walk(remove_if_stale, NULL);
+	snprintf(name, sizeof(name), INSTANCE_PREFIX "%d", getpid());
 	catch_interrupts();
-	if (mkdir(instance, 0700))
+	instance = tracefs_instance_create(name);
+	if (!instance)
 		die("cannot create a trace instance: %s%s", strerror(errno),
 		    errno == EACCES ? "; run as root" : "");
 	atexit(remove_instance);
 
-	pipe_fd = open_file("trace_pipe", O_RDONLY | O_NONBLOCK);
-	set("buffer_size_kb", "8192");
-	set("trace_clock", "mono");
-	set("options/context-info", "1");
-	set("options/latency-format", "0");
-	for (events = events ? events : all; *events; events++)
-		set("set_event", *events);
+	if (tracefs_instance_set_buffer_size(instance, BUFFER_KB, -1) < 0)
+		die("cannot get a trace buffer of %d KiB for each CPU: %s", BUFFER_KB,
+		    strerror(errno));
+	if (tracefs_instance_file_write(instance, "trace_clock", "mono") < 0)
+		die("cannot set the trace's clock: %s", strerror(errno));
 }
 
-/* Returns NULL if no whole line has come. */
-static char *next_line(void)
+/* tracefs_local_events_system() would also load every symbol of the kernel, which is slow. */
+static void load_formats(void)
 {
-	char *line, *newline;
+	char **names = tracefs_system_events(NULL, SYSTEM);
+	int size;
+	char *format = tracefs_instance_file_read(instance, "events/header_page", &size);
 
-	while (!(newline = memchr(next, '\n', end - next))) {
-		ssize_t got;
+	tep = tep_alloc();
+	if (!names || !format || !tep || tep_parse_header_page(tep, format, size, sizeof(long)))
+		die("cannot read the format of the trace: %s", strerror(errno));
+	free(format);
+	tep_set_file_bigendian(tep, tep_is_bigendian());
+	tep_set_long_size(tep, tep_get_header_page_size(tep));
 
-		end -= next - buffer;
-		memmove(buffer, next, end - buffer);
-		next = buffer;
-		got = read(pipe_fd, end, buffer + sizeof(buffer) - end);
-		if (got < 0 && errno != EAGAIN && errno != EINTR)
-			die("cannot read the trace: %s", strerror(errno));
-		if (got <= 0)
-			return NULL;
-		end += got;
+	for (char **name = names; *name; name++) {
+		format = tracefs_event_file_read(instance, SYSTEM, *name, "format", &size);
+		if (!format || tep_parse_event(tep, format, size, SYSTEM))
+			die("cannot read the format of the event %s", *name);
+		free(format);
 	}
-	line = next;
-	*newline = '\0';
-	next = newline + 1;
-	return line;
+	tracefs_list_free(names);
 }
 
-/*
- * A line is "TASK-PID [CPU] FLAGS SECONDS.MICROSECONDS: rio_NAME: FIELDS". A task can
- * name itself anything, so the last mark is the true one.
- */
-static bool parse(char *line, struct trace_event *event)
+/* tracefs_cpu_open() lacks O_CLOEXEC, so a traced command could keep the instance busy. */
+static void open_ring(int cpu)
 {
-	char *mark = NULL, *stamp, *colon;
+	int fd, size = tep_get_sub_buffer_size(tep);
+	struct ring ring = { .next.cpu = cpu };
+	char file[64];
 
-	for (char *found = line; (found = strstr(found, EVENT_MARK)); found++)
-		mark = found;
-	if (!mark)
-		return false;
-	stamp = memrchr(line, ' ', mark - line);
-	colon = strstr(mark + 1, ": ");
-	if (!stamp || !colon)
-		return false;
+	snprintf(file, sizeof(file), "per_cpu/cpu%d/trace_pipe_raw", cpu);
+	fd = tracefs_instance_file_open(instance, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		die("cannot open the trace of CPU %d: %s", cpu, strerror(errno));
+	ring.reader = tracefs_cpu_alloc_fd(fd, size, true);
+	ring.page = malloc(size);
+	ring.cursor = tep_kbuffer(tep);
+	if (!ring.reader || !ring.page || !ring.cursor) {
+		close(fd);
+		die("out of memory");
+	}
+	rings[nr_rings++] = ring;
+}
 
-	*colon = '\0';
-	event->ns = strtoull(stamp, &stamp, 10) * NS_PER_SECOND;
-	event->ns += strtoull(stamp + 1, NULL, 10) * 1000;
-	event->name = mark + strlen(EVENT_MARK);
-	event->fields = colon + 2;
+static void enable(const char *name)
+{
+	if (tracefs_event_enable(instance, SYSTEM, name))
+		die("cannot enable %s: %s", name ? name : "rio's events", strerror(errno));
+}
+
+void trace_events_start(const char *const *names)
+{
+	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+
+	create_instance();
+	load_formats();
+	trace_seq_init(&text);
+	rings = resize(NULL, cpus, sizeof(*rings));
+	for (int cpu = 0; cpu < cpus; cpu++)
+		open_ring(cpu);
+	if (!names)
+		enable(NULL);
+	for (; names && *names; names++)
+		enable(*names);
+}
+
+/* Returns false if the ring is empty. That of a CPU which has never been online gives ENODEV. */
+static bool read_page(struct ring *ring)
+{
+	int lost, got = tracefs_cpu_read(ring->reader, ring->page, true);
+
+	if (got < 0 && errno != EAGAIN && errno != EINTR && errno != ENODEV)
+		die("cannot read the trace: %s", strerror(errno));
+	if (got <= 0)
+		return false;
+	if (kbuffer_load_subbuffer(ring->cursor, ring->page))
+		die("cannot decode the trace");
+	lost = kbuffer_missed_events(ring->cursor);
+	if (lost > 0)
+		fprintf(stderr, "rioctl: the trace has a gap: CPU:%d [LOST %d EVENTS]\n",
+			ring->next.cpu, lost);
+	else if (lost)
+		fprintf(stderr, "rioctl: the trace has a gap: CPU:%d [LOST EVENTS]\n",
+			ring->next.cpu);
+	ring->next.data = kbuffer_read_event(ring->cursor, &ring->next.ts);
 	return true;
+}
+
+static void refill(struct ring *ring)
+{
+	while (!ring->next.data && read_page(ring))
+		;
+}
+
+static void handle_next(struct ring *ring, trace_handler *handler, void *arg)
+{
+	struct trace_event event = {
+		.ns = (ring->next.ts + 500) / 1000 * 1000,
+		.record = &ring->next,
+	};
+
+	ring->next.size = kbuffer_event_size(ring->cursor);
+	event.format = tep_find_event_by_record(tep, &ring->next);
+	if (event.format) {
+		event.name = event.format->name + strlen(EVENT_PREFIX);
+		handler(&event, arg);
+	}
+	ring->next.data = kbuffer_next_event(ring->cursor, &ring->next.ts);
+	refill(ring);
+}
+
+/* @ns has passed. So a ring that is found empty here will get no event from before @ns. */
+static void merge_until(uint64_t ns, trace_handler *handler, void *arg)
+{
+	for (int i = 0; i < nr_rings; i++)
+		refill(&rings[i]);
+	for (;;) {
+		struct ring *oldest = NULL;
+
+		for (struct ring *ring = rings; ring < rings + nr_rings; ring++)
+			if (ring->next.data && (!oldest || ring->next.ts < oldest->next.ts))
+				oldest = ring;
+		if (!oldest || oldest->next.ts > ns)
+			return;
+		handle_next(oldest, handler, arg);
+	}
 }
 
 void trace_events_read_until(uint64_t ns, trace_handler *handler, void *arg)
 {
-	struct trace_event event = { };
-
-	while (event.ns <= ns) {
+	for (;;) {
+		bool last = interrupted;
 		uint64_t now = now_ns();
-		char *line = next_line();
 
-		if (line && parse(line, &event))
-			handler(&event, arg);
-		else if (line && !strncmp(line, "CPU:", 4))
-			fprintf(stderr, "rioctl: the trace has a gap: %s\n", line);
-		else if (!line && (now >= ns || interrupted))
+		merge_until(MIN(now, ns), handler, arg);
+		if (last || now >= ns)
 			return;
-		else if (!line)
-			sleep_until(MIN(now + IDLE_NS, ns));
+		sleep_until(MIN(now + IDLE_NS, ns));
 	}
 }
 
-/* Returns what follows the first field that starts with @text, or NULL. */
-static const char *after(const char *fields, const char *text, const char *delimiters)
+bool trace_event_is(const struct trace_event *event, const char *name)
 {
-	size_t len = strlen(text);
-
-	for (const char *at = fields; (at = strstr(at, text)); at++)
-		if ((at == fields || at[-1] == ' ') && strchr(delimiters, at[len]))
-			return at + len;
-	return NULL;
+	return !strcmp(event->name, name);
 }
 
-uint64_t trace_field(const struct trace_event *event, const char *name)
+const char *trace_event_text(const struct trace_event *event)
 {
-	const char *value = after(event->fields, name, "=");
-
-	return value && *value ? strtoull(value + 1, NULL, 0) : 0;
+	trace_seq_reset(&text);
+	tep_print_event(tep, &text, event->record, "%s", TEP_PRINT_INFO);
+	trace_seq_terminate(&text);
+	if (text.state != TRACE_SEQ__GOOD)
+		die("out of memory");
+	return text.buffer;
 }
 
-bool trace_event_is(const struct trace_event *event, const char *name, const char *word)
+uint64_t trace_field(const struct trace_event *event, const char *field)
 {
-	return !strcmp(event->name, name) && (!word || after(event->fields, word, " "));
+	unsigned long long value;
+
+	return tep_get_field_val(NULL, event->format, field, event->record, &value, 0) ? 0 : value;
+}
+
+/* The numbers may differ between versions of the module, so take them from the event's format. */
+bool trace_field_is(const struct trace_event *event, const char *field, const char *symbol)
+{
+	for (struct tep_print_arg *arg = event->format->print_fmt.args; arg; arg = arg->next) {
+		if (arg->type != TEP_PRINT_SYMBOL || arg->symbol.field->type != TEP_PRINT_FIELD ||
+		    strcmp(arg->symbol.field->field.name, field))
+			continue;
+		for (struct tep_print_flag_sym *sym = arg->symbol.symbols; sym; sym = sym->next)
+			if (!strcmp(sym->str, symbol))
+				return strtoull(sym->value, NULL, 0) == trace_field(event, field);
+	}
+	return false;
 }

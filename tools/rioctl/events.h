@@ -6,22 +6,27 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* @name lacks the prefix "rio_". @fields is "conn=1 xid=0x10000 ...". */
+/* An event is valid until its handler returns. */
 struct trace_event {
-	uint64_t ns;
-	const char *name;
-	const char *fields;
+	uint64_t ns;			/* on CLOCK_MONOTONIC, rounded to a microsecond */
+	const char *name;		/* without the prefix "rio_" */
+	struct tep_event *format;
+	struct tep_record *record;
 };
 
 typedef void trace_handler(const struct trace_event *event, void *arg);
 
-/* Enables @events, a list that ends with NULL, or for NULL all. A failure is fatal. */
-void trace_events_start(const char *const *events);
-/* Handles events until one that is later than @ns, on CLOCK_MONOTONIC, or that time. */
+/* Enables the events in @names, which ends with NULL, or all for NULL. A failure is fatal. */
+void trace_events_start(const char *const *names);
+/* Handles the events up to the time @ns, oldest first. Returns then, or when interrupted. */
 void trace_events_read_until(uint64_t ns, trace_handler *handler, void *arg);
-/* The number after "@name=", or 0 if there is none. */
-uint64_t trace_field(const struct trace_event *event, const char *name);
-/* Whether the event is @name and, unless @word is NULL, has that among its fields. */
-bool trace_event_is(const struct trace_event *event, const char *name, const char *word);
+
+bool trace_event_is(const struct trace_event *event, const char *name);
+/* The fields as the kernel prints them: "conn=1 xid=0x10000 ...". The next call overwrites it. */
+const char *trace_event_text(const struct trace_event *event);
+/* The value of a numeric field, or 0 if the event has no such field. */
+uint64_t trace_field(const struct trace_event *event, const char *field);
+/* Whether an enumerated field has the value that is printed as @symbol. */
+bool trace_field_is(const struct trace_event *event, const char *field, const char *symbol);
 
 #endif /* RIOCTL_EVENTS_H */

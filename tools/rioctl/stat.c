@@ -86,7 +86,7 @@ static void time_call(const struct trace_event *event, void *snapshot)
 {
 	struct traced_call *call = tracker_follow(&tracker, event);
 
-	if (call && trace_event_is(event, "call_end", NULL)) {
+	if (call && trace_event_is(event, "call_end")) {
 		histogram_add(histogram_of(snapshot, call->procedure), event->ns - call->start_ns);
 		tracker_forget(&tracker, call);
 	}

@@ -32,20 +32,20 @@ static const struct option_spec options[] = {
 
 /* The events that a timeline shows, by the first entry that matches. */
 static const struct {
-	const char *event;
-	const char *word;
+	const char *name;
+	const char *cause;	/* the value of its field "event", or NULL for any */
 	const char *step;
 } steps[] = {
 	{ "msg_queue", NULL, "queued" },
 	{ "mr_expose", NULL, "exposed" },
 	{ "mr_conceal", NULL, "concealed" },
-	{ "tx", "event=POST_INLINE", "posted" },
-	{ "tx", "event=POST_ADVERT", "posted" },
-	{ "tx", "event=ACK", "acked" },
-	{ "tx", "event=COMPLETION", "completed" },
-	{ "tx", "event=DRAINED", "drained" },
-	{ "call_step", "event=REPLY", "replied" },
-	{ "call_step", "event=START", NULL },
+	{ "tx", "POST_INLINE", "posted" },
+	{ "tx", "POST_ADVERT", "posted" },
+	{ "tx", "ACK", "acked" },
+	{ "tx", "COMPLETION", "completed" },
+	{ "tx", "DRAINED", "drained" },
+	{ "call_step", "REPLY", "replied" },
+	{ "call_step", "START", NULL },
 	{ "call_step", NULL, "changed" },
 	{ "call_wait", NULL, "still runs" },
 	{ "call_end", NULL, "ended" },
@@ -53,7 +53,7 @@ static const struct {
 
 static void print_event(const struct trace_event *event)
 {
-	printf("%.6f rio_%s: %s\n", event->ns / 1e9, event->name, event->fields);
+	printf("%.6f rio_%s: %s\n", event->ns / 1e9, event->name, trace_event_text(event));
 }
 
 /* The kernel takes ten lines in five seconds from one open of /dev/kmsg. */
@@ -61,7 +61,7 @@ static void log_event(const struct trace_event *event)
 {
 	int fd = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
 
-	if (fd < 0 || dprintf(fd, "<6>rio_%s: %s at=%.6f\n", event->name, event->fields,
+	if (fd < 0 || dprintf(fd, "<6>rio_%s: %s at=%.6f\n", event->name, trace_event_text(event),
 			      event->ns / 1e9) < 0)
 		die("cannot write to /dev/kmsg: %s", strerror(errno));
 	close(fd);
@@ -77,7 +77,7 @@ static void print_timeline(struct traced_call *call, const char *remark)
 
 static void add_step(struct traced_call *call, const struct trace_event *event, const char *step)
 {
-	const char *details = strchrnul(strstr(event->fields, "xid="), ' ');
+	const char *details = strchrnul(strstr(trace_event_text(event), "xid="), ' ');
 	char *text;
 
 	if (asprintf(&text, "%s%+12" PRId64 " us  %-10s%s\n", call->text ? call->text : "",
@@ -92,7 +92,8 @@ static void add_step(struct traced_call *call, const struct trace_event *event, 
 static const char *step_of(const struct trace_event *event)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
-		if (trace_event_is(event, steps[i].event, steps[i].word))
+		if (trace_event_is(event, steps[i].name) &&
+		    (!steps[i].cause || trace_field_is(event, "event", steps[i].cause)))
 			return steps[i].step;
 	return NULL;
 }
@@ -105,8 +106,10 @@ static void add_to_timeline(struct tracker *tracker, struct traced_call *call,
 
 	if (step)
 		add_step(call, event, step);
-	call->txs += trace_event_is(event, "tx", "from=FREE") - trace_event_is(event, "tx", "to=FREE");
-	call->ended |= trace_event_is(event, "call_end", NULL);
+	if (trace_event_is(event, "tx"))
+		call->txs += trace_field_is(event, "from", "FREE") -
+			     trace_field_is(event, "to", "FREE");
+	call->ended |= trace_event_is(event, "call_end");
 	if (call->ended && call->txs <= 0) {
 		print_timeline(call, "");
 		tracker_forget(tracker, call);
@@ -115,11 +118,11 @@ static void add_to_timeline(struct tracker *tracker, struct traced_call *call,
 }
 
 /* Whether an event outside any timeline is worth a line of its own. */
-static bool is_news(const struct trace_event *event)
+static bool stands_alone(const struct trace_event *event)
 {
-	return trace_event_is(event, "conn_state", NULL) ||
-	       trace_event_is(event, "session_state", NULL) ||
-	       trace_event_is(event, "unmatched_reply", NULL) ||
+	return trace_event_is(event, "conn_state") ||
+	       trace_event_is(event, "session_state") ||
+	       trace_event_is(event, "unmatched_reply") ||
 	       (step_of(event) && !strncmp(event->name, "call_", strlen("call_")));
 }
 
@@ -128,20 +131,22 @@ static void handle(const struct trace_event *event, void *tracker)
 	uint64_t xid = trace_field(event, "xid");
 	struct traced_call *call;
 
-	if ((count && shown >= count) || (only_xid && xid != only_xid && (xid || !is_news(event))))
+	if (count && shown >= count)
+		return;
+	if (only_xid && xid != only_xid && (xid || !stands_alone(event)))
 		return;
 	if (dmesg)
 		log_event(event);
 	if (events)
 		print_event(event);
 	if (dmesg || events) {
-		shown += trace_event_is(event, "call_end", NULL);
+		shown += trace_event_is(event, "call_end");
 		return;
 	}
 	call = tracker_follow(tracker, event);
 	if (call)
 		add_to_timeline(tracker, call, event);
-	if (call ? trace_event_is(event, "unmatched_reply", NULL) : is_news(event))
+	if (call ? trace_event_is(event, "unmatched_reply") : stands_alone(event))
 		print_event(event);
 }
 

@@ -40,27 +40,27 @@ struct traced_call *tracker_follow(struct tracker *tracker, const struct trace_e
 {
 	uint64_t xid = trace_field(event, "xid"), conn = trace_field(event, "conn");
 	uint64_t session = trace_field(event, "session");
-	struct traced_call *call, *adrift = NULL;
+	struct traced_call *call, *moving = NULL;
 
-	if (trace_event_is(event, "conn_state", "state=FENCING"))
+	if (trace_event_is(event, "conn_state") && trace_field_is(event, "state", "FENCING"))
 		TAILQ_FOREACH(call, &tracker->calls, age)
-			call->adrift |= call->conn == conn;
+			call->moving |= call->conn == conn;
 	if (!xid || !conn)
 		return NULL;
-	if (trace_event_is(event, "call_start", NULL))
+	if (trace_event_is(event, "call_start"))
 		return start(tracker, event);
 
 	LIST_FOREACH(call, &tracker->buckets[bucket_of(xid)], bucket) {
 		if (call->xid == xid && (session ? call->session == session : call->conn == conn))
 			return call;
-		if (call->xid == xid && call->adrift && !session)
-			adrift = call;
+		if (call->xid == xid && call->moving && !session)
+			moving = call;
 	}
-	if (adrift) {
-		adrift->conn = conn;
-		adrift->adrift = trace_event_is(event, "call_step", NULL);
+	if (moving) {
+		moving->conn = conn;
+		moving->moving = trace_event_is(event, "call_step");
 	}
-	return adrift;
+	return moving;
 }
 
 void tracker_forget(struct tracker *tracker, struct traced_call *call)

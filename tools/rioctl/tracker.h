@@ -17,7 +17,7 @@
  * @session: its id
  * @xid: names it within that
  * @conn: the connection that it was last seen on
- * @adrift: that connection has broken, so it may turn up on another
+ * @moving: that connection has broken, so it may turn up on another
  * @start_ns: when it got its slot
  * @procedure: its name
  * @txs: for the user: how many txs it holds
@@ -30,7 +30,7 @@ struct traced_call {
 	uint64_t session;
 	uint64_t xid;
 	uint32_t conn;
-	bool adrift;
+	bool moving;
 	uint64_t start_ns;
 	char procedure[PROCEDURE_NAME_MAX];
 	int txs;
