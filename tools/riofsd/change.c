@@ -17,7 +17,7 @@
 #include "node.h"
 
 #define NSEC		1000000000LL
-#define SETTLED_NS	(2 * NSEC)	/* some file systems keep whole seconds */
+#define OLD_NS	(2 * NSEC)	/* some file systems keep whole seconds */
 
 static uint64_t fresh;
 
@@ -31,12 +31,12 @@ static int64_t to_ns(const struct timespec *t)
 	return (int64_t)((uint64_t)t->tv_sec * NSEC + t->tv_nsec);
 }
 
-static bool settled(int64_t ctime)
+static bool is_old(int64_t ctime)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	return ctime < to_ns(&now) - SETTLED_NS;
+	return ctime < to_ns(&now) - OLD_NS;
 }
 
 /*
@@ -47,10 +47,10 @@ static bool settled(int64_t ctime)
 static void observe(struct node *node, int64_t ctime)
 {
 	if (node->changing ||
-	    (node->ctime && ctime <= node->ctime && ctime > node->ctime - SETTLED_NS))
+	    (node->ctime && ctime <= node->ctime && ctime > node->ctime - OLD_NS))
 		return;
 	node->ctime = ctime;
-	node->change = mix64(settled(ctime) ? (uint64_t)ctime : fresh++);
+	node->change = mix64(is_old(ctime) ? (uint64_t)ctime : fresh++);
 }
 
 static uint64_t change_of(const struct fid *fid, int64_t ctime)
@@ -59,7 +59,7 @@ static uint64_t change_of(const struct fid *fid, int64_t ctime)
 	struct node *node;
 
 	pthread_mutex_lock(&node_lock);
-	if (node_find_locked(fid) || !settled(ctime)) {
+	if (node_find_locked(fid) || !is_old(ctime)) {
 		node = node_get_locked(fid);
 		if (node) {
 			observe(node, ctime);

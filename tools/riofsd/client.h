@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "locks.h"
+#include "lock_types.h"
 #include "pool.h"
 
 /* What a key may do. Each call takes a copy, since SIGHUP can change them. */
@@ -34,7 +34,7 @@ struct client {
 	struct client_locks locks;
 	uint32_t stamp;		/* random, and not 0: see RECOVER */
 
-	_Atomic uint64_t locker;	/* its entry in the state file, or 0 */
+	_Atomic uint64_t record_id;	/* its entry in the state file, or 0 */
 	struct job departure;
 };
 

@@ -130,7 +130,7 @@ struct desc *desc_uncache_locked(struct node *node)
 	struct desc *desc = node->desc;
 
 	if (desc) {
-		TAILQ_REMOVE(&lru, desc, lru_link);
+		TAILQ_REMOVE(&lru, desc, lru_entry);
 		node->desc = NULL;
 		nr_cached--;
 	}
@@ -143,7 +143,7 @@ static struct desc *evict_locked(void)
 	struct desc *desc, *dirty = NULL;
 	int tries = 32;
 
-	TAILQ_FOREACH(desc, &lru, lru_link) {
+	TAILQ_FOREACH(desc, &lru, lru_entry) {
 		if (desc->refs > 1)
 			continue;
 		if (!desc->node->dirty)
@@ -159,7 +159,7 @@ static void cache_locked(struct desc *desc)
 {
 	desc->node->desc = desc;
 	desc->refs++;
-	TAILQ_INSERT_TAIL(&lru, desc, lru_link);
+	TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
 	nr_cached++;
 }
 
@@ -297,8 +297,8 @@ int desc_get(struct node *node, const struct export *export, unsigned int rights
 	desc = node->desc;
 	if (desc && !(rights & ~desc->rights)) {
 		desc->refs++;
-		TAILQ_REMOVE(&lru, desc, lru_link);
-		TAILQ_INSERT_TAIL(&lru, desc, lru_link);
+		TAILQ_REMOVE(&lru, desc, lru_entry);
+		TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
 		pthread_mutex_unlock(&node_lock);
 		*out = desc;
 		return 0;

@@ -86,20 +86,20 @@ struct export *export_by_id(uint32_t id)
 
 static bool file_is_below(const struct export *export, int fd, const struct stat *st)
 {
-	char link[16] = "";
+	char path[16] = "";
 	struct stat twin;
 
 	/* The kernel may have picked any one of several names. */
 	if (st->st_nlink > 1)
 		return true;
-	if (readlink(FD_PATH(fd), link, sizeof(link) - 1) < 0)
+	if (readlink(FD_PATH(fd), path, sizeof(path) - 1) < 0)
 		return errno == ENAMETOOLONG;
 
 	/* A file that the mount's root does not lead to has the path "/". */
-	if (!strcmp(link, "/ (deleted)"))
-		return !fstatat(export->root_fd, link + 1, &twin, AT_SYMLINK_NOFOLLOW) &&
+	if (!strcmp(path, "/ (deleted)"))
+		return !fstatat(export->root_fd, path + 1, &twin, AT_SYMLINK_NOFOLLOW) &&
 		       twin.st_ino == st->st_ino;
-	return strcmp(link, "/");
+	return strcmp(path, "/");
 }
 
 /* Whether a file opened by its handle is inside. Call it as the server. */

@@ -16,7 +16,7 @@
 
 #define LINGER_TICKS	(1000 / TICK_MS)
 
-struct locker {
+struct client_record {
 	uint64_t id;
 	unsigned int sessions;
 	bool awaited;
@@ -26,8 +26,8 @@ struct locker {
 
 /* Guards the table. Never held across a system call, since the loop takes it. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct locker table[LOCKERS_MAX];
-static unsigned int nr_lockers, nr_awaited;
+static struct client_record table[RECORDS_MAX];
+static unsigned int nr_records, nr_awaited;
 
 /* Guards @state and the file. Workers only; it comes before table_lock. */
 static pthread_mutex_t save_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -38,7 +38,7 @@ static struct pool *saver;
 static bool frozen;
 
 /* Mixing in the key's name keeps one key's holder from reclaiming as another's. */
-uint64_t grace_id(const struct client *client, uint64_t chosen)
+uint64_t grace_record_id(const struct client *client, uint64_t chosen)
 {
 	for (const char *c = client->key_name; *c; c++)
 		chosen = mix64(chosen) ^ (unsigned char)*c;
@@ -50,25 +50,25 @@ bool grace_active(void)
 	return active;
 }
 
-static struct locker *find(uint64_t id)
+static struct client_record *find(uint64_t id)
 {
-	for (unsigned int i = 0; i < nr_lockers; i++)
+	for (unsigned int i = 0; i < nr_records; i++)
 		if (table[i].id == id)
 			return &table[i];
 	return NULL;
 }
 
 /* Whether it may reclaim. If it still does, an earlier RECLAIM_DONE was not meant for us. */
-bool grace_admits(uint64_t id)
+bool grace_may_reclaim(uint64_t id)
 {
-	struct locker *locker;
+	struct client_record *record;
 	bool awaited;
 
 	pthread_mutex_lock(&table_lock);
-	locker = find(id);
-	awaited = locker && locker->awaited;
+	record = find(id);
+	awaited = record && record->awaited;
 	if (awaited)
-		locker->linger = 0;
+		record->linger = 0;
 	pthread_mutex_unlock(&table_lock);
 	return awaited;
 }
@@ -78,14 +78,14 @@ static int save_locked(void)
 	unsigned int kept = 0;
 
 	pthread_mutex_lock(&table_lock);
-	for (unsigned int i = 0; i < nr_lockers; i++)
+	for (unsigned int i = 0; i < nr_records; i++)
 		if (table[i].sessions || table[i].awaited)
 			table[kept++] = table[i];
-	nr_lockers = kept;
-	state->nr_lockers = 0;
-	for (unsigned int i = 0; i < nr_lockers; i++)
+	nr_records = kept;
+	state->nr_records = 0;
+	for (unsigned int i = 0; i < nr_records; i++)
 		if (!table[i].late)
-			state->lockers[state->nr_lockers++] = table[i].id;
+			state->records[state->nr_records++] = table[i].id;
 	pthread_mutex_unlock(&table_lock);
 	return state_save(state);
 }
@@ -121,42 +121,42 @@ static void save_soon(void)
 
 static bool count_session(uint64_t id, int delta)
 {
-	struct locker *locker;
+	struct client_record *record;
 
 	pthread_mutex_lock(&table_lock);
-	locker = find(id);
-	if (!locker && nr_lockers < LOCKERS_MAX) {
-		locker = &table[nr_lockers++];
-		*locker = (struct locker){ .id = id };
+	record = find(id);
+	if (!record && nr_records < RECORDS_MAX) {
+		record = &table[nr_records++];
+		*record = (struct client_record){ .id = id };
 	}
-	if (locker)
-		locker->sessions += delta;
+	if (record)
+		record->sessions += delta;
 	pthread_mutex_unlock(&table_lock);
-	return locker;
+	return record;
 }
 
-static int enrol_locked(struct client *client, uint64_t id)
+static int add_record_locked(struct client *client, uint64_t id)
 {
-	if (client->locker)
-		return client->locker == id ? 0 : -EINVAL;
+	if (client->record_id)
+		return client->record_id == id ? 0 : -EINVAL;
 	if (!count_session(id, 1))
 		return -ENOLCK;
 	if (creds_become_server() || save_locked()) {
 		count_session(id, -1);
 		return -ENOLCK;
 	}
-	client->locker = id;
+	client->record_id = id;
 	return 0;
 }
 
-int grace_enrol(struct client *client, uint64_t id)
+int grace_add_record(struct client *client, uint64_t id)
 {
 	int err;
 
 	if (!on_worker())
 		return NEED_WORKER;
 	pthread_mutex_lock(&save_lock);
-	err = enrol_locked(client, id);
+	err = add_record_locked(client, id);
 	pthread_mutex_unlock(&save_lock);
 	return err;
 }
@@ -179,32 +179,32 @@ static void depart(struct job *job)
 /* Releases the locks of a session that has ended, and frees @client. */
 void grace_leave(struct client *client)
 {
-	if (!client->locker || frozen) {
+	if (!client->record_id || frozen) {
 		release(client);
 		return;
 	}
-	count_session(client->locker, -1);
+	count_session(client->record_id, -1);
 	client->departure.run = depart;
 	pool_submit(saver, &client->departure);
 }
 
 /* Returns whether the file has to be saved. */
-static bool finish_locked(struct locker *locker)
+static bool finish_locked(struct client_record *record)
 {
-	bool changed = locker->awaited ? !--nr_awaited : locker->late;
+	bool changed = record->awaited ? !--nr_awaited : record->late;
 
-	*locker = (struct locker){ .id = locker->id, .sessions = locker->sessions };
+	*record = (struct client_record){ .id = record->id, .sessions = record->sessions };
 	return changed;
 }
 
 void grace_reclaimed(uint64_t id)
 {
-	struct locker *locker;
+	struct client_record *record;
 	bool changed;
 
 	pthread_mutex_lock(&table_lock);
-	locker = find(id);
-	changed = locker && finish_locked(locker);
+	record = find(id);
+	changed = record && finish_locked(record);
 	pthread_mutex_unlock(&table_lock);
 	if (changed)
 		save_soon();
@@ -216,14 +216,14 @@ void grace_reclaimed(uint64_t id)
  */
 void grace_perhaps_reclaimed(uint64_t id)
 {
-	struct locker *locker;
+	struct client_record *record;
 	bool awaited;
 
 	pthread_mutex_lock(&table_lock);
-	locker = find(id);
-	awaited = locker && locker->awaited;
+	record = find(id);
+	awaited = record && record->awaited;
 	if (awaited)
-		locker->linger = LINGER_TICKS;
+		record->linger = LINGER_TICKS;
 	pthread_mutex_unlock(&table_lock);
 	if (awaited)
 		ticker_arm();
@@ -236,7 +236,7 @@ void grace_tick(void)
 	bool changed = false, lingers = false;
 
 	pthread_mutex_lock(&table_lock);
-	for (unsigned int i = 0; i < nr_lockers; i++) {
+	for (unsigned int i = 0; i < nr_records; i++) {
 		if (table[i].linger == 1)
 			changed |= finish_locked(&table[i]);
 		else if (table[i].linger)
@@ -259,7 +259,7 @@ void grace_expire(void)
 	pthread_mutex_lock(&table_lock);
 	changed = nr_awaited;
 	nr_awaited = 0;
-	for (unsigned int i = 0; i < nr_lockers; i++) {
+	for (unsigned int i = 0; i < nr_records; i++) {
 		table[i].late = table[i].awaited && !table[i].linger;
 		table[i].awaited = false;
 		table[i].linger = 0;
@@ -277,10 +277,10 @@ int grace_start(struct state *loaded, uint32_t period_ms)
 {
 	state = loaded;
 	state->verifier = 0;
-	nr_lockers = period_ms ? state->nr_lockers : 0;
-	nr_awaited = nr_lockers;
-	for (unsigned int i = 0; i < nr_lockers; i++)
-		table[i] = (struct locker){ .id = state->lockers[i], .awaited = true };
+	nr_records = period_ms ? state->nr_records : 0;
+	nr_awaited = nr_records;
+	for (unsigned int i = 0; i < nr_records; i++)
+		table[i] = (struct client_record){ .id = state->records[i], .awaited = true };
 	active = nr_awaited;
 	if (save_locked())
 		return -1;

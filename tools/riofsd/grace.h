@@ -16,9 +16,9 @@ void grace_freeze(void);
 int grace_stop(uint64_t verifier);
 
 /* Any thread. */
-uint64_t grace_id(const struct client *client, uint64_t chosen);
+uint64_t grace_record_id(const struct client *client, uint64_t chosen);
 bool grace_active(void);
-bool grace_admits(uint64_t id);
-int grace_enrol(struct client *client, uint64_t id);
+bool grace_may_reclaim(uint64_t id);
+int grace_add_record(struct client *client, uint64_t id);
 
 #endif

@@ -5,7 +5,7 @@
  */
 #include "grace.h"
 #include "ticker.h"
-#include "wait.h"
+#include "blocked_lock.h"
 
 /* Guards every lock and waiter. It comes before node_lock and the one in grace.c. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -38,58 +38,58 @@ static void unlock_and_answer(void)
 	struct parked_calls answers = TAILQ_HEAD_INITIALIZER(answers);
 	struct parked_call *call, *next;
 
-	waits_settle(&answers);
+	parked_calls_collect(&answers);
 	pthread_mutex_unlock(&mutex);
 	for (call = TAILQ_FIRST(&answers); call; call = next) {
-		next = TAILQ_NEXT(call, link);
+		next = TAILQ_NEXT(call, entry);
 		op_finish(container_of(call, struct op, parked), call->result);
 	}
 }
 
-static int take(struct op *op, struct holder *holder, const struct range *want)
+static int take(struct op *op, struct lock_owner *owner, const struct range *want)
 {
 	bool wait = has_flag(op, RIO_FS_LOCK_WAIT | RIO_FS_LOCK_QUEUE), grace = grace_active();
 
 	if (want->type == RIO_FS_LOCK_UNLOCK)
-		return holder_set(holder, want, false);
-	if (holder_has(holder, want))
+		return lock_owner_set(owner, want, false);
+	if (lock_owner_has(owner, want))
 		return 0;
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM)) {
-		if (!grace_admits(op->client->locker))
+		if (!grace_may_reclaim(op->client->record_id))
 			return -ENOLCK;
-		return lock_conflict(holder, want) ? -EAGAIN : holder_set(holder, want, true);
+		return lock_conflict(owner, want) ? -EAGAIN : lock_owner_set(owner, want, true);
 	}
 	if (grace && !wait)
 		return -RIO_FS_EGRACE;
-	if (!grace && !lock_conflict(holder, want))
-		return holder_set(holder, want, false);
+	if (!grace && !lock_conflict(owner, want))
+		return lock_owner_set(owner, want, false);
 
 	/* As flock() does, give up the old lock, or two that upgrade would wait for ever. */
-	if (holder->flock)
-		holder_clear(holder);
-	return wait ? wait_start(op, holder, want, ticket_of(op), grace) : -EAGAIN;
+	if (owner->flock)
+		lock_owner_clear(owner);
+	return wait ? blocked_lock_start(op, owner, want, ticket_of(op), grace) : -EAGAIN;
 }
 
 /* A ticket keeps its place until it is woken, and its reservation until the lock is taken. */
-static int take_in_turn(struct op *op, struct holder *holder, const struct range *want)
+static int take_in_turn(struct op *op, struct lock_owner *owner, const struct range *want)
 {
 	struct waiter *waiter = ticket_of(op) ? ticket_find(op->client, ticket_of(op)) : NULL;
 	int err;
 
 	if (!waiter)
-		return take(op, holder, want);
+		return take(op, owner, want);
 	if (waiter->state == WAITER_STALLED || waiter->state == WAITER_WATCHES)
 		return -EINPROGRESS;
-	ticket_unlink(waiter);
-	err = take(op, holder, want);
+	ticket_remove(waiter);
+	err = take(op, owner, want);
 	ticket_free(waiter);
 	return err;
 }
 
-static int check_locker(struct op *op, const struct range *want)
+static int check_client(struct op *op, const struct range *want)
 {
 	const struct rio_fs_lock_args *args = &op->req.args.lock;
-	uint64_t id = grace_id(op->client, le64toh(args->client));
+	uint64_t id = grace_record_id(op->client, le64toh(args->client));
 	bool writes = want->type == RIO_FS_LOCK_WRITE;
 
 	if (args->stamp && le32toh(args->stamp) != op->client->stamp)
@@ -99,28 +99,28 @@ static int check_locker(struct op *op, const struct range *want)
 	if (!has_flag(op, RIO_FS_LOCK_FLOCK) &&
 	    !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
 		return -EBADF;
-	if (op->client->locker == id)
+	if (op->client->record_id == id)
 		return 0;
 	/* Once enrolled, it could reclaim from the next server what it has lost. */
-	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_admits(id))
+	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_may_reclaim(id))
 		return -ENOLCK;
-	return grace_enrol(op->client, id);
+	return grace_add_record(op->client, id);
 }
 
 int do_lock(struct op *op)
 {
 	struct range want = wanted(op);
-	struct holder *holder;
-	int err = check_locker(op, &want);
+	struct lock_owner *owner;
+	int err = check_client(op, &want);
 
 	if (err)
 		return err;
 	pthread_mutex_lock(&mutex);
-	holder = holder_get(op->client, op->node, le64toh(op->req.args.lock.owner),
-			    has_flag(op, RIO_FS_LOCK_FLOCK));
-	if (holder) {
-		err = take_in_turn(op, holder, &want);
-		holder_put(holder);
+	owner = lock_owner_get(op->client, op->node, le64toh(op->req.args.lock.owner),
+			       has_flag(op, RIO_FS_LOCK_FLOCK));
+	if (owner) {
+		err = take_in_turn(op, owner, &want);
+		lock_owner_put(owner);
 	} else if (want.type != RIO_FS_LOCK_UNLOCK) {
 		err = -ENOLCK;
 	}
@@ -132,8 +132,8 @@ static const struct lock *first_conflict(const struct op *op, const struct range
 {
 	bool flock = has_flag(op, RIO_FS_LOCK_FLOCK);
 	const struct intervals *held = op->node->locks[flock].held.by_type;
-	const struct holder *own = holder_find(op->client, op->node,
-					       le64toh(op->req.args.lock.owner), flock);
+	const struct lock_owner *own = lock_owner_find(op->client, op->node,
+						       le64toh(op->req.args.lock.owner), flock);
 	const struct interval *writer, *reader = NULL;
 
 	writer = intervals_first(&held[RIO_FS_LOCK_WRITE], want->start, want->end, own);
@@ -162,7 +162,7 @@ int do_getlk(struct op *op)
 			.start = htole64(held->at.start),
 			.end = htole64(held->at.end),
 			.type = htole32(held->type),
-			.pid = htole32(holder_of(held)->client == op->client ? held->pid : 0),
+			.pid = htole32(owner_of(held)->client == op->client ? held->pid : 0),
 		};
 	pthread_mutex_unlock(&mutex);
 	return 0;
@@ -173,7 +173,7 @@ int do_lock_wakeups(struct op *op)
 	int err;
 
 	pthread_mutex_lock(&mutex);
-	err = wait_listen(op);
+	err = wakeups_listen(op);
 	unlock_and_answer();
 	return err;
 }
@@ -185,7 +185,7 @@ int do_lock_withdraw(struct op *op)
 	pthread_mutex_lock(&mutex);
 	waiter = ticket_find(op->client, le64toh(op->req.args.withdraw.ticket));
 	if (waiter) {
-		ticket_unlink(waiter);
+		ticket_remove(waiter);
 		ticket_free(waiter);
 	}
 	unlock_and_answer();
@@ -194,20 +194,20 @@ int do_lock_withdraw(struct op *op)
 
 int do_reclaim_done(struct op *op)
 {
-	grace_perhaps_reclaimed(grace_id(op->client, le64toh(op->req.args.reclaim.client)));
+	grace_perhaps_reclaimed(grace_record_id(op->client, le64toh(op->req.args.reclaim.client)));
 	return 0;
 }
 
 int do_recover(struct op *op)
 {
 	const struct rio_fs_recover_args *args = &op->req.args.recover;
-	uint64_t id = grace_id(op->client, le64toh(args->client));
+	uint64_t id = grace_record_id(op->client, le64toh(args->client));
 	uint32_t stamp = op->client->stamp;
 
 	if (args->stamp && le32toh(args->stamp) != stamp)
 		return -EINVAL;
 	op->res.recover.stamp = htole32(stamp);
-	op->res.recover.flags = htole32(grace_admits(id) ? RIO_FS_RECOVER_AWAITED : 0);
+	op->res.recover.flags = htole32(grace_may_reclaim(id) ? RIO_FS_RECOVER_AWAITED : 0);
 	if (args->stamp)
 		grace_reclaimed(id);
 	return 0;
@@ -216,7 +216,7 @@ int do_recover(struct op *op)
 void lock_cancel(struct op *op)
 {
 	pthread_mutex_lock(&mutex);
-	wait_cancel(op);
+	parked_call_cancel(op);
 	unlock_and_answer();
 }
 
@@ -224,7 +224,7 @@ void locks_release(struct client *client)
 {
 	pthread_mutex_lock(&mutex);
 	tickets_clear(client);
-	holders_clear(client);
+	lock_owners_clear(client);
 	unlock_and_answer();
 }
 
@@ -242,13 +242,13 @@ void locks_tick(void *unused)
 	ticker_acknowledge();
 	grace_tick();
 	pthread_mutex_lock(&mutex);
-	waits_make_way();
+	parked_calls_thin_out();
 	unlock_and_answer();
 }
 
 void locks_drain(void)
 {
 	pthread_mutex_lock(&mutex);
-	waits_drain();
+	parked_calls_drain();
 	unlock_and_answer();
 }

@@ -17,7 +17,7 @@ struct node *node_find_locked(const struct fid *fid)
 {
 	struct node *node;
 
-	LIST_FOREACH(node, &buckets[fid_hash(fid) % BUCKETS], hash_link)
+	LIST_FOREACH(node, &buckets[fid_hash(fid) % BUCKETS], hash_entry)
 		if (fid_equal(&node->fid, fid))
 			return node;
 	return NULL;
@@ -29,7 +29,7 @@ struct node *node_get_locked(const struct fid *fid)
 
 	if (node) {
 		if (!node->refs++) {
-			TAILQ_REMOVE(&idle, node, idle_link);
+			TAILQ_REMOVE(&idle, node, idle_entry);
 			nr_idle--;
 		}
 		return node;
@@ -43,7 +43,7 @@ struct node *node_get_locked(const struct fid *fid)
 		.sync_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 		.pos_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	LIST_INSERT_HEAD(&buckets[fid_hash(fid) % BUCKETS], node, hash_link);
+	LIST_INSERT_HEAD(&buckets[fid_hash(fid) % BUCKETS], node, hash_entry);
 	return node;
 }
 
@@ -68,14 +68,14 @@ void node_put_locked(struct node *node)
 {
 	if (--node->refs)
 		return;
-	TAILQ_INSERT_TAIL(&idle, node, idle_link);
+	TAILQ_INSERT_TAIL(&idle, node, idle_entry);
 	if (nr_idle < IDLE_MAX) {
 		nr_idle++;
 		return;
 	}
 	node = TAILQ_FIRST(&idle);
-	TAILQ_REMOVE(&idle, node, idle_link);
-	LIST_REMOVE(node, hash_link);
+	TAILQ_REMOVE(&idle, node, idle_entry);
+	LIST_REMOVE(node, hash_entry);
 	free(node);
 }
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "export.h"
-#include "locks.h"
+#include "lock_types.h"
 #include "pool.h"
 
 struct client;
@@ -20,8 +20,8 @@ extern pthread_mutex_t node_lock;
  */
 struct node {
 	struct fid fid;
-	LIST_ENTRY(node) hash_link;
-	TAILQ_ENTRY(node) idle_link;
+	LIST_ENTRY(node) hash_entry;
+	TAILQ_ENTRY(node) idle_entry;
 	unsigned int refs;
 
 	uint64_t change;
@@ -48,7 +48,7 @@ struct desc {
 	unsigned int refs;
 	struct node *node;
 	const struct export *export;
-	TAILQ_ENTRY(desc) lru_link;
+	TAILQ_ENTRY(desc) lru_entry;
 	struct job closer;
 };
 

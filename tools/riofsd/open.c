@@ -19,9 +19,9 @@
 
 /* Owned by its client, under node_lock. Holds a reference to @node. */
 struct open {
-	LIST_ENTRY(open) hash_link;
-	LIST_ENTRY(open) client_link;
-	LIST_ENTRY(open) node_link;
+	LIST_ENTRY(open) hash_entry;
+	LIST_ENTRY(open) client_entry;
+	LIST_ENTRY(open) node_entry;
 	struct client *client;
 	uint64_t id;
 	struct node *node;
@@ -39,7 +39,7 @@ static struct open *find(const struct client *client, uint64_t id)
 {
 	struct open *open;
 
-	LIST_FOREACH(open, bucket(client, id), hash_link)
+	LIST_FOREACH(open, bucket(client, id), hash_entry)
 		if (open->client == client && open->id == id)
 			return open;
 	return NULL;
@@ -98,9 +98,9 @@ static struct open *insert(struct client *client, uint64_t id, struct node *node
 	open->id = id;
 	open->node = node;
 	node->refs++;
-	LIST_INSERT_HEAD(bucket(client, id), open, hash_link);
-	LIST_INSERT_HEAD(&client->opens, open, client_link);
-	LIST_INSERT_HEAD(&node->opens, open, node_link);
+	LIST_INSERT_HEAD(bucket(client, id), open, hash_entry);
+	LIST_INSERT_HEAD(&client->opens, open, client_entry);
+	LIST_INSERT_HEAD(&node->opens, open, node_entry);
 	client->nr_opens++;
 	client->nr_pins += !!node->pin;
 	return open;
@@ -169,9 +169,9 @@ static void remove_and_unlock(struct open *open)
 	struct desc *desc = NULL, *pin = NULL, *spare = NULL;
 	struct node *node = open->node;
 
-	LIST_REMOVE(open, hash_link);
-	LIST_REMOVE(open, client_link);
-	LIST_REMOVE(open, node_link);
+	LIST_REMOVE(open, hash_entry);
+	LIST_REMOVE(open, client_entry);
+	LIST_REMOVE(open, node_entry);
 	open->client->nr_opens--;
 	open->client->nr_pins -= !!node->pin;
 	node->writers -= writes(open);
@@ -210,7 +210,7 @@ void open_close_all(struct client *client)
 	struct open *open, *next;
 
 	for (open = LIST_FIRST(&client->opens); open; open = next) {
-		next = LIST_NEXT(open, client_link);
+		next = LIST_NEXT(open, client_entry);
 		pthread_mutex_lock(&node_lock);
 		remove_and_unlock(open);
 	}
@@ -238,7 +238,7 @@ int file_can_pin(const struct fid *fid)
 	pthread_mutex_lock(&node_lock);
 	node = node_find_locked(fid);
 	if (node)
-		LIST_FOREACH(open, &node->opens, node_link)
+		LIST_FOREACH(open, &node->opens, node_entry)
 			full |= !descs_can_pin_locked() ||
 				open->client->nr_pins >= descs_max() / 2;
 	pthread_mutex_unlock(&node_lock);
@@ -266,7 +266,7 @@ void file_pin(const struct export *export, const struct fid *fid, int fd)
 		node->pin = pin;
 		pin = NULL;
 		descs_count_pin_locked(1);
-		LIST_FOREACH(open, &node->opens, node_link)
+		LIST_FOREACH(open, &node->opens, node_entry)
 			open->client->nr_pins++;
 	}
 	node_put_locked(node);

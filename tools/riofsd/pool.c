@@ -24,7 +24,7 @@ struct worker {
 	struct pool *pool;
 	pthread_t thread;
 	pthread_cond_t wake;
-	SLIST_ENTRY(worker) idle_link;
+	SLIST_ENTRY(worker) idle_entry;
 	struct job *job;	/* handed over and not yet started */
 	struct job running;	/* a copy, as a job may free itself */
 	bool busy;
@@ -103,7 +103,7 @@ static struct worker *assign(struct pool *pool, struct job *job)
 {
 	struct worker *w = SLIST_FIRST(&pool->idle);
 
-	SLIST_REMOVE_HEAD(&pool->idle, idle_link);
+	SLIST_REMOVE_HEAD(&pool->idle, idle_entry);
 	w->job = job;
 	w->running = *job;
 	w->busy = true;
@@ -113,7 +113,7 @@ static struct worker *assign(struct pool *pool, struct job *job)
 
 static void dequeue(struct pool *pool, struct job *job)
 {
-	TAILQ_REMOVE(&pool->waiting, job, link);
+	TAILQ_REMOVE(&pool->waiting, job, entry);
 	job->waiting = false;
 }
 
@@ -127,10 +127,10 @@ static void find_work(struct worker *w)
 	w->busy = false;
 	pool->nr_jobs--;
 	pool->nr_changing -= !w->running.only_reads;
-	SLIST_INSERT_HEAD(&pool->idle, w, idle_link);
+	SLIST_INSERT_HEAD(&pool->idle, w, idle_entry);
 
 	for (job = TAILQ_FIRST(&pool->waiting); job && !SLIST_EMPTY(&pool->idle); job = next) {
-		next = TAILQ_NEXT(job, link);
+		next = TAILQ_NEXT(job, entry);
 		if (!has_room(pool, job, &full))
 			continue;
 		dequeue(pool, job);
@@ -174,7 +174,7 @@ static void add_worker(struct pool *pool)
 	if (pthread_create(&w->thread, NULL, work, w))
 		return;
 	pool->nr++;
-	SLIST_INSERT_HEAD(&pool->idle, w, idle_link);
+	SLIST_INSERT_HEAD(&pool->idle, w, idle_entry);
 }
 
 /*
@@ -190,7 +190,7 @@ void pool_submit(struct pool *pool, struct job *job)
 		add_worker(pool);
 	job->waiting = SLIST_EMPTY(&pool->idle) || !has_room(pool, job, &(struct full){});
 	if (job->waiting)
-		TAILQ_INSERT_TAIL(&pool->waiting, job, link);
+		TAILQ_INSERT_TAIL(&pool->waiting, job, entry);
 	else
 		w = assign(pool, job);
 	pthread_mutex_unlock(&pool->lock);

@@ -8,7 +8,7 @@
 
 /* The pool owns a job from pool_submit() until it calls @run, which may free it. */
 struct job {
-	TAILQ_ENTRY(job) link;
+	TAILQ_ENTRY(job) entry;
 	void (*run)(struct job *job);
 	uint64_t key;		/* stands for the file that the job may hang on */
 	const void *owner;	/* the session that asked for it, or NULL; only compared */

@@ -24,11 +24,11 @@
 struct image {
 	char magic[8];
 	__le32 version;
-	__le32 nr_lockers;
+	__le32 nr_records;
 	unsigned char digest[SHA256_DIGEST_LENGTH];	/* of all that follows */
 	unsigned char secret[SECRET_SIZE];
 	__le64 verifier;
-	__le64 lockers[LOCKERS_MAX + 1];	/* one more, to notice a file that is too long */
+	__le64 records[RECORDS_MAX + 1];	/* one more, to notice a file that is too long */
 };
 
 /* Callers save one at a time. */
@@ -36,9 +36,9 @@ static struct image image;
 static int dir_fd;
 static char name[32], shown[PATH_MAX + 32];
 
-static size_t image_size(size_t nr_lockers)
+static size_t image_size(size_t nr_records)
 {
-	return offsetof(struct image, lockers) + nr_lockers * sizeof(image.lockers[0]);
+	return offsetof(struct image, records) + nr_records * sizeof(image.records[0]);
 }
 
 static void image_digest(size_t size, unsigned char *digest)
@@ -68,16 +68,16 @@ int state_replace(const char *file, const void *data, size_t size)
 
 int state_save(const struct state *state)
 {
-	size_t size = image_size(state->nr_lockers);
+	size_t size = image_size(state->nr_records);
 	int err;
 
 	memcpy(image.magic, STATE_MAGIC, sizeof(image.magic));
 	image.version = htole32(STATE_VERSION);
-	image.nr_lockers = htole32(state->nr_lockers);
+	image.nr_records = htole32(state->nr_records);
 	memcpy(image.secret, state->secret, SECRET_SIZE);
 	image.verifier = htole64(state->verifier);
-	for (uint32_t i = 0; i < state->nr_lockers; i++)
-		image.lockers[i] = htole64(state->lockers[i]);
+	for (uint32_t i = 0; i < state->nr_records; i++)
+		image.records[i] = htole64(state->records[i]);
 	image_digest(size, image.digest);
 
 	err = state_replace(name, &image, size);
@@ -89,14 +89,14 @@ int state_save(const struct state *state)
 static int decode(size_t size, struct state *state)
 {
 	unsigned char digest[SHA256_DIGEST_LENGTH];
-	uint32_t nr = le32toh(image.nr_lockers);
-	bool ours = size >= offsetof(struct image, nr_lockers) &&
+	uint32_t nr = le32toh(image.nr_records);
+	bool ours = size >= offsetof(struct image, nr_records) &&
 		    !memcmp(image.magic, STATE_MAGIC, sizeof(image.magic));
 
 	if (ours && le32toh(image.version) != STATE_VERSION)
 		return fail("%s has format version %u, and this riofsd reads version %d; run the riofsd that wrote it, or remove it and remount every client",
 			    shown, le32toh(image.version), STATE_VERSION);
-	ours = ours && nr <= LOCKERS_MAX && size == image_size(nr);
+	ours = ours && nr <= RECORDS_MAX && size == image_size(nr);
 	if (ours)
 		image_digest(size, digest);
 	if (!ours || memcmp(digest, image.digest, sizeof(digest)) != 0)
@@ -105,9 +105,9 @@ static int decode(size_t size, struct state *state)
 
 	memcpy(state->secret, image.secret, SECRET_SIZE);
 	state->verifier = le64toh(image.verifier);
-	state->nr_lockers = nr;
+	state->nr_records = nr;
 	for (uint32_t i = 0; i < nr; i++)
-		state->lockers[i] = le64toh(image.lockers[i]);
+		state->records[i] = le64toh(image.records[i]);
 	return 0;
 }
 

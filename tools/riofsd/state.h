@@ -4,14 +4,14 @@
 
 #include "export.h"
 
-#define LOCKERS_MAX	8192
+#define RECORDS_MAX	8192
 
 /* What one run of the server leaves for the next. */
 struct state {
 	unsigned char secret[SECRET_SIZE];	/* signs handles and grants */
 	uint64_t verifier;	/* 0 unless the run ended with everything synced */
-	uint32_t nr_lockers;
-	uint64_t lockers[LOCKERS_MAX];		/* clients that may hold locks */
+	uint32_t nr_records;
+	uint64_t records[RECORDS_MAX];		/* clients that may hold locks */
 };
 
 int state_open(const char *dir, uint16_t port, struct state *state);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of a file, a session and a call that serve locks. All are under lock.c's mutex. */
-#ifndef RIOFSD_LOCKS_H
-#define RIOFSD_LOCKS_H
+#ifndef RIOFSD_LOCK_TYPES_H
+#define RIOFSD_LOCK_TYPES_H
 
 #include <sys/queue.h>
 
@@ -15,12 +15,12 @@ struct lock_table {
 
 /* Zero it to start. */
 struct client_locks {
-	void *holders;			/* for tsearch() */
+	void *owners;			/* for tsearch() */
 	void *tickets;			/* the same */
 	struct intervals waiting;	/* by owner */
 	size_t nr_ranges;
 	unsigned int nr_tickets;
-	unsigned int nr_waits;		/* its calls that wait for a lock */
+	unsigned int nr_blocked_calls;		/* its calls that wait for a lock */
 	bool crowded;			/* those may be keeping others from being sent */
 	struct intervals woken;		/* tickets that it has not been told of, by age */
 	struct op *listener;		/* its LOCK_WAKEUPS */
@@ -28,7 +28,7 @@ struct client_locks {
 
 /* A LOCK or a LOCK_WAKEUPS that waits. */
 struct parked_call {
-	TAILQ_ENTRY(parked_call) link;
+	TAILQ_ENTRY(parked_call) entry;
 	struct waiter *waiter;
 	bool parked;
 	bool cancelled;

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Who holds which locks, and who waits for them. All of it needs the mutex in lock.c. */
-#ifndef RIOFSD_HOLDER_H
-#define RIOFSD_HOLDER_H
+#ifndef RIOFSD_LOCK_OWNER_H
+#define RIOFSD_LOCK_OWNER_H
 
 #include "op.h"
 
 /* One owner on one file. It lasts while it has ranges or references, and holds the node. */
-struct holder {
+struct lock_owner {
 	struct ranges ranges;		/* first, so a lock's tag leads here */
 	struct client *client;
 	struct node *node;
-	uint64_t owner;
+	uint64_t id;
 	bool flock;
 	unsigned int refs;
 	struct intervals waiting[2];	/* its part of those in its table */
@@ -26,41 +26,43 @@ enum waiter_state {
 
 /* A lock that is waited for. Its user sets the members up to @woken, and zeroes the rest. */
 struct waiter {
-	struct holder *holder;
+	struct lock_owner *owner;
 	struct range want;
 	/* It has become reserved or deadlocked. This must not change any lock or waiter. */
 	void (*woken)(struct waiter *waiter);
 
 	enum waiter_state state;
 	uint64_t order;
-	struct interval in_table, in_holder, in_client;
+	struct interval in_table, in_owner, in_client;
 	struct lock reservation;
 };
 
-static inline struct lock_table *table_of(const struct holder *holder)
+static inline struct lock_table *table_of(const struct lock_owner *owner)
 {
-	return &holder->node->locks[holder->flock];
+	return &owner->node->locks[owner->flock];
 }
 
-static inline struct holder *holder_of(const struct lock *lock)
+static inline struct lock_owner *owner_of(const struct lock *lock)
 {
-	return (struct holder *)lock->at.tag;
+	return (struct lock_owner *)lock->at.tag;
 }
 
 /* holder.c */
-struct holder *holder_find(struct client *client, struct node *node, uint64_t owner, bool flock);
+struct lock_owner *lock_owner_find(struct client *client, struct node *node, uint64_t id,
+				   bool flock);
 /* Returns NULL without memory. */
-struct holder *holder_get(struct client *client, struct node *node, uint64_t owner, bool flock);
-void holder_put(struct holder *holder);
-bool holder_has(const struct holder *holder, const struct range *want);
+struct lock_owner *lock_owner_get(struct client *client, struct node *node, uint64_t id,
+				  bool flock);
+void lock_owner_put(struct lock_owner *owner);
+bool lock_owner_has(const struct lock_owner *owner, const struct range *want);
 /* Sets or clears a range, all or nothing. Conflicts are the caller's business. */
-int holder_set(struct holder *holder, const struct range *want, bool reclaims);
-void holder_clear(struct holder *holder);
-void holders_clear(struct client *client);
+int lock_owner_set(struct lock_owner *owner, const struct range *want, bool reclaims);
+void lock_owner_clear(struct lock_owner *owner);
+void lock_owners_clear(struct client *client);
 
 /* waiter.c */
 /* A lock that keeps @holder from having @want, or NULL. */
-const struct lock *lock_conflict(const struct holder *holder, const struct range *want);
+const struct lock *lock_conflict(const struct lock_owner *owner, const struct range *want);
 /* Only for a lock that has a conflict, or with @stall. Returns 0 or -EDEADLK. */
 int waiter_start(struct waiter *waiter, bool stall);
 /* In any state. A reservation goes to whoever is next. */

@@ -8,13 +8,13 @@
 #include <stdlib.h>
 
 #include "ticker.h"
-#include "wait.h"
+#include "blocked_lock.h"
 
 #define TICKETS_MAX	65536
 /* A client's lane sends this many long calls, and then no other. */
-#define WAITS_CROWDED	64
+#define CALLS_CROWDED	64
 
-struct wait {
+struct blocked_lock {
 	struct waiter waiter;
 	struct op *op;			/* either the call that waits, */
 	uint64_t ticket;		/* or this */
@@ -28,47 +28,52 @@ static struct parked_calls answered = TAILQ_HEAD_INITIALIZER(answered);
 static struct intervals woken_calls;
 static bool draining;
 
-static struct wait *wait_of(struct waiter *waiter)
+static struct blocked_lock *blocked_of(struct waiter *waiter)
 {
-	return container_of(waiter, struct wait, waiter);
+	return container_of(waiter, struct blocked_lock, waiter);
 }
 
-static struct client_locks *locks_of(const struct wait *wait)
+static struct client_locks *locks_of(const struct blocked_lock *blocked)
 {
-	return &wait->waiter.holder->client->locks;
+	return &blocked->waiter.owner->client->locks;
 }
 
-static struct intervals *woken_set(const struct wait *wait)
+static struct intervals *woken_set(const struct blocked_lock *blocked)
 {
-	return wait->op ? &woken_calls : &locks_of(wait)->woken;
+	return blocked->op ? &woken_calls : &locks_of(blocked)->woken;
 }
 
-static void forget_wake_up(struct wait *wait)
+static struct blocked_lock *oldest_woken(const struct intervals *set)
 {
-	if (wait->woken)
-		intervals_remove(woken_set(wait), &wait->in_woken);
-	wait->woken = false;
+	return container_of(set->root->oldest, struct blocked_lock, in_woken);
 }
 
-static void wait_free(struct wait *wait)
+static void forget_wake_up(struct blocked_lock *blocked)
 {
-	forget_wake_up(wait);
-	waiter_end(&wait->waiter);
-	holder_put(wait->waiter.holder);
-	free(wait);
+	if (blocked->woken)
+		intervals_remove(woken_set(blocked), &blocked->in_woken);
+	blocked->woken = false;
+}
+
+static void blocked_free(struct blocked_lock *blocked)
+{
+	forget_wake_up(blocked);
+	waiter_end(&blocked->waiter);
+	lock_owner_put(blocked->waiter.owner);
+	free(blocked);
 }
 
 static int park(struct op *op)
 {
 	op->parked.parked = true;
-	TAILQ_INSERT_TAIL(&parked, &op->parked, link);
+	TAILQ_INSERT_TAIL(&parked, &op->parked, entry);
 	return OP_WAITS;
 }
 
 static void answer(struct op *op, int result)
 {
-	TAILQ_REMOVE(&parked, &op->parked, link);
-	TAILQ_INSERT_TAIL(&answered, &op->parked, link);
+	TAILQ_REMOVE(&parked, &op->parked, entry);
+	TAILQ_INSERT_TAIL(&answered, &op->parked, entry);
 	op->parked.parked = false;
 	op->parked.result = result;
 }
@@ -80,10 +85,10 @@ static void report_wake_ups(struct op *op)
 	struct intervals *woken = &op->client->locks.woken;
 
 	for (int i = 0; i < RIO_FS_WAKEUPS_MAX && woken->root; i++) {
-		struct wait *wait = container_of(woken->root->oldest, struct wait, in_woken);
+		struct blocked_lock *blocked = oldest_woken(woken);
 
-		res->tickets[i] = htole64(wait->ticket);
-		forget_wake_up(wait);
+		res->tickets[i] = htole64(blocked->ticket);
+		forget_wake_up(blocked);
 	}
 }
 
@@ -105,77 +110,77 @@ static void end_call(struct op *op, int result)
 		end_listening(&op->client->locks, result);
 		return;
 	}
-	op->client->locks.nr_waits--;
+	op->client->locks.nr_blocked_calls--;
 	answer(op, result);
-	wait_free(wait_of(op->parked.waiter));
+	blocked_free(blocked_of(op->parked.waiter));
 }
 
 static void note_wake_up(struct waiter *waiter)
 {
-	struct wait *wait = wait_of(waiter);
+	struct blocked_lock *blocked = blocked_of(waiter);
 
-	wait->woken = true;
-	wait->in_woken.order = waiter->order;
-	intervals_add(woken_set(wait), &wait->in_woken);
-	if (!wait->op)
-		end_listening(locks_of(wait), 0);
+	blocked->woken = true;
+	blocked->in_woken.order = waiter->order;
+	intervals_add(woken_set(blocked), &blocked->in_woken);
+	if (!blocked->op)
+		end_listening(locks_of(blocked), 0);
 }
 
 static int compare(const void *left, const void *right)
 {
-	const struct wait *a = left, *b = right;
+	const struct blocked_lock *a = left, *b = right;
 
 	return (a->ticket > b->ticket) - (a->ticket < b->ticket);
 }
 
-static int add_ticket(struct wait *wait)
+static int add_ticket(struct blocked_lock *blocked)
 {
-	struct client_locks *locks = locks_of(wait);
+	struct client_locks *locks = locks_of(blocked);
 
-	if (locks->nr_tickets == TICKETS_MAX || !tsearch(wait, &locks->tickets, compare))
+	if (locks->nr_tickets == TICKETS_MAX || !tsearch(blocked, &locks->tickets, compare))
 		return -ENOLCK;
 	locks->nr_tickets++;
 	return 0;
 }
 
-static int add_call(struct wait *wait)
+static int add_call(struct blocked_lock *blocked)
 {
-	wait->op->parked.waiter = &wait->waiter;
-	if (++locks_of(wait)->nr_waits == WAITS_CROWDED)
+	blocked->op->parked.waiter = &blocked->waiter;
+	if (++locks_of(blocked)->nr_blocked_calls == CALLS_CROWDED)
 		ticker_arm();
-	return park(wait->op);
+	return park(blocked->op);
 }
 
-int wait_start(struct op *op, struct holder *holder, const struct range *want, uint64_t ticket,
-	       bool stall)
+int blocked_lock_start(struct op *op, struct lock_owner *owner, const struct range *want,
+		       uint64_t ticket, bool stall)
 {
-	struct wait *wait;
+	struct blocked_lock *blocked;
 	int err;
 
 	if (op->parked.cancelled)
 		return -EINTR;
 	if (draining)
 		return -RIO_FS_EGRACE;
-	wait = malloc(sizeof(*wait));
-	if (!wait)
+	blocked = malloc(sizeof(*blocked));
+	if (!blocked)
 		return -ENOLCK;
-	*wait = (struct wait){
-		.waiter = { .holder = holder, .want = *want, .woken = note_wake_up },
+	*blocked = (struct blocked_lock){
+		.waiter = { .owner = owner, .want = *want, .woken = note_wake_up },
 		.op = ticket ? NULL : op,
 		.ticket = ticket,
 	};
-	holder->refs++;
+	owner->refs++;
 
-	err = waiter_start(&wait->waiter, stall);
+	err = waiter_start(&blocked->waiter, stall);
 	if (!err && ticket)
-		err = add_ticket(wait);
+		err = add_ticket(blocked);
 	if (!err)
-		return ticket ? -EINPROGRESS : add_call(wait);
-	wait_free(wait);
+		return ticket ? -EINPROGRESS : add_call(blocked);
+	blocked_free(blocked);
 	return err;
 }
 
-int wait_listen(struct op *op)
+int wakeups_listen(struct op *op)
 {
 	struct client_locks *locks = &op->client->locks;
 
@@ -191,7 +196,7 @@ int wait_listen(struct op *op)
 }
 
 /* @op may be on a worker, or already answered. */
-void wait_cancel(struct op *op)
+void parked_call_cancel(struct op *op)
 {
 	op->parked.cancelled = true;
 	if (op->parked.parked)
@@ -200,33 +205,33 @@ void wait_cancel(struct op *op)
 
 struct waiter *ticket_find(struct client *client, uint64_t ticket)
 {
-	struct wait key = { .ticket = ticket };
-	struct wait **found = tfind(&key, &client->locks.tickets, compare);
+	struct blocked_lock key = { .ticket = ticket };
+	struct blocked_lock **found = tfind(&key, &client->locks.tickets, compare);
 
 	return found ? &(*found)->waiter : NULL;
 }
 
-void ticket_unlink(struct waiter *waiter)
+void ticket_remove(struct waiter *waiter)
 {
-	struct wait *wait = wait_of(waiter);
+	struct blocked_lock *blocked = blocked_of(waiter);
 
-	forget_wake_up(wait);
-	tdelete(wait, &locks_of(wait)->tickets, compare);
-	locks_of(wait)->nr_tickets--;
+	forget_wake_up(blocked);
+	tdelete(blocked, &locks_of(blocked)->tickets, compare);
+	locks_of(blocked)->nr_tickets--;
 }
 
 void ticket_free(struct waiter *waiter)
 {
-	struct client_locks *locks = locks_of(wait_of(waiter));
+	struct client_locks *locks = locks_of(blocked_of(waiter));
 
-	wait_free(wait_of(waiter));
+	blocked_free(blocked_of(waiter));
 	if (!locks->nr_tickets)
 		end_listening(locks, 0);
 }
 
-static void destroy(void *wait)
+static void destroy(void *blocked)
 {
-	wait_free(wait);
+	blocked_free(blocked);
 }
 
 void tickets_clear(struct client *client)
@@ -237,16 +242,16 @@ void tickets_clear(struct client *client)
 }
 
 /* A lock that one of them gets may be weaker than what it had, and so wake others. */
-void waits_settle(struct parked_calls *answers)
+void parked_calls_collect(struct parked_calls *answers)
 {
 	while (woken_calls.root) {
-		struct wait *wait = container_of(woken_calls.root->oldest, struct wait, in_woken);
-		struct waiter *waiter = &wait->waiter;
+		struct blocked_lock *blocked = oldest_woken(&woken_calls);
+		struct waiter *waiter = &blocked->waiter;
 
-		end_call(wait->op, waiter->state == WAITER_DEADLOCKED ? -EDEADLK :
-				   holder_set(waiter->holder, &waiter->want, false));
+		end_call(blocked->op, waiter->state == WAITER_DEADLOCKED ? -EDEADLK :
+				   lock_owner_set(waiter->owner, &waiter->want, false));
 	}
-	TAILQ_CONCAT(answers, &answered, link);
+	TAILQ_CONCAT(answers, &answered, entry);
 }
 
 /*
@@ -254,7 +259,7 @@ void waits_settle(struct parked_calls *answers)
  * can send no more of them, the next might be for a lock that is free. So the
  * newer half are sent round again, behind those that it has not sent yet.
  */
-void waits_make_way(void)
+void parked_calls_thin_out(void)
 {
 	struct parked_call *call, *older;
 
@@ -262,16 +267,16 @@ void waits_make_way(void)
 		struct op *op = container_of(call, struct op, parked);
 		struct client_locks *locks = &op->client->locks;
 
-		older = TAILQ_PREV(call, parked_calls, link);
-		locks->crowded = locks->nr_waits >= WAITS_CROWDED ||
-				 (locks->crowded && locks->nr_waits > WAITS_CROWDED / 2);
+		older = TAILQ_PREV(call, parked_calls, entry);
+		locks->crowded = locks->nr_blocked_calls >= CALLS_CROWDED ||
+				 (locks->crowded && locks->nr_blocked_calls > CALLS_CROWDED / 2);
 		if (call->waiter && locks->crowded)
 			end_call(op, -RIO_FS_EGRACE);
 	}
 }
 
 /* They would hold up the drain. They ask again, and the next server has them wait. */
-void waits_drain(void)
+void parked_calls_drain(void)
 {
 	draining = true;
 	while (!TAILQ_EMPTY(&parked))

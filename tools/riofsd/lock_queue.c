@@ -12,7 +12,7 @@
  */
 #include <sys/param.h>
 
-#include "holder.h"
+#include "lock_owner.h"
 
 #define DEADLOCK_DEPTH	16
 
@@ -20,7 +20,7 @@ static struct intervals stalled;
 static uint64_t last_order;
 
 static const struct lock *conflict(const struct lock_table *table, uint32_t type, uint64_t start,
-				   uint64_t end, const struct holder *but)
+				   uint64_t end, const struct lock_owner *but)
 {
 	const struct intervals *held = table->held.by_type;
 	const struct interval *found = intervals_any(&held[RIO_FS_LOCK_WRITE], start, end, but);
@@ -30,9 +30,9 @@ static const struct lock *conflict(const struct lock_table *table, uint32_t type
 	return (const struct lock *)found;
 }
 
-const struct lock *lock_conflict(const struct holder *holder, const struct range *want)
+const struct lock *lock_conflict(const struct lock_owner *owner, const struct range *want)
 {
-	return conflict(table_of(holder), want->type, want->start, want->end, holder);
+	return conflict(table_of(owner), want->type, want->start, want->end, owner);
 }
 
 static void place(struct intervals *set, struct interval *at, uint64_t point, uint64_t order)
@@ -44,46 +44,46 @@ static void place(struct intervals *set, struct interval *at, uint64_t point, ui
 static void watch(struct waiter *waiter, const struct lock *blocker)
 {
 	uint64_t byte = MAX(waiter->want.start, blocker->at.start);
-	struct holder *holder = waiter->holder;
+	struct lock_owner *owner = waiter->owner;
 	uint32_t type = waiter->want.type;
 
 	waiter->state = WAITER_WATCHES;
-	place(&table_of(holder)->waiting[type], &waiter->in_table, byte, waiter->order);
-	place(&holder->waiting[type], &waiter->in_holder, byte, waiter->order);
-	if (!holder->flock)
-		place(&holder->client->locks.waiting, &waiter->in_client, holder->owner,
+	place(&table_of(owner)->waiting[type], &waiter->in_table, byte, waiter->order);
+	place(&owner->waiting[type], &waiter->in_owner, byte, waiter->order);
+	if (!owner->flock)
+		place(&owner->client->locks.waiting, &waiter->in_client, owner->id,
 		      waiter->order);
 }
 
 static void stop_waiting(struct waiter *waiter)
 {
-	struct holder *holder = waiter->holder;
+	struct lock_owner *owner = waiter->owner;
 	uint32_t type = waiter->want.type;
 
 	if (waiter->state == WAITER_STALLED) {
 		intervals_remove(&stalled, &waiter->in_table);
 	} else if (waiter->state == WAITER_WATCHES) {
-		intervals_remove(&table_of(holder)->waiting[type], &waiter->in_table);
-		intervals_remove(&holder->waiting[type], &waiter->in_holder);
-		if (!holder->flock)
-			intervals_remove(&holder->client->locks.waiting, &waiter->in_client);
+		intervals_remove(&table_of(owner)->waiting[type], &waiter->in_table);
+		intervals_remove(&owner->waiting[type], &waiter->in_owner);
+		if (!owner->flock)
+			intervals_remove(&owner->client->locks.waiting, &waiter->in_client);
 	}
 	waiter->state = WAITER_NEW;
 }
 
 /* Follows the waits that start at @from. Returns the one that is for a lock of @to's owner. */
-static struct waiter *find_wait_for(const struct holder *from, const struct holder *to)
+static struct waiter *find_wait_for(const struct lock_owner *from, const struct lock_owner *to)
 {
 	for (int depth = 0; !to->flock && depth <= DEADLOCK_DEPTH; depth++) {
-		struct interval *at = intervals_any(&from->client->locks.waiting, from->owner,
-						    from->owner, NULL);
+		struct interval *at = intervals_any(&from->client->locks.waiting, from->id,
+						    from->id, NULL);
 		struct waiter *waiter = at ? container_of(at, struct waiter, in_client) : NULL;
-		const struct lock *lock = waiter ? lock_conflict(waiter->holder, &waiter->want) : NULL;
+		const struct lock *lock = waiter ? lock_conflict(waiter->owner, &waiter->want) : NULL;
 
 		if (!lock)
 			break;
-		from = holder_of(lock);
-		if (from->client == to->client && from->owner == to->owner)
+		from = owner_of(lock);
+		if (from->client == to->client && from->id == to->id)
 			return waiter;
 	}
 	return NULL;
@@ -100,22 +100,22 @@ static void reserve(struct waiter *waiter)
 	const struct range *want = &waiter->want;
 
 	waiter->reservation = (struct lock){
-		.at = { .start = want->start, .end = want->end, .tag = waiter->holder },
+		.at = { .start = want->start, .end = want->end, .tag = waiter->owner },
 		.type = want->type,
 		.pid = want->pid,
 	};
-	lock_index_add(&table_of(waiter->holder)->held, &waiter->reservation);
+	lock_index_add(&table_of(waiter->owner)->held, &waiter->reservation);
 	wake(waiter, WAITER_RESERVED);
 }
 
 static void reconsider(struct waiter *waiter)
 {
-	const struct lock *blocker = lock_conflict(waiter->holder, &waiter->want);
+	const struct lock *blocker = lock_conflict(waiter->owner, &waiter->want);
 
 	stop_waiting(waiter);
 	if (!blocker)
 		reserve(waiter);
-	else if (find_wait_for(holder_of(blocker), waiter->holder))
+	else if (find_wait_for(owner_of(blocker), waiter->owner))
 		wake(waiter, WAITER_DEADLOCKED);
 	else
 		watch(waiter, blocker);
@@ -131,8 +131,8 @@ int waiter_start(struct waiter *waiter, bool stall)
 		place(&stalled, &waiter->in_table, 0, waiter->order);
 		return 0;
 	}
-	blocker = lock_conflict(waiter->holder, &waiter->want);
-	if (find_wait_for(holder_of(blocker), waiter->holder))
+	blocker = lock_conflict(waiter->owner, &waiter->want);
+	if (find_wait_for(owner_of(blocker), waiter->owner))
 		return -EDEADLK;
 	watch(waiter, blocker);
 	return 0;
@@ -140,7 +140,7 @@ int waiter_start(struct waiter *waiter, bool stall)
 
 void waiter_end(struct waiter *waiter)
 {
-	struct lock_table *table = table_of(waiter->holder);
+	struct lock_table *table = table_of(waiter->owner);
 	bool reserved = waiter->state == WAITER_RESERVED;
 
 	stop_waiting(waiter);
@@ -157,9 +157,9 @@ void waiters_unstall(void)
 }
 
 /* The lock that has just gone may have hidden a cycle of waits through @holder. */
-static void break_cycle(const struct holder *holder)
+static void break_cycle(const struct lock_owner *owner)
 {
-	struct waiter *victim = find_wait_for(holder, holder);
+	struct waiter *victim = find_wait_for(owner, owner);
 
 	if (victim) {
 		stop_waiting(victim);
@@ -173,18 +173,18 @@ static void break_cycle(const struct holder *holder)
  */
 static uint64_t pass_over(const struct lock *lock, uint32_t type, uint64_t byte)
 {
-	struct holder *holder = holder_of(lock);
-	struct interval *own = intervals_first(&holder->waiting[type], byte, lock->at.end, NULL);
+	struct lock_owner *owner = owner_of(lock);
+	struct interval *own = intervals_first(&owner->waiting[type], byte, lock->at.end, NULL);
 	const struct lock *second;
 
 	if (!own)
 		return lock->at.end;
 	if (own->start > byte)
 		return own->start - 1;
-	second = conflict(table_of(holder), type, byte, byte, holder);
+	second = conflict(table_of(owner), type, byte, byte, owner);
 	if (second)
 		return MIN(lock->at.end, second->at.end);
-	reconsider(container_of(own, struct waiter, in_holder));
+	reconsider(container_of(own, struct waiter, in_owner));
 	return byte - 1;
 }
 
@@ -200,7 +200,7 @@ static void sweep(struct lock_table *table, uint32_t type, uint64_t start, uint6
 			continue;
 		}
 		start = pass_over(lock, type, at->start) + 1;
-		break_cycle(holder_of(lock));
+		break_cycle(owner_of(lock));
 	}
 }
 
@@ -221,7 +221,7 @@ void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
 	while ((waiter = oldest_waiter(table, start, end))) {
 		uint64_t byte = waiter->in_table.start;
 
-		if (conflict(table, waiter->want.type, byte, byte, waiter->holder)) {
+		if (conflict(table, waiter->want.type, byte, byte, waiter->owner)) {
 			sweep(table, RIO_FS_LOCK_WRITE, start, end);
 			sweep(table, RIO_FS_LOCK_READ, start, end);
 			return;
