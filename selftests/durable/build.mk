@@ -7,7 +7,7 @@ riofsd-odd-srcs := odd.c ../../tools/riofsd/*.c
 riofsd-odd-uses := librio-server librio-common
 riofsd-odd-pkgs := libcrypto libsystemd
 riofsd-odd-cflags := -I$(top)/tools/riofsd
-riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=op_start
+riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=dispatch_start
 
 either-tests := changes.sh refusals.sh cuts.sh
 changes.sh-timeout := 300

@@ -8,15 +8,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "dispatch.h"
 #include "log.h"
-#include "op.h"
 #include "options.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 int __real_options_parse(int argc, char **argv);
 int __wrap_options_parse(int argc, char **argv);
-void __real_op_start(struct op *op);
-void __wrap_op_start(struct op *op);
+void __real_dispatch_start(struct op *op);
+void __wrap_dispatch_start(struct op *op);
 
 int __wrap_options_parse(int argc, char **argv)
 {
@@ -26,12 +26,12 @@ int __wrap_options_parse(int argc, char **argv)
 	return err;
 }
 
-void __wrap_op_start(struct op *op)
+void __wrap_dispatch_start(struct op *op)
 {
 	bool io = op->req.form->family == RIO_FS_FAMILY_OPEN || op->req.proc == RIO_FS_SETATTR;
 
 	if (!io || access(getenv("ODD_GRACE") ?: "", F_OK)) {
-		__real_op_start(op);
+		__real_dispatch_start(op);
 		return;
 	}
 	say("put off procedure %u", op->req.proc);

@@ -11,7 +11,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "change.h"
 #include "creds.h"
+#include "desc.h"
+#include "handlers.h"
 #include "stable.h"
 
 int do_getattr(struct op *op)
@@ -203,4 +206,19 @@ int do_setxattr(struct op *op)
 	else
 		err = remove_xattr(op);
 	return err ?: op_attr(op, &op->res.attr) ?: file_stabilize(op);
+}
+
+int do_sync(struct op *op)
+{
+	struct rio_fs_change_res *res = &op->res.change;
+	int err;
+
+	if (le32toh(op->req.args.sync.flags) & RIO_FS_SYNC_EXPORT)
+		err = export_sync(op->export);
+	else
+		err = file_stabilize(op);
+	err = err ?: op_attr(op, &res->attr);
+	res->before = res->attr.change;
+	res->verifier = htole64(verifier_of(op->export));
+	return err;
 }

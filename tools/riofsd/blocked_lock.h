@@ -3,7 +3,8 @@
 #ifndef RIOFSD_BLOCKED_LOCK_H
 #define RIOFSD_BLOCKED_LOCK_H
 
-#include "lock_owner.h"
+#include "lock_queue.h"
+#include "op.h"
 
 TAILQ_HEAD(parked_calls, parked_call);
 

@@ -14,7 +14,7 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
-#include "node.h"
+#include "change.h"
 
 #define NSEC		1000000000LL
 #define OLD_NS	(2 * NSEC)	/* some file systems keep whole seconds */

@@ -46,4 +46,7 @@ struct client_limits {
 
 extern struct client_limits client_limits;
 
+/* @key is the label of the session's key, or NULL. Returns NULL without memory. */
+struct client *client_create(const char *peer, const char *key);
+
 #endif

@@ -6,7 +6,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "change.h"
 #include "creds.h"
+#include "desc.h"
+#include "handlers.h"
+#include "open.h"
 #include "stable.h"
 
 static unsigned int open_args_flags(const struct op *op)

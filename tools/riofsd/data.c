@@ -9,7 +9,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "change.h"
 #include "creds.h"
+#include "desc.h"
+#include "handlers.h"
+#include "open.h"
 #include "stable.h"
 
 #define COPY_MAX	(64 << 20)	/* so that one call holds a worker only so long */

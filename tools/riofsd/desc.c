@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "creds.h"
-#include "node.h"
+#include "desc.h"
 #include "stable.h"
 
 /* Under node_lock. Pins count as cached, but cannot be evicted. */

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "op.h"
+#include "handlers.h"
 
 #define BATCH	16384
 

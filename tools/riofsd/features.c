@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a client and this server can do beyond the first release. */
-#include "op.h"
+#include "handlers.h"
 
 #define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
 

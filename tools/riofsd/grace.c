@@ -10,8 +10,8 @@
 
 #include "creds.h"
 #include "grace.h"
+#include "lock.h"
 #include "log.h"
-#include "op.h"
 #include "ticker.h"
 
 #define LINGER_TICKS	(1000 / TICK_MS)

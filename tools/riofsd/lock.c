@@ -3,9 +3,11 @@
  * The procedures for locks. The table is the server's own, not the kernel's, so
  * a lock costs no descriptor and a wait costs no thread.
  */
-#include "grace.h"
-#include "ticker.h"
 #include "blocked_lock.h"
+#include "grace.h"
+#include "handlers.h"
+#include "lock.h"
+#include "ticker.h"
 
 /* Guards every lock and waiter. It comes before node_lock and the one in grace.c. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lock_owner.h"
+#include "lock_queue.h"
 #include "log.h"
 
 static int compare(const void *left, const void *right)

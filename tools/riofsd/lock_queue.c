@@ -12,7 +12,7 @@
  */
 #include <sys/param.h>
 
-#include "lock_owner.h"
+#include "lock_queue.h"
 
 #define DEADLOCK_DEPTH	16
 

@@ -12,17 +12,19 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "change.h"
 #include "common/address.h"
 #include "creds.h"
+#include "desc.h"
 #include "disks.h"
 #include "grace.h"
 #include "keys.h"
+#include "lock.h"
 #include "log.h"
-#include "op.h"
 #include "options.h"
 #include "service.h"
-#include "ticker.h"
 #include "stable.h"
+#include "ticker.h"
 
 #define EXIT_USAGE	2
 #define FILES_MIN	256

@@ -12,8 +12,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "change.h"
 #include "creds.h"
+#include "handlers.h"
 #include "log.h"
+#include "open.h"
 #include "stable.h"
 
 /* The file that is about to lose a name. */

@@ -1,15 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes a call from its handle to its handler: the key's rights, the MAC, the
- * export's bounds, the user's identity, and the choice of thread.
- *
- * Waking a worker costs more than a small operation, so a call that cannot wait
- * for a disk is first tried on the event loop. Whatever finds that it would
- * wait after all returns NEED_WORKER before it has changed anything, and a
- * worker starts again from the top.
- *
- * No read from a disk's file system is tried: even with RWF_NOWAIT, readahead
- * waits for the file's block map, and the new atime for the journal.
+ * What every handler may do with its call: act as the calling user, open a handle, describe a
+ * file, and reply.
  */
 #include <fcntl.h>
 #include <sys/xattr.h>
@@ -17,87 +9,11 @@
 
 #include <rio-server.h>
 
+#include "change.h"
 #include "creds.h"
+#include "desc.h"
 #include "op.h"
-#include "stable.h"
-
-enum {
-	AS_USER		= 1 << 0,	/* the handler starts as the calling user */
-	NO_FILE		= 1 << 1,	/* a call by a user whose handle is not opened */
-	LOOP_MEMORY	= 1 << 2,	/* tried on the loop if the export is in memory */
-	LOOP_LOCAL	= 1 << 3,	/* ... if it is a local file system */
-	LOOP_ALWAYS	= 1 << 4,
-	SYNCS		= 1 << 5,	/* it changes nothing, but waits for what was changed */
-};
-
-#define ASKS		(AS_USER | LOOP_MEMORY)
-#define R		RIO_FS_OPEN_READ
-#define W		RIO_FS_OPEN_WRITE
-
-struct client_limits client_limits = { .opens = 65536, .locks = 8192 };
-
-/* How a procedure is served. One that lacks its line here does not compile. */
-struct proc {
-	int (*handler)(struct op *op);
-	unsigned int flags;
-	unsigned int needs;	/* of the grant */
-};
-
-static const struct proc
-	serve_MOUNT		= { do_mount, NO_FILE, 0 },
-	serve_LOOKUP		= { do_lookup, ASKS, 0 },
-	serve_GETATTR		= { do_getattr, LOOP_MEMORY, 0 },
-	serve_SETATTR		= { do_setattr, LOOP_MEMORY, 0 },
-	serve_ACCESS		= { do_access, ASKS, 0 },
-	serve_READLINK		= { do_readlink, LOOP_MEMORY, 0 },
-	serve_STATFS		= { do_statfs, LOOP_MEMORY, 0 },
-	serve_READDIR		= { do_readdir, AS_USER, 0 },
-	serve_OPEN		= { do_open, ASKS, 0 },
-	serve_CREATE		= { do_create, ASKS, 0 },
-	serve_MKNOD		= { do_make, ASKS, 0 },
-	serve_MKDIR		= { do_make, ASKS, 0 },
-	serve_SYMLINK		= { do_make, ASKS, 0 },
-	serve_LINK		= { do_link, 0, 0 },
-	serve_UNLINK		= { do_remove, ASKS, 0 },
-	serve_RMDIR		= { do_remove, ASKS, 0 },
-	serve_RENAME		= { do_rename, LOOP_MEMORY, 0 },
-	serve_GETXATTR		= { do_getxattr, ASKS, 0 },
-	serve_LISTXATTR		= { do_getxattr, ASKS, 0 },
-	serve_SETXATTR		= { do_setxattr, AS_USER, 0 },
-	serve_REMOVEXATTR	= { do_setxattr, AS_USER, 0 },
-	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY | SYNCS, 0 },
-	serve_FEATURES		= { do_features, NO_FILE | LOOP_ALWAYS, 0 },
-	serve_SYNC		= { do_sync, LOOP_MEMORY | SYNCS, 0 },
-	serve_READ		= { do_read, LOOP_MEMORY, R },
-	serve_WRITE		= { do_write, LOOP_MEMORY, W },
-	serve_APPEND		= { do_write, LOOP_MEMORY, W },
-	serve_COMMIT		= { do_commit, LOOP_MEMORY | SYNCS, 0 },
-	serve_FGETATTR		= { do_getattr, LOOP_LOCAL, 0 },
-	serve_FSETATTR		= { do_fsetattr, 0, W },
-	serve_FALLOCATE		= { do_fallocate, 0, W },
-	serve_COPY		= { do_copy, 0, W },
-	serve_SEEK		= { do_seek, 0, 0 },
-	serve_CLOSE		= { do_close, LOOP_ALWAYS, 0 },
-	serve_LOCK		= { do_lock, LOOP_ALWAYS, 0 },
-	serve_GETLK		= { do_getlk, LOOP_ALWAYS, 0 },
-	serve_RECLAIM_DONE	= { do_reclaim_done, LOOP_ALWAYS, 0 },
-	serve_RECOVER		= { do_recover, LOOP_ALWAYS, 0 },
-	serve_LOCK_WAKEUPS	= { do_lock_wakeups, LOOP_ALWAYS, 0 },
-	serve_LOCK_WITHDRAW	= { do_lock_withdraw, LOOP_ALWAYS, 0 };
-
-#define SERVE(name, number, ...)	[number] = &serve_##name,
-
-static const struct proc *const procs[] = { RIO_FS_PROCEDURES(SERVE) };
-
-static bool by_user(const struct op *op)
-{
-	return op->req.form->family == RIO_FS_FAMILY_USER;
-}
-
-static bool changes(const struct op *op)
-{
-	return op->req.form->effect != RIO_FS_CHANGES_NONE;
-}
+#include "open.h"
 
 int op_become(struct op *op)
 {
@@ -110,11 +26,13 @@ static unsigned int data_access(const struct request *req)
 	uint32_t flags;
 
 	if (req->proc == RIO_FS_SETATTR)
-		return le32toh(req->args.setattr.set.valid) & RIO_FS_SET_SIZE ? W : 0;
+		return le32toh(req->args.setattr.set.valid) & RIO_FS_SET_SIZE ?
+		       RIO_FS_OPEN_WRITE : 0;
 	if (req->proc != RIO_FS_OPEN)
 		return 0;
 	flags = le32toh(req->args.open.flags);
-	return (flags & (R | RIO_FS_OPEN_EXEC) ? R : 0) | (flags & (W | RIO_FS_OPEN_TRUNC) ? W : 0);
+	return (flags & (RIO_FS_OPEN_READ | RIO_FS_OPEN_EXEC) ? RIO_FS_OPEN_READ : 0) |
+	       (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC) ? RIO_FS_OPEN_WRITE : 0);
 }
 
 /*
@@ -122,7 +40,7 @@ static unsigned int data_access(const struct request *req)
  * local file system, but only for what it was opened for. Everything else must
  * exist, inside the export.
  */
-static int open_handle(struct op *op, const struct handle *h, struct stat *st)
+int op_open_handle(struct op *op, const struct handle *h, struct stat *st)
 {
 	bool granted = h->rights && !(data_access(&op->req) & ~h->rights);
 	struct fid fid;
@@ -151,7 +69,7 @@ int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *
 	handle_decode(&h, wire);
 	if (h.export_id != op->handle.export_id)
 		return -EXDEV;
-	return open_handle(op, &h, st);
+	return op_open_handle(op, &h, st);
 }
 
 /* Call it as the server: a user is not shown every attribute. */
@@ -188,75 +106,6 @@ int op_attr(struct op *op, struct rio_fs_attr *attr)
 	return 0;
 }
 
-static int run_by_user(struct op *op, const struct proc *proc)
-{
-	int err;
-
-	/* The loop cannot act as anyone else, so save it the trouble of trying. */
-	if (!on_worker() && (proc->flags & AS_USER || changes(op)) && (op->uid || op->gid))
-		return NEED_WORKER;
-	op->fd = open_handle(op, &op->handle, &op->st);
-	if (op->fd < 0)
-		return op->fd;
-	err = proc->flags & AS_USER ? op_become(op) : 0;
-	err = err ?: proc->handler(op);
-	close(op->fd);
-	return err;
-}
-
-static int run_on_file(struct op *op, const struct proc *proc)
-{
-	unsigned int needs = proc->needs;
-	int err = 0;
-
-	if (!op->node)
-		err = open_use(op->client, le64toh(op->req.args.file.open_id), op->export,
-			       &op->handle, &op->node);
-	if (err)
-		return err;
-	if (op->req.proc == RIO_FS_READ && !op->req.args.io.count)
-		needs = 0;
-	if (needs & ~op->handle.rights)
-		return -EBADF;
-	if (!op->desc)
-		err = desc_get(op->node, op->export, needs, &op->desc);
-	if (err)
-		return err;
-	op->fd = op->desc->fd;
-	return proc->handler(op);
-}
-
-static int run_on_node(struct op *op, const struct proc *proc)
-{
-	int err;
-
-	if (!op->node) {
-		if (!op->handle.rights)
-			return -EBADF;
-		err = handle_verify(op->export, &op->handle, op->client->key_name);
-		if (err)
-			return err;
-		op->node = node_get(&op->fid);
-	}
-	return op->node ? proc->handler(op) : -ENOMEM;
-}
-
-static int run(struct op *op)
-{
-	const struct proc *proc = procs[op->req.proc];
-
-	switch (op->req.form->family) {
-	case RIO_FS_FAMILY_USER:
-		return proc->flags & NO_FILE ? proc->handler(op) : run_by_user(op, proc);
-	case RIO_FS_FAMILY_OPEN:
-		return run_on_file(op, proc);
-	case RIO_FS_FAMILY_GRANT:
-		return run_on_node(op, proc);
-	default:
-		return proc->handler(op);
-	}
-}
-
 void op_reply(struct op *op, int status, size_t res_len)
 {
 	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
@@ -272,114 +121,4 @@ void op_finish(struct op *op, int err)
 	desc_put(desc);
 	if (node)
 		node_put(node);
-}
-
-static void run_on_worker(struct job *job)
-{
-	struct op *op = container_of(job, struct op, job);
-	int err = run(op);
-
-	if (err != OP_WAITS)
-		op_finish(op, err);
-}
-
-static void identify(struct op *op)
-{
-	op->uid = le32toh(by_user(op) ? op->req.args.user.uid : op->handle.uid);
-	op->gid = le32toh(by_user(op) ? op->req.args.user.gid : op->handle.gid);
-	if (op->rights.squash) {
-		op->uid = op->uid ?: NOBODY;
-		op->gid = op->gid ?: NOBODY;
-	}
-}
-
-/* What can be refused without trusting the handle. Both families start with one. */
-static int admit(struct op *op)
-{
-	handle_decode(&op->handle, &op->req.args.user.fh);
-	op->export = export_by_id(le32toh(op->handle.export_id));
-	if (!op->export)
-		return -ESTALE;
-	handle_fid(op->export, &op->handle, &op->fid);
-	op->verifier = verifier_of(op->export);
-	identify(op);
-	/* A key that has lost a right must still be able to let others in. */
-	if (op->req.proc == RIO_FS_LOCK &&
-	    le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
-		return 0;
-	if (!(op->rights.exports >> op->export->index & 1))
-		return -EACCES;
-	if (changes(op) && op->rights.read_only)
-		return -EROFS;
-	/* Root opened it before the key lost that right. */
-	if (op->rights.squash && op->handle.rights && !op->handle.uid)
-		return -EACCES;
-	return 0;
-}
-
-static bool try_on_loop(const struct op *op, const struct proc *proc)
-{
-	return proc->flags & LOOP_ALWAYS ||
-	       (proc->flags & LOOP_LOCAL && op->export->local) ||
-	       (proc->flags & LOOP_MEMORY && op->export->in_memory);
-}
-
-static bool only_reads(const struct op *op, const struct proc *proc)
-{
-	if (op->req.proc == RIO_FS_OPEN)
-		return !(le32toh(op->req.args.open.flags) & RIO_FS_OPEN_TRUNC);
-	return !changes(op) && !(proc->flags & SYNCS);
-}
-
-/* On the event loop, with op->req parsed. */
-void op_start(struct op *op)
-{
-	const struct proc *proc = procs[op->req.proc];
-	int err;
-
-	if (op->req.proc == RIO_FS_MOUNT) {
-		/* On the loop it only finds the export, whose worker does the rest. */
-		identify(op);
-		err = run(op);
-	} else {
-		err = op->req.form->family == RIO_FS_FAMILY_SESSION ? 0 : admit(op);
-		err = err ?: try_on_loop(op, proc) ? run(op) : NEED_WORKER;
-	}
-
-	if (err == NEED_WORKER) {
-		op->job.run = run_on_worker;
-		op->job.key = fid_hash(&op->fid);
-		op->job.owner = op->client;
-		op->job.only_reads = only_reads(op, proc);
-		pool_submit(op->export->pool, &op->job);
-	} else if (err != OP_WAITS) {
-		op_finish(op, err);
-	}
-}
-
-/*
- * On the event loop. A call that has no worker yet need not keep its slot until
- * a hung disk lets it have one. One that has runs to its end.
- */
-void op_cancel(struct op *op)
-{
-	if (op->job.run == run_on_worker && pool_withdraw(op->export->pool, &op->job))
-		op_finish(op, -EINTR);
-}
-
-/* Stands for the file in a call's @args, which nothing has checked yet. */
-uint64_t op_file_key(const void *args, size_t args_len)
-{
-	const struct export *export;
-	struct handle handle;
-	struct fid fid;
-
-	if (args_len < sizeof(struct rio_fs_handle))
-		return 0;
-	handle_decode(&handle, args);
-	export = export_by_id(le32toh(handle.export_id));
-	if (!export)
-		return 0;
-	handle_fid(export, &handle, &fid);
-	return fid_hash(&fid);
 }

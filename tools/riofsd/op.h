@@ -64,75 +64,13 @@ static inline int op_room(const struct op *op, size_t size)
 	return size <= op->out_max ? 0 : -EINVAL;
 }
 
-/* service.c. Any thread. */
 void op_reply(struct op *op, int status, size_t res_len);
-
-/* op.c */
-void op_start(struct op *op);
-void op_cancel(struct op *op);
-uint64_t op_file_key(const void *args, size_t args_len);
 void op_finish(struct op *op, int err);
 int op_become(struct op *op);
+int op_open_handle(struct op *op, const struct handle *h, struct stat *st);
 int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *st);
 int op_entry(struct op *op, int fd, struct rio_fs_entry *entry);
 int op_attr(struct op *op, struct rio_fs_attr *attr);
 void flag_xattrs(int fd, struct rio_fs_attr *attr);
-
-/* Handlers return 0, -errno, NEED_WORKER or OP_WAITS. */
-
-/* features.c */
-int do_features(struct op *op);
-
-/* stable.c */
-int do_sync(struct op *op);
-
-/* names.c */
-int do_mount(struct op *op);
-int do_lookup(struct op *op);
-int do_make(struct op *op);
-int do_link(struct op *op);
-int do_remove(struct op *op);
-int do_rename(struct op *op);
-
-/* attrs.c */
-int do_getattr(struct op *op);
-int do_setattr(struct op *op);
-int do_access(struct op *op);
-int do_readlink(struct op *op);
-int do_statfs(struct op *op);
-int do_getxattr(struct op *op);
-int do_setxattr(struct op *op);
-int set_times(int fd, const struct rio_fs_set *set);
-
-/* dir.c */
-int do_readdir(struct op *op);
-int do_fsyncdir(struct op *op);
-
-/* create.c */
-int do_open(struct op *op);
-int do_create(struct op *op);
-
-/* data.c */
-int do_read(struct op *op);
-int do_write(struct op *op);
-int do_commit(struct op *op);
-int do_fsetattr(struct op *op);
-int do_fallocate(struct op *op);
-int do_copy(struct op *op);
-int do_seek(struct op *op);
-int do_close(struct op *op);
-
-/* lock.c */
-int do_lock(struct op *op);
-int do_getlk(struct op *op);
-int do_lock_wakeups(struct op *op);
-int do_lock_withdraw(struct op *op);
-int do_reclaim_done(struct op *op);
-int do_recover(struct op *op);
-void lock_cancel(struct op *op);
-void locks_release(struct client *client);
-void locks_retry(void);
-void locks_tick(void *unused);
-void locks_drain(void);
 
 #endif

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 #include "client.h"
+#include "desc.h"
 #include "log.h"
-#include "node.h"
+#include "open.h"
 
 #define BUCKETS		65536
 

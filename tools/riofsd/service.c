@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Joins the file service to librio-server. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "dispatch.h"
 #include "grace.h"
 #include "keys.h"
-#include "op.h"
+#include "lock.h"
+#include "open.h"
 #include "service.h"
 
 static void handle(void *arg, struct rio_request *call)
@@ -30,7 +31,7 @@ static void handle(void *arg, struct rio_request *call)
 	else if (err)
 		op_reply(op, -err, 0);
 	else
-		op_start(op);
+		dispatch_start(op);
 }
 
 static void cancel(void *arg, struct rio_request *call)
@@ -39,24 +40,14 @@ static void cancel(void *arg, struct rio_request *call)
 	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS)
 		lock_cancel(call->scratch);
 	else
-		op_cancel(call->scratch);
+		dispatch_cancel(call->scratch);
 }
 
 static int session_start(void *arg, struct rio_server_session *session, void **state)
 {
-	const char *key = rio_server_session_key(session);
-	struct client *client = calloc(1, sizeof(*client));
-
 	(void)arg;
-	if (!client)
-		return -ENOMEM;
-	arc4random_buf(&client->salt, sizeof(client->salt));
-	client->stamp = arc4random() | 1;
-	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");
-	snprintf(client->name, sizeof(client->name), key ? "%s (key %s)" : "%s",
-		 rio_server_session_peer(session), key);
-	*state = client;
-	return 0;
+	*state = client_create(rio_server_session_peer(session), rio_server_session_key(session));
+	return *state ? 0 : -ENOMEM;
 }
 
 static void session_end(void *arg, void *state)
@@ -71,7 +62,7 @@ static void session_end(void *arg, void *state)
 uint64_t file_share_key(void *arg, const struct rio_request *call)
 {
 	(void)arg;
-	return op_file_key(call->args, call->args_len);
+	return dispatch_file_key(call->args, call->args_len);
 }
 
 #define BULK(proc, number, family, args, res, name, data, ...) \

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "creds.h"
+#include "desc.h"
 #include "log.h"
 #include "stable.h"
 
@@ -90,6 +91,11 @@ int path_sync(const struct export *export, int path_fd)
 	return err;
 }
 
+int export_sync(const struct export *export)
+{
+	return syncfs(export->root_fd) ? sync_failed(export, -errno) : 0;
+}
+
 /* A program cannot sync any other kind of file, and a crash ends one that has no name. */
 int file_stabilize(const struct op *op)
 {
@@ -113,19 +119,4 @@ int names_stabilize(struct op *op, uint64_t moved)
 	memcpy(op->res_bytes + op->req.form->res_len, &trailer, sizeof(trailer));
 	op->trailer_len = sizeof(trailer);
 	return 0;
-}
-
-int do_sync(struct op *op)
-{
-	struct rio_fs_change_res *res = &op->res.change;
-	int err;
-
-	if (le32toh(op->req.args.sync.flags) & RIO_FS_SYNC_EXPORT)
-		err = syncfs(op->export->root_fd) ? sync_failed(op->export, -errno) : 0;
-	else
-		err = file_stabilize(op);
-	err = err ?: op_attr(op, &res->attr);
-	res->before = res->attr.change;
-	res->verifier = htole64(verifier_of(op->export));
-	return err;
 }

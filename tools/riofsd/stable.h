@@ -2,6 +2,7 @@
 #ifndef RIOFSD_STABLE_H
 #define RIOFSD_STABLE_H
 
+#include "desc.h"
 #include "op.h"
 
 void verifiers_init(uint64_t first);
@@ -10,6 +11,7 @@ uint64_t verifier_to_keep(void);
 
 int desc_sync(const struct desc *desc, bool data_only, unsigned int failed_before);
 int path_sync(const struct export *export, int path_fd);
+int export_sync(const struct export *export);
 
 /* For calls by a user, after their change. These may leave the thread acting as the server. */
 bool may_be_unstable(const struct op *op);

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "riofsd/change.h"
 #include "riofsd/creds.h"
+#include "riofsd/desc.h"
 #include "riofsd/grace.h"
 #include "riofsd/keys.h"
 #include "riofsd/service.h"

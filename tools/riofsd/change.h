@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Attributes as the wire has them, with the change attribute. */
+#ifndef RIOFSD_CHANGE_H
+#define RIOFSD_CHANGE_H
+
+#include "node.h"
+
+void changes_init(uint64_t seed);
+void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid);
+void change_begin(struct node *node, const struct stat *st);
+int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The queue of those who wait for a lock. All of it needs the mutex in lock.c. */
+#ifndef RIOFSD_LOCK_QUEUE_H
+#define RIOFSD_LOCK_QUEUE_H
+
+#include "lock_owner.h"
+
+enum waiter_state {
+	WAITER_NEW,
+	WAITER_STALLED,			/* by the grace period */
+	WAITER_WATCHES,
+	WAITER_RESERVED,		/* the lock is kept for it */
+	WAITER_DEADLOCKED,
+};
+
+/* A lock that is waited for. Its user sets the members up to @woken, and zeroes the rest. */
+struct waiter {
+	struct lock_owner *owner;
+	struct range want;
+	/* It has become reserved or deadlocked. This must not change any lock or waiter. */
+	void (*woken)(struct waiter *waiter);
+
+	enum waiter_state state;
+	uint64_t order;
+	struct interval in_table, in_owner, in_client;
+	struct lock reservation;
+};
+
+/* A lock that keeps @holder from having @want, or NULL. */
+const struct lock *lock_conflict(const struct lock_owner *owner, const struct range *want);
+/* Only for a lock that has a conflict, or with @stall. Returns 0 or -EDEADLK. */
+int waiter_start(struct waiter *waiter, bool stall);
+/* In any state. A reservation goes to whoever is next. */
+void waiter_end(struct waiter *waiter);
+void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end);
+void waiters_unstall(void);
+
+#endif

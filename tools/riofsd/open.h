@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which session has which file open. */
+#ifndef RIOFSD_OPEN_H
+#define RIOFSD_OPEN_H
+
+#include "client.h"
+#include "node.h"
+
+int open_check(struct client *client, uint64_t id, const struct fid *fid);
+int open_add(struct client *client, uint64_t id, struct node *node, const struct handle *grant);
+int open_use(struct client *client, uint64_t id, const struct export *export,
+	     const struct handle *grant, struct node **out);
+void open_close(struct client *client, uint64_t id);
+void open_close_all(struct client *client);
+bool file_is_open(const struct fid *fid);
+int file_can_pin(const struct fid *fid);
+void file_pin(const struct export *export, const struct fid *fid, int fd);
+
+#endif
