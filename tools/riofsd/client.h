@@ -35,7 +35,8 @@ struct client {
 	uint32_t stamp;		/* random, and not 0: see RECOVER */
 
 	_Atomic uint64_t record_id;	/* its entry in the state file, or 0 */
-	struct job departure;
+	struct job departure;		/* these two belong to grace_leave() */
+	void (*departed)(struct client *client);
 };
 
 /* For each session. */

@@ -6,11 +6,14 @@
  * ends. After a restart only those clients may reclaim, and the grace period
  * ends as soon as the last has finished; with none, there is no grace period.
  */
-#include <stdlib.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
+#include "common/container.h"
 #include "creds.h"
+#include "export.h"
 #include "grace.h"
-#include "lock.h"
 #include "log.h"
 #include "ticker.h"
 
@@ -36,6 +39,7 @@ static struct state *state;
 static atomic_bool active, save_queued;
 static struct pool *saver;
 static bool frozen;
+static void (*on_grace_over)(void);
 
 /* Mixing in the key's name keeps one key's holder from reclaiming as another's. */
 uint64_t grace_record_id(const struct client *client, uint64_t chosen)
@@ -107,7 +111,7 @@ static void save_job(struct job *job)
 
 	if (over && atomic_exchange(&active, false)) {
 		say("the grace period is over");
-		locks_retry();
+		on_grace_over();
 	}
 }
 
@@ -161,29 +165,26 @@ int grace_add_record(struct client *client, uint64_t id)
 	return err;
 }
 
-static void release(struct client *client)
-{
-	locks_release(client);
-	free(client);
-}
-
 /* While the file names it, it could reclaim after a crash what another has held since. */
 static void depart(struct job *job)
 {
+	struct client *client = container_of(job, struct client, departure);
+
 	pthread_mutex_lock(&save_lock);
 	save_locked();
 	pthread_mutex_unlock(&save_lock);
-	release(container_of(job, struct client, departure));
+	client->departed(client);
 }
 
 /* Releases the locks of a session that has ended, and frees @client. */
-void grace_leave(struct client *client)
+void grace_leave(struct client *client, void (*done)(struct client *client))
 {
 	if (!client->record_id || frozen) {
-		release(client);
+		done(client);
 		return;
 	}
 	count_session(client->record_id, -1);
+	client->departed = done;
 	client->departure.run = depart;
 	pool_submit(saver, &client->departure);
 }
@@ -273,8 +274,9 @@ void grace_expire(void)
 }
 
 /* Keeps @loaded. From here on the file says that this run may have lost writes. */
-int grace_start(struct state *loaded, uint32_t period_ms)
+int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void))
 {
+	on_grace_over = over;
 	state = loaded;
 	state->verifier = 0;
 	nr_records = period_ms ? state->nr_records : 0;

@@ -6,12 +6,12 @@
 #include "state.h"
 
 /* On the event loop. */
-int grace_start(struct state *loaded, uint32_t period_ms);
+int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void));
 void grace_reclaimed(uint64_t id);
 void grace_perhaps_reclaimed(uint64_t id);
 void grace_tick(void);
 void grace_expire(void);
-void grace_leave(struct client *client);
+void grace_leave(struct client *client, void (*done)(struct client *client));
 void grace_freeze(void);
 int grace_stop(uint64_t verifier);
 

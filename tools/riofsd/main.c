@@ -209,8 +209,8 @@ static int start(void)
 	arc4random_buf(seed, sizeof(seed));
 	changes_init(seed[0]);
 	verifiers_init(state.verifier ?: seed[1]);
-	if (grace_start(&state, options.grace_ms) || exports_start(state.secret, threads) ||
-	    watch_signals_and_grace())
+	if (grace_start(&state, options.grace_ms, locks_retry) ||
+	    exports_start(state.secret, threads) || watch_signals_and_grace())
 		return -1;
 	disks_remember();
 	for (unsigned int i = 0; i < nr_exports; i++)

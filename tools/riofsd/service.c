@@ -50,13 +50,19 @@ static int session_start(void *arg, struct rio_server_session *session, void **s
 	return *state ? 0 : -ENOMEM;
 }
 
+static void release(struct client *client)
+{
+	locks_release(client);
+	free(client);
+}
+
 static void session_end(void *arg, void *state)
 {
 	struct client *client = state;
 
 	(void)arg;
 	open_close_all(client);
-	grace_leave(client);
+	grace_leave(client, release);
 }
 
 uint64_t file_share_key(void *arg, const struct rio_request *call)

@@ -12,6 +12,7 @@
 #include "riofsd/desc.h"
 #include "riofsd/grace.h"
 #include "riofsd/keys.h"
+#include "riofsd/lock.h"
 #include "riofsd/service.h"
 
 #define CALLS_MAX	32
@@ -204,7 +205,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	changes_init(1);
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }) && !creds_init());
 	tree_create(getenv("FUZZ_TREE"));
-	insist(!state_open("state", 1, &state) && !grace_start(&state, 0));
+	insist(!state_open("state", 1, &state) && !grace_start(&state, 0, locks_retry));
 	insist(!exports_start(state.secret, 4));
 	atexit(report);
 	return 0;
