@@ -72,7 +72,7 @@ static void find_by_walking(struct target *target)
 	close(fd);
 }
 
-/* Whether any process still has the mount of @record, or without one a mount on @path. */
+/* Whether any process still sees the mount of @record or, without a record, a mount on @path. */
 static bool is_mounted_anywhere(const struct rio_record *record, const char *path)
 {
 	struct rio_mounts mounts;
@@ -113,7 +113,10 @@ static bool end_by_id(struct rio *rio, const struct rio_session_info *sessions, 
 	return false;
 }
 
-/* A session that has no record is known by its label, if no other could be meant. */
+/*
+ * Ends the session that riofs recorded for the mount. Failing that, it ends the one whose label
+ * is the mount point, provided that there is only one.
+ */
 static bool end_mounted(struct rio *rio, const struct rio_session_info *sessions, int count,
 			const struct target *target)
 {

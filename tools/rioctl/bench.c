@@ -94,7 +94,7 @@ static void complete(struct bench *bench, struct rio_call *call, uint64_t now)
 	bench->idle[bench->nr_idle++] = call;
 }
 
-/* One system call: submits the idle calls, and waits if no more can go. Returns the time. */
+/* Submits the idle calls, and waits if no more can go, in one system call. Returns the time. */
 static uint64_t step(struct bench *bench, uint64_t now)
 {
 	unsigned int wanted = MIN(bench->nr_idle, bench->unsent);

@@ -15,7 +15,7 @@
 #include "common/escape.h"
 #include "doctor.h"
 
-/* What a server pins for one busy session and its receives. */
+/* The memory that a server pins for one busy session and its receive buffers. */
 #define LOCKED_BYTES_WANTED (96 << 20)
 
 /* From linux/fuse.h of Linux 6.9, which the host that compiles this may predate. */
@@ -139,7 +139,7 @@ void check_fuse(void)
 		advise(err == EACCES ? "run as root" : "modprobe fuse");
 		return;
 	}
-	/* On a descriptor with no mount this always fails, and the error tells. */
+	/* This always fails without a mount, but the errno shows whether passthrough exists. */
 	if (ioctl(fd, FUSE_BACKING_CLOSE, &no_id) && (errno == ENOTTY || errno == EOPNOTSUPP)) {
 		report(WARNING, "fuse", "this kernel has no FUSE passthrough, so file data takes the daemon");
 		advise("boot Linux 6.12 or later, built with CONFIG_FUSE_PASSTHROUGH");

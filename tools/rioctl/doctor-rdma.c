@@ -42,7 +42,7 @@ static bool has_gid_on(const struct port *port, const char *netdev)
 	return found;
 }
 
-/* An InfiniBand port's GIDs name no interface: IPoIB's hang off the same adapter. */
+/* An InfiniBand port's GIDs name no interface, so look for IPoIB ones on the same adapter. */
 static bool serves(const struct port *port, const char *netdev)
 {
 	char index[16];
@@ -306,7 +306,7 @@ static bool check_address(const char *host, const struct rio_config *config,
 	return check_interface(text, netdev);
 }
 
-/* Checks each address in the server's list. @netdev leads to the last that is good. */
+/* Checks each address of the server. @netdev is set to the interface of the last good one. */
 bool check_route(const struct rio_config *config, char netdev[IF_NAMESIZE])
 {
 	char *rest = strdupa(config->server), each[IF_NAMESIZE];

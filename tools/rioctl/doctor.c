@@ -14,7 +14,7 @@
 #include "doctor.h"
 #include "target.h"
 
-/* More than any link's MTU, and than fits inside a SEND. */
+/* Larger than any link's MTU, and too large to travel inside a SEND. */
 #define LARGE_ECHO (64 << 10)
 
 static unsigned int verdicts[FAILURE + 1];

@@ -18,7 +18,7 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, uint64_t ns);
-/* The least sample that @percent of all do not exceed, in microseconds. */
+/* Returns the percentile @percent, in microseconds. */
 double histogram_us(const struct histogram *histogram, double percent);
 /* "min 1.0, p50 2.0, ... max 9.0 us" */
 void histogram_print(const struct histogram *histogram);

@@ -14,7 +14,7 @@ static void print_metric(const char *prefix, const struct rio_counter *counter, 
 	       prefix, counter->name, suffix, counter->value);
 }
 
-/* Escaping for people first leaves valid UTF-8, and no line break. */
+/* The text is first escaped as for a terminal, which leaves valid UTF-8 and no line break. */
 static void print_label(const char *name, const char *value)
 {
 	char text[4 * RIO_DEV_LABEL_MAX];
@@ -60,7 +60,7 @@ static void print_sessions(const struct snapshot *now, const char *metric,
 	}
 }
 
-/* These cover one interval only, which a summary's sum and count may not. */
+/* These are gauges: they cover one interval, and a Prometheus summary must be cumulative. */
 static void print_latencies(const struct snapshot *now)
 {
 	static const double percents[] = { 50, 90, 99, 100 };

@@ -92,7 +92,7 @@ static void time_call(const struct trace_event *event, void *snapshot)
 	}
 }
 
-/* Waits until @ns first. */
+/* Waits until the time @ns, then takes the snapshot. */
 static void take(struct snapshot *snapshot, const struct target *target, uint64_t ns)
 {
 	*snapshot = (struct snapshot){ .nr_sessions = -1, .nr_latencies = latency ? 0 : -1 };

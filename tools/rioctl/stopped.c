@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Programs that use rio and have been stopped. No call of theirs is stuck, so the
- * module has nothing to report, yet all who wait for such a program hang.
+ * Finds programs that use rio and have been stopped, for instance by SIGSTOP. None of their calls
+ * is stuck, so the module reports nothing, but everyone who waits for them hangs.
  */
 #include <glob.h>
 #include <stdio.h>

@@ -16,7 +16,7 @@ struct target {
 
 extern const struct option_spec target_options[];
 
-/* What the options say, for a session with @host. */
+/* The configuration of a session with @host, from the options. */
 struct rio_config target_config(const char *host);
 /* Returns 0, or a negative errno with the cause in @error. */
 int target_try_open(struct target *target, const struct rio_config *config,

@@ -98,7 +98,7 @@ static const char *step_of(const struct trace_event *event)
 	return NULL;
 }
 
-/* A timeline is whole once its last tx is free, which may be after the call has ended. */
+/* A timeline is printed once its last tx is free, which may be after the call has ended. */
 static void add_to_timeline(struct tracker *tracker, struct traced_call *call,
 			    const struct trace_event *event)
 {

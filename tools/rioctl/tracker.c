@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sessions use the same xids, and the transport's events name no session. For those a
- * call is known by its connection, and once that has broken, it is the first with its
- * xid to show up on another.
+ * Finds the call that an event belongs to.
+ *
+ * An xid is unique only within a session, and the transport's events name a connection but no
+ * session. Those events are matched by xid and connection. When a connection breaks, its calls
+ * are marked as moving, and each is matched by the next unknown use of its xid on another one.
  */
 #include <string.h>
 

@@ -12,17 +12,17 @@
 
 /**
  * struct traced_call - a call whose start was seen
- * @bucket: among those of its xid
- * @age: among all, oldest first
- * @session: its id
- * @xid: names it within that
+ * @bucket: its entry in the hash table, by xid
+ * @age: its entry in the list of all calls, oldest first
+ * @session: its session's id
+ * @xid: its id within the session
  * @conn: the connection that it was last seen on
  * @moving: that connection has broken, so it may turn up on another
  * @start_ns: when it got its slot
- * @procedure: its name
- * @txs: for the user: how many txs it holds
- * @ended: for the user: it has completed
- * @text: for the user; freed with the call
+ * @procedure: its procedure's name
+ * @txs: for trace.c: how many txs it holds
+ * @ended: for trace.c: it has completed
+ * @text: for trace.c: the timeline so far, freed with the call
  */
 struct traced_call {
 	LIST_ENTRY(traced_call) bucket;

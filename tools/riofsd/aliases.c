@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The names that keys have had, so that renaming one costs its clients nothing.
+ * The names that keys have had, so that renaming a key costs its clients nothing.
  *
- * Grants and the right to reclaim locks are tied to a key's name, and the RPC
- * library ends the sessions of a key whose name changes. So the former use the
- * name under which a secret was first seen, which a file in the state folder
- * remembers. The library gets a label, which is the first name in this run.
+ * Grants and the right to reclaim locks are tied to a key's name. They use its first name: the
+ * one under which its secret was first seen, which a file in the state folder remembers.
+ *
+ * librio-server ends the sessions of a key whose name changes. So it is given a label, which is
+ * the name that the key had when this run of the server first saw it.
  */
 #include <errno.h>
 #include <limits.h>
@@ -110,7 +111,10 @@ static bool is_taken(const char *name, bool as_label)
 	return false;
 }
 
-/* A new key may have the name that a renamed one had. No file's name has a '#'. */
+/*
+ * A new key may have a name that a renamed key once had. It then gets a suffix such as "#2",
+ * which cannot clash, since no key's own name contains a '#'.
+ */
 static void choose(char *to, const char *present, bool as_label)
 {
 	char name[RIO_KEYFILE_NAME_MAX];

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The names that a key has had. */
 #ifndef RIOFSD_ALIASES_H
 #define RIOFSD_ALIASES_H
 
@@ -17,7 +18,7 @@ struct rio_server_key;
 
 /* One thread at a time. These return 0, or -1 after a message. */
 int aliases_open(const char *state_dir, uint16_t port);
-/* Fills in @label and @first for all the keys in use, and makes the latter durable. */
+/* Fills in @label and @first for all the keys in use, and saves each @first on the disk. */
 int aliases_assign(const struct rio_server_key *keys, struct key_names *names, unsigned int count);
 
 #endif

@@ -40,7 +40,7 @@ int set_times(int fd, const struct rio_fs_set *set)
 		time_to_set(&set->mtime, valid & RIO_FS_SET_MTIME, valid & RIO_FS_SET_MTIME_NOW),
 	};
 
-	/* Truncating has set mtime already, and setting it alone takes the owner. */
+	/* Truncating has set mtime already, and only the file's owner may set mtime alone. */
 	if (times[0].tv_nsec == UTIME_OMIT &&
 	    (times[1].tv_nsec == UTIME_OMIT ||
 	     (times[1].tv_nsec == UTIME_NOW && valid & RIO_FS_SET_SIZE)))
@@ -48,7 +48,7 @@ int set_times(int fd, const struct rio_fs_set *set)
 	return sys(utimensat(AT_FDCWD, FD_PATH(fd), times, 0));
 }
 
-/* The mode follows the owner and the size, since both of those clear setuid bits. */
+/* The mode is set after the owner and the size, since changing either clears setuid bits. */
 static int apply(struct op *op, const struct rio_fs_set *set)
 {
 	uint32_t valid = le32toh(set->valid);
@@ -84,7 +84,10 @@ static int set_on_regular_file(struct op *op, const struct rio_fs_set *set, bool
 	return change_end(op->node, op->fd, apply(op, set), &op->res.change);
 }
 
-/* After a crash, writes that are sent again must not meet old contents or setuid bits. */
+/*
+ * A change of size, or one that clears setuid bits, is synced at once. Otherwise writes that are
+ * sent again after a crash could land in a file with its old contents or those bits.
+ */
 static bool must_be_stable(const struct op *op, bool resizes)
 {
 	return resizes || op->st.st_mode & ~le32toh(op->res.change.attr.mode) & (S_ISUID | S_ISGID);

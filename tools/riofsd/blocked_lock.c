@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A LOCK with WAIT is answered when it has its lock. One with QUEUE is answered
- * at once and leaves a ticket, which the session's one LOCK_WAKEUPS gives back
- * when it is time to ask again.
+ * Blocked locks: how a client learns that its turn in the queue has come.
+ *
+ * A LOCK with WAIT is parked, and is answered when it has its lock. A LOCK with QUEUE is answered
+ * at once and leaves a ticket. The session keeps one LOCK_WAKEUPS parked, whose reply lists the
+ * tickets that should ask again.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -17,7 +19,7 @@
 struct blocked_lock {
 	struct waiter waiter;
 	struct op *op;			/* either the call that waits, */
-	uint64_t ticket;		/* or this */
+	uint64_t ticket;		/* or its ticket */
 	bool woken;			/* it is in woken_calls, or its client's @woken */
 	struct interval in_woken;
 };
@@ -78,7 +80,7 @@ static void answer(struct op *op, int result)
 	op->parked.result = result;
 }
 
-/* Those that do not fit stay for the next call. */
+/* Tickets that do not fit into the reply stay for the next LOCK_WAKEUPS. */
 static void report_wake_ups(struct op *op)
 {
 	struct rio_fs_wakeups_res *res = &op->res.wakeups;
@@ -241,7 +243,7 @@ void tickets_clear(struct client *client)
 	client->locks.nr_tickets = 0;
 }
 
-/* A lock that one of them gets may be weaker than what it had, and so wake others. */
+/* A lock that is granted here may replace a stronger one, and so wake more calls. */
 void parked_calls_collect(struct parked_calls *answers)
 {
 	while (woken_calls.root) {
@@ -255,9 +257,9 @@ void parked_calls_collect(struct parked_calls *answers)
 }
 
 /*
- * The first release's client makes a long call of every blocking lock. When it
- * can send no more of them, the next might be for a lock that is free. So the
- * newer half are sent round again, behind those that it has not sent yet.
+ * A client of the first release makes a long call of every blocking lock. Once it can send no
+ * more long calls, the next one might be for a lock that is free. So the newer half of its parked
+ * calls are told to ask again, which puts them behind those that it has not sent yet.
  */
 void parked_calls_thin_out(void)
 {
@@ -275,7 +277,7 @@ void parked_calls_thin_out(void)
 	}
 }
 
-/* They would hold up the drain. They ask again, and the next server has them wait. */
+/* Parked calls would hold up the server's drain, so they are told to ask the next server. */
 void parked_calls_drain(void)
 {
 	draining = true;

@@ -16,7 +16,7 @@ int wakeups_listen(struct op *op);
 void parked_call_cancel(struct op *op);
 
 struct waiter *ticket_find(struct client *client, uint64_t ticket);
-/* The ticket is free for another wait, but its reservation stays until ticket_free(). */
+/* Lets the ticket's number be used again. Its reservation stays until ticket_free(). */
 void ticket_remove(struct waiter *waiter);
 void ticket_free(struct waiter *waiter);
 void tickets_clear(struct client *client);

@@ -2,11 +2,10 @@
 /*
  * The change attribute.
  *
- * ctime moves only once a clock tick, so the server counts its own changes in
- * a node. A file without a node reports a hash of its ctime, but only once that
- * ctime is settled: so far in the past that any later change must move it. A
- * file changed more recently gets a node with a value never used before. So
- * forgetting a node, or restarting, may make a client drop a good cache, but
+ * ctime moves only once a clock tick, so the server counts its own changes in a node. A file
+ * without a node reports a hash of its ctime, but only if that ctime is old: so far in the past
+ * that any later change must move it. A file changed more recently gets a node with a value never
+ * used before. So forgetting a node, or restarting, may make a client drop a good cache, but
  * never lets it keep a bad one.
  */
 #include <endian.h>

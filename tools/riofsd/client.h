@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The file service's state for one session. */
 #ifndef RIOFSD_CLIENT_H
 #define RIOFSD_CLIENT_H
 
@@ -16,11 +17,11 @@ struct rights {
 	bool squash;
 };
 
-/* One session's state. grace_leave() frees it, when no call is left. */
+/* One session's state. service.c frees it after the session's end, when no call is left. */
 struct client {
 	char name[160];		/* for the log */
 	char key_label[65];	/* see struct key_names */
-	char key_name[65];	/* its first; set before the first call runs */
+	char key_name[65];	/* the key's first name; set before the first call runs */
 	uint64_t salt;		/* for hashing the ids that it chooses */
 
 	struct rights rights;	/* these two belong to the event loop */
@@ -34,12 +35,12 @@ struct client {
 	struct client_locks locks;
 	uint32_t stamp;		/* random, and not 0: see RECOVER */
 
-	_Atomic uint64_t record_id;	/* its entry in the state file, or 0 */
+	_Atomic uint64_t record_id;	/* its record in the state file, or 0 */
 	struct job departure;		/* these two belong to grace_leave() */
 	void (*departed)(struct client *client);
 };
 
-/* For each session. */
+/* The limits that apply to each session. */
 struct client_limits {
 	unsigned int opens;
 	unsigned int locks;

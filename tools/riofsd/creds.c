@@ -26,7 +26,7 @@
 
 #define FEW_GROUPS	64
 
-/* What this thread has now. A longer list of groups is set anew each time. */
+/* The credentials that this thread has now. A list of groups too long to keep is set each time. */
 static __thread struct {
 	uid_t uid;
 	gid_t gid;

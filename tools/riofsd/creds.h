@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Which user a thread acts as. */
 #ifndef RIOFSD_CREDS_H
 #define RIOFSD_CREDS_H
 

@@ -142,8 +142,8 @@ static int set_size_and_times(struct op *op)
 }
 
 /*
- * What a write by the opener would do. A chown() that changes no owner clears
- * the bits and capabilities in one step, but the opener may not be the owner.
+ * Clears setuid bits and file capabilities, as a write by the opener would. A chown() that
+ * changes no owner does both. It runs as the server, since the opener may not own the file.
  */
 static int drop_privileges(struct op *op)
 {
@@ -158,7 +158,7 @@ int do_fsetattr(struct op *op)
 {
 	const struct rio_fs_fsetattr_args *args = &op->req.args.fsetattr;
 	uint32_t valid = le32toh(args->set.valid);
-	/* Neither could be repeated later, in its order among the writes. */
+	/* A client cannot repeat a truncation or a drop of privileges in order with its writes. */
 	bool stable = !valid || valid & RIO_FS_SET_SIZE;
 
 	return modify(op, valid ? set_size_and_times : drop_privileges,

@@ -19,7 +19,10 @@
 #include "desc.h"
 #include "stable.h"
 
-/* Under node_lock. Pins count as cached, but cannot be evicted. */
+/*
+ * Under node_lock. A pin is a descriptor that keeps a removed file alive while it is open. Pins
+ * count towards @max_cached, but cannot be evicted.
+ */
 static TAILQ_HEAD(, desc) lru = TAILQ_HEAD_INITIALIZER(lru);
 static unsigned int nr_cached, nr_pins, max_cached;
 
@@ -43,7 +46,7 @@ bool descs_can_pin_locked(void)
 	return nr_pins < max_cached / 4 * 3;
 }
 
-/* The event loop must not wait for a program on the server to give up its lease. */
+/* O_NONBLOCK keeps the event loop from waiting for a local program's F_SETLEASE to be broken. */
 int open_flags(unsigned int rights)
 {
 	int flags = O_CLOEXEC | (on_worker() ? 0 : O_NONBLOCK);
@@ -178,7 +181,7 @@ void desc_offer(struct desc *desc)
 	if (!LIST_EMPTY(&node->opens) && !is_spare_locked(desc) &&
 	    (!node->desc || desc->rights & ~node->desc->rights)) {
 		old = desc_uncache_locked(node);
-		/* Two, to make up for pins and for times when all were in use. */
+		/* Evict up to two: pins, or all being in use, may have overfilled the cache. */
 		for (int i = 0; i < 2 && nr_cached + nr_pins >= max_cached; i++)
 			evicted[i] = evict_locked();
 		cache_locked(desc);
@@ -189,7 +192,10 @@ void desc_offer(struct desc *desc)
 	desc_put(evicted[1]);
 }
 
-/* If this fails, @old stays cached. It leaves the thread acting as the server. */
+/*
+ * Replaces @old in the cache with a descriptor that only reads. If this fails, @old stays. It
+ * leaves the thread acting as the server.
+ */
 static void exchange(struct desc *old, bool even_if_needed)
 {
 	struct desc *desc, *uncached = NULL;
@@ -250,9 +256,10 @@ void desc_demote(struct desc *desc)
 }
 
 /*
- * Call it after a sync. A client's opens of a file may share one open state, so
- * the sync that a writer's close() makes can be the only sign of its end. A
- * further write has to open the file again, which is why only programs qualify.
+ * Closes an executable file for writing, so that it can be run on the server. Call it after a
+ * sync: a client's opens of a file may share one open state, so the sync that close() makes can
+ * be the only sign that a writer is done. Other files are left open, as a further write would
+ * have to open them again.
  */
 void desc_let_run(struct desc *desc, const struct rio_fs_attr *attr)
 {
@@ -260,7 +267,7 @@ void desc_let_run(struct desc *desc, const struct rio_fs_attr *attr)
 		exchange(desc, true);
 }
 
-/* A grant stands for a check made at open, so this opens as the server. */
+/* The user's rights were checked when the grant was issued, so this opens as the server. */
 static int reopen(struct node *node, const struct export *export, const struct desc *pin,
 		  unsigned int rights, struct desc **out)
 {

@@ -34,7 +34,7 @@ static bool describe(struct op *op, const char *name, struct rio_fs_entry *entry
 	return !err;
 }
 
-/* A folder may be a subvolume, for which btrfs lists a number that is no inode's. */
+/* For a folder that is a subvolume, btrfs lists an id in place of the inode number. */
 static uint64_t inode_number(const struct op *op, const struct dirent64 *d)
 {
 	uint64_t ino = fid_inode_number(&op->fid, op->st.st_dev, d->d_ino);
@@ -113,7 +113,7 @@ static int list(struct listing *l, int dir)
 
 static int open_dir(const struct op *op)
 {
-	/* Not ".", which would take the right to search as well. */
+	/* Opening "." would need the right to search the folder as well as to read it. */
 	return sys(open(FD_PATH(op->fd), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 

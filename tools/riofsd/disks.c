@@ -64,7 +64,7 @@ static int check_list(void)
 	return err;
 }
 
-/* Call it once the state folder is ours. Saving the state makes a new list's name stable. */
+/* Call it after state_open(). A new list's name reaches the disk when the state is next saved. */
 int disks_check(const char *state_dir, uint16_t port)
 {
 	snprintf(name, sizeof(name), "%s/mounts-%u", state_dir, port);
@@ -72,7 +72,7 @@ int disks_check(const char *state_dir, uint16_t port)
 	return list ? check_list() : fail("cannot open %s: %m", name);
 }
 
-/* Call it after the state was saved, which has the first claim on a disk that is nearly full. */
+/* Call it after the state was saved, which matters more if the disk is nearly full. */
 void disks_remember(void)
 {
 	bool added = false;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The check that every exported disk is mounted. */
 #ifndef RIOFSD_DISKS_H
 #define RIOFSD_DISKS_H
 

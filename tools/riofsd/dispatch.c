@@ -37,7 +37,7 @@ enum {
 struct proc {
 	int (*handler)(struct op *op);
 	unsigned int flags;
-	unsigned int needs;	/* of the grant */
+	unsigned int needs;	/* the rights that the grant must have */
 };
 
 static const struct proc
@@ -184,7 +184,7 @@ static void identify(struct op *op)
 	}
 }
 
-/* What can be refused without trusting the handle. Both families start with one. */
+/* Makes the checks that need no verified handle. The args of all such calls start with one. */
 static int admit(struct op *op)
 {
 	handle_decode(&op->handle, &op->req.args.user.fh);
@@ -194,7 +194,7 @@ static int admit(struct op *op)
 	handle_fid(op->export, &op->handle, &op->fid);
 	op->verifier = verifier_of(op->export);
 	identify(op);
-	/* A key that has lost a right must still be able to let others in. */
+	/* Always allow an unlock, or a key that has lost its rights would block other clients. */
 	if (op->req.proc == RIO_FS_LOCK &&
 	    le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
 		return 0;
@@ -202,7 +202,7 @@ static int admit(struct op *op)
 		return -EACCES;
 	if (changes(op) && op->rights.read_only)
 		return -EROFS;
-	/* Root opened it before the key lost that right. */
+	/* Root opened the file before the key was changed to squash root. */
 	if (op->rights.squash && op->handle.rights && !op->handle.uid)
 		return -EACCES;
 	return 0;
@@ -249,8 +249,8 @@ void dispatch_start(struct op *op)
 }
 
 /*
- * On the event loop. A call that has no worker yet need not keep its slot until
- * a hung disk lets it have one. One that has runs to its end.
+ * Cancels a call that is still waiting for a worker, which on a hung disk could take for ever. A
+ * call that has a worker runs to its end.
  */
 void dispatch_cancel(struct op *op)
 {
@@ -258,7 +258,7 @@ void dispatch_cancel(struct op *op)
 		op_finish(op, -EINTR);
 }
 
-/* Stands for the file in a call's @args, which nothing has checked yet. */
+/* Returns a hash of the file that a call's unchecked @args name, or 0. */
 uint64_t dispatch_file_key(const void *args, size_t args_len)
 {
 	const struct export *export;

@@ -70,7 +70,7 @@ const char *path_below(const char *top, const char *path)
 	return path[len] ? path + len + 1 : path + len;
 }
 
-/* The same, below either name of @export. */
+/* Like path_below(), for the export's path as given or without symbolic links. */
 const char *export_below(const struct export *export, const char *path)
 {
 	return path_below(export->path, path) ?: path_below(export->real_path, path);
@@ -89,13 +89,13 @@ static bool file_is_below(const struct export *export, int fd, const struct stat
 	char path[16] = "";
 	struct stat twin;
 
-	/* The kernel may have picked any one of several names. */
+	/* With several hard links, the path that the kernel reports proves nothing. */
 	if (st->st_nlink > 1)
 		return true;
 	if (readlink(FD_PATH(fd), path, sizeof(path) - 1) < 0)
 		return errno == ENAMETOOLONG;
 
-	/* A file that the mount's root does not lead to has the path "/". */
+	/* The kernel gives the path "/" to a file that is outside the mount's root. */
 	if (!strcmp(path, "/ (deleted)"))
 		return !fstatat(export->root_fd, path + 1, &twin, AT_SYMLINK_NOFOLLOW) &&
 		       twin.st_ino == st->st_ino;

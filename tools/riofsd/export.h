@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Exports, and the handles of their files. */
 #ifndef RIOFSD_EXPORT_H
 #define RIOFSD_EXPORT_H
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Who may hold locks, and the grace period in which they take them back.
+ * Client records, and the grace period in which clients reclaim their locks.
  *
- * A client is in the state file from before its first lock until its session
- * ends. After a restart only those clients may reclaim, and the grace period
- * ends as soon as the last has finished; with none, there is no grace period.
+ * A client has a record in the state file from before its first lock until its session ends.
+ * After a restart only clients with a record may reclaim. The grace period ends as soon as the
+ * last of them has finished, and without records there is none.
+ *
+ * A thread of this file's own writes the state file for the event loop.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -41,7 +43,7 @@ static struct pool *saver;
 static bool frozen;
 static void (*on_grace_over)(void);
 
-/* Mixing in the key's name keeps one key's holder from reclaiming as another's. */
+/* The key's name is mixed in, so that a client cannot reclaim the locks of one with another key. */
 uint64_t grace_record_id(const struct client *client, uint64_t chosen)
 {
 	for (const char *c = client->key_name; *c; c++)
@@ -62,7 +64,10 @@ static struct client_record *find(uint64_t id)
 	return NULL;
 }
 
-/* Whether it may reclaim. If it still does, an earlier RECLAIM_DONE was not meant for us. */
+/*
+ * Whether the client may reclaim. A client that asks is still reclaiming, so a RECLAIM_DONE that
+ * came before was meant for an earlier run of the server, and is forgotten.
+ */
 bool grace_may_reclaim(uint64_t id)
 {
 	struct client_record *record;
@@ -94,7 +99,7 @@ static int save_locked(void)
 	return state_save(state);
 }
 
-/* Those who missed the grace period leave the file before anyone can take their locks. */
+/* Clients that missed the grace period leave the file before anyone can take their locks. */
 static void save_job(struct job *job)
 {
 	bool over;
@@ -165,7 +170,10 @@ int grace_add_record(struct client *client, uint64_t id)
 	return err;
 }
 
-/* While the file names it, it could reclaim after a crash what another has held since. */
+/*
+ * The record must leave the file before the locks are released. Otherwise the client could
+ * reclaim, after a crash, a lock that another client has held in the meantime.
+ */
 static void depart(struct job *job)
 {
 	struct client *client = container_of(job, struct client, departure);
@@ -176,7 +184,10 @@ static void depart(struct job *job)
 	client->departed(client);
 }
 
-/* Releases the locks of a session that has ended, and frees @client. */
+/*
+ * Removes the record of a session that has ended. @done is called, on any thread, once the
+ * session's locks may be released.
+ */
 void grace_leave(struct client *client, void (*done)(struct client *client))
 {
 	if (!client->record_id || frozen) {
@@ -251,7 +262,10 @@ void grace_tick(void)
 		save_soon();
 }
 
-/* One that has reclaimed only some of its locks stays out of the file until it knows that. */
+/*
+ * Ends the grace period. A client that has not finished reclaiming is late. It stays out of the
+ * state file until it says that it has finished, and so knows which locks it has lost.
+ */
 void grace_expire(void)
 {
 	unsigned int missing = 0;
@@ -273,7 +287,10 @@ void grace_expire(void)
 		save_soon();
 }
 
-/* Keeps @loaded. From here on the file says that this run may have lost writes. */
+/*
+ * Takes over @loaded, and saves it without a verifier, so that a crash counts as a loss of
+ * unstable writes. If there is a grace period, another thread calls @over at its end.
+ */
 int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void))
 {
 	on_grace_over = over;
@@ -293,13 +310,13 @@ int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void))
 	return saver ? 0 : fail("cannot start a thread: %m");
 }
 
-/* The sessions that end from now on end with the server, and may reclaim from the next. */
+/* The server is stopping. Sessions that end from now on keep their records, to reclaim later. */
 void grace_freeze(void)
 {
 	frozen = true;
 }
 
-/* When no call is left. @verifier is what the next run may go on using, or 0. */
+/* Call it when no call is left. @verifier is what the next run may go on using, or 0. */
 int grace_stop(uint64_t verifier)
 {
 	pool_destroy(saver);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Client records and the grace period. */
 #ifndef RIOFSD_GRACE_H
 #define RIOFSD_GRACE_H
 

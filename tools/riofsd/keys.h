@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The keys that admit clients. */
 #ifndef RIOFSD_KEYS_H
 #define RIOFSD_KEYS_H
 

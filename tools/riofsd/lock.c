@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The procedures for locks. The table is the server's own, not the kernel's, so
- * a lock costs no descriptor and a wait costs no thread.
+ * The procedures for locks. The table is the server's own, not the kernel's, so a lock costs no
+ * descriptor and a wait costs no thread.
+ *
+ * lock_owner.c keeps the ranges that each owner holds, lock_queue.c decides who gets a lock next,
+ * and blocked_lock.c tells that client. This file holds the mutex for all three, and sends the
+ * replies after it has released it.
  */
 #include "blocked_lock.h"
 #include "grace.h"
@@ -9,7 +13,7 @@
 #include "lock.h"
 #include "ticker.h"
 
-/* Guards every lock and waiter. It comes before node_lock and the one in grace.c. */
+/* Guards every lock and waiter. It is taken before node_lock and grace.c's table_lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static bool has_flag(const struct op *op, uint32_t flag)
@@ -66,13 +70,16 @@ static int take(struct op *op, struct lock_owner *owner, const struct range *wan
 	if (!grace && !lock_conflict(owner, want))
 		return lock_owner_set(owner, want, false);
 
-	/* As flock() does, give up the old lock, or two that upgrade would wait for ever. */
+	/* As flock() does, drop the old lock first, or two owners that upgrade would deadlock. */
 	if (owner->flock)
 		lock_owner_clear(owner);
 	return wait ? blocked_lock_start(op, owner, want, ticket_of(op), grace) : -EAGAIN;
 }
 
-/* A ticket keeps its place until it is woken, and its reservation until the lock is taken. */
+/*
+ * A LOCK may repeat one that was queued under a ticket. If the ticket has not been woken, it
+ * keeps its place in the queue. If it has, its reservation stays until the lock is taken.
+ */
 static int take_in_turn(struct op *op, struct lock_owner *owner, const struct range *want)
 {
 	struct waiter *waiter = ticket_of(op) ? ticket_find(op->client, ticket_of(op)) : NULL;
@@ -103,7 +110,7 @@ static int check_client(struct op *op, const struct range *want)
 		return -EBADF;
 	if (op->client->record_id == id)
 		return 0;
-	/* Once enrolled, it could reclaim from the next server what it has lost. */
+	/* With a new record, it could reclaim from the next server the locks that it has lost. */
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_may_reclaim(id))
 		return -ENOLCK;
 	return grace_add_record(op->client, id);

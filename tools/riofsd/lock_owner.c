@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A session's lock holders, and the limit on their ranges. */
+/*
+ * Lock owners. Each session has a tree of them, by file and by the id that the client gave the
+ * owner. An owner has the ranges that it holds, which count towards the session's limit.
+ */
 #include <search.h>
 #include <stdlib.h>
 
@@ -116,7 +119,7 @@ static void destroy(void *arg)
 	free(owner);
 }
 
-/* No waiter of @client is left, so its ranges alone keep each holder. */
+/* Call it when @client has no waiter left, so that nothing has a reference to an owner. */
 void lock_owners_clear(struct client *client)
 {
 	tdestroy(client->locks.owners, destroy);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who holds which locks, and who waits for them. All of it needs the mutex in lock.c. */
+/* Who holds which locks. All of it needs the mutex in lock.c. */
 #ifndef RIOFSD_LOCK_OWNER_H
 #define RIOFSD_LOCK_OWNER_H
 
@@ -9,7 +9,10 @@
 #include "common/container.h"
 #include "node.h"
 
-/* One owner on one file. It lasts while it has ranges or references, and holds the node. */
+/*
+ * A process or an open file of a client, as the owner of locks on one file. It lasts while it has
+ * ranges or references, and has a reference to @node.
+ */
 struct lock_owner {
 	struct ranges ranges;		/* first, so a lock's tag leads here */
 	struct client *client;
@@ -17,7 +20,7 @@ struct lock_owner {
 	uint64_t id;
 	bool flock;
 	unsigned int refs;
-	struct intervals waiting[2];	/* its part of those in its table */
+	struct intervals waiting[2];	/* its own waiters, by type */
 };
 
 static inline struct lock_table *table_of(const struct lock_owner *owner)
@@ -37,7 +40,7 @@ struct lock_owner *lock_owner_get(struct client *client, struct node *node, uint
 				  bool flock);
 void lock_owner_put(struct lock_owner *owner);
 bool lock_owner_has(const struct lock_owner *owner, const struct range *want);
-/* Sets or clears a range, all or nothing. Conflicts are the caller's business. */
+/* Sets or clears a range, all or nothing. The caller has checked for conflicts. */
 int lock_owner_set(struct lock_owner *owner, const struct range *want, bool reclaims);
 void lock_owner_clear(struct lock_owner *owner);
 void lock_owners_clear(struct client *client);

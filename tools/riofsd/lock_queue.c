@@ -71,7 +71,10 @@ static void stop_waiting(struct waiter *waiter)
 	waiter->state = WAITER_NEW;
 }
 
-/* Follows the waits that start at @from. Returns the one that is for a lock of @to's owner. */
+/*
+ * Deadlock detection. Follows the chain from @from to the owner that it waits for, and so on.
+ * Returns the waiter in that chain which waits for @to, or NULL.
+ */
 static struct waiter *find_wait_for(const struct lock_owner *from, const struct lock_owner *to)
 {
 	for (int depth = 0; !to->flock && depth <= DEADLOCK_DEPTH; depth++) {
@@ -156,7 +159,7 @@ void waiters_unstall(void)
 		reconsider(container_of(stalled.root->oldest, struct waiter, in_table));
 }
 
-/* The lock that has just gone may have hidden a cycle of waits through @holder. */
+/* The lock that has just gone may have hidden a cycle of waits through @owner. */
 static void break_cycle(const struct lock_owner *owner)
 {
 	struct waiter *victim = find_wait_for(owner, owner);
@@ -168,8 +171,8 @@ static void break_cycle(const struct lock_owner *owner)
 }
 
 /*
- * @lock covers @byte, and keeps out all but its own holder. Returns the last byte
- * up to which nobody who wants @type can go on.
+ * @lock covers @byte, and keeps out all but its own owner. Returns the last byte up to which no
+ * waiter for @type can go on, so that sweep() can skip them all.
  */
 static uint64_t pass_over(const struct lock *lock, uint32_t type, uint64_t byte)
 {
@@ -213,7 +216,10 @@ static struct waiter *oldest_waiter(const struct lock_table *table, uint64_t sta
 	return at ? container_of(at, struct waiter, in_table) : NULL;
 }
 
-/* The oldest go first, until one has to stay. The rest go in the order of their bytes. */
+/*
+ * Wakes the waiters for a range that has been released. They are served oldest first, until one
+ * is still blocked. The rest are then served in the order of their bytes, which is cheaper.
+ */
 void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
 {
 	struct waiter *waiter;

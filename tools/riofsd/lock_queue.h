@@ -13,11 +13,11 @@ enum waiter_state {
 	WAITER_DEADLOCKED,
 };
 
-/* A lock that is waited for. Its user sets the members up to @woken, and zeroes the rest. */
+/* A place in the queue. The caller sets the members up to @woken, and zeroes the rest. */
 struct waiter {
 	struct lock_owner *owner;
 	struct range want;
-	/* It has become reserved or deadlocked. This must not change any lock or waiter. */
+	/* Called when it becomes reserved or deadlocked. It must not change any lock or waiter. */
 	void (*woken)(struct waiter *waiter);
 
 	enum waiter_state state;
@@ -26,11 +26,14 @@ struct waiter {
 	struct lock reservation;
 };
 
-/* A lock that keeps @holder from having @want, or NULL. */
+/* Returns a lock that keeps @owner from having @want, or NULL. */
 const struct lock *lock_conflict(const struct lock_owner *owner, const struct range *want);
-/* Only for a lock that has a conflict, or with @stall. Returns 0 or -EDEADLK. */
+/*
+ * Queues for a lock that has a conflict or, with @stall, until waiters_unstall(). Returns 0 or
+ * -EDEADLK.
+ */
 int waiter_start(struct waiter *waiter, bool stall);
-/* In any state. A reservation goes to whoever is next. */
+/* Takes a waiter in any state off the queue. Its reservation goes to whoever is next. */
 void waiter_end(struct waiter *waiter);
 void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end);
 void waiters_unstall(void);

@@ -21,7 +21,7 @@ struct client_locks {
 	size_t nr_ranges;
 	unsigned int nr_tickets;
 	unsigned int nr_blocked_calls;		/* its calls that wait for a lock */
-	bool crowded;			/* those may be keeping others from being sent */
+	bool crowded;			/* so many wait that it may be unable to send more */
 	struct intervals woken;		/* tickets that it has not been told of, by age */
 	struct op *listener;		/* its LOCK_WAKEUPS */
 };

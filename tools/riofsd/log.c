@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The log, which goes to stderr. */
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>

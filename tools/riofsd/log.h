@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Writing to the log. */
 #ifndef RIOFSD_LOG_H
 #define RIOFSD_LOG_H
 

@@ -154,7 +154,10 @@ int do_link(struct op *op)
 	return err ?: names_stabilize(op, 0);
 }
 
-/* A name that cannot be opened is left for the operation itself to complain about. */
+/*
+ * Opens the file that is about to lose its name, so that it can be pinned. If there is no such
+ * file, this succeeds, and the removal or the rename reports the error.
+ */
 static int victim_hold(struct op *op, int dir, const char *name, struct victim *v)
 {
 	int err;
@@ -215,7 +218,10 @@ static uint64_t tag_of_name(const struct op *op, int dir, const char *name)
 	return err ? 0 : rio_fs_tag(&fh);
 }
 
-/* One tag cannot describe a rename that leaves two names, so that is always synced. */
+/*
+ * The reply to an unstable rename has room for one file's tag. An exchange or a whiteout leaves
+ * two names, so it is always synced.
+ */
 static int rename_stabilize(struct op *op, int new_dir, const char *new_name, unsigned int flags)
 {
 	const struct rio_fs_handle *to = &op->req.args.rename.new_dir;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of nodes. Past IDLE_MAX unreferenced ones, the oldest goes. */
+/* The hash table of nodes. Once IDLE_MAX have no reference, the oldest of those is freed. */
 #include <stdlib.h>
 
 #include "node.h"

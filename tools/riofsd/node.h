@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The server's table of files. */
 #ifndef RIOFSD_NODE_H
 #define RIOFSD_NODE_H
 
@@ -12,8 +13,8 @@
 extern pthread_mutex_t node_lock;
 
 /*
- * What the server remembers of a regular file. Calls, open state, descriptors
- * and locks hold references; unreferenced nodes linger for their @change.
+ * What the server remembers of a regular file. Calls, open state, descriptors and locks hold
+ * references. A node without references is kept for a while, to remember its @change.
  */
 struct node {
 	struct fid fid;

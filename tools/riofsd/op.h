@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A call that is being served. */
 #ifndef RIOFSD_OP_H
 #define RIOFSD_OP_H
 
@@ -9,7 +10,7 @@
 #include "node.h"
 #include "request.h"
 
-/* Not an errno. The handler has handed the op on, and must not touch it again. */
+/* Not an errno. The handler has parked the call, and its caller must not touch it again. */
 #define OP_WAITS	(-2001)
 
 /* One call, from its arrival to op_finish(). One thread has it at a time. */
@@ -26,7 +27,7 @@ struct op {
 	uid_t uid;		/* after squashing */
 	gid_t gid;
 
-	/* Calls by a user: an O_PATH descriptor. Others: that of @desc. */
+	/* For a call by a user, an O_PATH descriptor. For a call on an open file, that of @desc. */
 	int fd;
 	struct stat st;		/* calls by a user only */
 	struct node *node;
@@ -52,7 +53,7 @@ static inline int sys(long ret)
 	return ret < 0 ? -errno : (int)ret;
 }
 
-/* Whether freeing its memory is quick enough for the event loop. */
+/* Whether a file on tmpfs is small enough for the event loop to free its pages. */
 static inline bool is_small(const struct stat *st)
 {
 	return st->st_blocks <= 2048;

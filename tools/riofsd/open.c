@@ -107,7 +107,7 @@ static struct open *insert(struct client *client, uint64_t id, struct node *node
 	return open;
 }
 
-/* @grant must be genuine. */
+/* The caller has signed or verified @grant. */
 int open_add(struct client *client, uint64_t id, struct node *node, const struct handle *grant)
 {
 	struct open *open;
@@ -127,7 +127,9 @@ int open_add(struct client *client, uint64_t id, struct node *node, const struct
 	return explain(client, err);
 }
 
-/* Checks @grant, brings back missing state, and returns the node with a reference. */
+/*
+ * Checks @grant, recreates the open if the session lacks it, and returns a reference to the node.
+ */
 int open_use(struct client *client, uint64_t id, const struct export *export,
 	     const struct handle *grant, struct node **out)
 {
@@ -229,7 +231,7 @@ bool file_is_open(const struct fid *fid)
 	return open;
 }
 
-/* Asked before a file's last name is removed. A pin needs a descriptor for good. */
+/* Call it before a file's last name is removed. A pin takes a descriptor until the last close. */
 int file_can_pin(const struct fid *fid)
 {
 	struct node *node;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The command line. */
 #ifndef RIOFSD_OPTIONS_H
 #define RIOFSD_OPTIONS_H
 

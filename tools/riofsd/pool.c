@@ -69,7 +69,10 @@ static bool same_owner(const struct job *a, const struct job *b)
 	return a->owner == b->owner && a->only_reads == b->only_reads;
 }
 
-/* The last jobs that were found to be past a share. Their like need no counting. */
+/*
+ * The last jobs whose file, or session, was found to have its full share of the workers. Other
+ * jobs of that file or session are passed over without counting again.
+ */
 struct full {
 	const struct job *file, *owner;
 };
@@ -117,7 +120,7 @@ static void dequeue(struct pool *pool, struct job *job)
 	job->waiting = false;
 }
 
-/* The job that @w has finished was in several shares, so several others may start. */
+/* The job that @w has finished counted towards several shares, so several jobs may now start. */
 static void find_work(struct worker *w)
 {
 	struct pool *pool = w->pool;
@@ -135,7 +138,7 @@ static void find_work(struct worker *w)
 			continue;
 		dequeue(pool, job);
 		pthread_cond_signal(&assign(pool, job)->wake);
-		/* That was @w itself, and the other idle workers may have left. */
+		/* @w got that job. Assign no more, as the other idle workers may have exited. */
 		if (pool->stopping)
 			break;
 	}

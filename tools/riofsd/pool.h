@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Pools of worker threads. */
 #ifndef RIOFSD_POOL_H
 #define RIOFSD_POOL_H
 
@@ -10,10 +11,10 @@
 struct job {
 	TAILQ_ENTRY(job) entry;
 	void (*run)(struct job *job);
-	uint64_t key;		/* stands for the file that the job may hang on */
+	uint64_t key;		/* a hash of the file that the job may hang on */
 	const void *owner;	/* the session that asked for it, or NULL; only compared */
 	bool only_reads;	/* so a frozen file system does not hold it up */
-	bool waiting;		/* the pool's */
+	bool waiting;		/* private to the pool */
 };
 
 /* Not an errno. Nothing has been done yet, and the work must move off the event loop. */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The arguments and payload of a call, once checked. */
 #ifndef RIOFSD_REQUEST_H
 #define RIOFSD_REQUEST_H
 

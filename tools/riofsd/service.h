@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The file service, as librio-server sees it. */
 #ifndef RIOFSD_SERVICE_H
 #define RIOFSD_SERVICE_H
 

@@ -24,13 +24,13 @@ void verifiers_init(uint64_t first)
 	first_verifier = first;
 }
 
-/* Read it before a change, and after a sync. */
+/* It changes when a sync fails. Read it before an unstable change, and after a sync. */
 uint64_t verifier_of(const struct export *export)
 {
 	return first_verifier + failures[export->index];
 }
 
-/* No export has had this verifier and lost something since. */
+/* The verifier for the next run: the highest, so no export has lost writes made under it. */
 uint64_t verifier_to_keep(void)
 {
 	uint64_t most = 0;
@@ -96,7 +96,10 @@ int export_sync(const struct export *export)
 	return syncfs(export->root_fd) ? sync_failed(export, -errno) : 0;
 }
 
-/* A program cannot sync any other kind of file, and a crash ends one that has no name. */
+/*
+ * Syncs the call's file. Only regular files and folders can be synced, and a file without a name
+ * does not survive a crash anyway.
+ */
 int file_stabilize(const struct op *op)
 {
 	if ((!S_ISREG(op->st.st_mode) && !S_ISDIR(op->st.st_mode)) || !op->st.st_nlink)
@@ -109,7 +112,10 @@ bool may_be_unstable(const struct op *op)
 	return op->client->features & RIO_FS_FEATURE_UNSTABLE;
 }
 
-/* The call has changed names in its folder, which is op->fd. */
+/*
+ * The call has changed names in the folder op->fd. Syncs the folder or, if the client allows
+ * unstable changes, adds the verifier and the tag @moved to the reply.
+ */
 int names_stabilize(struct op *op, uint64_t moved)
 {
 	struct rio_fs_unstable trailer = { htole64(op->verifier), htole64(moved) };

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Syncs, and the verifier that tells clients whether unstable writes were lost. */
 #ifndef RIOFSD_STABLE_H
 #define RIOFSD_STABLE_H
 

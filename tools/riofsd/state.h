@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The state file. */
 #ifndef RIOFSD_STATE_H
 #define RIOFSD_STATE_H
 

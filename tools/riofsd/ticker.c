@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A one-shot timerfd. Arming it while it is armed costs no system call. */
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
