@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rioctl doctor: the order of the checks, and those that call the server. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -16,32 +15,6 @@
 
 /* Larger than any link's MTU, and too large to travel inside a SEND. */
 #define LARGE_ECHO (64 << 10)
-
-static unsigned int verdicts[FAILURE + 1];
-
-void report(enum verdict verdict, const char *subject, const char *format, ...)
-{
-	static const char *const words[] = { [GOOD] = "ok", [WARNING] = "warn", [FAILURE] = "FAIL" };
-	va_list args;
-
-	verdicts[verdict]++;
-	printf("%-4s  %s: ", words[verdict], subject);
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
-}
-
-void advise(const char *format, ...)
-{
-	va_list args;
-
-	printf("        ");
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
-}
 
 static bool check_key_file(const char *path)
 {
@@ -145,6 +118,7 @@ int doctor_main(int argc, char **argv)
 		check_server(rio, &config, netdev);
 	rio_close(rio);
 
-	printf("%u ok, %u warned, %u failed\n", verdicts[GOOD], verdicts[WARNING], verdicts[FAILURE]);
-	return verdicts[FAILURE] ? EXIT_FAILURE : EXIT_SUCCESS;
+	printf("%u ok, %u warned, %u failed\n", nr_reports(GOOD), nr_reports(WARNING),
+	       nr_reports(FAILURE));
+	return nr_reports(FAILURE) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -13,7 +13,8 @@ enum verdict {
 	FAILURE,
 };
 
-/* doctor.c */
+/* doctor-report.c */
+unsigned int nr_reports(enum verdict verdict);
 __attribute__((format(printf, 3, 4)))
 void report(enum verdict verdict, const char *subject, const char *format, ...);
 /* Follows a report that was not good, with what to type. */
