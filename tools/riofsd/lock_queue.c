@@ -81,8 +81,9 @@ static struct waiter *find_wait_for(const struct lock_owner *from, const struct 
 		struct interval *at = intervals_any(&from->client->locks.waiting, from->id,
 						    from->id, NULL);
 		struct waiter *waiter = at ? container_of(at, struct waiter, in_client) : NULL;
-		const struct lock *lock = waiter ? lock_conflict(waiter->owner, &waiter->want) : NULL;
+		const struct lock *lock;
 
+		lock = waiter ? lock_conflict(waiter->owner, &waiter->want) : NULL;
 		if (!lock)
 			break;
 		from = owner_of(lock);
@@ -211,8 +212,9 @@ static struct waiter *oldest_waiter(const struct lock_table *table, uint64_t sta
 {
 	struct interval *reader = intervals_oldest(&table->waiting[RIO_FS_LOCK_READ], start, end);
 	struct interval *writer = intervals_oldest(&table->waiting[RIO_FS_LOCK_WRITE], start, end);
-	struct interval *at = !reader || (writer && writer->order < reader->order) ? writer : reader;
+	struct interval *at;
 
+	at = !reader || (writer && writer->order < reader->order) ? writer : reader;
 	return at ? container_of(at, struct waiter, in_table) : NULL;
 }
 
