@@ -43,7 +43,7 @@ test_events_read_as_the_kernel_prints_them() {
 		grep -qF -- "$text" "$out" || fail "no event has '$text': $(<"$out")"
 	done
 	sed -n 's/.*[0-9]: rio_/rio_/p' "$own/trace" >"$out.kernel"
-	assert_eq "$(cut -d' ' -f2- "$out" | grep -vxFf "$out.kernel")" '' 'the lines that differ'
+	assert_eq "$(cut -d' ' -f2- "$out" | grep -vxFf "$out.kernel" || true)" '' 'the lines that differ'
 }
 
 test_the_events_of_all_cpus_come_in_order() {
@@ -79,7 +79,9 @@ test_no_instance_is_left_behind() {
 test_errors_say_what_to_do() {
 	assert_fails 'run as root' setpriv --reuid 65534 --regid 65534 --clear-groups rioctl trace -t1
 	assert_fails 'tracefs is not mounted' \
-		unshare -m sh -c 'umount -a -l -t tracefs && rioctl trace -t1'
+		unshare -m sh -c 'umount -a -l -t tracefs,debugfs && rioctl trace -t1'
+	assert_fails 'the rio module is not loaded' \
+		unshare -m sh -c 'mount -t tmpfs none /sys/kernel/tracing/events && rioctl trace -t1'
 }
 
 tap_main "$@"
