@@ -66,14 +66,14 @@ test_lost_events_are_reported() {
 test_no_instance_is_left_behind() {
 	start_tracer
 	stop_tracer HUP
-	assert_eq "$(ls $instances)" '' 'the instances after a signal'
+	assert_eq "$(ls "$instances")" '' 'the instances after a signal'
 
 	start_tracer
 	stop_tracer KILL
-	assert_eq "$(ls $instances)" "rioctl-$tracer" 'the instances after SIGKILL'
+	assert_eq "$(ls "$instances")" "rioctl-$tracer" 'the instances after SIGKILL'
 	rioctl trace -- sh -c "sleep 60 & echo \$! >$out"
 	defer kill "$(<"$out")"
-	assert_eq "$(ls $instances)" '' "the instances while the command's child runs"
+	assert_eq "$(ls "$instances")" '' "the instances while the command's child runs"
 }
 
 test_errors_say_what_to_do() {
