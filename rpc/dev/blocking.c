@@ -46,7 +46,8 @@ static void rio_blocking_finish(struct rio_file *file, struct rio_file_call *cal
 {
 	spin_lock_bh(&file->lock);
 	hash_del(&call->hash);
-	file->blocking--;
+	if (!rio_file_call_owes_event(call))
+		rio_file_make_room(file, call);
 	spin_unlock_bh(&file->lock);
 
 	rio_file_call_collect(call, event);

@@ -5,6 +5,11 @@
  * The RPC layer may complete a call inside rio_rpc_submit() or rio_rpc_cancel(),
  * and the completion takes the file's lock. So both run without that lock, under
  * a reference, and a call can be found for cancelling only once it is submitted.
+ *
+ * A call with RIO_CALL_REPORT_SETTLED stays with the RPC layer until it settles,
+ * which a dead server can put off beyond the final close. So it gives up its pages
+ * and its session when its result is collected, like any other, and only the bare
+ * structure stays. If it kept the session, that could never end and settle it.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -13,14 +18,40 @@
 
 #define RIO_CALL_PASSED_ON	(RIO_CALL_IDEMPOTENT | RIO_CALL_LONG)
 #define RIO_CALL_FLAGS		(RIO_CALL_PASSED_ON | RIO_CALL_PAYLOAD_VECTOR | \
-				 RIO_CALL_REPLY_VECTOR)
+				 RIO_CALL_REPLY_VECTOR | RIO_CALL_REPORT_SETTLED)
 
 static_assert(RIO_CALL_IDEMPOTENT == RIO_RPC_IDEMPOTENT && RIO_CALL_LONG == RIO_RPC_LONG);
 static_assert((int)RIO_DID_NOT_RUN == RIO_RPC_DID_NOT_RUN);
 static_assert((int)RIO_MAY_HAVE_RUN == RIO_RPC_MAY_HAVE_RUN);
 static_assert((int)RIO_RAN == RIO_RPC_RAN);
 
-static void rio_file_call_free(struct kref *ref)
+/* Once the call has both settled and been collected, this queues its event or frees it. */
+static void rio_file_call_unhold(struct rio_file_call *call)
+{
+	struct rio_file *file = call->file;
+	bool queued;
+
+	if (!refcount_dec_and_test(&call->holds))
+		return;
+	spin_lock_bh(&file->lock);
+	queued = rio_file_call_owes_event(call) && !file->closed;
+	if (queued) {
+		call->settled = true;
+		list_add_tail(&call->node, &file->ready);
+		wake_up_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
+	}
+	spin_unlock_bh(&file->lock);
+	if (!queued)
+		kfree(call);
+	rio_file_put(file);
+}
+
+static void rio_file_call_settled(struct rio_rpc_call *rpc)
+{
+	rio_file_call_unhold(container_of(rpc, struct rio_file_call, rpc));
+}
+
+static void rio_file_call_release(struct kref *ref)
 {
 	struct rio_file_call *call = container_of(ref, struct rio_file_call, ref);
 
@@ -28,12 +59,18 @@ static void rio_file_call_free(struct kref *ref)
 	rio_file_memory_put(&call->reply);
 	if (call->session)
 		rio_file_session_put(call->session);
-	kfree(call);
+	if (call->file)
+		rio_file_call_unhold(call);
+	else
+		kfree(call);
 }
 
 void rio_file_call_put(struct rio_file_call *call)
 {
-	kref_put(&call->ref, rio_file_call_free);
+	if (call->settled)
+		kfree(call);
+	else
+		kref_put(&call->ref, rio_file_call_release);
 }
 
 /* Wakes under the lock: once it is dropped, the call and the file may be gone. */
@@ -73,6 +110,9 @@ static int rio_file_call_fill(struct rio_file *file, struct rio_file_call *call,
 	rpc->results = call->data + request->args_len;
 	rpc->results_max = request->results_max;
 	rpc->done = rio_file_call_done;
+	if (request->flags & RIO_CALL_REPORT_SETTLED)
+		rpc->settled = rio_file_call_settled;
+	call->handle = request->session;
 	call->cookie = request->cookie;
 	call->user_results = u64_to_user_ptr(request->results);
 
@@ -104,21 +144,20 @@ static bool rio_file_reserve(struct rio_file *file, bool blocking)
 	return room;
 }
 
-void rio_file_make_room(struct rio_file *file)
+void rio_file_make_room(struct rio_file *file, const struct rio_file_call *call)
 {
 	lockdep_assert_held(&file->lock);
-	if (file->unreaped-- == file->depth)
+	if (call->blocking)
+		file->blocking--;
+	else if (file->unreaped-- == file->depth)
 		wake_up_poll(&file->wait, EPOLLOUT | EPOLLWRNORM);
 }
 
-static void rio_file_unreserve(struct rio_file *file, bool blocking)
+static void rio_file_unreserve(struct rio_file *file, const struct rio_file_call *call)
 {
 	spin_lock_bh(&file->lock);
 	file->running--;
-	if (blocking)
-		file->blocking--;
-	else
-		rio_file_make_room(file);
+	rio_file_make_room(file, call);
 	spin_unlock_bh(&file->lock);
 }
 
@@ -130,9 +169,17 @@ static int rio_file_call_submit(struct rio_file *file, struct rio_file_call *cal
 	if (!rio_file_reserve(file, call->blocking))
 		return -EAGAIN;
 	kref_get(&call->ref);
+	refcount_set(&call->holds, 2);
+	if (call->rpc.settled) {
+		kref_get(&file->ref);
+		call->file = file;
+	}
 	err = rio_rpc_submit(call->session->rpc, &call->rpc, GFP_KERNEL_ACCOUNT);
 	if (err) {
-		rio_file_unreserve(file, call->blocking);
+		if (call->file)
+			rio_file_put(file);
+		call->file = NULL;
+		rio_file_unreserve(file, call);
 		rio_file_call_put(call);
 		return err;
 	}
@@ -189,15 +236,17 @@ void rio_file_call_collect(struct rio_file_call *call, struct rio_dev_event *eve
 	*event = (struct rio_dev_event){
 		.cookie = call->cookie,
 		.xid = rpc->xid,
-		.epoch = rpc->epoch,
-		.session = call->session->handle,
-		.type = RIO_EVENT_CALL,
-		.state = rpc->outcome,
-		.error = rpc->error,
-		.status = rpc->status,
-		.results_len = rpc->results_len,
-		.reply_len = rpc->reply_len,
+		.session = call->handle,
+		.type = call->settled ? RIO_EVENT_SETTLED : RIO_EVENT_CALL,
 	};
+	if (call->settled)
+		return;
+	event->epoch = rpc->epoch;
+	event->state = rpc->outcome;
+	event->error = rpc->error;
+	event->status = rpc->status;
+	event->results_len = rpc->results_len;
+	event->reply_len = rpc->reply_len;
 	if (rpc->error)
 		return;
 	if (copy_to_user(call->user_results, rpc->results, rpc->results_len) ||
@@ -261,6 +310,7 @@ void rio_file_call_drain(struct rio_file *file)
 		spin_lock_bh(&file->lock);
 	}
 	file->drained = NULL;
+	file->closed = true;
 	spin_unlock_bh(&file->lock);
 
 	hash_for_each_safe(file->calls, bucket, tmp, call, hash)

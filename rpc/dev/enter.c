@@ -95,7 +95,8 @@ static int rio_reap_call(struct rio_file *file, struct rio_dev_enter *arg)
 	call = list_first_entry_or_null(&file->ready, struct rio_file_call, node);
 	if (call) {
 		list_del(&call->node);
-		rio_file_make_room(file);
+		if (!rio_file_call_owes_event(call))
+			rio_file_make_room(file, call);
 	}
 	spin_unlock_bh(&file->lock);
 	if (!call)
@@ -110,7 +111,8 @@ static int rio_reap_call(struct rio_file *file, struct rio_dev_enter *arg)
 
 	spin_lock_bh(&file->lock);
 	list_add(&call->node, &file->ready);
-	file->unreaped++;
+	if (!rio_file_call_owes_event(call))
+		++*(call->blocking ? &file->blocking : &file->unreaped);
 	wake_up_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
 	spin_unlock_bh(&file->lock);
 	return err;

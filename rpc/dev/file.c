@@ -10,26 +10,6 @@
 #include "rpc/fuse/fuse.h"
 #include "private.h"
 
-/* Counts one more of something, in one of @file's counters, if @limit allows. */
-bool rio_file_charge(struct rio_file *file, u32 *count, u32 limit)
-{
-	bool room;
-
-	spin_lock_bh(&file->lock);
-	room = *count < limit;
-	if (room)
-		++*count;
-	spin_unlock_bh(&file->lock);
-	return room;
-}
-
-void rio_file_uncharge(struct rio_file *file, u32 *count)
-{
-	spin_lock_bh(&file->lock);
-	--*count;
-	spin_unlock_bh(&file->lock);
-}
-
 static int rio_file_setup(struct rio_file *file, struct rio_dev_setup __user *uarg)
 {
 	struct rio_dev_setup arg;
@@ -144,6 +124,7 @@ static int rio_file_open(struct inode *inode, struct file *filp)
 
 	if (!file)
 		return -ENOMEM;
+	kref_init(&file->ref);
 	xa_init_flags(&file->sessions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&file->buffers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	init_waitqueue_head(&file->wait);
@@ -173,7 +154,7 @@ static int rio_file_release(struct inode *inode, struct file *filp)
 		rio_file_buffer_unregister(file, handle);
 	xa_destroy(&file->sessions);
 	xa_destroy(&file->buffers);
-	kfree(file);
+	rio_file_put(file);
 	return 0;
 }
 

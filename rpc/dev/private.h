@@ -7,6 +7,7 @@
 #include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/poll.h>
+#include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/xarray.h>
 #include <rio/client.h>
@@ -16,6 +17,7 @@
 
 /**
  * struct rio_file - one open of /dev/rio. It outlives its sessions and calls.
+ * @ref: held until the final close, and by each call that has yet to settle
  * @sessions: by handle; each entry holds a reference
  * @buffers: likewise
  * @next_session: where the search for a handle starts; under the xarray's lock
@@ -25,15 +27,17 @@
  * @nr_sessions: open or opening
  * @nr_buffers: registered
  * @depth: the limit on @unreaped
- * @unreaped: asynchronous calls submitted and not yet reaped
- * @blocking: blocking calls whose result has not been collected
+ * @unreaped: asynchronous calls whose last event has not been reaped
+ * @blocking: blocking calls whose result or settled event has not been collected
  * @running: calls of both kinds that the RPC layer owns
  * @drained: at the final close, completed when @running is 0
- * @ready: completed asynchronous calls, oldest first
+ * @closed: nobody will reap another event
+ * @ready: calls that have an event to be reaped, oldest first
  * @changed: sessions that have an event to be reaped
  * @calls: by cookie: running calls, and blocking ones until collected
  */
 struct rio_file {
+	struct kref ref;
 	struct xarray sessions;
 	struct xarray buffers;
 	u32 next_session;
@@ -48,6 +52,7 @@ struct rio_file {
 	u32 blocking;
 	u32 running;
 	struct completion *drained;
+	bool closed;
 	struct list_head ready;
 	struct list_head changed;
 	DECLARE_HASHTABLE(calls, 8);
@@ -115,14 +120,19 @@ struct rio_file_memory {
  * @rpc: the call itself
  * @ref: one for whoever collects the result, and one for each thread that is
  *	submitting or cancelling it. The last is dropped in process context.
- * @session: referenced
+ * @session: referenced until @ref is gone
+ * @file: referenced from submission until @holds is gone; NULL without
+ *	RIO_CALL_REPORT_SETTLED
+ * @holds: with @file, one for @ref and one for the RPC layer until the call settles
+ * @handle: the session's
  * @cookie: the program's name for it
  * @user_results: where the results go
  * @payload: backs @rpc.payload
  * @reply: backs @rpc.reply
  * @finished: wakes a blocking call's thread
- * @blocking: its own thread collects it, and it is never reaped
+ * @blocking: its own thread collects its result
  * @done: it has completed. The file's lock guards this and what follows.
+ * @settled: only its settled event is left, and the ready list owns it
  * @parked: a signal took its thread away
  * @hash: in the file's calls
  * @node: in the session's calls, and then in the file's ready list
@@ -132,6 +142,9 @@ struct rio_file_call {
 	struct rio_rpc_call rpc;
 	struct kref ref;
 	struct rio_file_session *session;
+	struct rio_file *file;
+	refcount_t holds;
+	u32 handle;
 	u64 cookie;
 	void __user *user_results;
 	struct rio_file_memory payload;
@@ -140,15 +153,48 @@ struct rio_file_call {
 	bool blocking;
 
 	bool done;
+	bool settled;
 	bool parked;
 	struct hlist_node hash;
 	struct list_head node;
 	u8 data[];
 };
 
-/* file.c */
-bool rio_file_charge(struct rio_file *file, u32 *count, u32 limit);
-void rio_file_uncharge(struct rio_file *file, u32 *count);
+static inline void rio_file_free(struct kref *ref)
+{
+	kfree(container_of(ref, struct rio_file, ref));
+}
+
+static inline void rio_file_put(struct rio_file *file)
+{
+	kref_put(&file->ref, rio_file_free);
+}
+
+/* Counts one more of something, in one of @file's counters, if @limit allows. */
+static inline bool rio_file_charge(struct rio_file *file, u32 *count, u32 limit)
+{
+	bool room;
+
+	spin_lock_bh(&file->lock);
+	room = *count < limit;
+	if (room)
+		++*count;
+	spin_unlock_bh(&file->lock);
+	return room;
+}
+
+static inline void rio_file_uncharge(struct rio_file *file, u32 *count)
+{
+	spin_lock_bh(&file->lock);
+	--*count;
+	spin_unlock_bh(&file->lock);
+}
+
+/* Whether a settled event follows the result of this completed call. */
+static inline bool rio_file_call_owes_event(const struct rio_file_call *call)
+{
+	return call->file && !call->settled && call->rpc.outcome == RIO_RPC_MAY_HAVE_RUN;
+}
 
 /* session.c */
 struct rio_file_session *rio_file_session_get(struct rio_file *file, u64 handle);
@@ -175,7 +221,7 @@ void rio_file_call_put(struct rio_file_call *call);
 int rio_file_call_cancel(struct rio_file *file, u64 cookie);
 void rio_file_call_cancel_all(struct rio_file_session *session);
 void rio_file_call_drain(struct rio_file *file);
-void rio_file_make_room(struct rio_file *file);
+void rio_file_make_room(struct rio_file *file, const struct rio_file_call *call);
 
 /* blocking.c */
 int rio_file_call_blocking(struct rio_file *file, struct rio_dev_call __user *uarg);

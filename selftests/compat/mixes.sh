@@ -3,6 +3,7 @@
 # riofs works with every mix of an old and a new module, daemon and server.
 
 . "$(dirname "$0")/common.sh"
+. "$(dirname "$0")/../dev/abandoned.sh"
 
 reference=/scratch/reference
 
@@ -60,5 +61,13 @@ for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work old new old
 for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work new old new
 for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work new old old
 for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work grown old new
+
+the_new_daemon_polls_the_AGE_module_for_abandoned_calls() {
+	use_module "$1"
+	fresh_server
+	abandoned_calls_are_not_overtaken
+	(($(listings_by riofs))) || fail "the daemon never listed the calls"
+}
+for_each_release the_new_daemon_polls_the_AGE_module_for_abandoned_calls old
 
 tap_main "$@"

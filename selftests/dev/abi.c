@@ -78,7 +78,7 @@ TEST_F(dev, batches_and_calls_check_their_fields)
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.request_size--));
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.event_size--));
 	EXPECT_EQ(-EFAULT, CHANGED(ENTER, arg.enter.requests = 0));
-	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arena.request.flags = 1U << 4));
+	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arena.request.flags = 1U << 30));
 	EXPECT_EQ(-EINVAL, CHANGED(CALL, arg.flags = RIO_DEV_CALL_CANCEL));
 	EXPECT_EQ(-ENOENT, CHANGED(CALL, arg.flags = RIO_DEV_CALL_RESUME));
 	EXPECT_EQ(-EMSGSIZE, CHANGED(CALL, arg.call.request.args_len = RIO_RPC_ARGS_MAX + 1));

@@ -72,12 +72,12 @@ static void to_event(const struct rio_dev_event *from, struct rio_event *event)
 		.error = from->error,
 		.epoch = from->epoch,
 	};
-	if (from->type == RIO_EVENT_CALL) {
-		event->call = (struct rio_call *)(uintptr_t)from->cookie;
-		finish(event->call, from);
-	} else {
+	if (from->type == RIO_EVENT_SESSION)
 		event->state = from->state;
-	}
+	else
+		event->call = (struct rio_call *)(uintptr_t)from->cookie;
+	if (from->type == RIO_EVENT_CALL)
+		finish(event->call, from);
 }
 
 int rio_enter(struct rio *rio, struct rio_batch *batch)

@@ -120,7 +120,7 @@ static int unanswered(struct call *c, struct rio_call *call)
 {
 	c->rio_error = call->error;
 	if (call->outcome == RIO_MAY_HAVE_RUN && call->error != -ECONNRESET)
-		c->abandoned_xid = c->abandoned_xid ? XID_SEVERAL : call->xid;
+		c->abandoned = true;
 	if (is_worth_repeating(c, call))
 		return -RIO_FS_EGRACE;
 	if (call->error == -ECONNRESET)
@@ -190,7 +190,7 @@ int call_run(struct call *c)
 	char *packed = NULL;
 	int err;
 
-	c->abandoned_xid = 0;
+	c->abandoned = false;
 	c->stable = false;
 	c->unstable = (struct rio_fs_unstable){};
 	if (form->effect == RIO_FS_CHANGES_NAMES)

@@ -7,7 +7,6 @@
 
 /* An error beside the errnos: the server restarted, and the call may have run. */
 #define EUNSURE		1001
-#define XID_SEVERAL	UINT64_MAX
 
 /* Zero it, and set what the procedure needs. It may be run again as it is. */
 struct call {
@@ -19,6 +18,7 @@ struct call {
 	void *reply;
 	size_t reply_max;
 	uint32_t timeout_ms;
+	const void *sequence;		/* see abandoned.h; may be NULL */
 	bool once;			/* return -RIO_FS_EGRACE, and do not ask again */
 	union {
 		char zeroed[sizeof(union rio_fs_args)];	/* an initializer clears only this */
@@ -36,7 +36,7 @@ struct call {
 	uint64_t asked_ns;		/* the results are no older than this */
 	uint64_t epoch;
 	int rio_error;			/* why there was no answer */
-	uint64_t abandoned_xid;		/* not 0 if the server may yet run it; or XID_SEVERAL */
+	bool abandoned;			/* it was given up, and the server may yet run it */
 };
 
 /*

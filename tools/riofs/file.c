@@ -62,7 +62,7 @@ static void fail_open(const struct call *c, int err, bool opened)
 {
 	reply_status(c->req, err);
 	caller_end();
-	if (opened || c->abandoned_xid)
+	if (opened || c->abandoned)
 		close_remote(c->args.open.open_id);
 }
 

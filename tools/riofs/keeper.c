@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "abandoned.h"
 #include "agreement.h"
 #include "caller.h"
 #include "data.h"
@@ -10,7 +11,6 @@
 #include "waiter.h"
 
 #define RETRY_MS	100
-#define POLL_MS		10
 
 /* The work is still to do. */
 #define UNANSWERED	1
@@ -41,25 +41,13 @@ static int send_range(struct holder *h, uint32_t type, uint64_t start, uint64_t 
 	lock_prepare(&c, &h->grants[type], h->id, h->owner.flock,
 		     &(struct range){ .start = start, .end = end, .type = type, .pid = h->pid });
 	c.args.lock.flags |= htole32(flags);
+	c.sequence = h;
 	err = call(&c);
-	h->abandoned |= !!c.abandoned_xid;
+	h->abandoned |= c.abandoned;
 	return err;
 }
 
 /* Repair */
-
-/* Until the server has answered a cancelled call, it may run it after a later one. */
-static bool has_abandoned_calls(void)
-{
-	struct rio_call_info *calls = NULL;
-	int count = rio_admin_calls(mnt.rio, mnt.session_id, &calls);
-	bool found = false;
-
-	for (int i = 0; i < count; i++)
-		found |= calls[i].flags & RIO_CALL_INFO_ABANDONED && calls[i].procedure == RIO_FS_LOCK;
-	free(calls);
-	return found;
-}
 
 static int await_calls_and_data(struct holder *h)
 {
@@ -71,9 +59,8 @@ static int await_calls_and_data(struct holder *h)
 	h->abandoned = false;
 	h->unsettled = false;
 	pthread_mutex_unlock(&holders.lock);
-	for (unsigned int ms = POLL_MS; (waits = abandoned && has_abandoned_calls()) && mnt.connected;
-	     ms = MIN(2 * ms, RETRY_MS))
-		caller_sleep(ms);
+	while ((waits = abandoned && abandoned_pending(h) > 0) && mnt.connected)
+		abandoned_wait(h);
 	if (waits) {
 		/* This waits for the server, and shows when a soft mount's time is up. */
 		call_on(&probe, node_of(FUSE_ROOT_ID));

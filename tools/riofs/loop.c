@@ -16,6 +16,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "abandoned.h"
 #include "caller.h"
 #include "holder.h"
 
@@ -127,7 +128,11 @@ static int supervise(int signals, int callers)
 			say("poll: %m");
 			return EXIT_FAILURE;
 		}
-		if (fds[SESSION].revents && rio_reap(mnt.rio, &event, 1, 0) == 1)
+		if (!fds[SESSION].revents || rio_reap(mnt.rio, &event, 1, 0) != 1)
+			continue;
+		if (event.type == RIO_EVENT_SETTLED)
+			abandoned_settled(event.call);
+		else
 			note_session_change(&event);
 	}
 	if (fds[ENDED].revents)

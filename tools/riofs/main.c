@@ -18,6 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abandoned.h"
 #include "agreement.h"
 #include "call.h"
 #include "common/escape.h"
@@ -97,6 +98,7 @@ static int connect_to_server(const struct options *o)
 		return -1;
 	}
 	outlast_refusals(o);
+	abandoned_start();
 	mnt.session_id = info.id;
 	mnt.epoch = info.epoch;
 	mnt.connected = true;

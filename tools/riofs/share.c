@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "abandoned.h"
 #include "caller.h"
 #include "share.h"
 
@@ -132,7 +133,7 @@ int share_call(const struct call *c, struct rio_call *call)
 	int err;
 
 	if (!share)
-		return rio_call(mnt.rio, call);
+		return abandoned_track_call(c->sequence, call);
 
 	pthread_mutex_lock(&mutex);
 	err = enter(share, &claim);
@@ -143,7 +144,7 @@ int share_call(const struct call *c, struct rio_call *call)
 		return err;
 	}
 
-	err = rio_call(mnt.rio, call);
+	err = abandoned_track_call(c->sequence, call);
 	pthread_mutex_lock(&mutex);
 	leave(share, &claim);
 	pthread_mutex_unlock(&mutex);

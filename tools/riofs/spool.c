@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "abandoned.h"
 #include "caller.h"
 #include "spool.h"
 
@@ -18,7 +19,6 @@
 #define FILE_BYTES_MAX	(16 << 20)
 #define ALL_BYTES_MAX	(128 << 20)
 #define REWRITES_MAX	8
-#define SETTLE_POLL_MS	50
 #define ALIGNMENT	4096
 
 struct copy {
@@ -35,7 +35,7 @@ struct spool {
 	pthread_cond_t gate;
 	int inside;			/* how many share the gate, or -1 */
 	unsigned int waiting_alone;
-	uint64_t abandoned_xid;		/* of the one abandoned change, or XID_SEVERAL */
+	bool abandoned;			/* a change was given up, and may not have settled */
 
 	STAILQ_HEAD(, copy) copies;
 	size_t bytes;
@@ -67,32 +67,18 @@ void spool_free(struct spool *s)
 	free(s);
 }
 
-/* The module lists an abandoned call until the server has answered for it. */
-static int is_unsettled(uint64_t xid)
-{
-	struct rio_call_info *calls;
-	int count = rio_admin_calls(mnt.rio, mnt.session_id, &calls);
-	bool found = false;
-
-	for (int i = 0; i < count; i++)
-		found |= calls[i].flags & RIO_CALL_INFO_ABANDONED &&
-			 (xid == XID_SEVERAL || calls[i].xid == xid);
-	free(calls);
-	return count < 0 ? -EIO : found;
-}
-
-static int wait_settled(struct node *node, uint64_t xid)
+static int wait_settled(struct node *node)
 {
 	int ret;
 
-	while ((ret = is_unsettled(xid)) > 0) {
+	while ((ret = abandoned_pending(node->spool)) > 0) {
 		/* Only a call shows that a soft mount's time is up. */
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
 		ret = mnt.connected ? 0 : call_on(&probe, node);
 		if (probe.rio_error && probe.rio_error != -EKEYREJECTED)
 			return ret;
-		if (caller_sleep(SETTLE_POLL_MS))
+		if (abandoned_wait(node->spool))
 			return -EINTR;
 	}
 	return ret;
@@ -110,15 +96,15 @@ static void leave(struct spool *s)
 static int enter(struct node *node, bool alone)
 {
 	struct spool *s = node->spool;
-	uint64_t xid;
+	bool abandoned;
 	int err = 0;
 
 	pthread_mutex_lock(&s->lock);
-	alone |= s->abandoned_xid;
+	alone |= s->abandoned;
 	s->waiting_alone += alone;
 	while (!err && (alone ? s->inside : s->inside < 0 || s->waiting_alone)) {
 		err = caller_wait(&s->gate, &s->lock);
-		if (!alone && s->abandoned_xid) {
+		if (!alone && s->abandoned) {
 			alone = true;
 			s->waiting_alone++;
 		}
@@ -126,31 +112,32 @@ static int enter(struct node *node, bool alone)
 	s->waiting_alone -= alone;
 	if (!err)
 		s->inside = alone ? -1 : s->inside + 1;
-	xid = s->abandoned_xid;
+	abandoned = s->abandoned;
 	pthread_mutex_unlock(&s->lock);
-	if (err || !xid)
+	if (err || !abandoned)
 		return err;
 
-	err = wait_settled(node, xid);
+	err = wait_settled(node);
 	if (err) {
 		leave(s);
 		return err;
 	}
 	pthread_mutex_lock(&s->lock);
-	s->abandoned_xid = 0;
+	s->abandoned = false;
 	pthread_mutex_unlock(&s->lock);
 	return 0;
 }
 
 static int run_change(struct spool *s, struct call *c)
 {
-	int err = call_run(c);
+	int err;
 
+	c->sequence = s;
+	err = call_run(c);
 	pthread_mutex_lock(&s->lock);
 	if (!err)
 		s->change++;
-	if (c->abandoned_xid)
-		s->abandoned_xid = s->abandoned_xid ? XID_SEVERAL : c->abandoned_xid;
+	s->abandoned |= c->abandoned;
 	pthread_mutex_unlock(&s->lock);
 	return err;
 }

@@ -187,7 +187,7 @@ static int record_lock(struct request *r, const struct call *c, int err)
 		holder_drop(h, &no_lock);
 
 	/* A server without stamps may have run it after the restart. */
-	if (!err || c->abandoned_xid || (err == -ERESTART && !c->args.lock.stamp && !weakens)) {
+	if (!err || c->abandoned || (err == -ERESTART && !c->args.lock.stamp && !weakens)) {
 		h->at_risk |= weakens;
 		keeper_repair(h, range->start, range->end);
 	}
@@ -210,8 +210,9 @@ static int ask(struct request *r)
 		c.args.lock.flags |= htole32(RIO_FS_LOCK_QUEUE);
 		c.args.lock.file.open_id = htole64(r->ticket);
 	}
+	c.sequence = h;
 	err = lock_call(&c);
-	h->abandoned |= !!c.abandoned_xid;
+	h->abandoned |= c.abandoned;
 	err = unlocks ? record_unlock(r, &c, err) : record_lock(r, &c, err);
 	turn_end(h);
 	return err;

@@ -117,12 +117,13 @@ static int wait_in_call(struct waiter *w)
 
 	lock_prepare(&c, &r->file->remote.grant, h->id, h->owner.flock, &r->range);
 	c.args.lock.flags |= htole32(RIO_FS_LOCK_WAIT);
+	c.sequence = h;
 	nr_wait_calls++;
 	err = lock_call(&c);
 	nr_wait_calls--;
 
-	w->granted |= !err || err == -ERESTART || c.abandoned_xid;
-	h->abandoned |= !!c.abandoned_xid;
+	w->granted |= !err || err == -ERESTART || c.abandoned;
+	h->abandoned |= c.abandoned;
 	if (err == -RIO_FS_EGRACE)
 		return rest(RETRY_MS);
 	return err == -ERESTART ? 0 : err;

@@ -4,7 +4,7 @@
  *
  * A descriptor is readable exactly when an event can be reaped, and writable
  * exactly when it has room for another call. Closing it cancels its calls, and
- * returns once no server can reach their memory.
+ * returns once no server can reach their memory. It does not wait for them to settle.
  *
  * Every ioctl's argument starts with its own size, and the kernel touches no more
  * than that. It takes any size from the structure's _SIZE_VER0 to a page: members
@@ -196,6 +196,15 @@ struct rio_dev_range {
 /* The range's @addr is that of @len ranges. None has a @buffer. */
 #define RIO_CALL_PAYLOAD_VECTOR	(1U << 2)
 #define RIO_CALL_REPLY_VECTOR	(1U << 3)
+/*
+ * If the call completes as RIO_MAY_HAVE_RUN, one RIO_EVENT_SETTLED follows when the
+ * server can no longer run it, or the session has ended. That holds for a blocking
+ * call too. Until that event is reaped, the call counts against the descriptor's
+ * depth, or a blocking one against RIO_DEV_DEPTH_MAX. Its memory is the program's
+ * again at completion, as always. Once sent, such a call goes on waiting while the
+ * server refuses the key. Release 0.1.0 lacks this flag, and gives EINVAL.
+ */
+#define RIO_CALL_REPORT_SETTLED	(1U << 4)
 
 /**
  * struct rio_dev_request - one call
@@ -235,6 +244,7 @@ struct rio_dev_request {
 enum rio_event_type {
 	RIO_EVENT_CALL		= 1,	/* a call has completed */
 	RIO_EVENT_SESSION	= 2,	/* a session's state or epoch has changed */
+	RIO_EVENT_SETTLED	= 3,	/* see RIO_CALL_REPORT_SETTLED */
 };
 
 enum rio_outcome {
@@ -255,6 +265,8 @@ enum rio_outcome {
  * @status: the service's own
  * @results_len: bytes of results; with -EMSGSIZE, those needed
  * @reply_len: bytes of reply payload; with -EMSGSIZE, those needed
+ *
+ * RIO_EVENT_SETTLED sets only @cookie, @xid, @session and @type.
  *
  * This type never grows, since struct rio_dev_call holds it. More can follow it
  * wherever the program gives an event_size, and the kernel zeroes what it lacks.
@@ -285,7 +297,7 @@ struct rio_dev_event {
  * @min_events: wait until this many are reaped, unless a request was refused
  *	or the descriptor is O_NONBLOCK; at most @max_events
  * @timeout_ms: the limit on that wait; negative for none
- * @submitted: out: requests taken. Each yields exactly one event.
+ * @submitted: out: requests taken. Each yields exactly one RIO_EVENT_CALL.
  * @reaped: out: events stored
  * @refusal: out: why the next request was not taken; -EAGAIN for lack of room
  * @reserved: zero

@@ -115,10 +115,15 @@ struct rio_call {
  */
 int rio_call(struct rio *rio, struct rio_call *call);
 
+/*
+ * RIO_EVENT_SETTLED (see RIO_CALL_REPORT_SETTLED in <rio/dev.h>) names a call by its
+ * address, and the library does not touch the structure. To tell calls apart, use
+ * that address for no other call until then.
+ */
 struct rio_event {
 	enum rio_event_type type;
 	int session;
-	struct rio_call *call;		/* RIO_EVENT_CALL */
+	struct rio_call *call;		/* RIO_EVENT_CALL and RIO_EVENT_SETTLED */
 	enum rio_session_state state;	/* RIO_EVENT_SESSION, as are the next two */
 	int error;
 	uint64_t epoch;
