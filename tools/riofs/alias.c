@@ -13,8 +13,8 @@
 #define SLACK_NS	(20 * NS_PER_MS)
 
 struct alias {
-	LIST_ENTRY(alias) hash_link;
-	TAILQ_ENTRY(alias) node_link;
+	LIST_ENTRY(alias) hash_entry;
+	TAILQ_ENTRY(alias) node_entry;
 	struct node *node;
 	fuse_ino_t dir;
 	char name[];
@@ -33,7 +33,7 @@ static struct alias *find(const struct node *dir, const char *name)
 {
 	struct alias *a;
 
-	LIST_FOREACH(a, bucket_of(dir, name), hash_link)
+	LIST_FOREACH(a, bucket_of(dir, name), hash_entry)
 		if (a->dir == dir->id && !strcmp(a->name, name))
 			return a;
 	return NULL;
@@ -47,8 +47,8 @@ static struct node *drop(struct alias *a)
 	if (!a)
 		return NULL;
 	node = a->node;
-	LIST_REMOVE(a, hash_link);
-	TAILQ_REMOVE(&node->aliases, a, node_link);
+	LIST_REMOVE(a, hash_entry);
+	TAILQ_REMOVE(&node->aliases, a, node_entry);
 	node->nr_aliases--;
 	free(a);
 	return node;
@@ -65,8 +65,8 @@ static void insert(const struct node *dir, const char *name, struct node *node)
 	a->node = node;
 	a->dir = dir->id;
 	memcpy(a->name, name, size);
-	LIST_INSERT_HEAD(bucket_of(dir, name), a, hash_link);
-	TAILQ_INSERT_TAIL(&node->aliases, a, node_link);
+	LIST_INSERT_HEAD(bucket_of(dir, name), a, hash_entry);
+	TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
 	node->nr_aliases++;
 }
 
@@ -75,7 +75,7 @@ static void keep_latest(struct node *node, nlink_t count)
 	struct alias *a, *next;
 
 	for (a = TAILQ_FIRST(&node->aliases); a && node->nr_aliases > count; a = next) {
-		next = TAILQ_NEXT(a, node_link);
+		next = TAILQ_NEXT(a, node_entry);
 		drop(a);
 	}
 }
@@ -90,8 +90,8 @@ void alias_add(const struct node *dir, const char *name, struct node *node,
 	pthread_mutex_lock(&lock);
 	a = find(dir, name);
 	if (a && a->node == node) {
-		TAILQ_REMOVE(&node->aliases, a, node_link);
-		TAILQ_INSERT_TAIL(&node->aliases, a, node_link);
+		TAILQ_REMOVE(&node->aliases, a, node_entry);
+		TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
 	} else {
 		drop(a);
 		insert(dir, name, node);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attributes of files. */
 #include "data.h"
+#include "lookup_error.h"
 #include "ops.h"
 #include "privileges.h"
-#include "refusal.h"
 #include "removed.h"
 #include "unstable.h"
 
@@ -15,9 +15,9 @@ static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
 	fuse_reply_attr(req, &st, attr_is_guessed(&seen->attr) ? 0 : timeout);
 }
 
-static bool recall_final(struct node *node, struct rio_backing_seen *seen)
+static bool cached_attr_is_final(struct node *node, struct rio_backing_seen *seen)
 {
-	if (!node_recall(node, seen))
+	if (!node_cached_attr(node, seen))
 		return false;
 	mnt.data->correct(node, seen);
 	return !attr_is_guessed(&seen->attr);
@@ -28,24 +28,24 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct node *node = node_of(id);
 	struct rio_backing_seen seen;
-	int err = refusal_take(req, node);
+	int err = lookup_error_take(req, node);
 
 	if (err)
 		return reply_status(req, err);
-	if (!recall_final(node, &seen)) {
+	if (!cached_attr_is_final(node, &seen)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
 
 		if (!fi && mnt.data->send_dirty)
 			mnt.data->send_dirty(node);
 		err = call_on_held(&c, node);
 		if (err == -EREMOVED) {
-			node_recall(node, &seen);
+			node_cached_attr(node, &seen);
 			return reply_attr(req, &seen);
 		}
 		if (err)
 			return reply_status(req, err);
 		seen = (struct rio_backing_seen){ c.asked_ns, c.res.attr };
-		node_learn(node, &seen.attr, seen.asked_ns);
+		node_update_attr(node, &seen.attr, seen.asked_ns);
 		mnt.data->correct(node, &seen);
 	}
 	reply_attr(req, &seen);
@@ -57,7 +57,7 @@ int change_node(struct node *node, struct call *c)
 
 	/* They may be the last that we hear of the file. */
 	if (!err)
-		node_learn(node, &c->res.change.attr, c->asked_ns);
+		node_update_attr(node, &c->res.change.attr, c->asked_ns);
 	node_expire(node);
 	return err;
 }
@@ -102,14 +102,16 @@ static void set_on_removed(fuse_req_t req, struct node *node, struct call *c)
 void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 		struct fuse_file_info *fi)
 {
-	struct call c = { .proc = RIO_FS_SETATTR, .req = req, .args.setattr.set = set_of(st, to_set) };
+	struct call c = { .proc = RIO_FS_SETATTR, .req = req, .args.setattr.set = set_of(st,
+											 to_set) };
 	struct node *node = node_of(id);
-	int err = refusal_take(req, node);
+	int err = lookup_error_take(req, node);
 
 	if (err)
 		return reply_status(req, err);
 	/* FUSE leaves a mapping's stores in its cache, and later they would move the time. */
-	if (mnt.data == &relay_path && to_set & FUSE_SET_ATTR_MTIME && !(to_set & FUSE_SET_ATTR_SIZE))
+	if (mnt.data == &daemon_path && to_set & FUSE_SET_ATTR_MTIME &&
+	    !(to_set & FUSE_SET_ATTR_SIZE))
 		node_launder_in_kernel(node);
 	/* With a grant it is ftruncate(), so truncate() must not borrow one. */
 	if (to_set & FUSE_SET_ATTR_SIZE)
@@ -142,7 +144,7 @@ void op_readlink(fuse_req_t req, fuse_ino_t id)
 		.reply_max = RIO_FS_PATH_MAX,
 	};
 	struct node *node = node_of(id);
-	int err = refusal_take(req, node) ?: call_on_held(&c, node);
+	int err = lookup_error_take(req, node) ?: call_on_held(&c, node);
 
 	if (err == -EREMOVED && node->target)
 		return (void)fuse_reply_readlink(req, node->target);

@@ -122,7 +122,7 @@ static int backing_sync(struct file *file, unsigned int flags)
 	return err;
 }
 
-static int backing_settle(const struct rio_fs_handle *fh)
+static int backing_commit_writes(const struct rio_fs_handle *fh)
 {
 	struct rio_backing_sync arg = {
 		.file = HEAD(arg, *fh, RIO_BACKING_SYNC_SETTLE),
@@ -165,7 +165,7 @@ static const struct data_path backing_path = {
 	.correct = backing_correct,
 	.send_dirty = backing_send_dirty,
 	.sync = backing_sync,
-	.settle = backing_settle,
+	.commit_writes = backing_commit_writes,
 	.change = backing_change,
 };
 
@@ -220,7 +220,7 @@ void backing_negotiate(struct fuse_conn_info *conn)
 	}
 	close(mount_fd);
 	mount_fd = -1;
-	mnt.data = &relay_path;
+	mnt.data = &daemon_path;
 }
 
 #else

@@ -28,7 +28,7 @@
 #define LATE_EXIT_MS	1000
 
 struct caller {
-	LIST_ENTRY(caller) link;
+	LIST_ENTRY(caller) entry;
 	pthread_t thread;
 	pid_t pid;			/* 0 while not on the list */
 	pid_t leader;			/* of its process; 0 until it has been looked at */
@@ -41,7 +41,7 @@ struct caller {
 
 /* An exiting process that has waited its time. Its other files do not wait again. */
 struct late_exit {
-	LIST_ENTRY(late_exit) link;
+	LIST_ENTRY(late_exit) entry;
 	pid_t pid;
 	uint64_t seen_ns;
 };
@@ -69,7 +69,7 @@ static bool is_late_exit(pid_t pid, uint64_t now)
 {
 	struct late_exit *late;
 
-	LIST_FOREACH(late, &late_exits, link) {
+	LIST_FOREACH(late, &late_exits, entry) {
 		if (late->pid == pid) {
 			late->seen_ns = now;
 			return true;
@@ -86,7 +86,7 @@ static void note_late_exit(pid_t pid, uint64_t now)
 	if (!late)
 		return;
 	*late = (struct late_exit){ .pid = pid, .seen_ns = now };
-	LIST_INSERT_HEAD(&late_exits, late, link);
+	LIST_INSERT_HEAD(&late_exits, late, entry);
 }
 
 static void forget_late_exits(uint64_t now)
@@ -94,9 +94,9 @@ static void forget_late_exits(uint64_t now)
 	struct late_exit *late, *next;
 
 	for (late = LIST_FIRST(&late_exits); late; late = next) {
-		next = LIST_NEXT(late, link);
+		next = LIST_NEXT(late, entry);
 		if (now > late->seen_ns + LATE_EXIT_MS * NS_PER_MS) {
-			LIST_REMOVE(late, link);
+			LIST_REMOVE(late, entry);
 			free(late);
 		}
 	}
@@ -113,7 +113,7 @@ void caller_begin(pid_t pid, bool closing)
 	self.since_ns = now_ns();
 
 	pthread_mutex_lock(&mutex);
-	LIST_INSERT_HEAD(&callers, &self, link);
+	LIST_INSERT_HEAD(&callers, &self, entry);
 	self.late = closing && is_late_exit(pid, self.since_ns);
 	if (self.late)
 		self.gave_up = true;
@@ -141,7 +141,7 @@ void caller_end(void)
 		pthread_mutex_lock(&mutex);
 		while (examined == &self)
 			pthread_cond_wait(&exam_ended, &mutex);
-		LIST_REMOVE(&self, link);
+		LIST_REMOVE(&self, entry);
 		pthread_mutex_unlock(&mutex);
 		self.pid = 0;
 	}
@@ -277,7 +277,7 @@ static void tick(uint64_t now)
 {
 	struct caller *caller;
 
-	LIST_FOREACH(caller, &callers, link) {
+	LIST_FOREACH(caller, &callers, entry) {
 		uint64_t waited_ms = (now - caller->since_ns) / NS_PER_MS;
 
 		if (caller->gave_up || examine(caller, waited_ms))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The two ways for file data: FUSE passthrough into rio.ko (backing.c), and
- * through this process (relay.c). A mount uses one of them throughout.
+ * through this process (daemon_io.c). A mount uses one of them throughout.
  */
 #ifndef RIOFS_DATA_H
 #define RIOFS_DATA_H
@@ -24,7 +24,7 @@ struct data_path {
 	 * Sees to it that no write so far can land again, on what is written next. It
 	 * reports no loss of data, and the file need not be open any more.
 	 */
-	int (*settle)(const struct rio_fs_handle *fh);
+	int (*commit_writes)(const struct rio_fs_handle *fh);
 	/* Runs a SETATTR, FSETATTR, FALLOCATE or COPY, in order with the file's writes. */
 	int (*change)(struct node *node, struct call *c);
 };
@@ -35,7 +35,7 @@ static inline bool attr_is_guessed(const struct rio_fs_attr *attr)
 	return le32toh(attr->flags) & RIO_BACKING_ATTR_GUESSED;
 }
 
-extern const struct data_path relay_path;
+extern const struct data_path daemon_path;
 
 /* Makes passthrough the mount's path. Returns NULL, or what stands in the way. */
 const char *backing_start(void);

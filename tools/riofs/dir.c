@@ -23,7 +23,7 @@ struct listing {
 	uint64_t cookie;	/* at which the batch starts */
 	uint64_t asked_ns;
 	bool eof;
-	_Atomic uint64_t heard_ns;	/* see unstable.h */
+	_Atomic uint64_t reported_ns;	/* see unstable.h */
 	struct offsets offsets;
 };
 
@@ -99,7 +99,7 @@ static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t c
 		l->eof = false;
 		return err;
 	}
-	node_learn(dir, &c.res.readdir.dir, c.asked_ns);
+	node_update_attr(dir, &c.res.readdir.dir, c.asked_ns);
 	l->asked_ns = c.asked_ns;
 	return 0;
 }
@@ -218,7 +218,7 @@ void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		free(l);
 		return reply_status(req, -ENOMEM);
 	}
-	l->heard_ns = now_ns();
+	l->reported_ns = now_ns();
 	node_of(id)->listings++;
 	fuse_reply_open(req, fi);
 }
@@ -239,7 +239,7 @@ void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
 {
-	int err = unstable_sync_folder(req, node_of(id), &listing_of(fi)->heard_ns);
+	int err = unstable_sync_folder(req, node_of(id), &listing_of(fi)->reported_ns);
 
 	(void)datasync;
 	reply_status(req, err == -ESTALE ? removed_sync(req, node_of(id)) : err);

@@ -34,7 +34,7 @@ void op_copy_file_range(fuse_req_t req, fuse_ino_t from_id, off_t from_offset,
 		.args.copy.src_offset = htole64(from_offset),
 		.args.copy.length = htole64(MIN(len, COPY_MAX)),
 	};
-	int err = mnt.data->settle(&node_of(from_id)->fh) ?: change_node(node_of(to_id), &c);
+	int err = mnt.data->commit_writes(&node_of(from_id)->fh) ?: change_node(node_of(to_id), &c);
 
 	(void)flags;
 	if (err)
@@ -55,9 +55,9 @@ void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fu
 	struct node *node = node_of(id);
 	int err;
 
-	if (mnt.data == &relay_path)
+	if (mnt.data == &daemon_path)
 		node_launder_in_kernel(node);
-	err = offset < 0 ? -ENXIO : mnt.data->settle(&node->fh) ?: call_run(&c);
+	err = offset < 0 ? -ENXIO : mnt.data->commit_writes(&node->fh) ?: call_run(&c);
 	if (err)
 		reply_status(req, err);
 	else

@@ -10,8 +10,8 @@
 
 #include "caller.h"
 #include "data.h"
+#include "lock_wait.h"
 #include "ops.h"
-#include "waiter.h"
 
 #define RELEASE_WAIT_MS	200
 
@@ -29,9 +29,9 @@ static struct range range_of(const struct flock *lock)
 static void set_closing(struct file *file, bool closing)
 {
 	if (closing && !file->closing)
-		LIST_INSERT_HEAD(&file->node->closing, file, closing_link);
+		LIST_INSERT_HEAD(&file->node->closing, file, closing_entry);
 	else if (!closing && file->closing)
-		LIST_REMOVE(file, closing_link);
+		LIST_REMOVE(file, closing_entry);
 	file->closing = closing;
 }
 
@@ -41,7 +41,7 @@ static bool expects_release(const struct file *file, bool under_way)
 	struct file *other, *next;
 
 	for (other = LIST_FIRST(&file->node->closing); other; other = next) {
-		next = LIST_NEXT(other, closing_link);
+		next = LIST_NEXT(other, closing_entry);
 		if (other != file && (!under_way || other->releasing))
 			return true;
 		if (other != file)
@@ -56,25 +56,25 @@ static bool await_releases(const struct file *file, unsigned int releases)
 	uint64_t until = now_ns() + RELEASE_WAIT_MS * NS_PER_MS;
 
 	while (expects_release(file, now_ns() >= until) &&
-	       !caller_wait(&holders.changed, &holders.lock))
+	       !caller_wait(&locks.changed, &locks.lock))
 		;
 	return file->node->releases != releases;
 }
 
-static int unlock(struct file *file, struct owner owner, const struct range *range)
+static int unlock(struct file *file, struct owner_key key, const struct range *range)
 {
-	struct holder *h;
+	struct lock_owner *lo;
 	struct range held;
 	int err = 0;
 
-	pthread_mutex_lock(&holders.lock);
-	h = holder_find(file->node, owner);
-	if (h && ranges_first(&h->ranges, range->start, range->end, &held)) {
-		h->users++;
-		err = holder_set(h, file, range, false, 0);
-		holder_put(h);
+	pthread_mutex_lock(&locks.lock);
+	lo = lock_owner_find(file->node, key);
+	if (lo && ranges_first(&lo->ranges, range->start, range->end, &held)) {
+		lo->users++;
+		err = lock_owner_set(lo, file, range, false, 0);
+		lock_owner_put(lo);
 	}
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	return err;
 }
 
@@ -92,12 +92,12 @@ static void finish(const struct lock_request *r, int err)
 		stale = err;
 	}
 
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	range.type = RIO_FS_LOCK_UNLOCK;
-	if (stale && (!r->fresh || holder_drop(r->holder, &range)))
-		holder_lose(r->holder, err);
-	holder_put(r->holder);
-	pthread_mutex_unlock(&holders.lock);
+	if (stale && (!r->fresh || lock_owner_drop(r->owner, &range)))
+		lock_owner_lose(r->owner, err);
+	lock_owner_put(r->owner);
+	pthread_mutex_unlock(&locks.lock);
 
 	if (!err) {
 		node_expire(file->node);
@@ -109,14 +109,14 @@ static void finish(const struct lock_request *r, int err)
 static int try(const struct lock_request *r)
 {
 	unsigned int releases = r->file->node->releases;
-	int err = holder_set(r->holder, r->file, &r->range, false, 0);
+	int err = lock_owner_set(r->owner, r->file, &r->range, false, 0);
 
 	if (err == -EAGAIN && await_releases(r->file, releases))
-		err = holder_set(r->holder, r->file, &r->range, false, 0);
+		err = lock_owner_set(r->owner, r->file, &r->range, false, 0);
 	return err;
 }
 
-static void set(fuse_req_t req, struct file *file, struct owner owner, struct range range,
+static void set(fuse_req_t req, struct file *file, struct owner_key key, struct range range,
 		bool wait)
 {
 	struct lock_request r = { .req = req, .file = file, .range = range, .finish = finish };
@@ -124,17 +124,17 @@ static void set(fuse_req_t req, struct file *file, struct owner owner, struct ra
 	int err = 0;
 
 	if (range.type == RIO_FS_LOCK_UNLOCK)
-		return reply_status(req, unlock(file, owner, &range));
+		return reply_status(req, unlock(file, key, &range));
 
 	r.range.source = file->id;
-	pthread_mutex_lock(&holders.lock);
-	r.holder = holder_get(file, owner);
-	r.fresh = r.holder && !ranges_first(&r.holder->ranges, range.start, range.end, &held);
-	if (r.holder && !wait)
+	pthread_mutex_lock(&locks.lock);
+	r.owner = lock_owner_get(file, key);
+	r.fresh = r.owner && !ranges_first(&r.owner->ranges, range.start, range.end, &held);
+	if (r.owner && !wait)
 		err = try(&r);
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 
-	if (!r.holder)
+	if (!r.owner)
 		reply_status(req, -ENOLCK);
 	else if (wait)
 		waiter_start(&r);
@@ -146,7 +146,7 @@ void op_setlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 	      int wait)
 {
 	(void)id;
-	set(req, file_of(fi), (struct owner){ .id = fi->lock_owner }, range_of(lock), wait);
+	set(req, file_of(fi), (struct owner_key){ .id = fi->lock_owner }, range_of(lock), wait);
 }
 
 void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, int operation)
@@ -158,19 +158,20 @@ void op_flock(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, int oper
 	if (!(operation & LOCK_UN))
 		range.type = operation & LOCK_EX ? RIO_FS_LOCK_WRITE : RIO_FS_LOCK_READ;
 	range.pid = fuse_req_ctx(req)->pid;
-	set(req, file, (struct owner){ file->id, true }, range, !(operation & LOCK_NB));
+	set(req, file, (struct owner_key){ file->id, true }, range, !(operation & LOCK_NB));
 }
 
 static int test(const struct file *file, uint64_t owner, const struct range *range, struct call *c)
 {
-	const struct holder *h = holder_find(file->node, (struct owner){ .id = owner });
+	const struct lock_owner *lo = lock_owner_find(file->node,
+						      (struct owner_key){ .id = owner });
 	int err;
 
-	lock_prepare(c, &file->remote.grant, h ? h->id : 0, false, range);
+	lock_prepare(c, &file->remote.grant, lo ? lo->id : 0, false, range);
 	c->proc = RIO_FS_GETLK;
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	err = call_run(c);
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	return err;
 }
 
@@ -184,12 +185,13 @@ void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 	int err;
 
 	(void)id;
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	releases = file->node->releases;
 	err = test(file, fi->lock_owner, &range, &c);
-	if (!err && c.res.lock.type != htole32(RIO_FS_LOCK_UNLOCK) && await_releases(file, releases))
+	if (!err && c.res.lock.type != htole32(RIO_FS_LOCK_UNLOCK) &&
+	    await_releases(file, releases))
 		err = test(file, fi->lock_owner, &range, &c);
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	if (err)
 		return reply_status(req, err);
 
@@ -205,26 +207,26 @@ void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 
 void locks_flush(struct file *file, uint64_t owner)
 {
-	struct claim *claim;
+	struct lock_context *ctx;
 
-	unlock(file, (struct owner){ .id = owner }, &no_lock);
-	pthread_mutex_lock(&holders.lock);
-	LIST_FOREACH(claim, &file->claims, file_link)
-		if (claim->holder->ranges.count)
+	unlock(file, (struct owner_key){ .id = owner }, &no_lock);
+	pthread_mutex_lock(&locks.lock);
+	LIST_FOREACH(ctx, &file->contexts, file_entry)
+		if (ctx->owner->ranges.count)
 			break;
-	if (claim)
+	if (ctx)
 		set_closing(file, true);
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 }
 
 static bool may_lose_locks(const struct file *file)
 {
-	const struct claim *claim;
+	const struct lock_context *ctx;
 
-	LIST_FOREACH(claim, &file->claims, file_link) {
-		const struct holder *h = claim->holder;
+	LIST_FOREACH(ctx, &file->contexts, file_entry) {
+		const struct lock_owner *lo = ctx->owner;
 
-		if (h->at_risk || (holders.recovering && (h->ranges.count || h->unheard)))
+		if (lo->at_risk || (locks.recovering && (lo->ranges.count || lo->unconfirmed)))
 			return true;
 	}
 	return false;
@@ -235,55 +237,56 @@ int locks_check(struct file *file)
 	unsigned int failures;
 	int err = 0;
 
-	pthread_mutex_lock(&holders.lock);
-	failures = holders.failures;
-	if (holders.epoch && !LIST_EMPTY(&file->claims))
-		keeper_check_epoch();
+	pthread_mutex_lock(&locks.lock);
+	failures = locks.failures;
+	if (locks.epoch && !LIST_EMPTY(&file->contexts))
+		locks_check_epoch();
 	while (!err && may_lose_locks(file))
-		err = holders_wait(&holders.changed, failures);
+		err = locks_wait(&locks.changed, failures);
 	if (file->lost_lock)
 		err = -EIO;
 	file->lost_lock = false;
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	return err;
 }
 
 /* The holder goes on with other files, so only what was locked through this one goes. */
-static void release_part(struct holder *h, const struct file *file)
+static void release_part(struct lock_owner *lo, const struct file *file)
 {
 	struct range held;
 
-	for (uint64_t at = 0; ranges_first(&h->ranges, at, RIO_FS_LOCK_EOF, &held); at = held.end + 1) {
+	for (uint64_t at = 0; ranges_first(&lo->ranges, at, RIO_FS_LOCK_EOF,
+					   &held); at = held.end + 1) {
 		held.type = RIO_FS_LOCK_UNLOCK;
 		if (held.source == file->id)
-			holder_drop(h, &held);
+			lock_owner_drop(lo, &held);
 	}
-	while (h->repairing && !holders_wait(&h->turn_ended, holders.failures))
+	while (lo->repairing && !locks_wait(&lo->idle, locks.failures))
 		;
 }
 
 void locks_release(struct file *file)
 {
-	struct claim *claim;
+	struct lock_context *ctx;
 
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	file->releasing = true;
-	while ((claim = LIST_FIRST(&file->claims))) {
-		struct holder *h = claim->holder;
+	while ((ctx = LIST_FIRST(&file->contexts))) {
+		struct lock_owner *lo = ctx->owner;
 
 		set_closing(file, true);
-		h->users++;
-		claim_drop(claim);
-		if (!LIST_EMPTY(&h->claims) || !holder_retire(h))
-			release_part(h, file);
-		else if (h->ranges.count)
-			holder_set(h, file, &no_lock, false, 0);
-		holder_put(h);
+		lo->users++;
+		lock_context_drop(ctx);
+		if (!LIST_EMPTY(&lo->contexts) || !lock_owner_retire(lo))
+			release_part(lo, file);
+		else if (lo->ranges.count)
+			lock_owner_set(lo, file, &no_lock, false, 0);
+		lock_owner_put(lo);
 	}
 	if (file->closing) {
 		set_closing(file, false);
 		file->node->releases++;
-		pthread_cond_broadcast(&holders.changed);
+		pthread_cond_broadcast(&locks.changed);
 	}
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 }

@@ -18,7 +18,7 @@
 
 #include "abandoned.h"
 #include "caller.h"
-#include "holder.h"
+#include "lock_owner.h"
 
 #define IDLE_WORKERS_MAX	8
 
@@ -83,7 +83,7 @@ static void note_session_change(const struct rio_event *event)
 		say("the session has ended, and all I/O fails; unmount");
 	} else if (event->epoch != mnt.epoch) {
 		mnt.epoch = event->epoch;
-		keeper_reclaim();
+		lock_recovery_start();
 	}
 }
 
@@ -148,7 +148,7 @@ int loop_run(void)
 	ended_fd = eventfd(0, EFD_CLOEXEC);
 	if (signals < 0 || callers < 0 || ended_fd < 0)
 		say("cannot set up the event loop: %m");
-	else if (!start_thread(keeper_run) && !add_worker())
+	else if (!start_thread(lock_recovery_run) && !add_worker())
 		status = supervise(signals, callers);
 	mount_detach();
 	return status;

@@ -19,12 +19,12 @@
 #include <unistd.h>
 
 #include "abandoned.h"
-#include "agreement.h"
 #include "call.h"
 #include "common/escape.h"
 #include "data.h"
 #include "ops.h"
 #include "options.h"
+#include "server_features.h"
 
 #define MAX_IO			(1 << 20)
 
@@ -177,7 +177,7 @@ static int negotiate(void)
 
 static int check_data_path(const struct options *o, const char *obstacle)
 {
-	if (mnt.data != &relay_path || o->no_passthrough)
+	if (mnt.data != &daemon_path || o->no_passthrough)
 		return 0;
 	obstacle = obstacle ?: "this kernel's FUSE has none (it came with Linux 6.9)";
 	if (o->need_passthrough) {
@@ -204,7 +204,7 @@ int main(int argc, char **argv)
 
 	mnt.mountpoint = o.mountpoint;
 	mnt.cache_ns = o.actimeo_ms * NS_PER_MS;
-	mnt.data = &relay_path;
+	mnt.data = &daemon_path;
 	if (connect_to_server(&o) || find_export(&o))
 		return EXIT_MOUNT;
 	statfs_start();

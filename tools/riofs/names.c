@@ -10,8 +10,8 @@
 #include <sys/sysmacros.h>
 
 #include "alias.h"
+#include "lookup_error.h"
 #include "ops.h"
-#include "refusal.h"
 #include "removed.h"
 #include "unstable.h"
 
@@ -24,7 +24,7 @@ static void reply_entry(const struct call *c, int err, const struct node *dir,
 	if (!node)
 		return reply_status(c->req, err ?: -ENOMEM);
 	/* An earlier walk may have left one behind. */
-	refusal_take(c->req, node);
+	lookup_error_take(c->req, node);
 	fuse_reply_entry(c->req, &e);
 }
 
@@ -48,7 +48,7 @@ void op_lookup(fuse_req_t req, fuse_ino_t dir_id, const char *name)
 	int err = call_in(&c, dir);
 
 	if (err && !means_gone(req, err))
-		return refuse_lookup(req, dir, name, err);
+		return lookup_error_defer(req, dir, name, err);
 	if (err)
 		alias_drop(dir, name);
 	reply_entry(&c, err, dir, &c.res.entry);
@@ -94,7 +94,7 @@ static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
 	if (err)
 		node_expire(dir);
 	else
-		node_learn(dir, &c->res.make.dir, c->asked_ns);
+		node_update_attr(dir, &c->res.make.dir, c->asked_ns);
 	if (unsure && err == -EEXIST)
 		err = recognise(c, dir, source);
 	if (!err)
@@ -144,7 +144,7 @@ void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *
 void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
 {
 	struct call c = { .proc = RIO_FS_LINK, .req = req, .name = name };
-	int err = refusal_take(req, node_of(id));
+	int err = lookup_error_take(req, node_of(id));
 
 	if (err)
 		return reply_status(req, err);
@@ -175,7 +175,7 @@ static int take_name(struct call *c, struct node *dir)
 /* EINTR would make the kernel drop the names, and only a caller that is dying gets it. */
 static void reply_taken(fuse_req_t req, int err)
 {
-	refusal_drop(req);
+	lookup_error_drop(req);
 	reply_status(req, err == -EINTR ? -EIO : err);
 }
 
@@ -191,7 +191,7 @@ static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir, c
 	nodes_expire();
 	/* The kernel has the directory locked, so nothing local is newer. */
 	if (!err)
-		node_learn(node_of(dir), &c.res.remove.dir, now_ns());
+		node_update_attr(node_of(dir), &c.res.remove.dir, now_ns());
 	if (!err || err == -EUNSURE)
 		unstable_removed(&c, node_of(dir));
 	reply_taken(req, err == -EUNSURE ? 0 : err);
@@ -241,8 +241,8 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 	removal_end(&c, victim, err ? NULL : &c.res.rename.replaced);
 	nodes_expire();
 	if (!err) {
-		node_learn(from, &c.res.rename.old_dir, now_ns());
-		node_learn(to, &c.res.rename.new_dir, now_ns());
+		node_update_attr(from, &c.res.rename.old_dir, now_ns());
+		node_update_attr(to, &c.res.rename.new_dir, now_ns());
 	}
 	if (err == -EUNSURE)
 		err = recognise_rename(&c, to);

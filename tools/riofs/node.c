@@ -57,7 +57,7 @@ static struct node *find(const struct rio_fs_handle *fh)
 {
 	struct node *node;
 
-	LIST_FOREACH(node, bucket_of(fh), hash_link)
+	LIST_FOREACH(node, bucket_of(fh), hash_entry)
 		if (!memcmp(&node->fh, fh, sizeof(*fh)))
 			return node;
 	return NULL;
@@ -81,7 +81,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 		free(node);
 		return NULL;
 	}
-	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_link);
+	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_entry);
 	prune_count_new();
 	return node;
 }
@@ -91,7 +91,7 @@ void node_set_root(const struct rio_fs_handle *fh)
 	root.fh = *fh;
 	generation = arc4random();
 	multiplier = (uint64_t)arc4random() << 32 | arc4random() | 1;
-	LIST_INSERT_HEAD(bucket_of(fh), &root, hash_link);
+	LIST_INSERT_HEAD(bucket_of(fh), &root, hash_entry);
 }
 
 struct node *node_of(fuse_ino_t id)
@@ -153,7 +153,7 @@ struct node *node_enter(const struct node *dir, const char *name, const struct r
 	if (!node)
 		return NULL;
 
-	node_learn(node, &entry->attr, asked_ns);
+	node_update_attr(node, &entry->attr, asked_ns);
 	mnt.data->correct(node, &seen);
 	identify(node, e);
 	e->attr_timeout = attr_to_stat(&seen, &e->attr);
@@ -168,7 +168,7 @@ void node_describe(struct node *node, struct fuse_entry_param *e)
 {
 	struct rio_backing_seen seen;
 
-	node_recall(node, &seen);
+	node_cached_attr(node, &seen);
 	identify(node, e);
 	attr_to_stat(&seen, &e->attr);
 }
@@ -205,7 +205,7 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	node->lookups -= lookups;
 	last = !node->lookups && node != &root;
 	if (last) {
-		LIST_REMOVE(node, hash_link);
+		LIST_REMOVE(node, hash_entry);
 		ids_remove(&ids, node->id);
 		prune_count_forgotten();
 	}
@@ -240,7 +240,7 @@ bool node_first_try(struct node *node, fuse_req_t req)
 }
 
 /* Of two calls that overlap, either may have seen the later state, so neither is kept. */
-bool node_learn(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns)
+bool node_update_attr(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns)
 {
 	bool differs;
 
@@ -264,7 +264,7 @@ static bool is_recent(uint64_t asked_ns)
 	return asked_ns && now_ns() - asked_ns < mnt.cache_ns;
 }
 
-bool node_recall(struct node *node, struct rio_backing_seen *seen)
+bool node_cached_attr(struct node *node, struct rio_backing_seen *seen)
 {
 	bool usable;
 

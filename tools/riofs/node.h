@@ -15,7 +15,7 @@
 
 /* One open of a regular file, from OPEN or CREATE to RELEASE. */
 struct file {
-	LIST_ENTRY(file) link;
+	LIST_ENTRY(file) entry;
 	uint64_t id;
 	struct node *node;
 	struct rio_fs_file remote;
@@ -23,11 +23,11 @@ struct file {
 	bool reads;
 	bool writes;
 	_Atomic uint32_t errors;	/* which losses of data it has been told about */
-	_Atomic uint64_t heard_ns;	/* the same for attributes; see unstable.h */
+	_Atomic uint64_t reported_ns;	/* the same for attributes; see unstable.h */
 
 	/* Under the holders' lock. */
-	LIST_HEAD(, claim) claims;
-	LIST_ENTRY(file) closing_link;
+	LIST_HEAD(, lock_context) contexts;
+	LIST_ENTRY(file) closing_entry;
 	bool closing;			/* it has locks, and its RELEASE may be on the way */
 	bool releasing;
 	bool lost_lock;			/* and has not been told yet */
@@ -38,7 +38,7 @@ struct node {
 	struct rio_fs_handle fh;
 	fuse_ino_t id;
 	uint64_t epoch;			/* of the session, when the node was made */
-	LIST_ENTRY(node) hash_link;	/* under the table's lock */
+	LIST_ENTRY(node) hash_entry;	/* under the table's lock */
 	uint64_t lookups;		/* the same */
 	TAILQ_HEAD(aliases, alias) aliases;	/* under alias.c's lock, the oldest first */
 	unsigned int nr_aliases;	/* the same */
@@ -47,7 +47,7 @@ struct node {
 	char *_Atomic target;		/* of a symbolic link that was to be removed */
 	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
 	unsigned int releases;		/* how many of those have gone */
-	struct spool *_Atomic spool;	/* set once, under @lock */
+	struct uncommitted *_Atomic uncommitted;	/* set once, under @lock */
 
 	pthread_mutex_t lock;		/* guards what follows */
 	struct rio_backing_seen seen;
@@ -87,8 +87,8 @@ void node_handle(struct node *node, struct rio_fs_handle *fh);
 bool node_first_try(struct node *node, fuse_req_t req);
 
 /* Returns whether @attr may differ from what the kernel was last told. */
-bool node_learn(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns);
-bool node_recall(struct node *node, struct rio_backing_seen *seen);
+bool node_update_attr(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns);
+bool node_cached_attr(struct node *node, struct rio_backing_seen *seen);
 bool node_has_no_xattrs(struct node *node);
 /* Whether what was asked about @fh at @asked_ns can still be passed to the kernel. */
 bool node_untouched_since(const struct rio_fs_handle *fh, uint64_t asked_ns);

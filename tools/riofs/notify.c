@@ -17,7 +17,7 @@ void node_launder_in_kernel(struct node *node)
 	struct file *file;
 
 	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link)
+	LIST_FOREACH(file, &node->files, entry)
 		mappable |= file->reads && file->writes;
 	pthread_mutex_unlock(&node->lock);
 	if (mappable)
@@ -55,7 +55,7 @@ static bool grow_unused(struct node *node, uint64_t size)
 	bool alone;
 
 	pthread_mutex_lock(&node->lock);
-	alone = !LIST_NEXT(LIST_FIRST(&node->files), link);
+	alone = !LIST_NEXT(LIST_FIRST(&node->files), entry);
 	if (alone) {
 		store_last_byte(node, size, 0);
 		node->kernel_size = size;
@@ -71,7 +71,7 @@ static void close_if_released(struct node *node, __le64 open_id)
 	struct file *file;
 
 	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link)
+	LIST_FOREACH(file, &node->files, entry)
 		open |= file->remote.open_id == open_id;
 	pthread_mutex_unlock(&node->lock);
 	if (!open)
@@ -93,7 +93,7 @@ static void grow_in_use(struct node *node, uint64_t size)
 	bool needed = false;
 
 	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link) {
+	LIST_FOREACH(file, &node->files, entry) {
 		if (file->reads && size > node->kernel_size) {
 			c.args.io.file = file->remote;
 			needed = true;
@@ -118,11 +118,11 @@ void node_refresh_in_kernel(struct node *node, bool opening)
 	struct rio_backing_seen seen;
 	uint64_t size;
 
-	node_recall(node, &seen);
+	node_cached_attr(node, &seen);
 	mnt.data->correct(node, &seen);
 	size = le64toh(seen.attr.size);
 	/* Passthrough never uses FUSE's cache. */
-	if (size && mnt.data != &relay_path)
+	if (size && mnt.data != &daemon_path)
 		store_last_byte(node, size, 0);
 	else if (size && !(opening && grow_unused(node, size)))
 		grow_in_use(node, size);

@@ -21,7 +21,7 @@ HANDLER(readdirplus);
 HANDLER(releasedir);
 HANDLER(fsyncdir);
 
-/* file.c */
+/* open.c */
 HANDLER(open);
 HANDLER(create);
 HANDLER(flush);
@@ -48,7 +48,7 @@ HANDLER(unlink);
 HANDLER(rmdir);
 HANDLER(rename);
 
-/* relay.c */
+/* daemon_io.c */
 HANDLER(read);
 HANDLER(write);
 

@@ -40,7 +40,7 @@ static bool has_descriptor(pid_t pid, struct node *node)
 	fds = opendir(path);
 	if (!fds)
 		return false;
-	node_recall(node, &seen);
+	node_cached_attr(node, &seen);
 	while (!found && (fd = readdir(fds)))
 		found = writes_to(dirfd(fds), fd->d_name, le64toh(seen.attr.ino));
 	closedir(fds);
@@ -48,13 +48,14 @@ static bool has_descriptor(pid_t pid, struct node *node)
 }
 
 /* Finds an open through which the caller can write, and prefers its own. */
-static bool find_writer(fuse_req_t req, struct node *node, struct rio_fs_file *remote, uid_t *opener)
+static bool find_writer(fuse_req_t req, struct node *node, struct rio_fs_file *remote,
+			uid_t *opener)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
 	struct file *file, *writer = NULL;
 
 	pthread_mutex_lock(&node->lock);
-	LIST_FOREACH(file, &node->files, link)
+	LIST_FOREACH(file, &node->files, entry)
 		if (file->writes && (!writer || file->opener == ctx->uid))
 			writer = file;
 	if (writer) {

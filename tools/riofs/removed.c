@@ -72,7 +72,7 @@ int removed_explain(const struct call *c, struct node *node)
 	mode_t mode;
 	int err;
 
-	node_recall(node, &seen);
+	node_cached_attr(node, &seen);
 	mode = le32toh(seen.attr.mode);
 	/* An open file that the server has lost must not look as if its data were there. */
 	if (node->id == FUSE_ROOT_ID || node_is_open(node) || may_have_followed_name(c, node, mode))
@@ -137,7 +137,7 @@ struct node *removal_begin(fuse_req_t req, struct node *dir, const char *name)
 
 	if (!victim)
 		return NULL;
-	node_recall(victim, &seen);
+	node_cached_attr(victim, &seen);
 	if (S_ISLNK(le32toh(seen.attr.mode)))
 		keep_target(req, victim);
 	return victim;
@@ -148,7 +148,7 @@ static bool is_same_file(struct node *node, const struct rio_fs_attr *attr)
 {
 	struct rio_backing_seen seen;
 
-	node_recall(node, &seen);
+	node_cached_attr(node, &seen);
 	return attr->ino == seen.attr.ino && !(le32toh(attr->mode ^ seen.attr.mode) & S_IFMT);
 }
 
@@ -158,7 +158,7 @@ void removal_end(const struct call *c, struct node *victim, const struct rio_fs_
 		return;
 	if (after && !after->nlink && is_same_file(victim, after)) {
 		aliases_drop(victim);
-		node_learn(victim, after, c->asked_ns);
+		node_update_attr(victim, after, c->asked_ns);
 		/* That tells the data path not to keep its cache. */
 		mnt.data->correct(victim, &(struct rio_backing_seen){ c->asked_ns, *after });
 	}

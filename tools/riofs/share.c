@@ -17,8 +17,8 @@
 #define LARGE	(512 << 10)
 
 /* One call, on its thread's stack. */
-struct claim {
-	TAILQ_ENTRY(claim) link;
+struct slot_request {
+	TAILQ_ENTRY(slot_request) entry;
 	const struct rio_fs_handle *fh;
 	unsigned int cost;
 	bool granted;
@@ -26,7 +26,7 @@ struct claim {
 };
 
 struct share {
-	TAILQ_HEAD(, claim) granted, waiting;
+	TAILQ_HEAD(, slot_request) granted, waiting;
 	unsigned int used, eighths;
 };
 
@@ -56,75 +56,75 @@ static bool is_below(unsigned int used, unsigned int eighths)
 	return used < MAX(slots * eighths / 8, 1);
 }
 
-static bool same_file(const struct claim *a, const struct claim *b)
+static bool same_file(const struct slot_request *a, const struct slot_request *b)
 {
 	return !memcmp(a->fh, b->fh, sizeof(*a->fh));
 }
 
-static bool file_has_room(const struct share *share, const struct claim *claim)
+static bool file_has_room(const struct share *share, const struct slot_request *request)
 {
-	const struct claim *other;
+	const struct slot_request *other;
 	unsigned int used = 0;
 
 	if (is_below(share->used, 2))
 		return true;
-	TAILQ_FOREACH(other, &share->granted, link)
-		used += same_file(claim, other) ? other->cost : 0;
+	TAILQ_FOREACH(other, &share->granted, entry)
+		used += same_file(request, other) ? other->cost : 0;
 	return is_below(used, 2);
 }
 
-static void grant(struct share *share, struct claim *claim)
+static void grant(struct share *share, struct slot_request *request)
 {
-	TAILQ_INSERT_TAIL(&share->granted, claim, link);
-	share->used += claim->cost;
-	claim->granted = true;
+	TAILQ_INSERT_TAIL(&share->granted, request, entry);
+	share->used += request->cost;
+	request->granted = true;
 }
 
-static int enter(struct share *share, struct claim *claim)
+static int enter(struct share *share, struct slot_request *request)
 {
 	struct rio_session_info info;
 	int err = 0;
 
 	if (!slots && !rio_session_query(mnt.rio, mnt.session, &info))
 		slots = info.slots;
-	if (is_below(share->used, share->eighths) && file_has_room(share, claim)) {
-		grant(share, claim);
+	if (is_below(share->used, share->eighths) && file_has_room(share, request)) {
+		grant(share, request);
 		return 0;
 	}
-	TAILQ_INSERT_TAIL(&share->waiting, claim, link);
-	while (!claim->granted && !err)
-		err = caller_wait(&claim->wake, &mutex);
-	if (claim->granted)
+	TAILQ_INSERT_TAIL(&share->waiting, request, entry);
+	while (!request->granted && !err)
+		err = caller_wait(&request->wake, &mutex);
+	if (request->granted)
 		return 0;
-	TAILQ_REMOVE(&share->waiting, claim, link);
+	TAILQ_REMOVE(&share->waiting, request, entry);
 	return err;
 }
 
-static void leave(struct share *share, struct claim *claim)
+static void leave(struct share *share, struct slot_request *request)
 {
-	struct claim *next, *passed = NULL;
+	struct slot_request *next, *passed = NULL;
 
-	TAILQ_REMOVE(&share->granted, claim, link);
-	share->used -= claim->cost;
+	TAILQ_REMOVE(&share->granted, request, entry);
+	share->used -= request->cost;
 
-	for (claim = TAILQ_FIRST(&share->waiting); claim; claim = next) {
-		next = TAILQ_NEXT(claim, link);
+	for (request = TAILQ_FIRST(&share->waiting); request; request = next) {
+		next = TAILQ_NEXT(request, entry);
 		if (!is_below(share->used, share->eighths))
 			break;
-		if ((passed && same_file(passed, claim)) || !file_has_room(share, claim)) {
-			passed = claim;
+		if ((passed && same_file(passed, request)) || !file_has_room(share, request)) {
+			passed = request;
 			continue;
 		}
-		TAILQ_REMOVE(&share->waiting, claim, link);
-		grant(share, claim);
-		pthread_cond_signal(&claim->wake);
+		TAILQ_REMOVE(&share->waiting, request, entry);
+		grant(share, request);
+		pthread_cond_signal(&request->wake);
 	}
 }
 
 int share_call(const struct call *c, struct rio_call *call)
 {
 	struct share *share = share_of(c->proc);
-	struct claim claim = {
+	struct slot_request request = {
 		/* A grant is in the same place. */
 		.fh = &c->args.user.fh,
 		.cost = 1 + (MAX(call->payload_len, call->reply_max) > LARGE),
@@ -136,7 +136,7 @@ int share_call(const struct call *c, struct rio_call *call)
 		return abandoned_track_call(c->sequence, call);
 
 	pthread_mutex_lock(&mutex);
-	err = enter(share, &claim);
+	err = enter(share, &request);
 	pthread_mutex_unlock(&mutex);
 	if (err) {
 		call->error = err;
@@ -146,7 +146,7 @@ int share_call(const struct call *c, struct rio_call *call)
 
 	err = abandoned_track_call(c->sequence, call);
 	pthread_mutex_lock(&mutex);
-	leave(share, &claim);
+	leave(share, &request);
 	pthread_mutex_unlock(&mutex);
 	return err;
 }

@@ -9,8 +9,8 @@
 #include <pthread.h>
 #include <sys/statvfs.h>
 
+#include "lookup_error.h"
 #include "ops.h"
-#include "refusal.h"
 #include "removed.h"
 
 #define PATIENCE_MS	2000
@@ -51,7 +51,7 @@ void statfs_start(void)
 void op_statfs(fuse_req_t req, fuse_ino_t id)
 {
 	struct rio_fs_statfs_res res;
-	int err = refusal_take(req, node_of(id)) ?: fetch(req, id, &res);
+	int err = lookup_error_take(req, node_of(id)) ?: fetch(req, id, &res);
 
 	if (err)
 		return reply_status(req, err);

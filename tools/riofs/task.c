@@ -36,7 +36,7 @@ static void find_thread(void)
 
 static void dequeue(struct task *task)
 {
-	TAILQ_REMOVE(&queue, task, link);
+	TAILQ_REMOVE(&queue, task, entry);
 	task->queued = false;
 }
 
@@ -69,7 +69,7 @@ void task_submit(struct task *task, void (*run)(struct task *task))
 	pthread_mutex_lock(&lock);
 	task->run = run;
 	task->queued = true;
-	TAILQ_INSERT_TAIL(&queue, task, link);
+	TAILQ_INSERT_TAIL(&queue, task, entry);
 	find_thread();
 	pthread_mutex_unlock(&lock);
 }

@@ -10,7 +10,7 @@
 
 /* Zero it to start. */
 struct task {
-	TAILQ_ENTRY(task) link;
+	TAILQ_ENTRY(task) entry;
 	void (*run)(struct task *task);
 	bool queued;
 };

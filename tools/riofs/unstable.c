@@ -14,10 +14,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agreement.h"
 #include "common/escape.h"
-#include "ledger.h"
+#include "server_features.h"
 #include "unstable.h"
+#include "unstable_records.h"
 
 /* With this many records, the whole export is synced so that they can go. */
 #define FRESH_MAX	16384
@@ -65,9 +65,9 @@ static uint64_t value_of(const struct attribute *a, const struct rio_fs_attr *at
 static void *sweep(void *unused)
 {
 	struct call c = { .proc = RIO_FS_SYNC, .args.sync.flags = htole32(RIO_FS_SYNC_EXPORT) };
-	uint64_t seq = ledger_next_seq();
+	uint64_t seq = records_next_seq();
 
-	ledger_sweep(seq, call_on(&c, node_of(FUSE_ROOT_ID)) ? 0 : c.res.change.verifier);
+	records_sweep(seq, call_on(&c, node_of(FUSE_ROOT_ID)) ? 0 : c.res.change.verifier);
 	sweeping = false;
 	return unused;
 }
@@ -87,7 +87,7 @@ static void start_sweep(void)
 /* Without the memory for a record, the change is made stable instead. */
 static void note(const struct node *node, const char *name, const struct record *record)
 {
-	int count = ledger_put(&node->fh, name, record);
+	int count = records_put(&node->fh, name, record);
 
 	if (count < 0) {
 		struct call c = { .proc = RIO_FS_SYNC, .args.user.fh = node->fh };
@@ -112,7 +112,7 @@ static void note_name(const struct call *c, const struct node *dir, const char *
 		note(dir, name, &record);
 		return;
 	}
-	ledger_take(&dir->fh, name, &record);
+	records_take(&dir->fh, name, &record);
 	/* A server that has restarted syncs every change until it is asked not to. */
 	features_agreed();
 }
@@ -144,8 +144,8 @@ void unstable_renamed(const struct call *c, const struct node *from, const struc
 	struct record source = { .value = NO_FILE }, target = source;
 	uint32_t flags = le32toh(c->args.rename.flags);
 
-	ledger_take(&from->fh, c->name, &source);
-	ledger_take(&to->fh, c->data, &target);
+	records_take(&from->fh, c->name, &source);
+	records_take(&to->fh, c->data, &target);
 	note_name(c, from, c->name,
 		  flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT) ? ANY_FILE : NO_FILE);
 	note_name(c, to, c->data, le64toh(c->unstable.moved));
@@ -159,7 +159,7 @@ static void follow_mode(const struct call *c, const struct node *node)
 {
 	struct record record;
 
-	if (!ledger_take(&node->fh, MODE, &record))
+	if (!records_take(&node->fh, MODE, &record))
 		return;
 	if (record.verifier == c->res.change.verifier)
 		record.value = le32toh(c->res.change.attr.mode);
@@ -184,7 +184,7 @@ void unstable_set(const struct call *c, const struct node *node)
 		};
 
 		if (valid & a->set_by && stable)
-			ledger_take(&node->fh, a->name, &record);
+			records_take(&node->fh, a->name, &record);
 		else if (valid & a->set_by)
 			note(node, a->name, &record);
 	}
@@ -197,7 +197,7 @@ void unstable_acl_set(const struct call *c, const struct node *node)
 {
 	struct record record;
 
-	if (!ledger_take(&node->fh, MODE, &record))
+	if (!records_take(&node->fh, MODE, &record))
 		return;
 	record.value = (record.value & ~ACCESSPERMS) | (le32toh(c->res.attr.mode) & ACCESSPERMS);
 	note(node, MODE, &record);
@@ -241,12 +241,12 @@ static int survived(fuse_req_t req, struct node *node, const char *name,
 }
 
 /* @node has just been synced, under @verifier or an unknown one. */
-static int settle_records(fuse_req_t req, struct node *node, __le64 verifier)
+static int check_records(fuse_req_t req, struct node *node, __le64 verifier)
 {
 	char name[RIO_FS_NAME_MAX + 1];
 	struct record record;
 
-	while (ledger_oldest(&node->fh, name, &record)) {
+	while (records_oldest(&node->fh, name, &record)) {
 		int safe = verifier && record.verifier == verifier ? 1 :
 			   survived(req, node, name, &record);
 
@@ -256,7 +256,7 @@ static int settle_records(fuse_req_t req, struct node *node, __le64 verifier)
 			say_limited("the server lost, in a crash, a change to the %s%s",
 				    name[0] == '/' ? "attribute " : "name ",
 				    RIO_ESCAPED(name + (name[0] == '/')));
-		ledger_settle(&node->fh, name, record.seq, !safe);
+		records_resolve(&node->fh, name, record.seq, !safe);
 	}
 	return 0;
 }
@@ -268,27 +268,28 @@ static int sync_folder_plainly(fuse_req_t req, struct node *dir)
 	return call_on(&c, dir);
 }
 
-static int sync_node(fuse_req_t req, struct node *node, bool folder, _Atomic uint64_t *heard_ns)
+static int sync_node(fuse_req_t req, struct node *node, bool folder, _Atomic uint64_t *reported_ns)
 {
 	struct call c = { .proc = RIO_FS_SYNC, .req = req };
 	struct record record;
-	bool any = ledger_oldest(&node->fh, NULL, &record);
+	bool any = records_oldest(&node->fh, NULL, &record);
 	int err = any ? call_on(&c, node) : 0;
 	__le64 verifier = err ? 0 : c.res.change.verifier;
 
 	/* An older server has no SYNC. A file has had its COMMIT. */
 	if (!any || c.rio_error == -EOPNOTSUPP)
 		err = folder ? sync_folder_plainly(req, node) : 0;
-	err = err ?: settle_records(req, node, verifier);
-	return err ?: ledger_tell(&node->fh, fuse_req_ctx(req)->pid, heard_ns) ? -EIO : 0;
+	err = err ?: check_records(req, node, verifier);
+	return err ?: records_report_loss(&node->fh, fuse_req_ctx(req)->pid,
+					  reported_ns) ? -EIO : 0;
 }
 
-int unstable_sync_folder(fuse_req_t req, struct node *dir, _Atomic uint64_t *heard_ns)
+int unstable_sync_folder(fuse_req_t req, struct node *dir, _Atomic uint64_t *reported_ns)
 {
-	return sync_node(req, dir, true, heard_ns);
+	return sync_node(req, dir, true, reported_ns);
 }
 
-int unstable_sync_file(fuse_req_t req, struct node *node, _Atomic uint64_t *heard_ns)
+int unstable_sync_file(fuse_req_t req, struct node *node, _Atomic uint64_t *reported_ns)
 {
-	return sync_node(req, node, false, heard_ns);
+	return sync_node(req, node, false, reported_ns);
 }

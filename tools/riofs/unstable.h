@@ -14,9 +14,9 @@ void unstable_acl_set(const struct call *c, const struct node *node);
 
 /*
  * What fsync() does for those changes. These fail with -EIO if one was lost.
- * *@heard_ns belongs to the open file or folder, and starts as the time of the open.
+ * *@reported_ns belongs to the open file or folder, and starts as the time of the open.
  */
-int unstable_sync_folder(fuse_req_t req, struct node *dir, _Atomic uint64_t *heard_ns);
-int unstable_sync_file(fuse_req_t req, struct node *node, _Atomic uint64_t *heard_ns);
+int unstable_sync_folder(fuse_req_t req, struct node *dir, _Atomic uint64_t *reported_ns);
+int unstable_sync_file(fuse_req_t req, struct node *node, _Atomic uint64_t *reported_ns);
 
 #endif

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "data.h"
+#include "lookup_error.h"
 #include "ops.h"
 #include "privileges.h"
-#include "refusal.h"
 #include "removed.h"
 #include "unstable.h"
 
@@ -31,7 +31,7 @@ static void get(fuse_req_t req, struct node *node, const char *name, size_t size
 		.name = name,
 		.reply_max = MIN(size, RIO_FS_XATTR_MAX),
 	};
-	int err = refusal_take(req, node);
+	int err = lookup_error_take(req, node);
 
 	if (err)
 		return reply_status(req, err);
@@ -69,18 +69,18 @@ void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 
 static void set(struct call *c, struct node *node)
 {
-	int err = refusal_take(c->req, node);
+	int err = lookup_error_take(c->req, node);
 	bool unsure = false;
 
 	/* A write that arrived later would take a new capability away. */
 	if (!err && starts_with(c->name, "security."))
-		err = mnt.data->settle(&node->fh);
+		err = mnt.data->commit_writes(&node->fh);
 	if (err)
 		return reply_status(c->req, err);
 	while ((err = call_on_held(c, node)) == -EUNSURE)
 		unsure = true;
 	if (!err)
-		node_learn(node, &c->res.attr, c->asked_ns);
+		node_update_attr(node, &c->res.attr, c->asked_ns);
 	if (!err && c->proc == RIO_FS_SETXATTR && !strcmp(c->name, "system.posix_acl_access"))
 		unstable_acl_set(c, node);
 	if (err == -EREMOVED)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Agrees on features with the server, once in each epoch of the session. */
-#include "agreement.h"
 #include "data.h"
+#include "server_features.h"
 
 #define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
 

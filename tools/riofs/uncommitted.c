@@ -13,7 +13,7 @@
 
 #include "abandoned.h"
 #include "caller.h"
-#include "spool.h"
+#include "uncommitted.h"
 
 /* Past either of these, a writer commits. */
 #define FILE_BYTES_MAX	(16 << 20)
@@ -22,7 +22,7 @@
 #define ALIGNMENT	4096
 
 struct copy {
-	STAILQ_ENTRY(copy) link;
+	STAILQ_ENTRY(copy) entry;
 	struct rio_fs_file remote;
 	uint64_t offset;
 	size_t len;
@@ -30,7 +30,7 @@ struct copy {
 	char *data;
 };
 
-struct spool {
+struct uncommitted {
 	pthread_mutex_t lock;		/* guards all; who has the gate alone may read @copies */
 	pthread_cond_t gate;
 	int inside;			/* how many share the gate, or -1 */
@@ -49,101 +49,101 @@ struct spool {
 
 static _Atomic size_t all_bytes;
 
-struct spool *spool_new(void)
+struct uncommitted *uncommitted_new(void)
 {
-	struct spool *s = malloc(sizeof(*s));
+	struct uncommitted *u = malloc(sizeof(*u));
 
-	if (s)
-		*s = (struct spool){
+	if (u)
+		*u = (struct uncommitted){
 			.lock = PTHREAD_MUTEX_INITIALIZER,
 			.gate = PTHREAD_COND_INITIALIZER,
-			.copies = STAILQ_HEAD_INITIALIZER(s->copies),
+			.copies = STAILQ_HEAD_INITIALIZER(u->copies),
 		};
-	return s;
+	return u;
 }
 
-void spool_free(struct spool *s)
+void uncommitted_free(struct uncommitted *u)
 {
-	free(s);
+	free(u);
 }
 
 static int wait_settled(struct node *node)
 {
 	int ret;
 
-	while ((ret = abandoned_pending(node->spool)) > 0) {
+	while ((ret = abandoned_pending(node->uncommitted)) > 0) {
 		/* Only a call shows that a soft mount's time is up. */
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
 		ret = mnt.connected ? 0 : call_on(&probe, node);
 		if (probe.rio_error && probe.rio_error != -EKEYREJECTED)
 			return ret;
-		if (abandoned_wait(node->spool))
+		if (abandoned_wait(node->uncommitted))
 			return -EINTR;
 	}
 	return ret;
 }
 
-static void leave(struct spool *s)
+static void leave(struct uncommitted *u)
 {
-	pthread_mutex_lock(&s->lock);
-	s->inside = MAX(s->inside - 1, 0);
-	if (!s->inside)
-		pthread_cond_broadcast(&s->gate);
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	u->inside = MAX(u->inside - 1, 0);
+	if (!u->inside)
+		pthread_cond_broadcast(&u->gate);
+	pthread_mutex_unlock(&u->lock);
 }
 
 static int enter(struct node *node, bool alone)
 {
-	struct spool *s = node->spool;
+	struct uncommitted *u = node->uncommitted;
 	bool abandoned;
 	int err = 0;
 
-	pthread_mutex_lock(&s->lock);
-	alone |= s->abandoned;
-	s->waiting_alone += alone;
-	while (!err && (alone ? s->inside : s->inside < 0 || s->waiting_alone)) {
-		err = caller_wait(&s->gate, &s->lock);
-		if (!alone && s->abandoned) {
+	pthread_mutex_lock(&u->lock);
+	alone |= u->abandoned;
+	u->waiting_alone += alone;
+	while (!err && (alone ? u->inside : u->inside < 0 || u->waiting_alone)) {
+		err = caller_wait(&u->gate, &u->lock);
+		if (!alone && u->abandoned) {
 			alone = true;
-			s->waiting_alone++;
+			u->waiting_alone++;
 		}
 	}
-	s->waiting_alone -= alone;
+	u->waiting_alone -= alone;
 	if (!err)
-		s->inside = alone ? -1 : s->inside + 1;
-	abandoned = s->abandoned;
-	pthread_mutex_unlock(&s->lock);
+		u->inside = alone ? -1 : u->inside + 1;
+	abandoned = u->abandoned;
+	pthread_mutex_unlock(&u->lock);
 	if (err || !abandoned)
 		return err;
 
 	err = wait_settled(node);
 	if (err) {
-		leave(s);
+		leave(u);
 		return err;
 	}
-	pthread_mutex_lock(&s->lock);
-	s->abandoned = false;
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	u->abandoned = false;
+	pthread_mutex_unlock(&u->lock);
 	return 0;
 }
 
-static int run_change(struct spool *s, struct call *c)
+static int run_change(struct uncommitted *u, struct call *c)
 {
 	int err;
 
-	c->sequence = s;
+	c->sequence = u;
 	err = call_run(c);
-	pthread_mutex_lock(&s->lock);
+	pthread_mutex_lock(&u->lock);
 	if (!err)
-		s->change++;
-	s->abandoned |= c->abandoned;
-	pthread_mutex_unlock(&s->lock);
+		u->change++;
+	u->abandoned |= c->abandoned;
+	pthread_mutex_unlock(&u->lock);
 	return err;
 }
 
 /* Sends @copy from byte @from on. Returns how many bytes the server took. */
-static int send_copy(struct spool *s, struct copy *copy, size_t from, struct call *c)
+static int send_copy(struct uncommitted *u, struct copy *copy, size_t from, struct call *c)
 {
 	uint64_t count;
 	int err;
@@ -156,7 +156,7 @@ static int send_copy(struct spool *s, struct copy *copy, size_t from, struct cal
 		.args.io.offset = htole64(copy->offset + from),
 		.args.io.count = htole32(copy->len - from),
 	};
-	err = run_change(s, c);
+	err = run_change(u, c);
 	count = le64toh(c->res.change.count);
 	if (err || !count || count > c->data_len)
 		return err ?: -EIO;
@@ -166,13 +166,13 @@ static int send_copy(struct spool *s, struct copy *copy, size_t from, struct cal
 }
 
 /* Goes on while the server takes all that one call can carry. */
-static int send_new_copy(struct spool *s, struct copy *copy, uint64_t *epoch)
+static int send_new_copy(struct uncommitted *u, struct copy *copy, uint64_t *epoch)
 {
 	struct call c;
 	int n, done = 0;
 
 	do {
-		n = send_copy(s, copy, done, &c);
+		n = send_copy(u, copy, done, &c);
 		if (!done)
 			*epoch = c.epoch;
 		done += MAX(n, 0);
@@ -194,49 +194,49 @@ static size_t weight(const struct copy *copy)
 
 static void drop_copies(struct node *node, int err)
 {
-	struct spool *s = node->spool;
+	struct uncommitted *u = node->uncommitted;
 	struct copy *copy, *next;
 	size_t bytes = 0;
 
-	pthread_mutex_lock(&s->lock);
-	for (copy = STAILQ_FIRST(&s->copies); copy; copy = next) {
-		next = STAILQ_NEXT(copy, link);
+	pthread_mutex_lock(&u->lock);
+	for (copy = STAILQ_FIRST(&u->copies); copy; copy = next) {
+		next = STAILQ_NEXT(copy, entry);
 		bytes += copy->len;
 		free_copy(copy);
 	}
-	STAILQ_INIT(&s->copies);
-	all_bytes -= s->bytes;
-	s->bytes = 0;
-	s->end = 0;
+	STAILQ_INIT(&u->copies);
+	all_bytes -= u->bytes;
+	u->bytes = 0;
+	u->end = 0;
 	if (err && bytes) {
-		s->losses++;
-		s->loss = err;
+		u->losses++;
+		u->loss = err;
 		say_limited("%zu written bytes of a file may be lost: %s", bytes, strerror(-err));
 	}
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_unlock(&u->lock);
 }
 
-static bool all_survived(const struct spool *s, __le64 verifier)
+static bool all_survived(const struct uncommitted *u, __le64 verifier)
 {
 	const struct copy *copy;
 
-	STAILQ_FOREACH(copy, &s->copies, link)
+	STAILQ_FOREACH(copy, &u->copies, entry)
 		if (copy->verifier != verifier)
 			return false;
 	return true;
 }
 
-static int rewrite(struct spool *s, struct call *c)
+static int rewrite(struct uncommitted *u, struct call *c)
 {
 	struct copy *copy;
 	int n;
 
 	/* Half a pass would leave older bytes on top of newer, so it counts for nothing. */
-	STAILQ_FOREACH(copy, &s->copies, link)
+	STAILQ_FOREACH(copy, &u->copies, entry)
 		copy->verifier = ~c->res.change.verifier;
-	STAILQ_FOREACH(copy, &s->copies, link)
+	STAILQ_FOREACH(copy, &u->copies, entry)
 		for (size_t done = 0; done < copy->len; done += n) {
-			n = send_copy(s, copy, done, c);
+			n = send_copy(u, copy, done, c);
 			if (n < 0)
 				return n;
 		}
@@ -246,12 +246,12 @@ static int rewrite(struct spool *s, struct call *c)
 /* Has the gate alone. Copies outlast a server that does not answer, but not a refusal. */
 static int commit(struct node *node, const struct rio_fs_file *remote, unsigned int flags)
 {
-	struct spool *s = node->spool;
+	struct uncommitted *u = node->uncommitted;
 	struct call c;
 	int err = 0;
 
-	if (!STAILQ_EMPTY(&s->copies))
-		remote = &STAILQ_FIRST(&s->copies)->remote;
+	if (!STAILQ_EMPTY(&u->copies))
+		remote = &STAILQ_FIRST(&u->copies)->remote;
 	else if (!flags)
 		return 0;
 
@@ -262,86 +262,86 @@ static int commit(struct node *node, const struct rio_fs_file *remote, unsigned 
 			.args.io.flags = htole32(flags ?: RIO_FS_IO_DSYNC),
 		};
 		err = call_run(&c);
-		if (err || all_survived(s, c.res.change.verifier))
+		if (err || all_survived(u, c.res.change.verifier))
 			break;
-		err = tries < REWRITES_MAX ? rewrite(s, &c) : -EIO;
+		err = tries < REWRITES_MAX ? rewrite(u, &c) : -EIO;
 	}
 	if (!c.rio_error)
 		drop_copies(node, err);
 	return err;
 }
 
-int spool_commit(struct file *file, unsigned int flags)
+int uncommitted_commit(struct file *file, unsigned int flags)
 {
 	int err = enter(file->node, true);
 
 	if (err)
 		return err;
 	err = commit(file->node, &file->remote, flags);
-	leave(file->node->spool);
+	leave(file->node->uncommitted);
 	return err;
 }
 
-int spool_settle(struct node *node)
+int uncommitted_drain(struct node *node)
 {
 	int err = enter(node, true);
 
 	if (err)
 		return err;
 	err = commit(node, NULL, 0);
-	if (STAILQ_EMPTY(&node->spool->copies))
+	if (STAILQ_EMPTY(&node->uncommitted->copies))
 		err = 0;
-	leave(node->spool);
+	leave(node->uncommitted);
 	return err;
 }
 
-void spool_close(struct file *file)
+void uncommitted_close(struct file *file)
 {
-	struct spool *s = file->node->spool;
-	int err = spool_commit(file, 0);
+	struct uncommitted *u = file->node->uncommitted;
+	int err = uncommitted_commit(file, 0);
 
 	if (!err)
 		return;
-	pthread_mutex_lock(&s->lock);
-	while (s->inside)
-		pthread_cond_wait(&s->gate, &s->lock);
-	s->inside = -1;
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	while (u->inside)
+		pthread_cond_wait(&u->gate, &u->lock);
+	u->inside = -1;
+	pthread_mutex_unlock(&u->lock);
 	drop_copies(file->node, err);
-	leave(s);
+	leave(u);
 }
 
-int spool_change(struct node *node, struct call *c)
+int uncommitted_change(struct node *node, struct call *c)
 {
 	int err = enter(node, true);
 
 	if (err)
 		return err;
-	err = commit(node, NULL, 0) ?: run_change(node->spool, c);
-	leave(node->spool);
+	err = commit(node, NULL, 0) ?: run_change(node->uncommitted, c);
+	leave(node->uncommitted);
 	return err;
 }
 
 /* Returns whether too much is kept now. */
-static bool keep(struct spool *s, struct copy *copy, uint64_t epoch)
+static bool keep(struct uncommitted *u, struct copy *copy, uint64_t epoch)
 {
 	bool full;
 
-	pthread_mutex_lock(&s->lock);
-	if (STAILQ_EMPTY(&s->copies))
-		s->epoch = epoch;
-	STAILQ_INSERT_TAIL(&s->copies, copy, link);
-	s->end = MAX(s->end, copy->offset + copy->len);
-	s->bytes += weight(copy);
+	pthread_mutex_lock(&u->lock);
+	if (STAILQ_EMPTY(&u->copies))
+		u->epoch = epoch;
+	STAILQ_INSERT_TAIL(&u->copies, copy, entry);
+	u->end = MAX(u->end, copy->offset + copy->len);
+	u->bytes += weight(copy);
 	all_bytes += weight(copy);
-	full = s->bytes > FILE_BYTES_MAX || all_bytes > ALL_BYTES_MAX;
-	pthread_mutex_unlock(&s->lock);
+	full = u->bytes > FILE_BYTES_MAX || all_bytes > ALL_BYTES_MAX;
+	pthread_mutex_unlock(&u->lock);
 	return full;
 }
 
-int spool_write(struct file *file, const void *data, size_t len, uint64_t offset)
+int uncommitted_write(struct file *file, const void *data, size_t len, uint64_t offset)
 {
-	struct spool *s = file->node->spool;
+	struct uncommitted *u = file->node->uncommitted;
 	struct copy *copy = malloc(sizeof(*copy));
 	uint64_t epoch;
 	bool full;
@@ -360,43 +360,43 @@ int spool_write(struct file *file, const void *data, size_t len, uint64_t offset
 	}
 
 	memcpy(copy->data, data, len);
-	n = send_new_copy(s, copy, &epoch);
+	n = send_new_copy(u, copy, &epoch);
 	copy->len = MAX(n, 0);
-	full = n > 0 && keep(s, copy, epoch);
-	leave(s);
+	full = n > 0 && keep(u, copy, epoch);
+	leave(u);
 	if (n <= 0)
 		free_copy(copy);
-	return full ? spool_commit(file, 0) ?: n : n;
+	return full ? uncommitted_commit(file, 0) ?: n : n;
 }
 
-uint64_t spool_doubtful_end(struct spool *s, uint64_t epoch)
+uint64_t uncommitted_end_at_risk(struct uncommitted *u, uint64_t epoch)
 {
 	uint64_t end;
 
-	pthread_mutex_lock(&s->lock);
-	end = epoch == s->epoch ? 0 : s->end;
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	end = epoch == u->epoch ? 0 : u->end;
+	pthread_mutex_unlock(&u->lock);
 	return end;
 }
 
-int spool_check(struct spool *s, _Atomic uint32_t *cursor)
+int uncommitted_check_loss(struct uncommitted *u, _Atomic uint32_t *cursor)
 {
 	int err;
 
-	pthread_mutex_lock(&s->lock);
-	err = *cursor == s->losses ? 0 : s->loss;
-	*cursor = s->losses;
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	err = *cursor == u->losses ? 0 : u->loss;
+	*cursor = u->losses;
+	pthread_mutex_unlock(&u->lock);
 	return err;
 }
 
-bool spool_is_foreign(struct spool *s, __le64 change)
+bool uncommitted_changed_by_others(struct uncommitted *u, __le64 change)
 {
 	bool foreign;
 
-	pthread_mutex_lock(&s->lock);
-	foreign = s->change != le64toh(change);
-	s->change = le64toh(change);
-	pthread_mutex_unlock(&s->lock);
+	pthread_mutex_lock(&u->lock);
+	foreign = u->change != le64toh(change);
+	u->change = le64toh(change);
+	pthread_mutex_unlock(&u->lock);
 	return foreign;
 }

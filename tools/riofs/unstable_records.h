@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The records of unstable changes, by the handle of their file or folder. Any thread. */
-#ifndef RIOFS_LEDGER_H
-#define RIOFS_LEDGER_H
+#ifndef RIOFS_UNSTABLE_RECORDS_H
+#define RIOFS_UNSTABLE_RECORDS_H
 
 #include "mount.h"
 
@@ -11,23 +11,23 @@ struct record {
 	uint64_t changed_at;	/* an attribute's: the ctime that the change gave, in ns */
 	__le64 verifier;	/* 0 if it is not known */
 	pid_t pid;		/* who made the change */
-	uint64_t seq;		/* set by ledger_put() */
+	uint64_t seq;		/* set by records_put() */
 };
 
 /* The sequence number that the next record will get. */
-uint64_t ledger_next_seq(void);
+uint64_t records_next_seq(void);
 /* Replaces the record of @name. Returns how many records no sweep has seen, or -ENOMEM. */
-int ledger_put(const struct rio_fs_handle *fh, const char *name, const struct record *record);
+int records_put(const struct rio_fs_handle *fh, const char *name, const struct record *record);
 /* Removes the record of @name. Returns whether there was one. */
-bool ledger_take(const struct rio_fs_handle *fh, const char *name, struct record *record);
+bool records_take(const struct rio_fs_handle *fh, const char *name, struct record *record);
 /* Copies the oldest record of @fh that is not lost, and its name if @name is not NULL. */
-bool ledger_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
-		   struct record *record);
+bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
+		    struct record *record);
 /* Ends the record with that sequence number, if it is still there. */
-void ledger_settle(const struct rio_fs_handle *fh, const char *name, uint64_t seq, bool lost);
+void records_resolve(const struct rio_fs_handle *fh, const char *name, uint64_t seq, bool lost);
 /* Whether there is a loss that this open, or @pid as its maker, has yet to hear of. */
-bool ledger_tell(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint64_t *heard_ns);
+bool records_report_loss(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint64_t *reported_ns);
 /* The export was synced under @verifier, after all records before @seq were made. */
-void ledger_sweep(uint64_t seq, __le64 verifier);
+void records_sweep(uint64_t seq, __le64 verifier);
 
 #endif

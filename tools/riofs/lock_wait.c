@@ -13,7 +13,7 @@
 
 #include "caller.h"
 #include "ids.h"
-#include "waiter.h"
+#include "lock_wait.h"
 
 #define WAIT_CALLS_MAX	32
 #define RETRY_MS	100
@@ -24,7 +24,7 @@ struct waiter {
 	struct lock_request request;
 	struct task resume;
 	struct ticket *ticket;
-	TAILQ_ENTRY(waiter) link;
+	TAILQ_ENTRY(waiter) entry;
 	bool parked;
 	bool woken;			/* since it last asked */
 	bool interrupted;
@@ -32,7 +32,7 @@ struct waiter {
 	unsigned int poll_ms;
 };
 
-static TAILQ_HEAD(, waiter) ticket_holders = TAILQ_HEAD_INITIALIZER(ticket_holders);
+static TAILQ_HEAD(, waiter) ticket_waiters = TAILQ_HEAD_INITIALIZER(ticket_waiters);
 static struct ids tickets;
 static unsigned int nr_wait_calls, nr_parked;
 static struct task listener;
@@ -54,7 +54,7 @@ void waiters_wake_all(void)
 {
 	struct waiter *w;
 
-	TAILQ_FOREACH(w, &ticket_holders, link)
+	TAILQ_FOREACH(w, &ticket_waiters, entry)
 		wake(w);
 }
 
@@ -62,9 +62,9 @@ static int rest(unsigned int ms)
 {
 	int err;
 
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	err = caller_sleep(ms);
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	return err;
 }
 
@@ -72,7 +72,7 @@ static int rest(unsigned int ms)
 static void listen_for_wake_ups(struct task *task)
 {
 	(void)task;
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	while (nr_parked) {
 		struct call c = { .proc = RIO_FS_LOCK_WAKEUPS };
 		const __le64 *ids = c.res.wakeups.tickets;
@@ -90,7 +90,7 @@ static void listen_for_wake_ups(struct task *task)
 			rest(RETRY_MS);
 	}
 	listening = false;
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 }
 
 static int take_ticket(struct waiter *w)
@@ -104,26 +104,26 @@ static int take_ticket(struct waiter *w)
 		return -ENOLCK;
 	}
 	w->ticket = ticket;
-	TAILQ_INSERT_TAIL(&ticket_holders, w, link);
+	TAILQ_INSERT_TAIL(&ticket_waiters, w, entry);
 	return 0;
 }
 
 static int wait_in_call(struct waiter *w)
 {
 	const struct lock_request *r = &w->request;
-	struct holder *h = r->holder;
+	struct lock_owner *lo = r->owner;
 	struct call c;
 	int err;
 
-	lock_prepare(&c, &r->file->remote.grant, h->id, h->owner.flock, &r->range);
+	lock_prepare(&c, &r->file->remote.grant, lo->id, lo->key.flock, &r->range);
 	c.args.lock.flags |= htole32(RIO_FS_LOCK_WAIT);
-	c.sequence = h;
+	c.sequence = lo;
 	nr_wait_calls++;
 	err = lock_call(&c);
 	nr_wait_calls--;
 
 	w->granted |= !err || err == -ERESTART || c.abandoned;
-	h->abandoned |= c.abandoned;
+	lo->abandoned |= c.abandoned;
 	if (err == -RIO_FS_EGRACE)
 		return rest(RETRY_MS);
 	return err == -ERESTART ? 0 : err;
@@ -135,9 +135,9 @@ static int wait_for_change(struct waiter *w)
 	const struct lock_request *r = &w->request;
 	bool has_call = nr_wait_calls < WAIT_CALLS_MAX;
 
-	if (holders.recovering || (holders.stamp && w->ticket))
+	if (locks.recovering || (locks.stamp && w->ticket))
 		return 0;
-	if (holders.stamp && (!has_call || holder_weakens(r->holder, &r->range)))
+	if (locks.stamp && (!has_call || lock_owner_downgrades(r->owner, &r->range)))
 		return take_ticket(w);
 	if (has_call)
 		return wait_in_call(w);
@@ -147,9 +147,9 @@ static int wait_for_change(struct waiter *w)
 
 static void heed_signals(struct waiter *w, bool heed)
 {
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	caller_heed_signals(w->request.req, heed);
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 }
 
 /* A downgrade that is abandoned may cost the write lock, so only a kill interrupts its call. */
@@ -159,14 +159,15 @@ static int try_until_queued(struct waiter *w)
 	int err;
 
 	do {
-		bool weakens = holder_weakens(r->holder, &r->range);
+		bool downgrades = lock_owner_downgrades(r->owner, &r->range);
 
-		heed_signals(w, !weakens);
+		heed_signals(w, !downgrades);
 		w->woken = false;
-		err = holder_set(r->holder, r->file, &r->range, true, w->ticket ? w->ticket->id : 0);
+		err = lock_owner_set(r->owner, r->file, &r->range, true,
+				     w->ticket ? w->ticket->id : 0);
 		if (err != -EAGAIN)
 			break;
-		if (weakens)
+		if (downgrades)
 			heed_signals(w, true);
 		err = wait_for_change(w);
 	} while (!err);
@@ -179,16 +180,16 @@ static void finish(struct waiter *w, int err)
 	const struct lock_request *r = &w->request;
 
 	if (w->ticket) {
-		TAILQ_REMOVE(&ticket_holders, w, link);
+		TAILQ_REMOVE(&ticket_waiters, w, entry);
 		ids_remove(&tickets, w->ticket->id);
 		if (err)
-			keeper_withdraw(r->holder, w->ticket);
+			lock_repair_ticket(r->owner, w->ticket);
 		else
 			free(w->ticket);
 	}
 	if (err && w->granted)
-		keeper_repair(r->holder, r->range.start, r->range.end);
-	pthread_mutex_unlock(&holders.lock);
+		lock_repair_range(r->owner, r->range.start, r->range.end);
+	pthread_mutex_unlock(&locks.lock);
 	r->finish(r, err);
 	free(w);
 }
@@ -199,22 +200,22 @@ static void interrupted(fuse_req_t req, void *waiter)
 	struct waiter *w = waiter;
 
 	(void)req;
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	w->interrupted = true;
 	nr_parked -= w->parked;
 	if (w->parked || task_cancel(&w->resume))
 		finish(w, -EINTR);
 	else
-		pthread_mutex_unlock(&holders.lock);
+		pthread_mutex_unlock(&locks.lock);
 }
 
 /* Returns -EINPROGRESS if it is parked, -EINTR, or 0 if it is to ask again. */
 static int park(struct waiter *w)
 {
 	heed_signals(w, false);
-	pthread_mutex_unlock(&holders.lock);
+	pthread_mutex_unlock(&locks.lock);
 	fuse_req_interrupt_func(w->request.req, interrupted, w);
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 
 	if (w->interrupted || w->woken)
 		return w->interrupted ? -EINTR : 0;
@@ -230,11 +231,11 @@ static void run(struct waiter *w)
 {
 	int err;
 
-	pthread_mutex_lock(&holders.lock);
+	pthread_mutex_lock(&locks.lock);
 	while ((err = try_until_queued(w)) == -EINPROGRESS) {
 		err = park(w);
 		if (err == -EINPROGRESS) {
-			pthread_mutex_unlock(&holders.lock);
+			pthread_mutex_unlock(&locks.lock);
 			return;
 		}
 		if (err)

@@ -3,7 +3,7 @@
  * The daemon's data path, for kernels without passthrough.
  *
  * FUSE caches what is read, and writes through: each write() arrives here with
- * exactly its own bytes. spool.c keeps those safe until they are committed.
+ * exactly its own bytes. uncommitted.c keeps those safe until they are committed.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,50 +11,52 @@
 
 #include "data.h"
 #include "ops.h"
-#include "spool.h"
+#include "uncommitted.h"
 
 #define ALIGNMENT	4096
 
-static int need_spool(struct node *node)
+static int need_uncommitted(struct node *node)
 {
 	pthread_mutex_lock(&node->lock);
-	if (!node->spool)
-		node->spool = spool_new();
+	if (!node->uncommitted)
+		node->uncommitted = uncommitted_new();
 	pthread_mutex_unlock(&node->lock);
-	return node->spool ? 0 : -ENOMEM;
+	return node->uncommitted ? 0 : -ENOMEM;
 }
 
-static int relay_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
-		      struct fuse_file_info *fi)
+static int daemon_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
+		       struct fuse_file_info *fi)
 {
-	int err = need_spool(file->node);
+	int err = need_uncommitted(file->node);
 
 	(void)req;
 	if (err)
 		return err;
-	spool_check(file->node->spool, &file->errors);
-	fi->keep_cache = !spool_is_foreign(file->node->spool, seen->attr.change);
+	uncommitted_check_loss(file->node->uncommitted, &file->errors);
+	fi->keep_cache = !uncommitted_changed_by_others(file->node->uncommitted, seen->attr.change);
 	/* The cache would cut an append into pieces, and guess where it lands. */
-	fi->direct_io = fi->flags & O_APPEND && file->writes && (!file->reads || mnt.maps_direct_io);
+	fi->direct_io = fi->flags & O_APPEND && file->writes && (!file->reads ||
+								 mnt.maps_direct_io);
 	return 0;
 }
 
-static void relay_release(struct file *file)
+static void daemon_release(struct file *file)
 {
 	if (file->writes)
-		spool_close(file);
+		uncommitted_close(file);
 	close_remote(file->remote.open_id);
 }
 
-static void relay_forget(fuse_req_t req, struct node *node)
+static void daemon_forget(fuse_req_t req, struct node *node)
 {
 	(void)req;
-	spool_free(node->spool);
+	uncommitted_free(node->uncommitted);
 }
 
-static void relay_correct(struct node *node, struct rio_backing_seen *seen)
+static void daemon_correct(struct node *node, struct rio_backing_seen *seen)
 {
-	uint64_t end = node->spool ? spool_doubtful_end(node->spool, mnt.epoch) : 0;
+	uint64_t end = node->uncommitted ? uncommitted_end_at_risk(node->uncommitted,
+								   mnt.epoch) : 0;
 
 	seen->attr.size = htole64(MAX(le64toh(seen->attr.size), end));
 }
@@ -66,54 +68,54 @@ static int revalidate(struct file *file)
 
 	if (err)
 		return err;
-	node_learn(file->node, &c.res.attr, c.asked_ns);
-	if (spool_is_foreign(file->node->spool, c.res.attr.change))
+	node_update_attr(file->node, &c.res.attr, c.asked_ns);
+	if (uncommitted_changed_by_others(file->node->uncommitted, c.res.attr.change))
 		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(file->node), 0, 0);
 	return 0;
 }
 
-static int relay_sync(struct file *file, unsigned int flags)
+static int daemon_sync(struct file *file, unsigned int flags)
 {
 	int err;
 
 	if (flags & RIO_BACKING_SYNC_REVALIDATE)
 		return revalidate(file);
-	err = spool_commit(file, (flags & RIO_BACKING_SYNC_FSYNC ? RIO_FS_IO_SYNC : 0) |
+	err = uncommitted_commit(file, (flags & RIO_BACKING_SYNC_FSYNC ? RIO_FS_IO_SYNC : 0) |
 				 (flags & RIO_BACKING_SYNC_FDATASYNC ? RIO_FS_IO_DSYNC : 0));
-	return spool_check(file->node->spool, &file->errors) ?: err;
+	return uncommitted_check_loss(file->node->uncommitted, &file->errors) ?: err;
 }
 
-static int relay_settle(const struct rio_fs_handle *fh)
+static int daemon_commit_writes(const struct rio_fs_handle *fh)
 {
 	struct node *node = node_hold(fh);
 	int err;
 
 	if (!node)
 		return 0;
-	err = node->spool ? spool_settle(node) : 0;
+	err = node->uncommitted ? uncommitted_drain(node) : 0;
 	node_forget(NULL, node, 1);
 	return err;
 }
 
-static int relay_change(struct node *node, struct call *c)
+static int daemon_change(struct node *node, struct call *c)
 {
 	if (c->proc == RIO_FS_FALLOCATE)
 		c->args.fallocate.flags = htole32(RIO_FS_IO_DSYNC);
 	else if (c->proc == RIO_FS_COPY)
 		c->args.copy.flags = htole32(RIO_FS_IO_DSYNC);
-	else if (!node->spool && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
+	else if (!node->uncommitted && !(le32toh(c->args.setattr.set.valid) & RIO_FS_SET_SIZE))
 		return call_run(c);
-	return need_spool(node) ?: spool_change(node, c);
+	return need_uncommitted(node) ?: uncommitted_change(node, c);
 }
 
-const struct data_path relay_path = {
-	.open = relay_open,
-	.release = relay_release,
-	.forget = relay_forget,
-	.correct = relay_correct,
-	.sync = relay_sync,
-	.settle = relay_settle,
-	.change = relay_change,
+const struct data_path daemon_path = {
+	.open = daemon_open,
+	.release = daemon_release,
+	.forget = daemon_forget,
+	.correct = daemon_correct,
+	.sync = daemon_sync,
+	.commit_writes = daemon_commit_writes,
+	.change = daemon_change,
 };
 
 /* Returns how many bytes it read, which is short only at the end of the file. */
@@ -141,16 +143,16 @@ static int read_all(struct file *file, char *data, size_t size, off_t offset, ui
 	return (int)done;
 }
 
-static void relay_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
-		       struct fuse_file_info *fi)
+static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+			struct fuse_file_info *fi)
 {
 	char *data = aligned_alloc(ALIGNMENT, roundup(size, ALIGNMENT));
 	struct file *file = file_of(fi);
 	uint64_t epoch = 0;
 	int n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
 
-	if (n >= 0 && spool_doubtful_end(node_of(id)->spool, epoch))
-		n = spool_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);
+	if (n >= 0 && uncommitted_end_at_risk(node_of(id)->uncommitted, epoch))
+		n = uncommitted_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);
 	if (n < 0)
 		reply_status(req, n);
 	else
@@ -164,8 +166,8 @@ static void relay_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
  */
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
 {
-	if (mnt.data == &relay_path)
-		relay_read(req, id, size, offset, fi);
+	if (mnt.data == &daemon_path)
+		daemon_read(req, id, size, offset, fi);
 	else
 		reply_status(req, -EOPNOTSUPP);
 }
@@ -185,7 +187,7 @@ static int append_some(struct file *file, const char *data, size_t size, int ope
 		.args.io.flags = htole32((open_flags & O_SYNC) == O_SYNC ? RIO_FS_IO_SYNC :
 									   RIO_FS_IO_DSYNC),
 	};
-	int err = spool_change(file->node, &c);
+	int err = uncommitted_change(file->node, &c);
 
 	*cut = le32toh(c.args.io.count) < size;
 	if (err == -EUNSURE)
@@ -215,10 +217,10 @@ void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_
 	if (fi->flags & O_APPEND && !fi->writepage) {
 		n = append(file, data, size, fi->flags);
 	} else {
-		n = spool_write(file, data, size, offset);
+		n = uncommitted_write(file, data, size, offset);
 		/* FUSE follows a write with FSYNC only if the write was synchronous. */
 		if (n > 0 && (fi->flags & O_DSYNC || mnt.sync) && fi->flags & O_DIRECT)
-			n = spool_commit(file, 0) ?: n;
+			n = uncommitted_commit(file, 0) ?: n;
 	}
 	if (n < 0)
 		reply_status(req, n);

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A request for a lock, from FUSE to its reply. */
-#ifndef RIOFS_WAITER_H
-#define RIOFS_WAITER_H
+#ifndef RIOFS_LOCK_WAIT_H
+#define RIOFS_LOCK_WAIT_H
 
-#include "holder.h"
+#include "lock_owner.h"
 
 struct lock_request {
 	fuse_req_t req;
 	struct file *file;
-	struct holder *holder;		/* the request is one of its users */
+	struct lock_owner *owner;		/* the request is one of its users */
 	struct range range;
 	bool fresh;			/* the holder had none of those bytes */
 	/* Replies and puts the holder. It is called without the lock. */

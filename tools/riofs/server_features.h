@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the server can do beyond the first release. */
-#ifndef RIOFS_AGREEMENT_H
-#define RIOFS_AGREEMENT_H
+#ifndef RIOFS_SERVER_FEATURES_H
+#define RIOFS_SERVER_FEATURES_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -81,7 +81,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 		.opener = fuse_req_ctx(c->req)->uid,
 		.reads = (fi->flags & O_ACCMODE) != O_WRONLY,
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
-		.heard_ns = c->asked_ns,
+		.reported_ns = c->asked_ns,
 	};
 	pthread_mutex_lock(&ids_lock);
 	file->id = ids_add(&ids, file);
@@ -93,7 +93,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	}
 
 	pthread_mutex_lock(&node->lock);
-	LIST_INSERT_HEAD(&node->files, file, link);
+	LIST_INSERT_HEAD(&node->files, file, entry);
 	node->writers += file->writes;
 	pthread_mutex_unlock(&node->lock);
 	mnt.open_files++;
@@ -108,7 +108,7 @@ static void file_free(struct file *file)
 	if (file->writes)
 		node_expire(node);
 	pthread_mutex_lock(&node->lock);
-	LIST_REMOVE(file, link);
+	LIST_REMOVE(file, entry);
 	node->writers -= file->writes;
 	pthread_mutex_unlock(&node->lock);
 	mnt.data->release(file);
@@ -138,7 +138,7 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	err = call_on_held(&c, node);
 	if (err)
 		return fail_open(&c, err == -EREMOVED ? -ESTALE : err, false);
-	changed = node_learn(node, &res->attr, c.asked_ns);
+	changed = node_update_attr(node, &res->attr, c.asked_ns);
 	if (needs_new_lookup(req, node, &res->attr))
 		return fail_open(&c, -ESTALE, true);
 	err = file_new(&c, node, &res->grant, &res->attr, fi);
@@ -207,7 +207,7 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 		node_expire(dir);
 		return fail_open(&c, err, false);
 	}
-	node_learn(dir, &c.res.create.dir, c.asked_ns);
+	node_update_attr(dir, &c.res.create.dir, c.asked_ns);
 	/* A first try may have made the file that the second one found. */
 	c.stable &= !unsure || c.res.create.created;
 	if (c.res.create.created || unsure)
@@ -242,7 +242,7 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 
 	(void)id;
 	if (!err && !datasync)
-		err = unstable_sync_file(req, file->node, &file->heard_ns);
+		err = unstable_sync_file(req, file->node, &file->reported_ns);
 	reply_status(req, err ?: locks_check(file));
 }
 
@@ -252,9 +252,9 @@ static void keep_final_attributes(struct file *file)
 	struct call c = { .proc = RIO_FS_FGETATTR, .args.file = file->remote };
 	struct rio_backing_seen seen;
 
-	node_recall(file->node, &seen);
+	node_cached_attr(file->node, &seen);
 	if (file->writes && !seen.attr.nlink && mnt.connected && !call_run(&c))
-		node_learn(file->node, &c.res.attr, c.asked_ns);
+		node_update_attr(file->node, &c.res.attr, c.asked_ns);
 }
 
 void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)

@@ -10,13 +10,13 @@
 
 #include "alias.h"
 #include "call.h"
-#include "refusal.h"
+#include "lookup_error.h"
 
 /* A few walks, such as one for O_PATH, end without another request. */
 #define LIFETIME_NS	NS_PER_S
 
-struct refusal {
-	LIST_ENTRY(refusal) link;
+struct lookup_error {
+	LIST_ENTRY(lookup_error) entry;
 	pid_t pid;
 	uid_t uid;
 	fuse_ino_t node;
@@ -25,23 +25,23 @@ struct refusal {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, refusal) refusals;
-static _Atomic unsigned int nr_refusals;
+static LIST_HEAD(, lookup_error) errors;
+static _Atomic unsigned int nr_errors;
 
 /* Removes the caller's refusal for @node, or for any if that is 0, and all expired ones. */
 static int take(fuse_req_t req, fuse_ino_t node)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
-	struct refusal *r, *next;
+	struct lookup_error *r, *next;
 	uint64_t now;
 	int err = 0;
 
-	if (!nr_refusals)
+	if (!nr_errors)
 		return 0;
 	now = now_ns();
 	pthread_mutex_lock(&lock);
-	for (r = LIST_FIRST(&refusals); r; r = next) {
-		next = LIST_NEXT(r, link);
+	for (r = LIST_FIRST(&errors); r; r = next) {
+		next = LIST_NEXT(r, entry);
 		if (now < r->until_ns) {
 			/* Threads outside our PID namespace all have the number 0. */
 			if (r->pid != ctx->pid || (node ? r->node != node : !r->pid))
@@ -49,20 +49,20 @@ static int take(fuse_req_t req, fuse_ino_t node)
 			if (r->uid == ctx->uid)
 				err = r->err;
 		}
-		LIST_REMOVE(r, link);
-		nr_refusals--;
+		LIST_REMOVE(r, entry);
+		nr_errors--;
 		free(r);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;
 }
 
-int refusal_take(fuse_req_t req, const struct node *node)
+int lookup_error_take(fuse_req_t req, const struct node *node)
 {
 	return take(req, node->id);
 }
 
-void refusal_drop(fuse_req_t req)
+void lookup_error_drop(fuse_req_t req)
 {
 	take(req, 0);
 }
@@ -70,12 +70,12 @@ void refusal_drop(fuse_req_t req)
 static bool postpone(fuse_req_t req, const struct node *node, int err)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
-	struct refusal *r = malloc(sizeof(*r));
+	struct lookup_error *r = malloc(sizeof(*r));
 
 	if (!r)
 		return false;
-	refusal_drop(req);
-	*r = (struct refusal){
+	lookup_error_drop(req);
+	*r = (struct lookup_error){
 		.pid = ctx->pid,
 		.uid = ctx->uid,
 		.node = node->id,
@@ -83,13 +83,13 @@ static bool postpone(fuse_req_t req, const struct node *node, int err)
 		.until_ns = now_ns() + LIFETIME_NS,
 	};
 	pthread_mutex_lock(&lock);
-	LIST_INSERT_HEAD(&refusals, r, link);
-	nr_refusals++;
+	LIST_INSERT_HEAD(&errors, r, entry);
+	nr_errors++;
 	pthread_mutex_unlock(&lock);
 	return true;
 }
 
-void refuse_lookup(fuse_req_t req, struct node *dir, const char *name, int err)
+void lookup_error_defer(fuse_req_t req, struct node *dir, const char *name, int err)
 {
 	/* The kernel passes these two on, and keeps the name. */
 	struct node *node = err == -EINTR || err == -ENOMEM ? NULL : alias_hold(dir, name);

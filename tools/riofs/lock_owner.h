@@ -8,17 +8,17 @@
  * The server's view can differ from the record in two ways. It has restarted and
  * holds nothing: then all turns stop until the locks are reclaimed. Or a call
  * was abandoned and may have run: then that holder's turns stop until it is
- * repaired. keeper.c does both, so no application has to stay for that.
+ * repaired. lock_recovery.c does both, so no application has to stay for that.
  */
-#ifndef RIOFS_HOLDER_H
-#define RIOFS_HOLDER_H
+#ifndef RIOFS_LOCK_OWNER_H
+#define RIOFS_LOCK_OWNER_H
 
 #include "call.h"
 #include "common/ranges.h"
 #include "task.h"
 
 /* Whose locks, in the kernel's terms. The kernel reuses these ids, and the server sees none. */
-struct owner {
+struct owner_key {
 	uint64_t id;
 	bool flock;
 };
@@ -30,56 +30,56 @@ struct span {
 };
 
 /* A holder has used an open file, which is told if the locks are lost. */
-struct claim {
-	LIST_ENTRY(claim) holder_link, file_link;
-	struct holder *holder;
+struct lock_context {
+	LIST_ENTRY(lock_context) owner_entry, file_entry;
+	struct lock_owner *owner;
 	struct file *file;
 };
 
 /* A place in the server's queue for a lock. */
 struct ticket {
-	SLIST_ENTRY(ticket) link;
+	SLIST_ENTRY(ticket) entry;
 	uint64_t id;
 };
 
 /* It goes when it has neither locks nor users. A repair is a user. */
-struct holder {
-	TAILQ_ENTRY(holder) link;
-	struct owner owner;
+struct lock_owner {
+	TAILQ_ENTRY(lock_owner) entry;
+	struct owner_key key;
 	struct rio_fs_handle fh;
 	struct identity *identity;	/* NULL once @owner may mean someone else */
 	uint64_t id;			/* the server's name for the owner */
 	struct rio_fs_handle grants[RIO_FS_LOCK_UNLOCK + 1];	/* by type of lock */
 	struct ranges ranges;		/* their source is an open file's id */
-	LIST_HEAD(, claim) claims;
+	LIST_HEAD(, lock_context) contexts;
 	uint32_t pid;
 	unsigned int users;
 
 	bool busy;			/* someone has the turn */
-	pthread_cond_t turn_ended;
+	pthread_cond_t idle;
 
 	/* What a call without an answer leaves for a reclaim. */
-	bool unheard;			/* it had locks then, which may have been lost */
-	struct span weakened;		/* write locks here may have become read locks */
-	unsigned int weakeners;
+	bool unconfirmed;			/* it had locks then, which may have been lost */
+	struct span downgraded;		/* write locks here may have become read locks */
+	unsigned int downgraders;
 
 	/* What is to be repaired. */
 	struct task repair;
 	bool repairing;
-	struct span doubt;		/* where the server may differ */
+	struct span suspect;		/* where the server may differ */
 	SLIST_HEAD(, ticket) tickets;	/* that nobody waits with any more */
 	bool abandoned;			/* a call may be running still */
-	bool unsettled;			/* data has to be settled before anything is unlocked */
+	bool needs_commit;			/* data has to be settled before anything is unlocked */
 	bool at_risk;			/* the repair may find a lock lost */
-	bool stray;			/* the server has refused to unlock something */
+	bool unlock_refused;			/* the server has refused to unlock something */
 };
 
 /* @lock guards the rest, every holder, and the members for locks in nodes and files. */
-extern struct holders {
+extern struct lock_state {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;		/* a recovery, a release or a risky repair has ended */
-	pthread_cond_t keeper_needed;
-	TAILQ_HEAD(, holder) all;
+	pthread_cond_t recovery_needed;
+	TAILQ_HEAD(, lock_owner) all;
 	unsigned int nr_busy;
 
 	uint64_t epoch;			/* the latest seen; 0 before the first lock */
@@ -87,7 +87,7 @@ extern struct holders {
 	uint64_t stamp_epoch;		/* that of the last recovery to have started */
 	uint32_t stamp;			/* the server's, or 0 if it lacks RIO_FS_FEATURE_LOCKS */
 	unsigned int failures;		/* of the keeper: a soft timeout, or a refused key */
-} holders;
+} locks;
 
 static const struct range no_lock = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };
 
@@ -100,26 +100,26 @@ static inline void span_add(struct span *span, uint64_t start, uint64_t end)
 
 /* All but the last two functions here need the lock. Those that wait or call drop it meanwhile. */
 
-/* holder.c */
-struct holder *holder_find(const struct node *node, struct owner owner);
+/* lock_owner.c */
+struct lock_owner *lock_owner_find(const struct node *node, struct owner_key key);
 /* Returns NULL without memory. */
-struct holder *holder_get(struct file *file, struct owner owner);
-void holder_put(struct holder *h);
+struct lock_owner *lock_owner_get(struct file *file, struct owner_key key);
+void lock_owner_put(struct lock_owner *lo);
 /* Lets its owner's id in the kernel lead to a new holder, unless that owner has others. */
-bool holder_retire(struct holder *h);
-void claim_drop(struct claim *claim);
+bool lock_owner_retire(struct lock_owner *lo);
+void lock_context_drop(struct lock_context *ctx);
 /* Whether @range would turn one of its write locks into a read lock. */
-bool holder_weakens(const struct holder *h, const struct range *range);
+bool lock_owner_downgrades(const struct lock_owner *lo, const struct range *range);
 /* Tells the application, and drops all the holder's locks. */
-void holder_lose(struct holder *h, int err);
+void lock_owner_lose(struct lock_owner *lo, int err);
 
-/* turn.c */
+/* lock_set.c */
 void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
 		  const struct range *range);
 /* Returns 0, perhaps early, or why to wait no longer. @failures is as it was at the start. */
-int holders_wait(pthread_cond_t *cond, unsigned int failures);
-int turn_take(struct holder *h, bool repairs);
-void turn_end(struct holder *h);
+int locks_wait(pthread_cond_t *cond, unsigned int failures);
+int lock_owner_begin_call(struct lock_owner *lo, bool repairs);
+void lock_owner_end_call(struct lock_owner *lo);
 /* Makes one call. -ERESTART: the server has lost the session, perhaps after it ran the call. */
 int lock_call(struct call *c);
 /*
@@ -127,19 +127,20 @@ int lock_call(struct call *c);
  * the grace period counts as a conflict. With a @ticket a conflict gives
  * -EINPROGRESS, if the server has a queue.
  */
-int holder_set(struct holder *h, const struct file *file, const struct range *range, bool waits,
-	       uint64_t ticket);
+int lock_owner_set(struct lock_owner *lo, const struct file *file, const struct range *range,
+		   bool waits,
+		   uint64_t ticket);
 /* Drops a range from the record now, and from the server later. */
-int holder_drop(struct holder *h, const struct range *range);
+int lock_owner_drop(struct lock_owner *lo, const struct range *range);
 
-/* keeper.c */
-void keeper_repair(struct holder *h, uint64_t start, uint64_t end);
+/* lock_recovery.c */
+void lock_repair_range(struct lock_owner *lo, uint64_t start, uint64_t end);
 /* Takes over @ticket. */
-void keeper_withdraw(struct holder *h, struct ticket *ticket);
+void lock_repair_ticket(struct lock_owner *lo, struct ticket *ticket);
 /* Starts a recovery if the session has a new epoch. */
-void keeper_check_epoch(void);
-void *keeper_run(void *unused);
+void locks_check_epoch(void);
+void *lock_recovery_run(void *unused);
 /* mnt.epoch has changed. */
-void keeper_reclaim(void);
+void lock_recovery_start(void);
 
 #endif

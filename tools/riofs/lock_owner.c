@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables of holders and of their owners. */
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ids.h"
+#include "lock_owner.h"
+
+/* An owner has one id on all files, so that the server can find deadlocks. */
+struct identity {
+	struct owner_key key;
+	uint64_t id;
+	unsigned int users;
+};
+
+struct lock_state locks = {
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.changed = PTHREAD_COND_INITIALIZER,
+	.recovery_needed = PTHREAD_COND_INITIALIZER,
+	.all = TAILQ_HEAD_INITIALIZER(locks.all),
+};
+
+static void *identities, *current_owners;
+static struct ids server_ids;
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct owner_key *a = left, *b = right;
+
+	return a->id != b->id ? (a->id < b->id ? -1 : 1) : a->flock - b->flock;
+}
+
+static int compare_lock_owners(const void *left, const void *right)
+{
+	const struct lock_owner *a = left, *b = right;
+
+	return compare_keys(&a->key, &b->key) ?: memcmp(&a->fh, &b->fh, sizeof(a->fh));
+}
+
+static void identity_put(struct identity *identity)
+{
+	if (--identity->users)
+		return;
+	tdelete(identity, &identities, compare_keys);
+	if (identity->id)
+		ids_remove(&server_ids, identity->id);
+	free(identity);
+}
+
+static struct identity *identity_get(struct owner_key key)
+{
+	struct identity **found = tfind(&key, &identities, compare_keys), *identity;
+
+	if (found) {
+		(*found)->users++;
+		return *found;
+	}
+	identity = malloc(sizeof(*identity));
+	if (!identity)
+		return NULL;
+	*identity = (struct identity){ key, ids_add(&server_ids, identity), 1 };
+	if (identity->id && tsearch(identity, &identities, compare_keys))
+		return identity;
+	identity_put(identity);
+	return NULL;
+}
+
+struct lock_owner *lock_owner_find(const struct node *node, struct owner_key key)
+{
+	struct lock_owner wanted, **found;
+
+	wanted.key = key;
+	wanted.fh = node->fh;
+	found = tfind(&wanted, &current_owners, compare_lock_owners);
+	return found ? *found : NULL;
+}
+
+static struct lock_owner *create(const struct node *node, struct owner_key key)
+{
+	struct identity *identity = identity_get(key);
+	struct lock_owner *lo = identity ? malloc(sizeof(*lo)) : NULL;
+
+	if (lo) {
+		*lo = (struct lock_owner){
+			.key = key,
+			.fh = node->fh,
+			.identity = identity,
+			.id = identity->id,
+			.idle = PTHREAD_COND_INITIALIZER,
+		};
+		if (tsearch(lo, &current_owners, compare_lock_owners)) {
+			TAILQ_INSERT_TAIL(&locks.all, lo, entry);
+			return lo;
+		}
+	}
+	if (identity)
+		identity_put(identity);
+	free(lo);
+	return NULL;
+}
+
+static bool lock_context_add(struct lock_owner *lo, struct file *file)
+{
+	struct lock_context *ctx;
+
+	LIST_FOREACH(ctx, &lo->contexts, owner_entry)
+		if (ctx->file == file)
+			return true;
+	ctx = malloc(sizeof(*ctx));
+	if (!ctx)
+		return false;
+	*ctx = (struct lock_context){ .owner = lo, .file = file };
+	LIST_INSERT_HEAD(&lo->contexts, ctx, owner_entry);
+	LIST_INSERT_HEAD(&file->contexts, ctx, file_entry);
+	return true;
+}
+
+void lock_context_drop(struct lock_context *ctx)
+{
+	LIST_REMOVE(ctx, owner_entry);
+	LIST_REMOVE(ctx, file_entry);
+	free(ctx);
+}
+
+struct lock_owner *lock_owner_get(struct file *file, struct owner_key key)
+{
+	struct lock_owner *lo = lock_owner_find(file->node, key) ?: create(file->node, key);
+
+	if (!lo)
+		return NULL;
+	lo->users++;
+	lo->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
+	if (lock_context_add(lo, file))
+		return lo;
+	lock_owner_put(lo);
+	return NULL;
+}
+
+static void retire(struct lock_owner *lo)
+{
+	if (!lo->identity)
+		return;
+	tdelete(lo, &current_owners, compare_lock_owners);
+	identity_put(lo->identity);
+	lo->identity = NULL;
+}
+
+/* A new holder of the same owner would get the same id, and not wait for this one's calls. */
+bool lock_owner_retire(struct lock_owner *lo)
+{
+	if (lo->identity && lo->identity->users > 1)
+		return false;
+	retire(lo);
+	return true;
+}
+
+void lock_owner_put(struct lock_owner *lo)
+{
+	struct lock_context *ctx, *next;
+
+	if (--lo->users || lo->ranges.count)
+		return;
+	if (lo->unlock_refused) {
+		lo->unlock_refused = false;
+		lock_repair_range(lo, 0, RIO_FS_LOCK_EOF);
+		return;
+	}
+	for (ctx = LIST_FIRST(&lo->contexts); ctx; ctx = next) {
+		next = LIST_NEXT(ctx, owner_entry);
+		lock_context_drop(ctx);
+	}
+	retire(lo);
+	TAILQ_REMOVE(&locks.all, lo, entry);
+	pthread_cond_destroy(&lo->idle);
+	free(lo);
+}
+
+bool lock_owner_downgrades(const struct lock_owner *lo, const struct range *range)
+{
+	struct range held;
+
+	if (range->type != RIO_FS_LOCK_READ)
+		return false;
+	for (uint64_t at = range->start; ranges_first(&lo->ranges, at, range->end, &held);
+	     at = held.end + 1)
+		if (held.type == RIO_FS_LOCK_WRITE)
+			return true;
+	return false;
+}
+
+void lock_owner_lose(struct lock_owner *lo, int err)
+{
+	struct lock_context *ctx;
+
+	say_limited("process %u has lost its locks on a file: %s", lo->pid,
+		    err == -ENOLCK ? "the server gave them up while we were away" : strerror(-err));
+	LIST_FOREACH(ctx, &lo->contexts, owner_entry)
+		ctx->file->lost_lock = true;
+	ranges_set(&lo->ranges, &no_lock, SIZE_MAX);
+	lo->unconfirmed = false;
+	lo->needs_commit = true;
+	lock_repair_range(lo, 0, RIO_FS_LOCK_EOF);
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A holder's calls, one at a time, and what each outcome does to the record. */
+#include "caller.h"
+#include "data.h"
+#include "lock_owner.h"
+
+#define GRACE_RETRY_MS	100
+
+/* One application's request, through however many calls it takes. */
+struct request {
+	struct lock_owner *owner;
+	const struct rio_fs_handle *grant;
+	const struct range *range;
+	uint64_t ticket;
+	bool committed;
+	bool downgraded;			/* it counts among the holder's @downgraders */
+};
+
+void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
+		  const struct range *range)
+{
+	*c = (struct call){
+		.proc = RIO_FS_LOCK,
+		.args.lock.file.grant = *grant,
+		.args.lock.lock = { htole64(range->start), htole64(range->end),
+				    htole32(range->type), htole32(range->pid) },
+		.args.lock.client = mnt.client_id,
+		.args.lock.owner = htole64(owner),
+		.args.lock.flags = htole32(flock ? RIO_FS_LOCK_FLOCK : 0),
+	};
+}
+
+int locks_wait(pthread_cond_t *cond, unsigned int failures)
+{
+	if (mnt.ended || locks.failures != failures)
+		return -EIO;
+	return caller_wait(cond, &locks.lock);
+}
+
+int lock_owner_begin_call(struct lock_owner *lo, bool repairs)
+{
+	unsigned int failures = locks.failures;
+	int err = 0;
+
+	if (!locks.epoch)
+		locks_check_epoch();
+	while (!err && (locks.recovering || lo->busy || (lo->repairing && !repairs)))
+		err = locks_wait(locks.recovering ? &locks.changed : &lo->idle, failures);
+	if (err)
+		return err;
+	lo->busy = true;
+	locks.nr_busy++;
+	return 0;
+}
+
+void lock_owner_end_call(struct lock_owner *lo)
+{
+	lo->busy = false;
+	if (lo->repairing)
+		pthread_cond_broadcast(&lo->idle);
+	else
+		pthread_cond_signal(&lo->idle);
+	if (!--locks.nr_busy && locks.recovering)
+		pthread_cond_signal(&locks.recovery_needed);
+}
+
+int lock_call(struct call *c)
+{
+	uint64_t epoch = locks.stamp_epoch;
+	int err;
+
+	if (c->proc == RIO_FS_LOCK)
+		c->args.lock.stamp = htole32(locks.stamp);
+	c->once = true;
+	pthread_mutex_unlock(&locks.lock);
+	err = call_run(c);
+	pthread_mutex_lock(&locks.lock);
+	if (c->rio_error || c->epoch == epoch)
+		return err;
+	locks_check_epoch();
+	return -ERESTART;
+}
+
+int lock_owner_drop(struct lock_owner *lo, const struct range *range)
+{
+	if (ranges_set(&lo->ranges, range, SIZE_MAX)) {
+		lock_repair_range(lo, range->start, range->end);
+		return -ENOLCK;
+	}
+	lo->unconfirmed = true;
+	lo->needs_commit = true;
+	lock_repair_range(lo, range->start, range->end);
+	return 0;
+}
+
+/* A flock() that cannot have the other type of lock gives up the one that it had. */
+static bool converts_flock(const struct lock_owner *lo, const struct range *range)
+{
+	struct range held;
+
+	return lo->key.flock && ranges_first(&lo->ranges, 0, 0, &held) && held.type != range->type;
+}
+
+static bool lets_others_in(const struct lock_owner *lo, const struct range *range)
+{
+	struct range held;
+
+	if (range->type == RIO_FS_LOCK_UNLOCK)
+		return ranges_first(&lo->ranges, range->start, range->end, &held);
+	return lock_owner_downgrades(lo, range) || converts_flock(lo, range);
+}
+
+/* Our writes are settled before others are let in. That can be slow, so it takes no turn. */
+static int commit_and_begin_call(struct request *r)
+{
+	struct lock_owner *lo = r->owner;
+	int err;
+
+	for (;;) {
+		if (!r->committed && lets_others_in(lo, r->range)) {
+			pthread_mutex_unlock(&locks.lock);
+			err = mnt.data->commit_writes(&lo->fh);
+			pthread_mutex_lock(&locks.lock);
+			if (err)
+				return err;
+			r->committed = true;
+		}
+		err = lock_owner_begin_call(lo, false);
+		if (err || r->committed || !lets_others_in(lo, r->range))
+			return err;
+		lock_owner_end_call(lo);
+	}
+}
+
+/* An unlock counts as done unless the server has no room to split a range. */
+static int record_unlock(struct request *r, const struct call *c, int err)
+{
+	bool whole = !r->range->start && r->range->end == RIO_FS_LOCK_EOF;
+
+	if (err == -ENOLCK && !c->rio_error && !whole)
+		return err;
+	if (!err && !ranges_set(&r->owner->ranges, r->range, SIZE_MAX))
+		return 0;
+	return lock_owner_drop(r->owner, r->range);
+}
+
+/*
+ * The last server may have run this downgrade, and given the bytes to another
+ * reader. So they are reclaimed for reading, until the request has its answer.
+ */
+static void assume_downgraded(struct request *r)
+{
+	struct lock_owner *lo = r->owner;
+
+	lo->grants[RIO_FS_LOCK_READ] = *r->grant;
+	span_add(&lo->downgraded, r->range->start, r->range->end);
+	lo->downgraders += !r->downgraded;
+	r->downgraded = true;
+}
+
+static void end_downgrade(struct lock_owner *lo)
+{
+	lo->at_risk = true;
+	lock_repair_range(lo, lo->downgraded.start, lo->downgraded.end);
+	if (!--lo->downgraders)
+		lo->downgraded.any = false;
+}
+
+static int record_lock(struct request *r, const struct call *c, int err)
+{
+	const struct range *range = r->range;
+	struct lock_owner *lo = r->owner;
+	bool downgrades;
+
+	if (!err && !ranges_set(&lo->ranges, range, SIZE_MAX)) {
+		lo->grants[range->type] = *r->grant;
+		lo->pid = range->pid;
+		return 0;
+	}
+
+	downgrades = lock_owner_downgrades(lo, range);
+	if (err == -ERESTART && lo->ranges.count)
+		lo->unconfirmed = true;
+	if (err == -ERESTART && downgrades)
+		assume_downgraded(r);
+	if (converts_flock(lo, range) && !downgrades)
+		lock_owner_drop(lo, &no_lock);
+
+	/* A server without stamps may have run it after the restart. */
+	if (!err || c->abandoned || (err == -ERESTART && !c->args.lock.stamp && !downgrades)) {
+		lo->at_risk |= downgrades;
+		lock_repair_range(lo, range->start, range->end);
+	}
+	return err ?: -ENOLCK;
+}
+
+static int ask(struct request *r)
+{
+	bool unlocks = r->range->type == RIO_FS_LOCK_UNLOCK;
+	struct lock_owner *lo = r->owner;
+	struct call c;
+	int err;
+
+	err = commit_and_begin_call(r);
+	if (err)
+		return unlocks ? lock_owner_drop(lo, r->range) : err;
+
+	lock_prepare(&c, r->grant, lo->id, lo->key.flock, r->range);
+	if (r->ticket && locks.stamp && !r->downgraded) {
+		c.args.lock.flags |= htole32(RIO_FS_LOCK_QUEUE);
+		c.args.lock.file.open_id = htole64(r->ticket);
+	}
+	c.sequence = lo;
+	err = lock_call(&c);
+	lo->abandoned |= c.abandoned;
+	err = unlocks ? record_unlock(r, &c, err) : record_lock(r, &c, err);
+	lock_owner_end_call(lo);
+	return err;
+}
+
+int lock_owner_set(struct lock_owner *lo, const struct file *file, const struct range *range,
+		   bool waits,
+		   uint64_t ticket)
+{
+	struct request r = { lo, &file->remote.grant, range, ticket, false, false };
+	int err;
+
+	while ((err = ask(&r)) == -ERESTART || err == -RIO_FS_EGRACE) {
+		if (err == -ERESTART)
+			continue;
+		if (waits && !ticket && !lock_owner_downgrades(lo, range)) {
+			err = -EAGAIN;
+			break;
+		}
+		pthread_mutex_unlock(&locks.lock);
+		caller_sleep(GRACE_RETRY_MS);
+		pthread_mutex_lock(&locks.lock);
+	}
+	if (r.downgraded)
+		end_downgrade(lo);
+	return err;
+}

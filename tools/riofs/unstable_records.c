@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The records of unstable changes.
+ *
+ * They outlive the nodes, since a folder may be synced long after the kernel has
+ * forgotten it. A record is fresh until a sweep either ends it or finds that it
+ * is from before a crash. Those that are doubtful in that way, or known to be
+ * lost, are kept for an fsync() that may never come, up to a limit.
+ */
+#include <pthread.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "unstable_records.h"
+
+#define KEPT_MAX	65536
+
+TAILQ_HEAD(items, item);
+
+/* One file or folder that has records. It starts with its key. */
+struct file_records {
+	struct rio_fs_handle fh;
+	void *by_name;		/* the lines of @pending */
+	struct items pending;	/* oldest first */
+	struct items lost;
+};
+
+struct lru {
+	struct items items;	/* oldest first */
+	int count;
+};
+
+struct item {
+	const char *name;	/* the key; it points to @text */
+	struct file_records *file;
+	TAILQ_ENTRY(item) file_entry;
+	struct lru *lru;
+	TAILQ_ENTRY(item) lru_entry;
+	struct record record;
+	uint64_t lost_ns;	/* when it was found to be lost, or 0 */
+	char text[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *files;
+static struct lru fresh = { .items = TAILQ_HEAD_INITIALIZER(fresh.items) };
+static struct lru kept = { .items = TAILQ_HEAD_INITIALIZER(kept.items) };
+static _Atomic uint64_t next_seq;
+
+static int compare_handles(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct rio_fs_handle));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct file_records *find_file(const struct rio_fs_handle *fh)
+{
+	struct file_records **found = tfind(fh, &files, compare_handles);
+
+	return found ? *found : NULL;
+}
+
+static struct file_records *add_file(const struct rio_fs_handle *fh)
+{
+	struct file_records *file = malloc(sizeof(*file));
+
+	if (!file)
+		return NULL;
+	*file = (struct file_records){
+		.fh = *fh,
+		.pending = TAILQ_HEAD_INITIALIZER(file->pending),
+		.lost = TAILQ_HEAD_INITIALIZER(file->lost),
+	};
+	if (tsearch(file, &files, compare_handles))
+		return file;
+	free(file);
+	return NULL;
+}
+
+static void free_if_empty(struct file_records *file)
+{
+	if (!TAILQ_EMPTY(&file->pending) || !TAILQ_EMPTY(&file->lost))
+		return;
+	tdelete(file, &files, compare_handles);
+	free(file);
+}
+
+static struct item *find_item(const struct rio_fs_handle *fh, const char *name)
+{
+	struct file_records *file = find_file(fh);
+	struct item **found = file ? tfind(&name, &file->by_name, compare_names) : NULL;
+
+	return found ? *found : NULL;
+}
+
+/* Moves @item to the end of @lru, or with NULL to none. */
+static void set_lru(struct item *item, struct lru *lru)
+{
+	if (item->lru) {
+		TAILQ_REMOVE(&item->lru->items, item, lru_entry);
+		item->lru->count--;
+	}
+	item->lru = lru;
+	if (lru) {
+		TAILQ_INSERT_TAIL(&lru->items, item, lru_entry);
+		lru->count++;
+	}
+}
+
+static void leave_file(struct item *item)
+{
+	struct file_records *file = item->file;
+
+	if (item->lost_ns) {
+		TAILQ_REMOVE(&file->lost, item, file_entry);
+	} else {
+		TAILQ_REMOVE(&file->pending, item, file_entry);
+		tdelete(item, &file->by_name, compare_names);
+	}
+}
+
+static void erase(struct item *item)
+{
+	leave_file(item);
+	free_if_empty(item->file);
+	set_lru(item, NULL);
+	free(item);
+}
+
+static void keep(struct item *item)
+{
+	if (item->lru != &kept && kept.count == KEPT_MAX) {
+		say_limited("forgot a change that the server may have lost: more than %d await an fsync()",
+			    KEPT_MAX);
+		erase(TAILQ_FIRST(&kept.items));
+	}
+	set_lru(item, &kept);
+}
+
+/* Returns the line of @name, which is on the account's open list, or NULL. */
+static struct item *need_item(struct file_records *file, const char *name)
+{
+	size_t size = strlen(name) + 1;
+	struct item *item = malloc(sizeof(*item) + size), **found;
+
+	if (!item)
+		return NULL;
+	*item = (struct item){ .name = item->text, .file = file };
+	memcpy(item->text, name, size);
+	found = tsearch(item, &file->by_name, compare_names);
+	if (!found || *found != item)
+		free(item);
+	else
+		TAILQ_INSERT_TAIL(&file->pending, item, file_entry);
+	return found ? *found : NULL;
+}
+
+uint64_t records_next_seq(void)
+{
+	return next_seq;
+}
+
+int records_put(const struct rio_fs_handle *fh, const char *name, const struct record *record)
+{
+	struct file_records *file;
+	struct item *item;
+	int ret = -ENOMEM;
+
+	pthread_mutex_lock(&lock);
+	file = find_file(fh) ?: add_file(fh);
+	item = file ? need_item(file, name) : NULL;
+	if (item) {
+		item->record = *record;
+		item->record.seq = next_seq++;
+		TAILQ_REMOVE(&file->pending, item, file_entry);
+		TAILQ_INSERT_TAIL(&file->pending, item, file_entry);
+		set_lru(item, &fresh);
+		ret = fresh.count;
+	} else if (file) {
+		free_if_empty(file);
+	}
+	pthread_mutex_unlock(&lock);
+	return ret;
+}
+
+bool records_take(const struct rio_fs_handle *fh, const char *name, struct record *record)
+{
+	struct item *item;
+	bool found;
+
+	pthread_mutex_lock(&lock);
+	item = find_item(fh, name);
+	found = item;
+	if (found) {
+		*record = item->record;
+		erase(item);
+	}
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
+		    struct record *record)
+{
+	struct file_records *file;
+	struct item *item;
+
+	pthread_mutex_lock(&lock);
+	file = find_file(fh);
+	item = file ? TAILQ_FIRST(&file->pending) : NULL;
+	if (item) {
+		*record = item->record;
+		if (name)
+			snprintf(name, RIO_FS_NAME_MAX + 1, "%s", item->name);
+	}
+	pthread_mutex_unlock(&lock);
+	return item;
+}
+
+static void mark_lost(struct item *item)
+{
+	leave_file(item);
+	item->lost_ns = now_ns();
+	TAILQ_INSERT_TAIL(&item->file->lost, item, file_entry);
+	keep(item);
+}
+
+void records_resolve(const struct rio_fs_handle *fh, const char *name, uint64_t seq, bool lost)
+{
+	struct item *item;
+
+	pthread_mutex_lock(&lock);
+	item = find_item(fh, name);
+	if (item && item->record.seq == seq)
+		(lost ? mark_lost : erase)(item);
+	pthread_mutex_unlock(&lock);
+}
+
+bool records_report_loss(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint64_t *reported_ns)
+{
+	struct file_records *file;
+	bool news = false;
+	struct item *item;
+
+	pthread_mutex_lock(&lock);
+	file = find_file(fh);
+	for (item = file ? TAILQ_FIRST(&file->lost) : NULL; item;
+	     item = TAILQ_NEXT(item, file_entry)) {
+		news |= item->lost_ns > *reported_ns;
+		if (pid && item->record.pid == pid) {
+			item->record.pid = 0;
+			news = true;
+		}
+	}
+	*reported_ns = now_ns();
+	pthread_mutex_unlock(&lock);
+	return news;
+}
+
+void records_sweep(uint64_t seq, __le64 verifier)
+{
+	struct item *item, *next;
+
+	pthread_mutex_lock(&lock);
+	for (item = TAILQ_FIRST(&fresh.items); item && item->record.seq < seq; item = next) {
+		next = TAILQ_NEXT(item, lru_entry);
+		if (verifier && item->record.verifier == verifier)
+			erase(item);
+		else
+			keep(item);
+	}
+	pthread_mutex_unlock(&lock);
+}
