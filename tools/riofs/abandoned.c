@@ -13,6 +13,7 @@
 #include "abandoned.h"
 #include "caller.h"
 #include "common/container.h"
+#include "session.h"
 
 #define POLL_MS	50
 
@@ -43,14 +44,14 @@ void abandoned_start(void)
 {
 	struct rio_call probe = { .flags = RIO_CALL_REPORT_SETTLED };
 
-	has_events = rio_call(mnt.rio, &probe) == -EBADF;
+	has_events = rio_call(session.rio, &probe) == -EBADF;
 }
 
 /* The module of release 0.1.0 has no settled events, but lists a call until it has settled. */
 static int poll_old_module(void)
 {
 	struct rio_call_info *calls = NULL;
-	int count = rio_admin_calls(mnt.rio, mnt.session_id, &calls);
+	int count = rio_admin_calls(session.rio, session.id, &calls);
 	struct tracked_call *t, *next;
 
 	if (count < 0)
@@ -74,7 +75,7 @@ int abandoned_track_call(const void *sequence, struct rio_call *call)
 	struct tracked_call *t;
 
 	if (!sequence)
-		return rio_call(mnt.rio, call);
+		return rio_call(session.rio, call);
 	t = malloc(sizeof(*t));
 	if (!t) {
 		call->error = -ENOMEM;
@@ -84,7 +85,7 @@ int abandoned_track_call(const void *sequence, struct rio_call *call)
 	*t = (struct tracked_call){ .call = *call, .sequence = sequence };
 	if (has_events)
 		t->call.flags |= RIO_CALL_REPORT_SETTLED;
-	rio_call(mnt.rio, &t->call);
+	rio_call(session.rio, &t->call);
 	*call = t->call;
 	if (call->outcome != RIO_MAY_HAVE_RUN) {
 		free(t);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "alias.h"
+#include "clock.h"
 
 /* The kernel starts a timeout when it has the reply, and rounds it up. */
 #define SLACK_NS	(20 * NS_PER_MS)

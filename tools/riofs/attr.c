@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attributes of files. */
 #include "data.h"
+#include "file.h"
 #include "lookup_error.h"
+#include "notify.h"
 #include "ops.h"
 #include "privileges.h"
 #include "removed.h"
@@ -19,7 +21,7 @@ static bool cached_attr_is_final(struct node *node, struct rio_backing_seen *see
 {
 	if (!node_cached_attr(node, seen))
 		return false;
-	mnt.data->correct(node, seen);
+	data_path->correct(node, seen);
 	return !attr_is_guessed(&seen->attr);
 }
 
@@ -35,8 +37,8 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	if (!cached_attr_is_final(node, &seen)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
 
-		if (!fi && mnt.data->send_dirty)
-			mnt.data->send_dirty(node);
+		if (!fi && data_path->send_dirty)
+			data_path->send_dirty(node);
 		err = call_on_held(&c, node);
 		if (err == -EREMOVED) {
 			node_cached_attr(node, &seen);
@@ -46,20 +48,9 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 			return reply_status(req, err);
 		seen = (struct rio_backing_seen){ c.asked_ns, c.res.attr };
 		node_update_attr(node, &seen.attr, seen.asked_ns);
-		mnt.data->correct(node, &seen);
+		data_path->correct(node, &seen);
 	}
 	reply_attr(req, &seen);
-}
-
-int change_node(struct node *node, struct call *c)
-{
-	int err = mnt.data->change(node, c);
-
-	/* They may be the last that we hear of the file. */
-	if (!err)
-		node_update_attr(node, &c->res.change.attr, c->asked_ns);
-	node_expire(node);
-	return err;
 }
 
 static struct rio_fs_time time_out(struct timespec t)
@@ -110,7 +101,7 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 	if (err)
 		return reply_status(req, err);
 	/* FUSE leaves a mapping's stores in its cache, and later they would move the time. */
-	if (mnt.data == &daemon_path && to_set & FUSE_SET_ATTR_MTIME &&
+	if (data_path == &daemon_path && to_set & FUSE_SET_ATTR_MTIME &&
 	    !(to_set & FUSE_SET_ATTR_SIZE))
 		node_launder_in_kernel(node);
 	/* With a grant it is ftruncate(), so truncate() must not borrow one. */

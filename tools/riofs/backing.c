@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "caller.h"
+#include "clock.h"
 #include "data.h"
+#include "mount.h"
+#include "session.h"
 
 #define HEAD(arg, handle, bits) \
 	((struct rio_backing_file){ .size = sizeof(arg), .flags = (bits), .fh = (handle) })
@@ -191,18 +194,18 @@ const char *backing_start(void)
 {
 	struct rio_backing_mount arg = {
 		.size = sizeof(arg),
-		.session = mnt.session,
+		.session = session.handle,
 		.attr_timeout_ms = mnt.cache_ns / NS_PER_MS,
 	};
 
-	mount_fd = ioctl(rio_fd(mnt.rio), RIO_BACKING_MOUNT, &arg);
+	mount_fd = ioctl(rio_fd(session.rio), RIO_BACKING_MOUNT, &arg);
 	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX)) {
 		close(mount_fd);
 		mount_fd = -1;
 		return "this rio.ko is too old for the option sync";
 	}
 	if (mount_fd >= 0) {
-		mnt.data = &backing_path;
+		data_path = &backing_path;
 		return NULL;
 	}
 	if (errno == EOPNOTSUPP)
@@ -220,7 +223,7 @@ void backing_negotiate(struct fuse_conn_info *conn)
 	}
 	close(mount_fd);
 	mount_fd = -1;
-	mnt.data = &daemon_path;
+	data_path = &daemon_path;
 }
 
 #else

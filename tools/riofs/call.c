@@ -6,7 +6,11 @@
 
 #include "call.h"
 #include "caller.h"
+#include "clock.h"
 #include "common/escape.h"
+#include "log.h"
+#include "mount.h"
+#include "session.h"
 #include "share.h"
 
 #define GRACE_RETRY_MS	100
@@ -81,7 +85,7 @@ static bool fit_to_limit(struct call *c, struct rio_call *call)
 	struct rio_session_info info;
 	__le32 *count;
 
-	if (rio_session_query(mnt.rio, mnt.session, &info))
+	if (rio_session_query(session.rio, session.handle, &info))
 		return false;
 	payload_limit = info.max_payload;
 	if (c->proc == RIO_FS_READ || c->proc == RIO_FS_WRITE || c->proc == RIO_FS_APPEND)
@@ -172,7 +176,7 @@ int call_run(struct call *c)
 {
 	const struct rio_fs_form *form = rio_fs_form_of(c->proc);
 	struct rio_call call = {
-		.session = mnt.session,
+		.session = session.handle,
 		.flags = form->idempotent ? RIO_CALL_IDEMPOTENT : 0,
 		.service = RIO_FS_SERVICE,
 		.version = RIO_FS_VERSION,

@@ -16,6 +16,8 @@
 #include <sys/queue.h>
 
 #include "caller.h"
+#include "clock.h"
+#include "session.h"
 
 #define WAKE_SIGNAL	SIGUSR1
 #define TICK_MS		200
@@ -249,7 +251,7 @@ static bool should_give_up(struct caller *caller, uint64_t waited_ms)
 		caller->late = waited_ms >= KILLED_FLUSH_MS;
 		return caller->late;
 	case EXITS:
-		caller->late = caller->closing ? !mnt.connected && waited_ms >= AWAY_FLUSH_MS :
+		caller->late = caller->closing ? !session.connected && waited_ms >= AWAY_FLUSH_MS :
 						 waited_ms >= EXIT_IO_MS;
 		return caller->late;
 	default:

@@ -3,9 +3,10 @@
 #ifndef RIOFS_CALLER_H
 #define RIOFS_CALLER_H
 
+#include <errno.h>
+#include <fuse_lowlevel.h>
 #include <pthread.h>
-
-#include "mount.h"
+#include <stdbool.h>
 
 /* @pid is 0 for the kernel's own requests. @closing: the request is a FLUSH. */
 void caller_begin(pid_t pid, bool closing);

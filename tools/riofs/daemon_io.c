@@ -10,7 +10,10 @@
 #include <sys/param.h>
 
 #include "data.h"
+#include "file.h"
+#include "mount.h"
 #include "ops.h"
+#include "session.h"
 #include "uncommitted.h"
 
 #define ALIGNMENT	4096
@@ -56,7 +59,7 @@ static void daemon_forget(fuse_req_t req, struct node *node)
 static void daemon_correct(struct node *node, struct rio_backing_seen *seen)
 {
 	uint64_t end = node->uncommitted ? uncommitted_end_at_risk(node->uncommitted,
-								   mnt.epoch) : 0;
+								   session.epoch) : 0;
 
 	seen->attr.size = htole64(MAX(le64toh(seen->attr.size), end));
 }
@@ -166,7 +169,7 @@ static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
  */
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
 {
-	if (mnt.data == &daemon_path)
+	if (data_path == &daemon_path)
 		daemon_read(req, id, size, offset, fi);
 	else
 		reply_status(req, -EOPNOTSUPP);

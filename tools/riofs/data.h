@@ -7,6 +7,7 @@
 #define RIOFS_DATA_H
 
 #include "call.h"
+#include "file.h"
 
 struct data_path {
 	/* Takes over the server's open state, if it succeeds. */
@@ -35,6 +36,8 @@ static inline bool attr_is_guessed(const struct rio_fs_attr *attr)
 	return le32toh(attr->flags) & RIO_BACKING_ATTR_GUESSED;
 }
 
+/* The path that the mount uses. It is fixed before the first worker starts. */
+extern const struct data_path *data_path;
 extern const struct data_path daemon_path;
 
 /* Makes passthrough the mount's path. Returns NULL, or what stands in the way. */
@@ -44,6 +47,8 @@ void backing_negotiate(struct fuse_conn_info *conn);
 /* Tells the kernel how large a file may be, if it carries the data. */
 void backing_limit_size(uint64_t max_size);
 
+/* Runs a data path's change, and notes its result. */
+int change_node(struct node *node, struct call *c);
 /* Ends the server's open state. */
 void close_remote(__le64 open_id);
 

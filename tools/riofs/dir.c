@@ -8,10 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "ids.h"
+#include "log.h"
 #include "offsets.h"
 #include "ops.h"
 #include "removed.h"
+#include "session.h"
 #include "unstable.h"
 
 #define BATCH_SIZE	(64 << 10)
@@ -74,7 +77,7 @@ static bool batch_is_valid(const struct listing *l)
 
 static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t cookie, bool plus)
 {
-	size_t size = BATCH_SIZE < mnt.max_io ? BATCH_SIZE : mnt.max_io;
+	size_t size = BATCH_SIZE < session.max_io ? BATCH_SIZE : session.max_io;
 	struct call c = {
 		.proc = RIO_FS_READDIR,
 		.req = req,

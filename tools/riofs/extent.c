@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "data.h"
+#include "file.h"
+#include "notify.h"
 #include "ops.h"
 
 /* FUSE's reply counts bytes in 32 bits. */
@@ -34,7 +36,8 @@ void op_copy_file_range(fuse_req_t req, fuse_ino_t from_id, off_t from_offset,
 		.args.copy.src_offset = htole64(from_offset),
 		.args.copy.length = htole64(MIN(len, COPY_MAX)),
 	};
-	int err = mnt.data->commit_writes(&node_of(from_id)->fh) ?: change_node(node_of(to_id), &c);
+	int err = data_path->commit_writes(&node_of(from_id)->fh) ?: change_node(node_of(to_id),
+										 &c);
 
 	(void)flags;
 	if (err)
@@ -55,9 +58,9 @@ void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence, struct fu
 	struct node *node = node_of(id);
 	int err;
 
-	if (mnt.data == &daemon_path)
+	if (data_path == &daemon_path)
 		node_launder_in_kernel(node);
-	err = offset < 0 ? -ENXIO : mnt.data->commit_writes(&node->fh) ?: call_run(&c);
+	err = offset < 0 ? -ENXIO : data_path->commit_writes(&node->fh) ?: call_run(&c);
 	if (err)
 		reply_status(req, err);
 	else

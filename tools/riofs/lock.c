@@ -9,8 +9,13 @@
 #include <sys/file.h>
 
 #include "caller.h"
+#include "clock.h"
 #include "data.h"
+#include "file.h"
+#include "lock.h"
+#include "lock_set.h"
 #include "lock_wait.h"
+#include "notify.h"
 #include "ops.h"
 
 #define RELEASE_WAIT_MS	200
@@ -88,7 +93,7 @@ static void finish(const struct lock_request *r, int err)
 	if (!err) {
 		/* The lock is held, so a signal that came too late must not make this fail. */
 		caller_forgive();
-		err = mnt.data->sync(file, RIO_BACKING_SYNC_REVALIDATE);
+		err = data_path->sync(file, RIO_BACKING_SYNC_REVALIDATE);
 		stale = err;
 	}
 

@@ -15,6 +15,7 @@
 
 #include "call.h"
 #include "common/ranges.h"
+#include "file.h"
 #include "task.h"
 
 /* Whose locks, in the kernel's terms. The kernel reuses these ids, and the server sees none. */
@@ -98,49 +99,34 @@ static inline void span_add(struct span *span, uint64_t start, uint64_t end)
 	span->any = true;
 }
 
-/* All but the last two functions here need the lock. Those that wait or call drop it meanwhile. */
+/* All of these need locks.lock. Those that wait or make a call drop it meanwhile. */
 
-/* lock_owner.c */
 struct lock_owner *lock_owner_find(const struct node *node, struct owner_key key);
-/* Returns NULL without memory. */
+/* Finds or makes the owner, and counts one more user. Returns NULL without memory. */
 struct lock_owner *lock_owner_get(struct file *file, struct owner_key key);
 void lock_owner_put(struct lock_owner *lo);
-/* Lets its owner's id in the kernel lead to a new holder, unless that owner has others. */
+/* Frees its key for a new owner. Returns false if the key has locks on other files too. */
 bool lock_owner_retire(struct lock_owner *lo);
 void lock_context_drop(struct lock_context *ctx);
 /* Whether @range would turn one of its write locks into a read lock. */
 bool lock_owner_downgrades(const struct lock_owner *lo, const struct range *range);
-/* Tells the application, and drops all the holder's locks. */
+/* Drops all its locks, and marks its open files so that the application is told. */
 void lock_owner_lose(struct lock_owner *lo, int err);
 
-/* lock_set.c */
-void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
-		  const struct range *range);
-/* Returns 0, perhaps early, or why to wait no longer. @failures is as it was at the start. */
-int locks_wait(pthread_cond_t *cond, unsigned int failures);
+/* Waits until the owner may make a call. With @repairs, the caller is its repair. */
 int lock_owner_begin_call(struct lock_owner *lo, bool repairs);
 void lock_owner_end_call(struct lock_owner *lo);
+void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
+		  const struct range *range);
 /* Makes one call. -ERESTART: the server has lost the session, perhaps after it ran the call. */
 int lock_call(struct call *c);
-/*
- * Takes, changes or drops a lock, on the server and in the record. With @waits
- * the grace period counts as a conflict. With a @ticket a conflict gives
- * -EINPROGRESS, if the server has a queue.
- */
-int lock_owner_set(struct lock_owner *lo, const struct file *file, const struct range *range,
-		   bool waits,
-		   uint64_t ticket);
-/* Drops a range from the record now, and from the server later. */
-int lock_owner_drop(struct lock_owner *lo, const struct range *range);
 
-/* lock_recovery.c */
-void lock_repair_range(struct lock_owner *lo, uint64_t start, uint64_t end);
-/* Takes over @ticket. */
-void lock_repair_ticket(struct lock_owner *lo, struct ticket *ticket);
+/*
+ * Waits for @cond, and returns 0, perhaps early. Gives -EINTR if the caller gave up, and
+ * -EIO if the session has ended or locks.failures is no longer @failures.
+ */
+int locks_wait(pthread_cond_t *cond, unsigned int failures);
 /* Starts a recovery if the session has a new epoch. */
 void locks_check_epoch(void);
-void *lock_recovery_run(void *unused);
-/* mnt.epoch has changed. */
-void lock_recovery_start(void);
 
 #endif

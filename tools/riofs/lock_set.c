@@ -3,6 +3,8 @@
 #include "caller.h"
 #include "data.h"
 #include "lock_owner.h"
+#include "lock_repair.h"
+#include "lock_set.h"
 
 #define GRACE_RETRY_MS	100
 
@@ -15,71 +17,6 @@ struct request {
 	bool committed;
 	bool downgraded;			/* it counts among the holder's @downgraders */
 };
-
-void lock_prepare(struct call *c, const struct rio_fs_handle *grant, uint64_t owner, bool flock,
-		  const struct range *range)
-{
-	*c = (struct call){
-		.proc = RIO_FS_LOCK,
-		.args.lock.file.grant = *grant,
-		.args.lock.lock = { htole64(range->start), htole64(range->end),
-				    htole32(range->type), htole32(range->pid) },
-		.args.lock.client = mnt.client_id,
-		.args.lock.owner = htole64(owner),
-		.args.lock.flags = htole32(flock ? RIO_FS_LOCK_FLOCK : 0),
-	};
-}
-
-int locks_wait(pthread_cond_t *cond, unsigned int failures)
-{
-	if (mnt.ended || locks.failures != failures)
-		return -EIO;
-	return caller_wait(cond, &locks.lock);
-}
-
-int lock_owner_begin_call(struct lock_owner *lo, bool repairs)
-{
-	unsigned int failures = locks.failures;
-	int err = 0;
-
-	if (!locks.epoch)
-		locks_check_epoch();
-	while (!err && (locks.recovering || lo->busy || (lo->repairing && !repairs)))
-		err = locks_wait(locks.recovering ? &locks.changed : &lo->idle, failures);
-	if (err)
-		return err;
-	lo->busy = true;
-	locks.nr_busy++;
-	return 0;
-}
-
-void lock_owner_end_call(struct lock_owner *lo)
-{
-	lo->busy = false;
-	if (lo->repairing)
-		pthread_cond_broadcast(&lo->idle);
-	else
-		pthread_cond_signal(&lo->idle);
-	if (!--locks.nr_busy && locks.recovering)
-		pthread_cond_signal(&locks.recovery_needed);
-}
-
-int lock_call(struct call *c)
-{
-	uint64_t epoch = locks.stamp_epoch;
-	int err;
-
-	if (c->proc == RIO_FS_LOCK)
-		c->args.lock.stamp = htole32(locks.stamp);
-	c->once = true;
-	pthread_mutex_unlock(&locks.lock);
-	err = call_run(c);
-	pthread_mutex_lock(&locks.lock);
-	if (c->rio_error || c->epoch == epoch)
-		return err;
-	locks_check_epoch();
-	return -ERESTART;
-}
 
 int lock_owner_drop(struct lock_owner *lo, const struct range *range)
 {
@@ -119,7 +56,7 @@ static int commit_and_begin_call(struct request *r)
 	for (;;) {
 		if (!r->committed && lets_others_in(lo, r->range)) {
 			pthread_mutex_unlock(&locks.lock);
-			err = mnt.data->commit_writes(&lo->fh);
+			err = data_path->commit_writes(&lo->fh);
 			pthread_mutex_lock(&locks.lock);
 			if (err)
 				return err;

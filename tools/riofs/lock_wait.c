@@ -13,6 +13,8 @@
 
 #include "caller.h"
 #include "ids.h"
+#include "lock_repair.h"
+#include "lock_set.h"
 #include "lock_wait.h"
 
 #define WAIT_CALLS_MAX	32

@@ -4,12 +4,14 @@
 #include <string.h>
 #include <syslog.h>
 
+#include "clock.h"
 #include "common/escape.h"
-#include "mount.h"
+#include "log.h"
 
 #define LINES_PER_SECOND	10
 
-static bool use_syslog;
+/* The mount point, once messages go to syslog. */
+static const char *syslog_prefix;
 
 static void say_list(const char *fmt, va_list ap)
 {
@@ -17,8 +19,8 @@ static void say_list(const char *fmt, va_list ap)
 
 	vsnprintf(line, sizeof(line), fmt, ap);
 	line[strcspn(line, "\n")] = '\0';
-	if (use_syslog)
-		syslog(LOG_WARNING, "%s: %s", RIO_ESCAPED(mnt.mountpoint), line);
+	if (syslog_prefix)
+		syslog(LOG_WARNING, "%s: %s", RIO_ESCAPED(syslog_prefix), line);
 	else
 		fprintf(stderr, "riofs: %s\n", line);
 }
@@ -55,8 +57,8 @@ void log_libfuse(enum fuse_log_level level, const char *fmt, va_list ap)
 	say_list(fmt, ap);
 }
 
-void log_to_syslog(void)
+void log_to_syslog(const char *mountpoint)
 {
 	openlog("riofs", LOG_PID, LOG_DAEMON);
-	use_syslog = true;
+	syslog_prefix = mountpoint;
 }

@@ -10,7 +10,9 @@
 
 #include "alias.h"
 #include "call.h"
+#include "clock.h"
 #include "lookup_error.h"
+#include "notify.h"
 
 /* A few walks, such as one for O_PATH, end without another request. */
 #define LIFETIME_NS	NS_PER_S

@@ -18,7 +18,12 @@
 
 #include "abandoned.h"
 #include "caller.h"
-#include "lock_owner.h"
+#include "file.h"
+#include "lock_recovery.h"
+#include "log.h"
+#include "loop.h"
+#include "mount.h"
+#include "session.h"
 
 #define IDLE_WORKERS_MAX	8
 
@@ -75,18 +80,6 @@ static void *work(void *unused)
 	return unused;
 }
 
-static void note_session_change(const struct rio_event *event)
-{
-	mnt.connected = event->state == RIO_SESSION_CONNECTED;
-	mnt.ended = event->state == RIO_SESSION_ENDED;
-	if (mnt.ended) {
-		say("the session has ended, and all I/O fails; unmount");
-	} else if (event->epoch != mnt.epoch) {
-		mnt.epoch = event->epoch;
-		lock_recovery_start();
-	}
-}
-
 /*
  * FUSE says only that the connection is gone. After a plain unmount, closing our
  * descriptors lets unwritten data drain. "umount -f" on a busy mount leaves it
@@ -94,9 +87,9 @@ static void note_session_change(const struct rio_event *event)
  */
 static void abort_if_forced(void)
 {
-	if (mnt.open_files && mount_was_aborted()) {
-		say("the mount was aborted with %u files open", mnt.open_files);
-		rio_session_abort(mnt.rio, mnt.session);
+	if (files_count() && mount_was_aborted()) {
+		say("the mount was aborted with %u files open", files_count());
+		rio_session_abort(session.rio, session.handle);
 	}
 }
 
@@ -118,7 +111,7 @@ static int supervise(int signals, int callers)
 	struct pollfd fds[NR_FDS] = {
 		[SIGNALS] = { .fd = signals, .events = POLLIN },
 		[ENDED] = { .fd = ended_fd, .events = POLLIN },
-		[SESSION] = { .fd = rio_fd(mnt.rio), .events = POLLIN },
+		[SESSION] = { .fd = rio_fd(session.rio), .events = POLLIN },
 		[CALLERS] = { .fd = callers, .events = POLLIN },
 	};
 	struct rio_event event;
@@ -128,12 +121,12 @@ static int supervise(int signals, int callers)
 			say("poll: %m");
 			return EXIT_FAILURE;
 		}
-		if (!fds[SESSION].revents || rio_reap(mnt.rio, &event, 1, 0) != 1)
+		if (!fds[SESSION].revents || rio_reap(session.rio, &event, 1, 0) != 1)
 			continue;
 		if (event.type == RIO_EVENT_SETTLED)
 			abandoned_settled(event.call);
-		else
-			note_session_change(&event);
+		else if (session_update(&event))
+			lock_recovery_start();
 	}
 	if (fds[ENDED].revents)
 		abort_if_forced();

@@ -12,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -20,15 +19,17 @@
 
 #include "abandoned.h"
 #include "call.h"
+#include "clock.h"
 #include "common/escape.h"
 #include "data.h"
+#include "log.h"
+#include "loop.h"
+#include "mount.h"
 #include "ops.h"
 #include "options.h"
 #include "server_features.h"
-
-#define MAX_IO			(1 << 20)
-
-struct mount mnt;
+#include "session.h"
+#include "statfs.h"
 
 /* Only the child returns, with a pipe for leave_terminal(). */
 static int fork_and_wait(void)
@@ -60,54 +61,11 @@ static int leave_terminal(int ready)
 		say("cannot start the daemon: %m");
 		return -1;
 	}
-	log_to_syslog();
+	log_to_syslog(mnt.mountpoint);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	close(null);
 	return write(ready, "", 1) == 1 ? close(ready) : -1;
-}
-
-/* A mistake in the server's key file must not cost the data. An older module gives up. */
-static void outlast_refusals(const struct options *o)
-{
-	struct rio_dev_away away = {
-		.size = sizeof(away),
-		.flags = RIO_DEV_AWAY_OUTLAST_REFUSAL,
-		.session = mnt.session,
-		.away_timeout_ms = o->session.away_timeout_ms,
-	};
-
-	ioctl(rio_fd(mnt.rio), RIO_DEV_SESSION_AWAY, &away);
-}
-
-static int connect_to_server(const struct options *o)
-{
-	struct rio_session_info info;
-	struct rio_error error;
-	int err;
-
-	err = rio_open(&mnt.rio, 0, &error);
-	mnt.session = err ?: rio_session_open(mnt.rio, &o->session, &error);
-	if (mnt.session < 0) {
-		say("%s", error.text);
-		return -1;
-	}
-	err = rio_session_query(mnt.rio, mnt.session, &info);
-	if (err) {
-		say("cannot query the session: %s", strerror(-err));
-		return -1;
-	}
-	outlast_refusals(o);
-	abandoned_start();
-	mnt.session_id = info.id;
-	mnt.epoch = info.epoch;
-	mnt.connected = true;
-	mnt.soft = o->soft;
-	mnt.sync = o->sync;
-	mnt.dirsync = o->sync || o->dirsync;
-	mnt.client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
-	mnt.max_io = MIN(info.max_payload, MAX_IO);
-	return 0;
 }
 
 static int find_export(struct options *o)
@@ -177,7 +135,7 @@ static int negotiate(void)
 
 static int check_data_path(const struct options *o, const char *obstacle)
 {
-	if (mnt.data != &daemon_path || o->no_passthrough)
+	if (data_path != &daemon_path || o->no_passthrough)
 		return 0;
 	obstacle = obstacle ?: "this kernel's FUSE has none (it came with Linux 6.9)";
 	if (o->need_passthrough) {
@@ -204,9 +162,12 @@ int main(int argc, char **argv)
 
 	mnt.mountpoint = o.mountpoint;
 	mnt.cache_ns = o.actimeo_ms * NS_PER_MS;
-	mnt.data = &daemon_path;
-	if (connect_to_server(&o) || find_export(&o))
+	mnt.sync = o.sync;
+	mnt.dirsync = o.sync || o.dirsync;
+	data_path = &daemon_path;
+	if (session_open(&o) || find_export(&o))
 		return EXIT_MOUNT;
+	abandoned_start();
 	statfs_start();
 	if (!o.no_passthrough)
 		obstacle = backing_start();

@@ -6,6 +6,7 @@
  * path. So it is known by its superblock's device number, and looked up when
  * it is needed. An open descriptor would be simpler, but would make it busy.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -16,8 +17,11 @@
 #include "common/escape.h"
 #include "common/mounts.h"
 #include "common/record.h"
+#include "log.h"
 #include "mount.h"
+#include "session.h"
 
+struct mount mnt;
 static dev_t own_dev;
 
 static bool is_dead(int fd)
@@ -61,7 +65,7 @@ int mount_attach(void)
 	}
 	close(fd);
 	own_dev = place.dev;
-	err = rio_record_write(mnt.session_id, own_dev);
+	err = rio_record_write(session.id, own_dev);
 	if (err)
 		say("cannot write in %s: %s; 'rioctl abort' may need --session for this mount",
 		    RIO_RECORDS, strerror(-err));
@@ -150,5 +154,5 @@ void mount_detach(void)
 		if (mounts.dev == own_dev)
 			detach(mounts.point);
 	rio_mounts_close(&mounts);
-	rio_record_remove(mnt.session_id);
+	rio_record_remove(session.id);
 }

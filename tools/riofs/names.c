@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 
 #include "alias.h"
+#include "clock.h"
 #include "lookup_error.h"
 #include "ops.h"
 #include "removed.h"

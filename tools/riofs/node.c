@@ -12,9 +12,12 @@
 #include <sys/sysmacros.h>
 
 #include "alias.h"
+#include "clock.h"
 #include "data.h"
 #include "ids.h"
+#include "mount.h"
 #include "prune.h"
+#include "session.h"
 
 /* What programs take for a good size of read or write. */
 #define BLOCK_SIZE	(128 << 10)
@@ -72,7 +75,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 	*node = (struct node){
 		.fh = entry->fh,
 		.id = ids_add(&ids, node),
-		.epoch = mnt.epoch,
+		.epoch = session.epoch,
 		.aliases = TAILQ_HEAD_INITIALIZER(node->aliases),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.kernel_size = le64toh(entry->attr.size),
@@ -154,7 +157,7 @@ struct node *node_enter(const struct node *dir, const char *name, const struct r
 		return NULL;
 
 	node_update_attr(node, &entry->attr, asked_ns);
-	mnt.data->correct(node, &seen);
+	data_path->correct(node, &seen);
 	identify(node, e);
 	e->attr_timeout = attr_to_stat(&seen, &e->attr);
 	e->entry_timeout = e->attr_timeout;
@@ -213,7 +216,7 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	if (!last)
 		return;
 	aliases_drop(node);
-	mnt.data->forget(req, node);
+	data_path->forget(req, node);
 	free(node->target);
 	free(node);
 }

@@ -3,35 +3,18 @@
 #ifndef RIOFS_NODE_H
 #define RIOFS_NODE_H
 
+#include <endian.h>
+#include <errno.h>
+#include <fuse_lowlevel.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/queue.h>
 
 #include <rio/backing.h>
-
-#include "mount.h"
+#include <rio/fs.h>
 
 /* The size of the tables of nodes and of their names. */
 #define NODE_BUCKETS	(1U << 15)
-
-/* One open of a regular file, from OPEN or CREATE to RELEASE. */
-struct file {
-	LIST_ENTRY(file) entry;
-	uint64_t id;
-	struct node *node;
-	struct rio_fs_file remote;
-	uid_t opener;
-	bool reads;
-	bool writes;
-	_Atomic uint32_t errors;	/* which losses of data it has been told about */
-	_Atomic uint64_t reported_ns;	/* the same for attributes; see unstable.h */
-
-	/* Under the holders' lock. */
-	LIST_HEAD(, lock_context) contexts;
-	LIST_ENTRY(file) closing_entry;
-	bool closing;			/* it has locks, and its RELEASE may be on the way */
-	bool releasing;
-	bool lost_lock;			/* and has not been told yet */
-};
 
 /* There is one for each handle. The kernel keeps it alive during its requests. */
 struct node {
@@ -64,8 +47,7 @@ struct node {
 };
 
 void node_set_root(const struct rio_fs_handle *fh);
-/* The kernel names only nodes and files that it has been given, and has not given back. */
-struct file *file_of(const struct fuse_file_info *fi);
+/* The kernel names only nodes that it has been given, and has not forgotten. */
 struct node *node_of(fuse_ino_t id);
 fuse_ino_t node_id(const struct node *node);
 /* Returns a number below NODE_BUCKETS. */
@@ -97,13 +79,5 @@ void node_expire(struct node *node);
 void nodes_expire(void);
 /* Returns for how many seconds the kernel may trust @st. */
 double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st);
-
-/* notify.c */
-void node_expire_in_kernel(struct node *node);
-void node_launder_in_kernel(struct node *node);
-/* A local change has made FUSE take the file to be at least @size long. */
-void node_grew_in_kernel(struct node *node, uint64_t size);
-/* Another client may have changed the file. @opening: the caller's open has no answer yet. */
-void node_refresh_in_kernel(struct node *node, bool opening);
 
 #endif

@@ -3,6 +3,9 @@
 #include <sys/param.h>
 
 #include "data.h"
+#include "file.h"
+#include "mount.h"
+#include "notify.h"
 
 /* With a negative offset this leaves the pages alone, and so waits for nothing. */
 void node_expire_in_kernel(struct node *node)
@@ -119,10 +122,10 @@ void node_refresh_in_kernel(struct node *node, bool opening)
 	uint64_t size;
 
 	node_cached_attr(node, &seen);
-	mnt.data->correct(node, &seen);
+	data_path->correct(node, &seen);
 	size = le64toh(seen.attr.size);
 	/* Passthrough never uses FUSE's cache. */
-	if (size && mnt.data != &daemon_path)
+	if (size && data_path != &daemon_path)
 		store_last_byte(node, size, 0);
 	else if (size && !(opening && grow_unused(node, size)))
 		grow_in_use(node, size);

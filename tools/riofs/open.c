@@ -5,42 +5,16 @@
 
 #include "caller.h"
 #include "data.h"
-#include "ids.h"
+#include "file.h"
+#include "lock.h"
+#include "notify.h"
 #include "ops.h"
 #include "removed.h"
+#include "session.h"
 #include "unstable.h"
 
 /* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
 #define OPEN_FOR_EXEC	0x20
-
-static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ids ids;
-
-struct file *file_of(const struct fuse_file_info *fi)
-{
-	struct file *file;
-
-	pthread_mutex_lock(&ids_lock);
-	file = ids_find(&ids, fi->fh);
-	pthread_mutex_unlock(&ids_lock);
-	return file;
-}
-
-static void file_discard(struct file *file)
-{
-	pthread_mutex_lock(&ids_lock);
-	if (file->id)
-		ids_remove(&ids, file->id);
-	pthread_mutex_unlock(&ids_lock);
-	free(file);
-}
-
-void close_remote(__le64 open_id)
-{
-	struct call c = { .proc = RIO_FS_CLOSE, .args.close.open_id = open_id };
-
-	call_run(&c);
-}
 
 static void prepare_open(struct call *c, int open_flags)
 {
@@ -83,10 +57,7 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
 		.reported_ns = c->asked_ns,
 	};
-	pthread_mutex_lock(&ids_lock);
-	file->id = ids_add(&ids, file);
-	pthread_mutex_unlock(&ids_lock);
-	err = file->id ? mnt.data->open(c->req, file, &seen, fi) : -ENOMEM;
+	err = file_register(file) ?: data_path->open(c->req, file, &seen, fi);
 	if (err) {
 		file_discard(file);
 		return err;
@@ -96,7 +67,6 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	LIST_INSERT_HEAD(&node->files, file, entry);
 	node->writers += file->writes;
 	pthread_mutex_unlock(&node->lock);
-	mnt.open_files++;
 	fi->fh = file->id;
 	return 0;
 }
@@ -111,8 +81,7 @@ static void file_free(struct file *file)
 	LIST_REMOVE(file, entry);
 	node->writers -= file->writes;
 	pthread_mutex_unlock(&node->lock);
-	mnt.data->release(file);
-	mnt.open_files--;
+	data_path->release(file);
 	file_discard(file);
 }
 
@@ -218,7 +187,7 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 /* Writing the data out moves the times, and the next stat() must see the final ones. */
 static int commit(struct file *file, unsigned int flags)
 {
-	int err = mnt.data->sync(file, RIO_BACKING_SYNC_LOSSES | flags);
+	int err = data_path->sync(file, RIO_BACKING_SYNC_LOSSES | flags);
 
 	node_expire(file->node);
 	node_expire_in_kernel(file->node);
@@ -253,7 +222,7 @@ static void keep_final_attributes(struct file *file)
 	struct rio_backing_seen seen;
 
 	node_cached_attr(file->node, &seen);
-	if (file->writes && !seen.attr.nlink && mnt.connected && !call_run(&c))
+	if (file->writes && !seen.attr.nlink && session.connected && !call_run(&c))
 		node_update_attr(file->node, &c.res.attr, c.asked_ns);
 }
 

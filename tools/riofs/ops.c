@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What riofs asks of FUSE, and which requests it serves. */
 #include "data.h"
+#include "mount.h"
 #include "ops.h"
+#include "session.h"
 
 /* Readahead, asynchronous direct I/O and RELEASE, in flight at once. */
 #define MAX_BACKGROUND	128
@@ -33,7 +35,7 @@ static void op_init(void *unused, struct fuse_conn_info *conn)
 
 	(void)unused;
 	conn->want = conn->capable & wanted;
-	conn->max_write = mnt.max_io;
+	conn->max_write = session.max_io;
 	conn->max_background = MAX_BACKGROUND;
 	conn->congestion_threshold = MAX_BACKGROUND * 3 / 4;
 	mnt.maps_direct_io = conn->want & FUSE_CAP_DIRECT_IO_ALLOW_MMAP;

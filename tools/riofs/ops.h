@@ -61,12 +61,4 @@ HANDLER(listxattr);
 HANDLER(setxattr);
 HANDLER(removexattr);
 
-/* Runs a data path's change, and notes its result. */
-int change_node(struct node *node, struct call *c);
-/* What closing a descriptor, and then the last one, does to the locks of @file. */
-void locks_flush(struct file *file, uint64_t owner);
-void locks_release(struct file *file);
-/* Gives -EIO, once, if locks that were taken through @file have been lost. */
-int locks_check(struct file *file);
-
 #endif

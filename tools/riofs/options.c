@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command line, from people and from mount(8). */
+#include <errno.h>
+#include <fuse_opt.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include <rio/fs.h>
+
 #include "common/escape.h"
 #include "common/parse.h"
 #include "common/version.h"
+#include "log.h"
+#include "mount.h"
 #include "options.h"
 
 #define refuse(...)	(say(__VA_ARGS__), exit(EXIT_USAGE))

@@ -2,7 +2,7 @@
 #ifndef RIOFS_OPTIONS_H
 #define RIOFS_OPTIONS_H
 
-#include "mount.h"
+#include <rio/librio.h>
 
 /* Exit statuses, as mount(8) has them. */
 #define EXIT_USAGE	1

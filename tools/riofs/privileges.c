@@ -11,6 +11,9 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "data.h"
+#include "file.h"
+#include "mount.h"
 #include "ops.h"
 #include "privileges.h"
 

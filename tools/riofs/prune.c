@@ -6,12 +6,14 @@
  * FUSE's own invalidation would also unhook names that are in use. Reconfiguring a
  * file system drops only the unused ones, even if no option changes.
  */
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "log.h"
 #include "mount.h"
 #include "prune.h"
 

@@ -13,6 +13,7 @@
 
 #include "alias.h"
 #include "data.h"
+#include "mount.h"
 #include "removed.h"
 
 #define NOBODY	65534
@@ -160,7 +161,7 @@ void removal_end(const struct call *c, struct node *victim, const struct rio_fs_
 		aliases_drop(victim);
 		node_update_attr(victim, after, c->asked_ns);
 		/* That tells the data path not to keep its cache. */
-		mnt.data->correct(victim, &(struct rio_backing_seen){ c->asked_ns, *after });
+		data_path->correct(victim, &(struct rio_backing_seen){ c->asked_ns, *after });
 	}
 	node_forget(c->req, victim, 1);
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Agrees on features with the server, once in each epoch of the session. */
 #include "data.h"
+#include "mount.h"
 #include "server_features.h"
+#include "session.h"
 
 #define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
 
@@ -17,7 +19,7 @@ static void ask(void)
 {
 	uint64_t offer = FEATURES & ~(mnt.dirsync ? RIO_FS_FEATURE_UNSTABLE : 0);
 	struct call c = { .proc = RIO_FS_FEATURES, .args.features.features = htole64(offer) };
-	struct agreement answer = { .made = true, .epoch = mnt.epoch };
+	struct agreement answer = { .made = true, .epoch = session.epoch };
 
 	if (!mnt.fuse)
 		c.timeout_ms = MOUNT_TIMEOUT_MS;
@@ -31,7 +33,7 @@ static void ask(void)
 	}
 
 	pthread_mutex_lock(&lock);
-	if (answer.epoch == mnt.epoch)
+	if (answer.epoch == session.epoch)
 		latest = answer;
 	pthread_mutex_unlock(&lock);
 }
@@ -41,7 +43,7 @@ static bool recall(uint64_t *features)
 	bool current;
 
 	pthread_mutex_lock(&lock);
-	current = latest.made && latest.epoch == mnt.epoch;
+	current = latest.made && latest.epoch == session.epoch;
 	*features = current ? latest.features : 0;
 	pthread_mutex_unlock(&lock);
 	return current;

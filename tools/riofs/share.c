@@ -12,6 +12,7 @@
 
 #include "abandoned.h"
 #include "caller.h"
+#include "session.h"
 #include "share.h"
 
 #define LARGE	(512 << 10)
@@ -85,7 +86,7 @@ static int enter(struct share *share, struct slot_request *request)
 	struct rio_session_info info;
 	int err = 0;
 
-	if (!slots && !rio_session_query(mnt.rio, mnt.session, &info))
+	if (!slots && !rio_session_query(session.rio, session.handle, &info))
 		slots = info.slots;
 	if (is_below(share->used, share->eighths) && file_has_room(share, request)) {
 		grant(share, request);

@@ -9,9 +9,11 @@
 #include <pthread.h>
 #include <sys/statvfs.h>
 
+#include "clock.h"
 #include "lookup_error.h"
 #include "ops.h"
 #include "removed.h"
+#include "statfs.h"
 
 #define PATIENCE_MS	2000
 

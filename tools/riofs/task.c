@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "mount.h"
+#include "log.h"
 #include "task.h"
 
 /* These stay, so that tasks still run when no more threads can be started. */

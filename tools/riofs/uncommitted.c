@@ -13,6 +13,8 @@
 
 #include "abandoned.h"
 #include "caller.h"
+#include "log.h"
+#include "session.h"
 #include "uncommitted.h"
 
 /* Past either of these, a writer commits. */
@@ -75,7 +77,7 @@ static int wait_settled(struct node *node)
 		/* Only a call shows that a soft mount's time is up. */
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
-		ret = mnt.connected ? 0 : call_on(&probe, node);
+		ret = session.connected ? 0 : call_on(&probe, node);
 		if (probe.rio_error && probe.rio_error != -EKEYREJECTED)
 			return ret;
 		if (abandoned_wait(node->uncommitted))

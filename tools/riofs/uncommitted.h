@@ -4,6 +4,7 @@
 #define RIOFS_UNCOMMITTED_H
 
 #include "call.h"
+#include "file.h"
 
 /* Functions that return an int return a negative errno on failure. */
 struct uncommitted *uncommitted_new(void);

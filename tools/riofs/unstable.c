@@ -14,7 +14,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "clock.h"
 #include "common/escape.h"
+#include "log.h"
 #include "server_features.h"
 #include "unstable.h"
 #include "unstable_records.h"

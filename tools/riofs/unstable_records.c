@@ -7,6 +7,7 @@
  * is from before a crash. Those that are doubtful in that way, or known to be
  * lost, are kept for an fsync() that may never come, up to a limit.
  */
+#include <errno.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
@@ -14,6 +15,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "clock.h"
+#include "log.h"
 #include "unstable_records.h"
 
 #define KEPT_MAX	65536

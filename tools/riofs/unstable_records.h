@@ -3,7 +3,11 @@
 #ifndef RIOFS_UNSTABLE_RECORDS_H
 #define RIOFS_UNSTABLE_RECORDS_H
 
-#include "mount.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <rio/fs.h>
 
 /* What one name in a folder, or one attribute, should be. */
 struct record {

@@ -74,7 +74,7 @@ static void set(struct call *c, struct node *node)
 
 	/* A write that arrived later would take a new capability away. */
 	if (!err && starts_with(c->name, "security."))
-		err = mnt.data->commit_writes(&node->fh);
+		err = data_path->commit_writes(&node->fh);
 	if (err)
 		return reply_status(c->req, err);
 	while ((err = call_on_held(c, node)) == -EUNSURE)

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What both data paths, and the requests above them, have in common. */
+#include "data.h"
+
+const struct data_path *data_path;
+
+int change_node(struct node *node, struct call *c)
+{
+	int err = data_path->change(node, c);
+
+	/* They may be the last that we hear of the file. */
+	if (!err)
+		node_update_attr(node, &c->res.change.attr, c->asked_ns);
+	node_expire(node);
+	return err;
+}
+
+void close_remote(__le64 open_id)
+{
+	struct call c = { .proc = RIO_FS_CLOSE, .args.close.open_id = open_id };
+
+	call_run(&c);
+}

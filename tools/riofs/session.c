@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opens the session, and keeps a copy of its state that any thread can read at no cost. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "log.h"
+#include "options.h"
+#include "session.h"
+
+#define MAX_IO	(1 << 20)
+
+struct session session;
+
+/* A mistake in the server's key file must not cost the data. An older module gives up. */
+static void outlast_refusals(const struct options *o)
+{
+	struct rio_dev_away away = {
+		.size = sizeof(away),
+		.flags = RIO_DEV_AWAY_OUTLAST_REFUSAL,
+		.session = session.handle,
+		.away_timeout_ms = o->session.away_timeout_ms,
+	};
+
+	ioctl(rio_fd(session.rio), RIO_DEV_SESSION_AWAY, &away);
+}
+
+int session_open(const struct options *o)
+{
+	struct rio_session_info info;
+	struct rio_error error;
+	int err;
+
+	err = rio_open(&session.rio, 0, &error);
+	session.handle = err ?: rio_session_open(session.rio, &o->session, &error);
+	if (session.handle < 0) {
+		say("%s", error.text);
+		return -1;
+	}
+	err = rio_session_query(session.rio, session.handle, &info);
+	if (err) {
+		say("cannot query the session: %s", strerror(-err));
+		return -1;
+	}
+	outlast_refusals(o);
+	session.id = info.id;
+	session.epoch = info.epoch;
+	session.connected = true;
+	session.soft = o->soft;
+	session.client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
+	session.max_io = MIN(info.max_payload, MAX_IO);
+	return 0;
+}
+
+bool session_update(const struct rio_event *event)
+{
+	session.connected = event->state == RIO_SESSION_CONNECTED;
+	session.ended = event->state == RIO_SESSION_ENDED;
+	if (session.ended)
+		say("the session has ended, and all I/O fails; unmount");
+	if (session.ended || event->epoch == session.epoch)
+		return false;
+	session.epoch = event->epoch;
+	return true;
+}
