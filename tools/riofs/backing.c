@@ -105,7 +105,10 @@ static void backing_send_dirty(struct node *node)
 		ask(RIO_BACKING_SYNC, &arg);
 }
 
-/* The signal for a caller that had given up before we began would come only with a tick. */
+/*
+ * A caller that has already given up is not signalled again until the next tick of
+ * caller.c, so its request gets a timeout instead.
+ */
 static uint32_t patience_ms(void)
 {
 	return caller_gave_up() ? 1 : 0;
@@ -183,7 +186,7 @@ static int set_rules(uint64_t max_size)
 	return ask(RIO_BACKING_RULES, &arg);
 }
 
-/* With an older module, such a write fails only when it is sent. */
+/* An older module refuses the limit, and then a write past it fails only when it is sent. */
 void backing_limit_size(uint64_t max_size)
 {
 	if (mount_fd >= 0)

@@ -35,13 +35,13 @@ struct caller {
 	pid_t pid;			/* 0 while not on the list */
 	pid_t leader;			/* of its process; 0 until it has been looked at */
 	bool closing;
-	bool late;			/* it is exiting, and has waited its time */
+	bool late;			/* it is exiting, and has waited as long as it may */
 	uint64_t since_ns;
 	_Atomic bool gave_up;
-	_Atomic bool heeds;		/* INTERRUPT tells all that there is to know */
+	_Atomic bool heeds;		/* any signal ends its wait, so /proc is not read */
 };
 
-/* An exiting process that has waited its time. Its other files do not wait again. */
+/* An exiting process that has waited as long as it may. Its other files do not wait again. */
 struct late_exit {
 	LIST_ENTRY(late_exit) entry;
 	pid_t pid;

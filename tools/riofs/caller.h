@@ -14,7 +14,7 @@ void caller_begin(pid_t pid, bool closing);
 void caller_end(void);
 /* Once true, this thread's system calls are interrupted until the request ends. */
 bool caller_gave_up(void);
-/* Lets the request wait again, unless the caller is dying. */
+/* Undoes a giving up, so that the request can wait again. A dying caller gives up anew. */
 void caller_forgive(void);
 /* Between a call with true and one with false, any signal makes the caller give up. */
 void caller_heed_signals(fuse_req_t req, bool heed);

@@ -2,8 +2,8 @@
 /*
  * The daemon's data path, for kernels without passthrough.
  *
- * FUSE caches what is read, and writes through: each write() arrives here with
- * exactly its own bytes. uncommitted.c keeps those safe until they are committed.
+ * FUSE caches what is read, and writes through: each write() arrives here with exactly its
+ * own bytes. uncommitted.c keeps a copy of those until they are committed.
  */
 #include <fcntl.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@ int change_node(struct node *node, struct call *c)
 {
 	int err = data_path->change(node, c);
 
-	/* They may be the last that we hear of the file. */
+	/* If the file has been removed, the server may never give its attributes again. */
 	if (!err)
 		node_update_attr(node, &c->res.change.attr, c->asked_ns);
 	node_expire(node);

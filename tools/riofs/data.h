@@ -15,15 +15,15 @@ struct data_path {
 		    struct fuse_file_info *fi);
 	void (*release)(struct file *file);
 	void (*forget)(fuse_req_t req, struct node *node);
-	/* Adds to the server's attributes what it has not heard of yet. */
+	/* Corrects the server's attributes for writes that it does not have yet. */
 	void (*correct)(struct node *node, struct rio_backing_seen *seen);
-	/* Tries to let it hear of that, so that its times are final. May be NULL. */
+	/* Tries to send those writes, so that the server's times are final. May be NULL. */
 	void (*send_dirty)(struct node *node);
 	/* @flags are RIO_BACKING_SYNC_*. */
 	int (*sync)(struct file *file, unsigned int flags);
 	/*
-	 * Sees to it that no write so far can land again, on what is written next. It
-	 * reports no loss of data, and the file need not be open any more.
+	 * Commits the writes so far, so that none can be sent again on top of another
+	 * client's. It reports no loss of data, and the file need not be open any more.
 	 */
 	int (*commit_writes)(const struct rio_fs_handle *fh);
 	/* Runs a SETATTR, FSETATTR, FALLOCATE or COPY, in order with the file's writes. */
@@ -42,12 +42,12 @@ extern const struct data_path daemon_path;
 
 /* Makes passthrough the mount's path. Returns NULL, or what stands in the way. */
 const char *backing_start(void);
-/* Goes back to the relay if the kernel does not offer passthrough. */
+/* Goes back to the daemon's path if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
 /* Tells the kernel how large a file may be, if it carries the data. */
 void backing_limit_size(uint64_t max_size);
 
-/* Runs a data path's change, and notes its result. */
+/* Runs a change through the data path, and caches the attributes in its reply. */
 int change_node(struct node *node, struct call *c);
 /* Ends the server's open state. */
 void close_remote(__le64 open_id);

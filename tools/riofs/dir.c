@@ -107,7 +107,10 @@ static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t c
 	return 0;
 }
 
-/* Where the batch continues after @cookie, or -1. Starting over must see what is new. */
+/*
+ * Returns where the batch continues after @cookie, or -1. A listing that starts over never
+ * uses the old batch, since it must show new names.
+ */
 static ssize_t position(const struct listing *l, uint64_t cookie)
 {
 	uint64_t previous = l->cookie;

@@ -17,12 +17,12 @@ struct file {
 	_Atomic uint32_t errors;	/* which losses of data it has been told about */
 	_Atomic uint64_t reported_ns;	/* the same for attributes; see unstable.h */
 
-	/* Under the holders' lock. */
+	/* Under locks.lock. */
 	LIST_HEAD(, lock_context) contexts;
 	LIST_ENTRY(file) closing_entry;
 	bool closing;			/* it has locks, and its RELEASE may be on the way */
 	bool releasing;
-	bool lost_lock;			/* and has not been told yet */
+	bool lost_lock;			/* the application has yet to be told */
 };
 
 /* Gives @file its id. Returns 0 or -ENOMEM. */

@@ -55,7 +55,7 @@ void ids_remove(struct ids *ids, uint64_t id)
 	uint32_t index = (uint32_t)id;
 
 	ids->slots[index].object = NULL;
-	/* A slot that has run out of generations is not used again. */
+	/* A slot whose generation would wrap around is not used again. */
 	if (ids->slots[index].generation == UINT32_MAX)
 		return;
 	ids->slots[index].next_free = ids->free;

@@ -40,7 +40,11 @@ static void set_closing(struct file *file, bool closing)
 	file->closing = closing;
 }
 
-/* With @under_way, only a RELEASE that has arrived counts, and the others are written off. */
+/*
+ * Whether another open of the file was closed and may yet release its locks. With
+ * @under_way only a RELEASE that has arrived counts, and the others are no longer
+ * expected.
+ */
 static bool expects_release(const struct file *file, bool under_way)
 {
 	struct file *other, *next;
@@ -83,7 +87,10 @@ static int unlock(struct file *file, struct owner_key key, const struct range *r
 	return err;
 }
 
-/* Others' writes are seen once we have the lock. It must not be kept if that fails. */
+/*
+ * A new lock must show other clients' writes, so the cache is revalidated. If that fails,
+ * the lock is given up again.
+ */
 static void finish(const struct lock_request *r, int err)
 {
 	struct file *file = r->file;
@@ -255,7 +262,7 @@ int locks_check(struct file *file)
 	return err;
 }
 
-/* The holder goes on with other files, so only what was locked through this one goes. */
+/* The owner stays in use, so only the ranges that were locked through @file are dropped. */
 static void release_part(struct lock_owner *lo, const struct file *file)
 {
 	struct range held;

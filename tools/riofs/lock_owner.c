@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tables of holders and of their owners. */
+/* The table of lock owners, and the rule that each makes one call at a time. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 #include "log.h"
 #include "session.h"
 
-/* An owner has one id on all files, so that the server can find deadlocks. */
+/* A key has one id on the server for all files, so that the server can find deadlocks. */
 struct identity {
 	struct owner_key key;
 	uint64_t id;
@@ -150,7 +150,10 @@ static void retire(struct lock_owner *lo)
 	lo->identity = NULL;
 }
 
-/* A new holder of the same owner would get the same id, and not wait for this one's calls. */
+/*
+ * While the key has other files, a new owner for this file would get the same id on the
+ * server, and its calls could overtake this one's.
+ */
 bool lock_owner_retire(struct lock_owner *lo)
 {
 	if (lo->identity && lo->identity->users > 1)

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The record of locks: what applications have been told that they hold.
+ * The client's own record of locks, which is what applications have been told they hold.
  *
- * A holder is one owner's locks on one file. Its calls take turns, and each is
- * in the record before the next is sent, so the server sees them in that order.
+ * A lock owner is one process (for fcntl()) or one open file (for flock() and OFD locks)
+ * with its locks on one file. It makes one call at a time and records the result before
+ * the next, so the server sees its requests in order.
  *
- * The server's view can differ from the record in two ways. It has restarted and
- * holds nothing: then all turns stop until the locks are reclaimed. Or a call
- * was abandoned and may have run: then that holder's turns stop until it is
- * repaired. lock_recovery.c does both, so no application has to stay for that.
+ * The server can come to differ from this record in two ways. If it restarts, it holds no
+ * locks, and all owners wait while lock_recovery.c reclaims them. If a call is abandoned,
+ * nobody knows whether it ran, and that one owner waits while lock_repair.c sends the
+ * range again.
  */
 #ifndef RIOFS_LOCK_OWNER_H
 #define RIOFS_LOCK_OWNER_H
@@ -18,7 +19,7 @@
 #include "file.h"
 #include "task.h"
 
-/* Whose locks, in the kernel's terms. The kernel reuses these ids, and the server sees none. */
+/* FUSE's name for an owner. The kernel reuses these ids, so the server is never told one. */
 struct owner_key {
 	uint64_t id;
 	bool flock;
@@ -30,7 +31,7 @@ struct span {
 	bool any;
 };
 
-/* A holder has used an open file, which is told if the locks are lost. */
+/* Ties an owner to an open file that it has locked through, which hears if the locks are lost. */
 struct lock_context {
 	LIST_ENTRY(lock_context) owner_entry, file_entry;
 	struct lock_owner *owner;
@@ -43,12 +44,12 @@ struct ticket {
 	uint64_t id;
 };
 
-/* It goes when it has neither locks nor users. A repair is a user. */
+/* It is freed when it has neither locks nor users. A running repair counts as a user. */
 struct lock_owner {
 	TAILQ_ENTRY(lock_owner) entry;
 	struct owner_key key;
 	struct rio_fs_handle fh;
-	struct identity *identity;	/* NULL once @owner may mean someone else */
+	struct identity *identity;	/* NULL once @key may mean someone else */
 	uint64_t id;			/* the server's name for the owner */
 	struct rio_fs_handle grants[RIO_FS_LOCK_UNLOCK + 1];	/* by type of lock */
 	struct ranges ranges;		/* their source is an open file's id */
@@ -56,11 +57,11 @@ struct lock_owner {
 	uint32_t pid;
 	unsigned int users;
 
-	bool busy;			/* someone has the turn */
+	bool busy;			/* one of its calls is in progress */
 	pthread_cond_t idle;
 
-	/* What a call without an answer leaves for a reclaim. */
-	bool unconfirmed;			/* it had locks then, which may have been lost */
+	/* What a reclaim has to know about calls that had no answer. */
+	bool unconfirmed;		/* a call of its own had no answer while it held locks */
 	struct span downgraded;		/* write locks here may have become read locks */
 	unsigned int downgraders;
 
@@ -70,12 +71,12 @@ struct lock_owner {
 	struct span suspect;		/* where the server may differ */
 	SLIST_HEAD(, ticket) tickets;	/* that nobody waits with any more */
 	bool abandoned;			/* a call may be running still */
-	bool needs_commit;			/* data has to be settled before anything is unlocked */
+	bool needs_commit;		/* commit the file's writes before any unlock */
 	bool at_risk;			/* the repair may find a lock lost */
-	bool unlock_refused;			/* the server has refused to unlock something */
+	bool unlock_refused;		/* the server has refused to unlock something */
 };
 
-/* @lock guards the rest, every holder, and the members for locks in nodes and files. */
+/* @lock guards the rest, every lock owner, and the members for locks in nodes and files. */
 extern struct lock_state {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;		/* a recovery, a release or a risky repair has ended */
@@ -87,7 +88,7 @@ extern struct lock_state {
 	bool recovering;
 	uint64_t stamp_epoch;		/* that of the last recovery to have started */
 	uint32_t stamp;			/* the server's, or 0 if it lacks RIO_FS_FEATURE_LOCKS */
-	unsigned int failures;		/* of the keeper: a soft timeout, or a refused key */
+	unsigned int failures;		/* soft timeouts and refused keys in the background */
 } locks;
 
 static const struct range no_lock = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Brings the server's locks in line with the record. lock_owner.h says when. */
+/*
+ * Lock recovery. When the session has a new epoch, the server has lost our locks. One
+ * thread then holds back all lock calls, reclaims every owner's ranges in the grace
+ * period, and tells the server that it has finished. An owner whose reclaim is refused
+ * loses its locks.
+ */
 #include "lock_owner.h"
 #include "lock_recovery.h"
 #include "lock_repair.h"
@@ -25,7 +30,10 @@ static int reclaim_range(struct lock_owner *lo, struct range held)
 	return err;
 }
 
-/* A server without RECOVER does not say whom it awaits, but shows whether it awaits anyone. */
+/*
+ * An older server lacks RECOVER, and so does not say whether it kept our locks for us. The
+ * best that we can learn is whether it is in a grace period at all.
+ */
 static int check_grace_period(const struct lock_owner *lo)
 {
 	struct call c;
@@ -39,7 +47,11 @@ static int check_grace_period(const struct lock_owner *lo)
 	return err == -RIO_FS_EGRACE ? 0 : -ENOLCK;
 }
 
-/* Unless the server @awaited us, others may have had our locks before we gave them up. */
+/*
+ * An unconfirmed owner gave up or changed locks without the old server confirming that it
+ * still had them. Unless the new server has @awaited us, another client may have had them
+ * meanwhile, so they count as lost.
+ */
 static int reclaim(struct lock_owner *lo, bool awaited)
 {
 	struct range held;
@@ -80,7 +92,8 @@ static int recover(void)
 
 	pthread_mutex_unlock(&locks.lock);
 	/* If the server cannot be asked just now, RECOVER fails too, and this starts again. */
-	stamps = features_agreed() & RIO_FS_FEATURE_LOCKS || !feature_is_absent(RIO_FS_FEATURE_LOCKS);
+	stamps = features_agreed() & RIO_FS_FEATURE_LOCKS ||
+		 !feature_is_absent(RIO_FS_FEATURE_LOCKS);
 	pthread_mutex_lock(&locks.lock);
 
 	locks.stamp = 0;
@@ -92,14 +105,20 @@ static int recover(void)
 		awaited = le32toh(c.res.recover.flags) & RIO_FS_RECOVER_AWAITED;
 		c.args.recover.stamp = c.res.recover.stamp;
 	} else {
-		c = (struct call){ .proc = RIO_FS_RECLAIM_DONE, .args.reclaim.client = session.client_id };
+		c = (struct call){
+			.proc = RIO_FS_RECLAIM_DONE,
+			.args.reclaim.client = session.client_id,
+		};
 	}
 	if (reclaim_all(awaited) || lock_try_call(&c) == UNANSWERED)
 		return UNANSWERED;
 	return locks.epoch != epoch;
 }
 
-/* The calls that are under way go into the record first. The features belong to session.epoch. */
+/*
+ * Recovery starts only when the calls in progress have recorded their results, and when
+ * the main thread has seen the new epoch, since the features are agreed for session.epoch.
+ */
 void *lock_recovery_run(void *unused)
 {
 	pthread_mutex_lock(&locks.lock);

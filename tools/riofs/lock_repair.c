@@ -64,7 +64,10 @@ static int await_calls_and_data(struct lock_owner *lo)
 	while ((waits = abandoned && abandoned_pending(lo) > 0) && session.connected)
 		abandoned_wait(lo);
 	if (waits) {
-		/* This waits for the server, and shows when a soft mount's time is up. */
+		/*
+		 * The server is away. A call waits for it, or fails when a soft mount's
+		 * time is up.
+		 */
 		call_on(&probe, node_of(FUSE_ROOT_ID));
 	} else if (needs_commit) {
 		err = data_path->commit_writes(&lo->fh);
@@ -100,7 +103,10 @@ static int withdraw_tickets(struct lock_owner *lo)
 	return 0;
 }
 
-/* What the server keeps too much of harms no holder, and goes with the holder's last lock. */
+/*
+ * If the server refuses to unlock a gap, it only holds more than we do. That is tried
+ * again for the whole file when the owner has no locks left.
+ */
 static int unlock_gap(struct lock_owner *lo, uint64_t start, uint64_t end)
 {
 	int err = lock_send_range(lo, RIO_FS_LOCK_UNLOCK, start, end, 0);
@@ -117,7 +123,7 @@ static int repair_span(struct lock_owner *lo, uint64_t at, uint64_t end)
 	while (!err && at <= end) {
 		struct range held = { .start = end + 1 };
 
-		/* The record has changed meanwhile. */
+		/* A lock was dropped or a call abandoned meanwhile, so start again. */
 		if (lo->abandoned || lo->needs_commit)
 			return UNANSWERED;
 		ranges_first(&lo->ranges, at, end, &held);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A holder's calls, one at a time, and what each outcome does to the record. */
+/*
+ * Takes, changes or drops one lock. It makes the call, and records each possible outcome:
+ * an answer, a restart of the server, or a call that was abandoned and needs a repair.
+ */
 #include "caller.h"
 #include "data.h"
 #include "lock_owner.h"
@@ -15,7 +18,7 @@ struct request {
 	const struct range *range;
 	uint64_t ticket;
 	bool committed;
-	bool downgraded;			/* it counts among the holder's @downgraders */
+	bool downgraded;		/* it counts among the owner's @downgraders */
 };
 
 int lock_owner_drop(struct lock_owner *lo, const struct range *range)
@@ -47,7 +50,10 @@ static bool lets_others_in(const struct lock_owner *lo, const struct range *rang
 	return lock_owner_downgrades(lo, range) || converts_flock(lo, range);
 }
 
-/* Our writes are settled before others are let in. That can be slow, so it takes no turn. */
+/*
+ * Our writes are committed before a lock is given up, so that none can land on the next
+ * owner's. That can be slow, so the owner's other calls are not held back for it.
+ */
 static int commit_and_begin_call(struct request *r)
 {
 	struct lock_owner *lo = r->owner;
@@ -123,7 +129,10 @@ static int record_lock(struct request *r, const struct call *c, int err)
 	if (converts_flock(lo, range) && !downgrades)
 		lock_owner_drop(lo, &no_lock);
 
-	/* A server without stamps may have run it after the restart. */
+	/*
+	 * Repair if the server may have the lock. One without stamps may have run it after
+	 * a restart.
+	 */
 	if (!err || c->abandoned || (err == -ERESTART && !c->args.lock.stamp && !downgrades)) {
 		lo->at_risk |= downgrades;
 		lock_repair_range(lo, range->start, range->end);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Blocking locks. A lock is always taken by an ordinary call in the holder's
- * turn, and a wait only tells when to make that call again.
+ * Blocking locks. A lock is always taken by an ordinary call, in order with the owner's
+ * others. A wait only tells when to make that call again.
  *
- * The first few wait in long calls of their own. A session can send only so many
- * of those, so the rest take a ticket and are parked, with neither a call nor a
- * thread; one listener hears which tickets' time has come. If the server has no
- * tickets, the rest poll.
+ * The first few requests wait in long calls of their own. A session can send only so many
+ * of those, so the rest take a ticket in the server's queue and are parked, with neither a
+ * call nor a thread. One task listens for the tickets that may try again. If the server
+ * has no tickets, the rest poll.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,7 +21,7 @@
 #define RETRY_MS	100
 #define POLL_MAX_MS	1600
 
-/* Under the holders' lock, as is all that follows. */
+/* locks.lock guards each waiter, and the variables that follow. */
 struct waiter {
 	struct lock_request request;
 	struct task resume;
@@ -70,7 +70,10 @@ static int rest(unsigned int ms)
 	return err;
 }
 
-/* After a restart the keeper wakes everyone. After any other failure, news may be lost. */
+/*
+ * After a restart, recovery wakes every waiter. After any other failure a wake-up may have
+ * been lost, so this does.
+ */
 static void listen_for_wake_ups(struct task *task)
 {
 	(void)task;
@@ -131,7 +134,10 @@ static int wait_in_call(struct waiter *w)
 	return err == -ERESTART ? 0 : err;
 }
 
-/* A long call would give up write locks when it is granted, even if the waiter has left. */
+/*
+ * A downgrade takes a ticket if it can: a long call would give up the write lock when it
+ * is granted, even if the waiter had left by then.
+ */
 static int wait_for_change(struct waiter *w)
 {
 	const struct lock_request *r = &w->request;
@@ -176,7 +182,7 @@ static int try_until_queued(struct waiter *w)
 	return err;
 }
 
-/* Drops the lock. */
+/* Unlocks locks.lock, and frees @w. */
 static void finish(struct waiter *w, int err)
 {
 	const struct lock_request *r = &w->request;

@@ -8,10 +8,10 @@
 struct lock_request {
 	fuse_req_t req;
 	struct file *file;
-	struct lock_owner *owner;		/* the request is one of its users */
+	struct lock_owner *owner;	/* the request is one of its users */
 	struct range range;
-	bool fresh;			/* the holder had none of those bytes */
-	/* Replies and puts the holder. It is called without the lock. */
+	bool fresh;			/* the owner had none of those bytes */
+	/* Replies, and puts the owner. It is called without locks.lock. */
 	void (*finish)(const struct lock_request *request, int err);
 };
 

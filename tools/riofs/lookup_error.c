@@ -30,7 +30,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, lookup_error) errors;
 static _Atomic unsigned int nr_errors;
 
-/* Removes the caller's refusal for @node, or for any if that is 0, and all expired ones. */
+/* Removes the caller's error for @node, or for any if that is 0, and all expired ones. */
 static int take(fuse_req_t req, fuse_ino_t node)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
@@ -100,7 +100,10 @@ void lookup_error_defer(fuse_req_t req, struct node *dir, const char *name, int 
 	if (!node)
 		return reply_status(req, err);
 	node_describe(node, &e);
-	/* The kernel has a link's target and would ask nothing more. Nobody works below a link. */
+	/*
+	 * The kernel caches a symbolic link's target, so no later request could carry the
+	 * error. Dropping its name does no harm, since nothing lies below it.
+	 */
 	if (S_ISLNK(e.attr.st_mode) || !postpone(req, node, err)) {
 		node_forget(req, node, 1);
 		return reply_status(req, S_ISLNK(e.attr.st_mode) ? err : -ENOMEM);

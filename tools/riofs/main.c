@@ -2,8 +2,8 @@
 /*
  * riofs: mounts a directory that riofsd exports.
  *
- * This file sets the mount up. loop.c then gives each FUSE request a thread,
- * whose handler (ops.h) makes blocking calls (call.c). File data takes one of
+ * This file sets the mount up. loop.c then gives each FUSE request a thread, whose handler
+ * (ops.h) makes blocking calls (call.c) on the session (session.c). File data takes one of
  * the two paths of data.h.
  */
 #include <fcntl.h>
@@ -179,7 +179,10 @@ int main(int argc, char **argv)
 		return EXIT_MOUNT;
 	}
 
-	/* Any worker makes nodes. With an arena each, what one frees would be no use to the next. */
+	/*
+	 * Any worker allocates nodes. With an arena each, one could not reuse what another
+	 * frees.
+	 */
 	mallopt(M_ARENA_MAX, 1);
 	/* Writeback may wait for us, so our allocations must not wait for it. */
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);

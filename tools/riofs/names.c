@@ -24,7 +24,7 @@ static void reply_entry(const struct call *c, int err, const struct node *dir,
 
 	if (!node)
 		return reply_status(c->req, err ?: -ENOMEM);
-	/* An earlier walk may have left one behind. */
+	/* An earlier walk may have left a deferred error behind. */
 	lookup_error_take(c->req, node);
 	fuse_reply_entry(c->req, &e);
 }
@@ -208,7 +208,7 @@ void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
 	remove_name(req, RIO_FS_RMDIR, dir, name);
 }
 
-/* The old name is gone. It was our doing if a file that we know has the new one. */
+/* The old name is gone. Our rename did that if the new name leads to a file that we know. */
 static int recognise_rename(const struct call *c, struct node *new_dir)
 {
 	struct call found;

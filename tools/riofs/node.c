@@ -22,7 +22,7 @@
 /* What programs take for a good size of read or write. */
 #define BLOCK_SIZE	(128 << 10)
 
-/* The lock comes before a node's. */
+/* Guards the table and the counts of lookups. Take it before a node's lock. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(bucket, node) buckets[NODE_BUCKETS];
 static struct ids ids;

@@ -28,8 +28,8 @@ struct node {
 	uint64_t trusted_until_ns;	/* the same */
 	_Atomic unsigned int listings;	/* opens of a directory */
 	char *_Atomic target;		/* of a symbolic link that was to be removed */
-	LIST_HEAD(, file) closing;	/* these two under the holders' lock */
-	unsigned int releases;		/* how many of those have gone */
+	LIST_HEAD(, file) closing;	/* these two under locks.lock */
+	unsigned int releases;		/* how many of those have been released */
 	struct uncommitted *_Atomic uncommitted;	/* set once, under @lock */
 
 	pthread_mutex_t lock;		/* guards what follows */
@@ -42,7 +42,7 @@ struct node {
 	LIST_HEAD(, file) files;
 	unsigned int writers;
 	_Atomic int backing_id;		/* FUSE's, or 0; set once, and read without the lock */
-	pid_t retrying;			/* who was last sent back to look it up again */
+	pid_t retrying;			/* the process that last got ESTALE for it */
 	pid_t clearing;			/* who has just removed its capabilities */
 };
 
@@ -63,12 +63,12 @@ void node_describe(struct node *node, struct fuse_entry_param *e);
 struct node *node_hold(const struct rio_fs_handle *fh);
 struct node *node_hold_id(fuse_ino_t id);
 void node_forget(fuse_req_t req, struct node *node, uint64_t lookups);
-/* What names @node in a user's call. */
+/* Gives the handle, or the grant of an open, by which a user's call names @node. */
 void node_handle(struct node *node, struct rio_fs_handle *fh);
 /* ESTALE makes the kernel walk a path once more. Returns false if the caller is back from that. */
 bool node_first_try(struct node *node, fuse_req_t req);
 
-/* Returns whether @attr may differ from what the kernel was last told. */
+/* Caches @attr. Returns whether it may differ from what the kernel was last told. */
 bool node_update_attr(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns);
 bool node_cached_attr(struct node *node, struct rio_backing_seen *seen);
 bool node_has_no_xattrs(struct node *node);

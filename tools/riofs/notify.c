@@ -52,7 +52,10 @@ static void store_last_byte(struct node *node, uint64_t size, char byte)
 	drop_last_page(node, size);
 }
 
-/* Any byte does while nobody uses the cache. The lock holds a second open back meanwhile. */
+/*
+ * While the file has no other open, nobody can read the stored byte, so a zero will do.
+ * The node's lock holds a second open back meanwhile.
+ */
 static bool grow_unused(struct node *node, uint64_t size)
 {
 	bool alone;
@@ -67,7 +70,10 @@ static bool grow_unused(struct node *node, uint64_t size)
 	return alone;
 }
 
-/* A call brings the server's open state back, which nobody else would end after a release. */
+/*
+ * A READ makes the server reopen the file. If it was released meanwhile, nobody else would
+ * close it again.
+ */
 static void close_if_released(struct node *node, __le64 open_id)
 {
 	bool open = false;

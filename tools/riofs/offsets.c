@@ -45,7 +45,7 @@ off_t offset_of_cookie(struct offsets *o, uint64_t cookie)
 	do {
 		pair->offset = LARGE | (bits >> DROPPED_BITS & (LARGE - 1));
 		found = tsearch(pair, &o->tree, compare);
-		/* A step of a generator that visits every number. */
+		/* Try the next number of a sequence that visits every number once. */
 		bits = bits * 0x9e3779b97f4a7c15ULL + 1;
 	} while (found && (*found)->cookie != cookie);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opening, flushing and closing regular files. */
+/*
+ * FUSE's requests that open, flush and close regular files. An open makes one call, and
+ * hands the grant in its reply to the data path.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 

@@ -39,7 +39,7 @@ static const char *const for_libfuse[] = {
 	"noatime", NULL
 };
 
-/* These speak to mount(8), or ask for what is so anyway. */
+/* These are meant for mount(8) itself, or ask for what riofs does anyway. */
 static const char *const without_effect[] = {
 	"defaults", "auto", "noauto", "nofail", "_netdev", "user", "users", "nouser", "owner",
 	"group", "comment", "atime", "relatime", "norelatime", "diratime", "nodiratime",
@@ -221,7 +221,8 @@ static char *parse_switches(struct options *o, int argc, char **argv)
 			refuse("%s needs a value", RIO_ESCAPED(argv[optind - 1]));
 		case '?':
 			refuse("unknown argument '%s'; see riofs --help",
-			       RIO_ESCAPED(optopt ? ((char[]){ '-', optopt, 0 }) : argv[optind - 1]));
+			       RIO_ESCAPED(optopt ? ((char[]){ '-', optopt, 0 }) :
+						    argv[optind - 1]));
 		}
 	}
 	return list;

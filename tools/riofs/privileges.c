@@ -17,7 +17,10 @@
 #include "ops.h"
 #include "privileges.h"
 
-/* The link's mode is the descriptor's. Without a sync, FUSE asks us nothing. */
+/*
+ * The mode of a link in /proc/PID/fd shows how its descriptor was opened.
+ * AT_STATX_DONT_SYNC keeps FUSE from sending us a request.
+ */
 static bool writes_to(int fds, const char *name, uint64_t ino)
 {
 	struct statx stx;

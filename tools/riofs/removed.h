@@ -5,7 +5,7 @@
 
 #include "call.h"
 
-/* An error beside the errnos: the node has been removed, and its caller holds it. */
+/* An error beside the errnos: the node has been removed, but the caller still refers to it. */
 #define EREMOVED	1002
 
 /*

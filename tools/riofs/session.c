@@ -13,7 +13,10 @@
 
 struct session session;
 
-/* A mistake in the server's key file must not cost the data. An older module gives up. */
+/*
+ * Keeps the session trying while the server refuses the key, so that a mistake in its key
+ * file costs no data. An older module lacks the flag, and ends the session.
+ */
 static void outlast_refusals(const struct options *o)
 {
 	struct rio_dev_away away = {

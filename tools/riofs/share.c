@@ -37,7 +37,7 @@ struct share {
 	.eighths = (part), \
 }
 
-/* Guards what follows, and the claims. */
+/* Guards what follows, and the requests. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct share reads = SHARE(reads, 4), changes = SHARE(changes, 3);
 static unsigned int slots;
@@ -126,7 +126,7 @@ int share_call(const struct call *c, struct rio_call *call)
 {
 	struct share *share = share_of(c->proc);
 	struct slot_request request = {
-		/* A grant is in the same place. */
+		/* The calls on an open file have their grant at this offset. */
 		.fh = &c->args.user.fh,
 		.cost = 1 + (MAX(call->payload_len, call->reply_max) > LARGE),
 		.wake = PTHREAD_COND_INITIALIZER,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A write goes to the server at once, and a copy stays here until a commit has
- * shown that the server did not lose it. Otherwise the copies go again, in order.
+ * Uncommitted writes. A write goes to the server at once, and a copy stays here until a
+ * COMMIT returns the write's own verifier. If it returns another, the server has
+ * restarted, and the copies are written again in order.
  *
- * Writes share the file's gate. Commits and all other changes take it alone.
- * Nothing passes while the server may yet run a change that was abandoned, since
- * old data could then land on new.
+ * Each file has a gate, which is a reader-writer lock whose waits can be killed. Writes
+ * share it, and commits and all other changes take it alone. Nothing passes until an
+ * abandoned change has settled, since its old data could otherwise land on new.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +45,7 @@ struct uncommitted {
 	uint64_t end;
 	uint64_t epoch;			/* in which the oldest copy was written */
 
-	uint64_t change;		/* the attribute, if nobody else writes */
+	uint64_t change;		/* the change attribute, if nobody else writes */
 	uint32_t losses;
 	int loss;
 };
@@ -74,7 +75,7 @@ static int wait_settled(struct node *node)
 	int ret;
 
 	while ((ret = abandoned_pending(node->uncommitted)) > 0) {
-		/* Only a call shows that a soft mount's time is up. */
+		/* If the server is away, only a call finds out that a soft mount's time is up. */
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
 		ret = session.connected ? 0 : call_on(&probe, node);
@@ -233,7 +234,10 @@ static int rewrite(struct uncommitted *u, struct call *c)
 	struct copy *copy;
 	int n;
 
-	/* Half a pass would leave older bytes on top of newer, so it counts for nothing. */
+	/*
+	 * Half a pass would leave older bytes on top of newer, so all copies first count
+	 * as lost.
+	 */
 	STAILQ_FOREACH(copy, &u->copies, entry)
 		copy->verifier = ~c->res.change.verifier;
 	STAILQ_FOREACH(copy, &u->copies, entry)
@@ -245,7 +249,10 @@ static int rewrite(struct uncommitted *u, struct call *c)
 	return 0;
 }
 
-/* Has the gate alone. Copies outlast a server that does not answer, but not a refusal. */
+/*
+ * The caller has the gate alone. The copies are kept if the server does not answer, and
+ * dropped as lost if it answers with an error.
+ */
 static int commit(struct node *node, const struct rio_fs_file *remote, unsigned int flags)
 {
 	struct uncommitted *u = node->uncommitted;

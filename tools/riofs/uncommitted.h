@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The order and the safety of one file's changes, where the daemon carries its data. */
+/* One file's uncommitted writes, and the order of its changes, on the daemon's data path. */
 #ifndef RIOFS_UNCOMMITTED_H
 #define RIOFS_UNCOMMITTED_H
 
@@ -25,7 +25,7 @@ void uncommitted_close(struct file *file);
 uint64_t uncommitted_end_at_risk(struct uncommitted *uncommitted, uint64_t epoch);
 /* Returns the error of a loss that came after *@cursor, or 0, and advances that. */
 int uncommitted_check_loss(struct uncommitted *uncommitted, _Atomic uint32_t *cursor);
-/* Whether @change shows that another client has written since the last look. */
+/* Whether the attribute @change shows that another client has written since the last check. */
 bool uncommitted_changed_by_others(struct uncommitted *uncommitted, __le64 change);
 
 #endif

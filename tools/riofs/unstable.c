@@ -175,7 +175,7 @@ void unstable_set(const struct call *c, const struct node *node)
 	uint32_t mode = le32toh(res->attr.mode);
 	bool stable;
 
-	/* Nothing else can be synced. */
+	/* Only a regular file or a folder can be opened for fsync(). */
 	if (!S_ISREG(mode) && !S_ISDIR(mode))
 		return;
 	features_agreed();

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The records of unstable changes.
+ * The table of records that unstable.c keeps, by file or folder and then by name.
  *
- * They outlive the nodes, since a folder may be synced long after the kernel has
- * forgotten it. A record is fresh until a sweep either ends it or finds that it
- * is from before a crash. Those that are doubtful in that way, or known to be
- * lost, are kept for an fsync() that may never come, up to a limit.
+ * They outlive the nodes, since a folder may be synced long after the kernel has forgotten
+ * it. A record is on the list "fresh" until a sync of the whole export (a sweep) shows
+ * that it is stable, or that it dates from before a crash. Those, and the ones known to be
+ * lost, move to the list "kept" for an fsync() that may never come. That list is bounded.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -26,7 +26,7 @@ TAILQ_HEAD(items, item);
 /* One file or folder that has records. It starts with its key. */
 struct file_records {
 	struct rio_fs_handle fh;
-	void *by_name;		/* the lines of @pending */
+	void *by_name;		/* the items of @pending */
 	struct items pending;	/* oldest first */
 	struct items lost;
 };
@@ -147,7 +147,7 @@ static void keep(struct item *item)
 	set_lru(item, &kept);
 }
 
-/* Returns the line of @name, which is on the account's open list, or NULL. */
+/* Finds or adds the pending item of @name. Returns NULL without memory. */
 static struct item *need_item(struct file_records *file, const char *name)
 {
 	size_t size = strlen(name) + 1;

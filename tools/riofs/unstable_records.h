@@ -27,9 +27,12 @@ bool records_take(const struct rio_fs_handle *fh, const char *name, struct recor
 /* Copies the oldest record of @fh that is not lost, and its name if @name is not NULL. */
 bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
 		    struct record *record);
-/* Ends the record with that sequence number, if it is still there. */
+/* Removes the record with that sequence number, or marks it @lost, if it is still there. */
 void records_resolve(const struct rio_fs_handle *fh, const char *name, uint64_t seq, bool lost);
-/* Whether there is a loss that this open, or @pid as its maker, has yet to hear of. */
+/*
+ * Whether a change was lost that has not been reported to this open, or to @pid if it made
+ * the change. It then counts as reported.
+ */
 bool records_report_loss(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint64_t *reported_ns);
 /* The export was synced under @verifier, after all records before @seq were made. */
 void records_sweep(uint64_t seq, __le64 verifier);
