@@ -118,7 +118,7 @@ static __poll_t rio_file_poll(struct file *filp, poll_table *table)
 	return rio_file_readiness(file);
 }
 
-static int rio_file_open(struct inode *inode, struct file *filp)
+static int rio_dev_file_open(struct inode *inode, struct file *filp)
 {
 	struct rio_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
 
@@ -141,7 +141,7 @@ static int rio_file_open(struct inode *inode, struct file *filp)
  * This waits for the cancelled calls, which the cancel grace and the fence
  * bound. So when close() returns, the program may reuse all of its memory.
  */
-static int rio_file_release(struct inode *inode, struct file *filp)
+static int rio_dev_file_release(struct inode *inode, struct file *filp)
 {
 	struct rio_file *file = filp->private_data;
 	unsigned long handle;
@@ -160,8 +160,8 @@ static int rio_file_release(struct inode *inode, struct file *filp)
 
 static const struct file_operations rio_file_operations = {
 	.owner		= THIS_MODULE,
-	.open		= rio_file_open,
-	.release	= rio_file_release,
+	.open		= rio_dev_file_open,
+	.release	= rio_dev_file_release,
 	.poll		= rio_file_poll,
 	.unlocked_ioctl	= rio_file_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
