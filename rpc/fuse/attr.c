@@ -61,10 +61,10 @@ void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to)
 		rio_inode_kick(ri);
 }
 
-void rio_attr_doubt(struct rio_inode *ri)
+void rio_attr_invalidate(struct rio_inode *ri)
 {
 	lockdep_assert_held(&ri->lock);
-	WRITE_ONCE(ri->doubt_ns, ktime_get_ns());
+	WRITE_ONCE(ri->invalid_ns, ktime_get_ns());
 }
 
 /* Takes over attributes that reflect all the changes that we have sent. */
@@ -87,15 +87,15 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 		/* How much of our size is unwritten data shows once that has gone. */
 		rio_size_grow(ri, size);
 		if (foreign && size < old_size)
-			rio_attr_doubt(ri);
+			rio_attr_invalidate(ri);
 		return;
 	}
 	if (size != old_size)
 		rio_cache_mark_stale(ri, min(size, old_size), LLONG_MAX);
 	i_size_write(&ri->vfs, size);
 	inode_set_mtime_to_ts(&ri->vfs, rio_time_in(&attr->mtime));
-	if (asked_ns >= ri->doubt_ns)
-		WRITE_ONCE(ri->doubt_ns, 0);
+	if (asked_ns >= ri->invalid_ns)
+		WRITE_ONCE(ri->invalid_ns, 0);
 }
 
 /* Return: false if a change of ours may be missing from @attr. */
@@ -136,7 +136,7 @@ void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool op
 		clear_nlink(inode);
 	compared = rio_attr_compare(ri, attr, seen->asked_ns);
 	if (!compared && opening)
-		WRITE_ONCE(ri->doubt_ns, max(ri->doubt_ns, seen->asked_ns));
+		WRITE_ONCE(ri->invalid_ns, max(ri->invalid_ns, seen->asked_ns));
 
 	/* An inode that was made for a truncate still in progress knows no size. */
 	if (ri->seen_ns || !ri->frozen)
@@ -156,20 +156,20 @@ void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool op
 }
 
 /* The server has taken a write or an append. */
-void rio_attr_written(struct rio_op *op)
+void rio_attr_written(struct rio_ioreq *req)
 {
-	bool append = op->call.procedure == RIO_FS_APPEND;
-	loff_t pos = le64_to_cpu(append ? op->res.change.offset : op->args.io.offset);
-	struct rio_inode *ri = op->ri;
+	bool append = req->call.procedure == RIO_FS_APPEND;
+	loff_t pos = le64_to_cpu(append ? req->res.change.offset : req->args.io.offset);
+	struct rio_inode *ri = req->ri;
 
 	spin_lock_bh(&ri->lock);
 	ri->change++;
 	ri->changed_ns = ktime_get_ns();
 	ri->failing = false;
-	if (op->dio) {
-		rio_cache_mark_stale(ri, min(pos, i_size_read(&ri->vfs)), pos + op->count);
-		rio_size_grow(ri, pos + op->count);
-		inode_set_mtime_to_ts(&ri->vfs, rio_time_in(&op->res.change.attr.mtime));
+	if (req->dio) {
+		rio_cache_mark_stale(ri, min(pos, i_size_read(&ri->vfs)), pos + req->count);
+		rio_size_grow(ri, pos + req->count);
+		inode_set_mtime_to_ts(&ri->vfs, rio_time_in(&req->res.change.attr.mtime));
 	}
 	spin_unlock_bh(&ri->lock);
 }
@@ -188,7 +188,7 @@ void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res)
 }
 
 /* FUSE has put the daemon's credentials on the task, so this asks about its own. */
-void rio_attr_note_writer(struct rio_inode *ri)
+void rio_open_note_writer(struct rio_inode *ri)
 {
 	if (!uid_eq(current_real_cred()->fsuid, GLOBAL_ROOT_UID))
 		WRITE_ONCE(ri->user_wrote, true);
@@ -205,60 +205,60 @@ void rio_attr_dirtied(struct rio_inode *ri, loff_t end)
 	spin_unlock_bh(&ri->lock);
 }
 
-static void rio_attr_fetched(struct rio_op *op)
+static void rio_attr_fetched(struct rio_ioreq *req)
 {
-	/* Pairs with the acquire in rio_op_run(). */
-	smp_store_release(&op->answered, true);
-	rio_op_retire(op);
-	rio_op_put(op);
+	/* Pairs with the acquire in rio_ioreq_run(). */
+	smp_store_release(&req->answered, true);
+	rio_ioreq_retire(req);
+	rio_ioreq_put(req);
 }
 
 /* Keeps one harmless call in flight, for the sake of its timeout. */
 void rio_attr_probe(struct rio_inode *ri)
 {
-	struct rio_op *op;
+	struct rio_ioreq *req;
 
 	if (!list_empty_careful(&ri->reads))
 		return;
-	op = rio_op_alloc(ri, 0, GFP_NOWAIT);
-	if (!op)
+	req = rio_ioreq_alloc(ri, 0, GFP_NOWAIT);
+	if (!req)
 		return;
-	rio_op_prepare(op, RIO_FS_READ, rio_attr_fetched);
-	if (rio_op_try_admit(op))
-		rio_op_put(op);
+	rio_ioreq_prepare(req, RIO_FS_READ, rio_attr_fetched);
+	if (rio_ioreq_try_admit(req))
+		rio_ioreq_put(req);
 	else
-		rio_op_send(op, GFP_NOWAIT);
+		rio_ioreq_send(req, GFP_NOWAIT);
 }
 
 /* Asks the server. That settles any doubt from before the call. */
 static int rio_attr_fetch(struct rio_inode *ri, const struct rio_wait *w)
 {
-	struct rio_op *op = rio_op_alloc(ri, 0, GFP_NOFS);
+	struct rio_ioreq *req = rio_ioreq_alloc(ri, 0, GFP_NOFS);
 	u64 asked_ns = ktime_get_ns();
 	int err;
 
-	if (!op)
+	if (!req)
 		return -ENOMEM;
 	/* A read of no bytes needs no right, and returns the attributes. */
-	rio_op_prepare(op, RIO_FS_READ, rio_attr_fetched);
-	err = rio_op_admit(op, w) ?: rio_op_run(op, w);
+	rio_ioreq_prepare(req, RIO_FS_READ, rio_attr_fetched);
+	err = rio_ioreq_admit(req, w) ?: rio_ioreq_run(req, w);
 	if (err)
 		goto put;
 
 	spin_lock_bh(&ri->lock);
-	if (!rio_attr_compare(ri, &op->res.read.attr, asked_ns)) {
+	if (!rio_attr_compare(ri, &req->res.read.attr, asked_ns)) {
 		/* Ask once more after a drain. If local writers never pause, assume the worst. */
-		if (!ri->doubt_ns)
-			rio_attr_doubt(ri);
-		else if (ri->doubt_ns <= asked_ns)
+		if (!ri->invalid_ns)
+			rio_attr_invalidate(ri);
+		else if (ri->invalid_ns <= asked_ns)
 			rio_cache_mark_stale(ri, 0, LLONG_MAX);
 	}
 	WRITE_ONCE(ri->checked, jiffies);
-	if (ri->doubt_ns <= asked_ns)
-		WRITE_ONCE(ri->doubt_ns, 0);
+	if (ri->invalid_ns <= asked_ns)
+		WRITE_ONCE(ri->invalid_ns, 0);
 	spin_unlock_bh(&ri->lock);
 put:
-	rio_op_put(op);
+	rio_ioreq_put(req);
 	return err;
 }
 
@@ -310,9 +310,9 @@ int rio_cache_drop_stale(struct rio_inode *ri, const struct rio_wait *w)
 }
 
 /* Makes the size and the cache fit for use. */
-int rio_refresh(struct rio_inode *ri, const struct rio_wait *w)
+int rio_revalidate(struct rio_inode *ri, const struct rio_wait *w)
 {
-	if (unlikely(READ_ONCE(ri->doubt_ns))) {
+	if (unlikely(READ_ONCE(ri->invalid_ns))) {
 		int err = rio_sync_cache(ri, 0, LLONG_MAX, w) ?:
 			  rio_drain(ri, &ri->changes, w) ?: rio_attr_fetch(ri, w);
 
@@ -323,14 +323,14 @@ int rio_refresh(struct rio_inode *ri, const struct rio_wait *w)
 }
 
 /* The same, and a file that stays open sees others' changes in bounded time. */
-int rio_refresh_for_read(struct rio_inode *ri)
+int rio_revalidate_for_read(struct rio_inode *ri)
 {
 	if (unlikely(jiffies - READ_ONCE(ri->checked) >= ri->mount->attr_timeout) &&
-	    !READ_ONCE(ri->doubt_ns)) {
+	    !READ_ONCE(ri->invalid_ns)) {
 		int err = rio_attr_fetch(ri, RIO_WAIT_KILLABLE);
 
 		if (err)
 			return err;
 	}
-	return rio_refresh(ri, RIO_WAIT_KILLABLE);
+	return rio_revalidate(ri, RIO_WAIT_KILLABLE);
 }

@@ -28,20 +28,20 @@ static void rio_effect_range(struct rio_effect *effect, __le64 offset, u64 lengt
 }
 
 /* Return: the length of the arguments, or a negative errno. */
-static int rio_change_parse(struct rio_backing_call *req, struct rio_effect *effect)
+static int rio_change_parse(struct rio_backing_call *cmd, struct rio_effect *effect)
 {
-	struct rio_fs_fallocate_args *fallocate = &req->args.fallocate;
+	struct rio_fs_fallocate_args *fallocate = &cmd->args.fallocate;
 	const __le32 stable = cpu_to_le32(RIO_FS_IO_DSYNC);
 	u32 mode = le32_to_cpu(fallocate->mode);
 
-	switch (req->procedure) {
+	switch (cmd->procedure) {
 	case RIO_FS_SETATTR:
-		effect->sets_size = le32_to_cpu(req->args.setattr.set.valid) & RIO_FS_SET_SIZE;
-		return sizeof(req->args.setattr);
+		effect->sets_size = le32_to_cpu(cmd->args.setattr.set.valid) & RIO_FS_SET_SIZE;
+		return sizeof(cmd->args.setattr);
 	case RIO_FS_FSETATTR:
-		effect->sets_size = le32_to_cpu(req->args.fsetattr.set.valid) & RIO_FS_SET_SIZE;
-		req->args.fsetattr.flags |= stable;
-		return sizeof(req->args.fsetattr);
+		effect->sets_size = le32_to_cpu(cmd->args.fsetattr.set.valid) & RIO_FS_SET_SIZE;
+		cmd->args.fsetattr.flags |= stable;
+		return sizeof(cmd->args.fsetattr);
 	case RIO_FS_FALLOCATE:
 		/* FUSE offers no more, and the other modes are not idempotent. */
 		if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
@@ -51,18 +51,18 @@ static int rio_change_parse(struct rio_backing_call *req, struct rio_effect *eff
 		fallocate->flags |= stable;
 		return sizeof(*fallocate);
 	case RIO_FS_COPY:
-		rio_effect_range(effect, req->args.copy.offset, le64_to_cpu(req->args.copy.length));
-		req->args.copy.flags |= stable;
-		return sizeof(req->args.copy);
+		rio_effect_range(effect, cmd->args.copy.offset, le64_to_cpu(cmd->args.copy.length));
+		cmd->args.copy.flags |= stable;
+		return sizeof(cmd->args.copy);
 	default:
 		return -EINVAL;
 	}
 }
 
-static void rio_change_free_payload(struct rio_op *op)
+static void rio_change_free_payload(struct rio_ioreq *req)
 {
-	if (op->nr)
-		folio_put(rio_op_folio(op, 0));
+	if (req->nr)
+		folio_put(rio_ioreq_folio(req, 0));
 }
 
 static void rio_change_thaw_locked(struct rio_inode *ri)
@@ -72,54 +72,54 @@ static void rio_change_thaw_locked(struct rio_inode *ri)
 }
 
 /* Nobody applies the result of a change whose caller has left. */
-static void rio_change_thaw_blind(struct rio_inode *ri)
+static void rio_change_thaw_unapplied(struct rio_inode *ri)
 {
 	ri->changed_ns = ktime_get_ns();
 	ri->truncated_ns = ri->changed_ns;
-	rio_attr_doubt(ri);
+	rio_attr_invalidate(ri);
 	rio_change_thaw_locked(ri);
 }
 
-static void rio_change_end(struct rio_op *op)
+static void rio_change_end(struct rio_ioreq *req)
 {
-	struct rio_inode *ri = op->ri;
+	struct rio_inode *ri = req->ri;
 
-	rio_change_free_payload(op);
+	rio_change_free_payload(req);
 	spin_lock_bh(&ri->lock);
-	/* Pairs with the acquire in rio_op_run(). */
-	smp_store_release(&op->answered, true);
-	if (op->cancelled)
-		rio_change_thaw_blind(ri);
-	rio_op_retire_locked(op);
+	/* Pairs with the acquire in rio_ioreq_run(). */
+	smp_store_release(&req->answered, true);
+	if (req->cancelled)
+		rio_change_thaw_unapplied(ri);
+	rio_ioreq_retire_locked(req);
 	spin_unlock_bh(&ri->lock);
-	rio_op_put(op);
+	rio_ioreq_put(req);
 }
 
 /* The gate stays shut until the cancelled call has ended, and then settled. */
-static void rio_change_abandon(struct rio_op *op)
+static void rio_change_abandon(struct rio_ioreq *req)
 {
-	spin_lock_bh(&op->ri->lock);
-	op->cancelled = true;
-	if (op->answered)
-		rio_change_thaw_blind(op->ri);
-	spin_unlock_bh(&op->ri->lock);
+	spin_lock_bh(&req->ri->lock);
+	req->cancelled = true;
+	if (req->answered)
+		rio_change_thaw_unapplied(req->ri);
+	spin_unlock_bh(&req->ri->lock);
 }
 
-static int rio_change_copy_payload(struct rio_op *op, const struct rio_backing_call *req)
+static int rio_change_copy_payload(struct rio_ioreq *req, const struct rio_backing_call *cmd)
 {
 	struct folio *folio;
 
-	if (!req->payload_len)
+	if (!cmd->payload_len)
 		return 0;
-	if (req->payload_len > RIO_FS_GROUPS_MAX * sizeof(__le32))
+	if (cmd->payload_len > RIO_FS_GROUPS_MAX * sizeof(__le32))
 		return -EMSGSIZE;
-	folio = folio_alloc(GFP_KERNEL | __GFP_NOWARN, get_order(req->payload_len));
+	folio = folio_alloc(GFP_KERNEL | __GFP_NOWARN, get_order(cmd->payload_len));
 	if (!folio)
 		return -ENOMEM;
-	bvec_set_folio(&op->vec[op->nr++], folio, req->payload_len, 0);
-	op->call.payload = (struct rio_buf){ .vec = op->vec, .nr = 1, .len = req->payload_len };
-	return copy_from_user(folio_address(folio), u64_to_user_ptr(req->payload),
-			      req->payload_len) ? -EFAULT : 0;
+	bvec_set_folio(&req->vec[req->nr++], folio, cmd->payload_len, 0);
+	req->call.payload = (struct rio_buf){ .vec = req->vec, .nr = 1, .len = cmd->payload_len };
+	return copy_from_user(folio_address(folio), u64_to_user_ptr(cmd->payload),
+			      cmd->payload_len) ? -EFAULT : 0;
 }
 
 /* Brings the size and the cache in line with a change that succeeded. */
@@ -151,42 +151,42 @@ static void rio_change_apply(struct rio_inode *ri, const struct rio_fs_change_re
 }
 
 /* The caller is one of @ri's users. */
-int rio_change(struct rio_inode *ri, struct rio_backing_call *req, const struct rio_wait *w)
+int rio_change(struct rio_inode *ri, struct rio_backing_call *cmd, const struct rio_wait *w)
 {
 	struct rio_effect effect = {};
-	int args_len = rio_change_parse(req, &effect);
-	struct rio_op *op;
+	int args_len = rio_change_parse(cmd, &effect);
+	struct rio_ioreq *req;
 	int err;
 
 	if (args_len < 0)
 		return args_len;
-	op = rio_op_alloc(ri, 1, GFP_KERNEL);
-	if (!op)
+	req = rio_ioreq_alloc(ri, 1, GFP_KERNEL);
+	if (!req)
 		return -ENOMEM;
-	rio_op_prepare(op, req->procedure, rio_change_end);
-	memcpy(op->args.change, &req->args, args_len);
-	op->call.args_len = args_len;
+	rio_ioreq_prepare(req, cmd->procedure, rio_change_end);
+	memcpy(req->args.change, &cmd->args, args_len);
+	req->call.args_len = args_len;
 
-	err = rio_change_copy_payload(op, req) ?:
-	      rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w) ?: rio_op_admit(op, w);
+	err = rio_change_copy_payload(req, cmd) ?:
+	      rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w) ?: rio_ioreq_admit(req, w);
 	if (err) {
-		rio_change_free_payload(op);
+		rio_change_free_payload(req);
 		goto put;
 	}
 
-	err = rio_drain_before(ri, &ri->changes, op->seq, w) ?: rio_wait_settled(ri, w);
+	err = rio_drain_before(ri, &ri->changes, req->seq, w) ?: rio_wait_settled(ri, w);
 	if (err) {
-		rio_change_free_payload(op);
-		rio_op_retire(op);
+		rio_change_free_payload(req);
+		rio_ioreq_retire(req);
 		goto thaw;
 	}
 
-	err = rio_op_run(op, w);
+	err = rio_ioreq_run(req, w);
 	if (!err) {
-		req->res = op->res.change;
-		rio_change_apply(ri, &req->res, &effect, w);
+		cmd->res = req->res.change;
+		rio_change_apply(ri, &cmd->res, &effect, w);
 	} else if (err == -EINTR || err == -ETIME) {
-		rio_change_abandon(op);
+		rio_change_abandon(req);
 		goto put;
 	}
 thaw:
@@ -197,6 +197,6 @@ thaw:
 	if (!err && mapping_mapped(&ri->vfs.i_data))
 		rio_cache_drop_stale(ri, w);
 put:
-	rio_op_put(op);
+	rio_ioreq_put(req);
 	return err;
 }

@@ -15,26 +15,26 @@
 /* How long reclaim waits for a commit. The server may be away, or in reclaim itself. */
 #define RIO_RECLAIM_WAIT	(5 * HZ)
 
-static void rio_commit_account(struct rio_op *op, int sign)
+static void rio_commit_account(struct rio_ioreq *req, int sign)
 {
 	long pages = 0;
 	unsigned int i;
 
-	lockdep_assert_held(&op->ri->lock);
-	for (i = 0; i < op->nr; i++)
-		pages += folio_nr_pages(rio_op_folio(op, i));
+	lockdep_assert_held(&req->ri->lock);
+	for (i = 0; i < req->nr; i++)
+		pages += folio_nr_pages(rio_ioreq_folio(req, i));
 	pages *= sign;
 	if (sign < 0)
-		WRITE_ONCE(op->ri->needed_until, 0);
-	WRITE_ONCE(op->ri->held, op->ri->held + pages);
-	atomic_long_add(pages, &op->ri->mount->held);
+		WRITE_ONCE(req->ri->needed_until, 0);
+	WRITE_ONCE(req->ri->held, req->ri->held + pages);
+	atomic_long_add(pages, &req->ri->mount->held);
 	rio_stat_add(uncommitted_pages, pages);
 }
 
 /* Counts the folios of a write as held. rio_commit_later() must follow. */
-void rio_commit_hold(struct rio_op *op)
+void rio_commit_hold(struct rio_ioreq *req)
 {
-	rio_commit_account(op, 1);
+	rio_commit_account(req, 1);
 }
 
 static bool rio_commit_is_urgent(const struct rio_inode *ri)
@@ -43,20 +43,20 @@ static bool rio_commit_is_urgent(const struct rio_inode *ri)
 }
 
 /* Retires a write that was not stable, and takes over its reference. */
-void rio_commit_later(struct rio_op *op)
+void rio_commit_later(struct rio_ioreq *req)
 {
-	struct rio_inode *ri = op->ri;
-	struct rio_op *prev;
+	struct rio_inode *ri = req->ri;
+	struct rio_ioreq *prev;
 
 	spin_lock_bh(&ri->lock);
-	rio_op_retire_locked(op);
+	rio_ioreq_retire_locked(req);
 	prev = list_empty(&ri->uncommitted) ? NULL :
-	       list_last_entry(&ri->uncommitted, struct rio_op, node);
-	if (prev && !prev->nr && !op->nr && prev->verifier == op->verifier) {
-		prev->len += op->len;
-		rio_op_put(op);
+	       list_last_entry(&ri->uncommitted, struct rio_ioreq, node);
+	if (prev && !prev->nr && !req->nr && prev->verifier == req->verifier) {
+		prev->len += req->len;
+		rio_ioreq_put(req);
 	} else {
-		list_add_tail(&op->node, &ri->uncommitted);
+		list_add_tail(&req->node, &ri->uncommitted);
 	}
 
 	if (!ri->commits && rio_commit_is_urgent(ri))
@@ -66,61 +66,61 @@ void rio_commit_later(struct rio_op *op)
 	spin_unlock_bh(&ri->lock);
 }
 
-static void rio_commit_end(struct rio_op *commit)
+static void rio_commit_end(struct rio_ioreq *commit)
 {
 	struct rio_inode *ri = commit->ri;
-	struct rio_op *op, *next;
+	struct rio_ioreq *req, *next;
 
 	spin_lock_bh(&ri->lock);
-	list_for_each_entry_safe(op, next, &commit->batch, node) {
-		bool safe = !commit->error && op->verifier == commit->res.change.verifier;
+	list_for_each_entry_safe(req, next, &commit->batch, node) {
+		bool safe = !commit->error && req->verifier == commit->res.change.verifier;
 
-		if (!safe && !commit->error && op->nr) {
-			list_move_tail(&op->node, &ri->lost);
+		if (!safe && !commit->error && req->nr) {
+			list_move_tail(&req->node, &ri->lost);
 			ri->rewrites++;
 			continue;
 		}
 		if (!safe)
-			rio_write_failed(op, commit->error ?: -EIO);
-		rio_commit_account(op, -1);
+			rio_loss_record(req, commit->error ?: -EIO);
+		rio_commit_account(req, -1);
 	}
 	ri->commits--;
 	if (!list_empty(&ri->lost) || rio_commit_is_urgent(ri))
 		rio_inode_kick(ri);
 	spin_unlock_bh(&ri->lock);
 
-	list_for_each_entry_safe(op, next, &commit->batch, node)
-		rio_write_free(op);
-	rio_op_retire(commit);
-	rio_op_put(commit);
+	list_for_each_entry_safe(req, next, &commit->batch, node)
+		rio_ioreq_put_write(req);
+	rio_ioreq_retire(commit);
+	rio_ioreq_put(commit);
 }
 
 /* Return: the commit, with a reference for the caller. */
-static struct rio_op *rio_commit_send(struct rio_inode *ri, u32 flags, const struct rio_wait *w)
+static struct rio_ioreq *rio_commit_send(struct rio_inode *ri, u32 flags, const struct rio_wait *w)
 {
-	struct rio_op *op = rio_op_reserve(ri, w);
+	struct rio_ioreq *req = rio_ioreq_reserve(ri, w);
 	int err;
 
-	if (IS_ERR(op))
-		return op;
-	rio_op_prepare(op, RIO_FS_COMMIT, rio_commit_end);
-	op->args.io.flags = cpu_to_le32(flags);
-	err = rio_op_try_admit(op);
+	if (IS_ERR(req))
+		return req;
+	rio_ioreq_prepare(req, RIO_FS_COMMIT, rio_commit_end);
+	req->args.io.flags = cpu_to_le32(flags);
+	err = rio_ioreq_try_admit(req);
 	if (err) {
-		rio_op_put(op);
+		rio_ioreq_put(req);
 		return ERR_PTR(err);
 	}
 
-	INIT_LIST_HEAD(&op->batch);
+	INIT_LIST_HEAD(&req->batch);
 	spin_lock_bh(&ri->lock);
-	list_splice_init(&ri->uncommitted, &op->batch);
+	list_splice_init(&ri->uncommitted, &req->batch);
 	ri->commits++;
 	spin_unlock_bh(&ri->lock);
 
 	rio_stat_inc(file_commits);
-	refcount_inc(&op->ref);
-	rio_op_send(op, GFP_NOFS);
-	return op;
+	refcount_inc(&req->ref);
+	rio_ioreq_send(req, GFP_NOFS);
+	return req;
 }
 
 static bool rio_has_uncommitted(struct rio_inode *ri, unsigned int *commits)
@@ -138,13 +138,13 @@ static bool rio_has_uncommitted(struct rio_inode *ri, unsigned int *commits)
 void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w)
 {
 	unsigned int commits;
-	struct rio_op *op;
+	struct rio_ioreq *req;
 
 	if (!rio_has_uncommitted(ri, &commits) || commits)
 		return;
-	op = rio_commit_send(ri, RIO_FS_IO_DSYNC, w);
-	if (!IS_ERR(op))
-		rio_op_put(op);
+	req = rio_commit_send(ri, RIO_FS_IO_DSYNC, w);
+	if (!IS_ERR(req))
+		rio_ioreq_put(req);
 }
 
 /*
@@ -176,36 +176,36 @@ void rio_commit_for_reclaim(struct folio *folio, gfp_t gfp)
 static int rio_commit(struct rio_inode *ri, u32 flags, bool always, const struct rio_wait *w)
 {
 	unsigned int commits;
-	struct rio_op *op;
+	struct rio_ioreq *req;
 	int err;
 
 	if (!rio_has_uncommitted(ri, &commits) && !always)
 		return commits ? rio_drain(ri, &ri->changes, w) : 0;
 
-	op = rio_commit_send(ri, flags, w);
-	if (IS_ERR(op))
-		return PTR_ERR(op);
+	req = rio_commit_send(ri, flags, w);
+	if (IS_ERR(req))
+		return PTR_ERR(req);
 	/* A commit that started after ours may have taken some of our writes. */
 	err = rio_drain(ri, &ri->changes, w);
 	if (!err && always)
-		err = op->error;
-	rio_op_put(op);
+		err = req->error;
+	rio_ioreq_put(req);
 	return err;
 }
 
 /* Return: false if a folio has left the cache, and its bytes with it. */
-static bool rio_redirty(struct rio_op *op)
+static bool rio_redirty(struct rio_ioreq *req)
 {
 	struct bio_vec extent;
-	loff_t pos = op->pos;
+	loff_t pos = req->pos;
 	bool whole = true;
 
-	while (rio_write_next_extent(op, pos, &extent)) {
+	while (rio_ioreq_next_extent(req, pos, &extent)) {
 		struct folio *folio = page_folio(extent.bv_page);
 		size_t start = rio_bvec_start(&extent), end = start + extent.bv_len;
 
 		folio_lock(folio);
-		if (folio->mapping == &op->ri->vfs.i_data) {
+		if (folio->mapping == &req->ri->vfs.i_data) {
 			rio_dirty_range(folio, start, end);
 			rio_stat_add(file_rewritten_bytes, extent.bv_len);
 		} else {
@@ -218,30 +218,30 @@ static bool rio_redirty(struct rio_op *op)
 }
 
 /* Return: whether there was anything. */
-bool rio_rewrite_lost(struct rio_inode *ri)
+bool rio_commit_recover(struct rio_inode *ri)
 {
-	struct rio_op *op, *next;
+	struct rio_ioreq *req, *next;
 	LIST_HEAD(lost);
 	bool any;
 
-	mutex_lock(&ri->rewrite_lock);
+	mutex_lock(&ri->recovery_lock);
 	spin_lock_bh(&ri->lock);
 	list_splice_init(&ri->lost, &lost);
 	spin_unlock_bh(&ri->lock);
 	any = !list_empty(&lost);
 
-	list_for_each_entry_safe(op, next, &lost, node) {
-		bool whole = rio_redirty(op);
+	list_for_each_entry_safe(req, next, &lost, node) {
+		bool whole = rio_redirty(req);
 
-		trace_rio_file_rewrite(ri->vfs.i_ino, op->pos, op->len, whole ? 0 : -EIO);
+		trace_rio_file_rewrite(ri->vfs.i_ino, req->pos, req->len, whole ? 0 : -EIO);
 		spin_lock_bh(&ri->lock);
 		if (!whole)
-			rio_write_failed(op, -EIO);
-		rio_commit_account(op, -1);
+			rio_loss_record(req, -EIO);
+		rio_commit_account(req, -1);
 		spin_unlock_bh(&ri->lock);
-		rio_write_free(op);
+		rio_ioreq_put_write(req);
 	}
-	mutex_unlock(&ri->rewrite_lock);
+	mutex_unlock(&ri->recovery_lock);
 	return any;
 }
 
@@ -264,7 +264,7 @@ int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 	int err;
 
 	do {
-		struct rio_pass pass = {
+		struct rio_wb_pass pass = {
 			.from = from,
 			.to = to,
 			.stable = flags & RIO_SYNC_STABLE ? stable : 0,
@@ -275,9 +275,9 @@ int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 		spin_lock_bh(&ri->lock);
 		rewrites = ri->rewrites;
 		spin_unlock_bh(&ri->lock);
-		rio_rewrite_lost(ri);
+		rio_commit_recover(ri);
 
-		err = rio_write_out(ri, &pass, w) ?: rio_drain(ri, &ri->changes, w);
+		err = rio_writeback(ri, &pass, w) ?: rio_drain(ri, &ri->changes, w);
 		if (err || !(flags & RIO_SYNC_COMMIT))
 			break;
 		err = rio_commit(ri, stable, (flags & RIO_SYNC_ALWAYS) && !pass.stable_calls, w);

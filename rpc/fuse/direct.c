@@ -27,11 +27,11 @@
  * @procedure: READ, WRITE or APPEND
  * @stable: RIO_FS_IO_*
  * @pinned: the pages are pinned by us
- * @submitted: every op has been sent, so that others may cancel them
+ * @submitted: every request has been sent, so that others may cancel them
  * @exiting_ns: unless 0, when @task was first seen exiting; under @ri->lock
  * @wait: its lock guards the rest
- * @pending: ops in flight, and one for the submitter
- * @end: where the transfer ends: after the last op, or at the first shortfall
+ * @pending: requests in flight, and one for the submitter
+ * @end: where the transfer ends: after the last request, or at the first shortfall
  * @error: of that shortfall
  * @appended_at: the server's offset for an append
  */
@@ -84,32 +84,32 @@ static bool rio_dio_put(struct rio_dio *dio, loff_t end, int error)
 	return last;
 }
 
-static void rio_dio_unpin(struct rio_op *op, unsigned int first)
+static void rio_dio_unpin(struct rio_ioreq *req, unsigned int first)
 {
-	while (op->dio->pinned && op->nr > first)
-		unpin_user_page(op->vec[--op->nr].bv_page);
-	op->nr = first;
+	while (req->dio->pinned && req->nr > first)
+		unpin_user_page(req->vec[--req->nr].bv_page);
+	req->nr = first;
 }
 
-static void rio_dio_op_complete(struct rio_op *op)
+static void rio_dio_req_complete(struct rio_ioreq *req)
 {
-	loff_t end = op->count < op->len ? op->pos + op->count : LLONG_MAX;
-	struct rio_dio *dio = op->dio;
+	loff_t end = req->count < req->len ? req->pos + req->count : LLONG_MAX;
+	struct rio_dio *dio = req->dio;
 	struct kiocb *iocb = dio->iocb;
 	bool async = dio->task;
-	int error = op->error;
+	int error = req->error;
 
-	rio_dio_unpin(op, 0);
+	rio_dio_unpin(req, 0);
 	if (dio->procedure == RIO_FS_APPEND && !error)
-		dio->appended_at = le64_to_cpu(op->res.change.offset);
+		dio->appended_at = le64_to_cpu(req->res.change.offset);
 	if (dio->procedure == RIO_FS_APPEND && !error && !dio->stable) {
-		op->pos = dio->appended_at;
-		op->len = op->count;
-		op->verifier = op->res.change.verifier;
-		rio_commit_later(op);
+		req->pos = dio->appended_at;
+		req->len = req->count;
+		req->verifier = req->res.change.verifier;
+		rio_commit_later(req);
 	} else {
-		rio_op_retire(op);
-		rio_op_put(op);
+		rio_ioreq_retire(req);
+		rio_ioreq_put(req);
 	}
 	if (rio_dio_put(dio, end, error) && async) {
 		ssize_t ret = rio_dio_free(dio);
@@ -120,68 +120,68 @@ static void rio_dio_op_complete(struct rio_op *op)
 
 static void rio_dio_dirty_work(struct work_struct *work)
 {
-	struct rio_op *op = container_of(work, struct rio_op, work);
+	struct rio_ioreq *req = container_of(work, struct rio_ioreq, work);
 
-	while (op->nr)
-		unpin_user_pages_dirty_lock(&op->vec[--op->nr].bv_page, 1, true);
-	rio_dio_op_complete(op);
+	while (req->nr)
+		unpin_user_pages_dirty_lock(&req->vec[--req->nr].bv_page, 1, true);
+	rio_dio_req_complete(req);
 }
 
 /* Dirtying a page may sleep. A buffer that is used again is dirty already. */
-static void rio_dio_op_end(struct rio_op *op)
+static void rio_dio_req_end(struct rio_ioreq *req)
 {
 	unsigned int i;
 
-	if (op->dio->procedure == RIO_FS_READ && op->dio->pinned) {
-		for (i = 0; i < op->nr; i++) {
-			if (!folio_test_dirty(rio_op_folio(op, i))) {
-				INIT_WORK(&op->work, rio_dio_dirty_work);
-				queue_work(rio_fuse_wq, &op->work);
+	if (req->dio->procedure == RIO_FS_READ && req->dio->pinned) {
+		for (i = 0; i < req->nr; i++) {
+			if (!folio_test_dirty(rio_ioreq_folio(req, i))) {
+				INIT_WORK(&req->work, rio_dio_dirty_work);
+				queue_work(rio_fuse_wq, &req->work);
 				return;
 			}
 		}
 	}
-	rio_dio_op_complete(op);
+	rio_dio_req_complete(req);
 }
 
-static bool rio_dio_leaves_gap(const struct rio_op *op, size_t next_offset)
+static bool rio_dio_leaves_gap(const struct rio_ioreq *req, size_t next_offset)
 {
-	const struct bio_vec *last = &op->vec[op->nr - 1];
+	const struct bio_vec *last = &req->vec[req->nr - 1];
 
 	return next_offset || last->bv_offset + last->bv_len != PAGE_SIZE;
 }
 
-/* Fills @op, which has room for @max_vecs pages, with at most @max_len bytes. */
-static int rio_dio_pin(struct rio_op *op, struct iov_iter *iter, unsigned int max_vecs,
+/* Fills @req, which has room for @max_vecs pages, with at most @max_len bytes. */
+static int rio_dio_pin(struct rio_ioreq *req, struct iov_iter *iter, unsigned int max_vecs,
 		       size_t max_len)
 {
 	bool gapped = false;
 
-	while (iov_iter_count(iter) && op->nr < max_vecs && op->len < max_len) {
+	while (iov_iter_count(iter) && req->nr < max_vecs && req->len < max_len) {
 		struct page *batch[RIO_DIO_PIN_BATCH], **pages = batch;
-		unsigned int first = op->nr;
+		unsigned int first = req->nr;
 		size_t offset, left, part;
 		ssize_t len;
 
-		len = iov_iter_extract_pages(iter, &pages, max_len - op->len,
+		len = iov_iter_extract_pages(iter, &pages, max_len - req->len,
 					     min_t(u32, max_vecs - first, RIO_DIO_PIN_BATCH), 0,
 					     &offset);
 		if (len <= 0)
 			return first ? 0 : len ?: -EFAULT;
 
-		gapped |= first && rio_dio_leaves_gap(op, offset);
+		gapped |= first && rio_dio_leaves_gap(req, offset);
 		for (left = len; left; left -= part, offset = 0) {
 			part = min(left, PAGE_SIZE - offset);
-			bvec_set_page(&op->vec[op->nr++], *pages++, part, offset);
+			bvec_set_page(&req->vec[req->nr++], *pages++, part, offset);
 		}
 		/* Gaps do no harm in a payload that travels inside the frame. */
-		if (gapped && op->len + len > RIO_INLINE_MAX &&
-		    op->dio->procedure != RIO_FS_APPEND) {
-			rio_dio_unpin(op, first);
+		if (gapped && req->len + len > RIO_INLINE_MAX &&
+		    req->dio->procedure != RIO_FS_APPEND) {
+			rio_dio_unpin(req, first);
 			iov_iter_revert(iter, len);
 			break;
 		}
-		op->len += len;
+		req->len += len;
 	}
 	return 0;
 }
@@ -192,33 +192,33 @@ static ssize_t rio_dio_send_one(struct rio_dio *dio, struct iov_iter *iter, loff
 	bool append = dio->procedure == RIO_FS_APPEND;
 	size_t max_len = append ? iov_iter_count(iter) : READ_ONCE(dio->ri->mount->io_max);
 	unsigned int max_vecs = iov_iter_npages(iter, append ? INT_MAX : max_len / PAGE_SIZE);
-	struct rio_op *op = rio_op_alloc(dio->ri, max_vecs, GFP_KERNEL);
+	struct rio_ioreq *req = rio_ioreq_alloc(dio->ri, max_vecs, GFP_KERNEL);
 	ssize_t ret;
 
-	if (!op)
+	if (!req)
 		return -ENOMEM;
-	op->dio = dio;
-	op->pos = pos;
-	rio_op_prepare(op, dio->procedure, rio_dio_op_end);
-	ret = rio_dio_pin(op, iter, max_vecs, max_len);
+	req->dio = dio;
+	req->pos = pos;
+	rio_ioreq_prepare(req, dio->procedure, rio_dio_req_end);
+	ret = rio_dio_pin(req, iter, max_vecs, max_len);
 	/* An append that is only partly readable must not be partly made. */
 	if (!ret && append && iov_iter_count(iter))
 		ret = -EFAULT;
-	ret = ret ?: rio_op_admit(op, RIO_WAIT_KILLABLE);
+	ret = ret ?: rio_ioreq_admit(req, RIO_WAIT_KILLABLE);
 	if (ret) {
-		iov_iter_revert(iter, op->len);
-		rio_dio_unpin(op, 0);
-		rio_op_put(op);
+		iov_iter_revert(iter, req->len);
+		rio_dio_unpin(req, 0);
+		rio_ioreq_put(req);
 		return ret;
 	}
 
-	ret = op->len;
-	rio_op_set_io(op, append ? 0 : pos, op->vec, op->nr, op->len);
-	op->args.io.flags = cpu_to_le32(dio->stable);
+	ret = req->len;
+	rio_ioreq_set_io(req, append ? 0 : pos, req->vec, req->nr, req->len);
+	req->args.io.flags = cpu_to_le32(dio->stable);
 	spin_lock_bh(&dio->wait.lock);
 	dio->pending++;
 	spin_unlock_bh(&dio->wait.lock);
-	rio_op_send(op, GFP_KERNEL);
+	rio_ioreq_send(req, GFP_KERNEL);
 	return ret;
 }
 
@@ -246,34 +246,34 @@ static bool rio_dio_is_orphan(struct rio_dio *dio)
 	return now >= since + RIO_DIO_EXIT_WAIT_NS;
 }
 
-static struct rio_op *rio_dio_next_to_cancel(struct rio_inode *ri, struct list_head *ops,
-					     const struct rio_dio *dio)
+static struct rio_ioreq *rio_dio_next_to_cancel(struct rio_inode *ri, struct list_head *list,
+						const struct rio_dio *dio)
 {
-	struct rio_op *op, *found = NULL;
+	struct rio_ioreq *req, *found = NULL;
 
 	spin_lock_bh(&ri->lock);
-	list_for_each_entry(op, ops, node) {
-		if (!op->dio || op->cancelled ||
-		    !(dio ? op->dio == dio : rio_dio_is_orphan(op->dio)))
+	list_for_each_entry(req, list, node) {
+		if (!req->dio || req->cancelled ||
+		    !(dio ? req->dio == dio : rio_dio_is_orphan(req->dio)))
 			continue;
-		op->cancelled = true;
-		refcount_inc(&op->ref);
-		found = op;
+		req->cancelled = true;
+		refcount_inc(&req->ref);
+		found = req;
 		break;
 	}
 	spin_unlock_bh(&ri->lock);
 	return found;
 }
 
-/* Cancels the ops of @dio, or without one those of processes that are dying. */
+/* Cancels the requests of @dio, or without one those of processes that are dying. */
 static void rio_dio_cancel(struct rio_inode *ri, const struct rio_dio *dio)
 {
-	struct rio_op *op;
+	struct rio_ioreq *req;
 
-	while ((op = rio_dio_next_to_cancel(ri, &ri->reads, dio) ?:
-		     rio_dio_next_to_cancel(ri, &ri->changes, dio))) {
-		rio_share_cancel(op);
-		rio_op_put(op);
+	while ((req = rio_dio_next_to_cancel(ri, &ri->reads, dio) ?:
+		rio_dio_next_to_cancel(ri, &ri->changes, dio))) {
+		rio_share_cancel(req);
+		rio_ioreq_put(req);
 	}
 }
 
@@ -321,7 +321,7 @@ static ssize_t rio_dio_sync(struct rio_dio *dio, struct iov_iter *iter)
 		rio_dio_cancel(dio->ri, dio);
 		wait_event(dio->wait, READ_ONCE(dio->pending) == 1);
 	}
-	/* Its lock also waits for the last op to let go of our stack. */
+	/* Its lock also waits for the last request to let go of our stack. */
 	rio_dio_put(dio, end, error);
 	iov_iter_revert(iter, end - dio->end);
 	return rio_dio_result(dio);

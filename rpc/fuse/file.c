@@ -12,7 +12,7 @@
 
 #include "internal.h"
 
-static int rio_file_open(struct inode *inode, struct file *file)
+static int rio_fuse_file_open(struct inode *inode, struct file *file)
 {
 	/* Each write says whether it appends; F_SETFL would not reach this flag. */
 	file->f_flags &= ~O_APPEND;
@@ -22,7 +22,7 @@ static int rio_file_open(struct inode *inode, struct file *file)
 }
 
 /* @private_data is set once the file has had a mapping that can write. */
-static int rio_file_release(struct inode *inode, struct file *file)
+static int rio_fuse_file_release(struct inode *inode, struct file *file)
 {
 	if (file->private_data)
 		rio_mmap_release(rio_inode(inode));
@@ -40,7 +40,7 @@ static ssize_t rio_file_read_iter(struct kiocb *iocb, struct iov_iter *to)
 		return -EAGAIN;
 	if (iocb->ki_flags & IOCB_DIRECT)
 		return rio_direct_read(iocb, to);
-	return rio_refresh_for_read(ri) ?: filemap_read(iocb, to, 0);
+	return rio_revalidate_for_read(ri) ?: filemap_read(iocb, to, 0);
 }
 
 static ssize_t rio_file_splice_read(struct file *file, loff_t *pos, struct pipe_inode_info *pipe,
@@ -50,7 +50,7 @@ static ssize_t rio_file_splice_read(struct file *file, loff_t *pos, struct pipe_
 
 	if (rio_aborted(ri))
 		return -EIO;
-	return rio_refresh_for_read(ri) ?: filemap_splice_read(file, pos, pipe, len, flags);
+	return rio_revalidate_for_read(ri) ?: filemap_splice_read(file, pos, pipe, len, flags);
 }
 
 /*
@@ -65,7 +65,7 @@ static ssize_t rio_file_write_cached(struct kiocb *iocb, struct iov_iter *from)
 	ssize_t written;
 	int err;
 
-	err = rio_refresh(ri, RIO_WAIT_KILLABLE);
+	err = rio_revalidate(ri, RIO_WAIT_KILLABLE);
 	if (err)
 		return err;
 	failures = READ_ONCE(ri->failures);
@@ -109,7 +109,7 @@ static ssize_t rio_file_write_iter(struct kiocb *iocb, struct iov_iter *from)
 		return ret;
 	if (READ_ONCE(ri->mount->sync))
 		iocb->ki_flags |= IOCB_DSYNC;
-	rio_attr_note_writer(ri);
+	rio_open_note_writer(ri);
 	if (iocb->ki_flags & IOCB_APPEND)
 		return rio_append(iocb, from);
 	if (iocb->ki_flags & IOCB_DIRECT)
@@ -129,8 +129,8 @@ static int rio_file_fsync(struct file *file, loff_t from, loff_t to, int datasyn
 
 const struct file_operations rio_file_ops = {
 	.owner		= THIS_MODULE,
-	.open		= rio_file_open,
-	.release	= rio_file_release,
+	.open		= rio_fuse_file_open,
+	.release	= rio_fuse_file_release,
 	.read_iter	= rio_file_read_iter,
 	.write_iter	= rio_file_write_iter,
 	.splice_read	= rio_file_splice_read,

@@ -13,7 +13,7 @@
 #include "internal.h"
 
 /* The work's period while it has something to watch, and its longest wait. */
-#define RIO_TICK	HZ
+#define RIO_INODE_TICK	HZ
 
 /* Runs the work now. */
 void rio_inode_kick(struct rio_inode *ri)
@@ -28,7 +28,7 @@ void rio_inode_tick(struct rio_inode *ri)
 {
 	lockdep_assert_held(&ri->lock);
 	if (ri->active && !delayed_work_pending(&ri->work))
-		queue_delayed_work(rio_fuse_wq, &ri->work, RIO_TICK);
+		queue_delayed_work(rio_fuse_wq, &ri->work, RIO_INODE_TICK);
 }
 
 static void rio_inode_use_locked(struct rio_inode *ri)
@@ -59,25 +59,25 @@ void rio_inode_unuse(struct rio_inode *ri)
 
 static void rio_close_done(struct rio_rpc_call *call)
 {
-	rio_op_put(container_of(call, struct rio_op, call));
+	rio_ioreq_put(container_of(call, struct rio_ioreq, call));
 }
 
 /* Nobody waits for this call, and the inode may go before it ends. */
-static void rio_inode_send_close(struct rio_inode *ri, u64 open_id)
+static void rio_send_close(struct rio_inode *ri, u64 open_id)
 {
-	struct rio_op *op = rio_op_alloc(ri, 0, GFP_NOFS | __GFP_NOFAIL);
+	struct rio_ioreq *req = rio_ioreq_alloc(ri, 0, GFP_NOFS | __GFP_NOFAIL);
 
-	rio_op_prepare(op, RIO_FS_CLOSE, NULL);
-	op->args.close.open_id = cpu_to_le64(open_id);
-	op->call.args = &op->args;
-	op->call.done = rio_close_done;
-	op->mount = ri->mount;
+	rio_ioreq_prepare(req, RIO_FS_CLOSE, NULL);
+	req->args.close.open_id = cpu_to_le64(open_id);
+	req->call.args = &req->args;
+	req->call.done = rio_close_done;
+	req->mount = ri->mount;
 	atomic_inc(&ri->mount->busy);
-	if (rio_rpc_submit(ri->mount->session, &op->call, GFP_NOWAIT))
-		rio_op_put(op);
+	if (rio_rpc_submit(ri->mount->session, &req->call, GFP_NOWAIT))
+		rio_ioreq_put(req);
 }
 
-void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open)
+void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open)
 {
 	bool readable = open->file.flags & RIO_BACKING_OPEN_READ;
 	bool writable = open->file.flags & RIO_BACKING_OPEN_WRITE;
@@ -102,12 +102,12 @@ void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open)
 	spin_unlock_bh(&ri->lock);
 
 	if (open->open_id != offered)
-		rio_inode_send_close(ri, offered);
+		rio_send_close(ri, offered);
 	open->errors = filemap_sample_wb_err(&ri->vfs.i_data);
 	rio_attr_merge(ri, &open->seen, true);
 }
 
-int rio_inode_release(struct rio_inode *ri)
+int rio_open_release(struct rio_inode *ri)
 {
 	bool open;
 
@@ -121,7 +121,7 @@ int rio_inode_release(struct rio_inode *ri)
 	return 0;
 }
 
-static void rio_inode_log_loss(struct rio_inode *ri)
+static void rio_loss_log(struct rio_inode *ri)
 {
 	u64 bytes;
 	int error;
@@ -154,7 +154,7 @@ static bool rio_inode_maps_stale_data(struct rio_inode *ri)
 }
 
 /* Lets the inode go if it is idle, or else sees to it that the work runs again. */
-static void rio_inode_rest(struct rio_inode *ri)
+static void rio_inode_deactivate_or_rearm(struct rio_inode *ri)
 {
 	struct rio_mount *mount = ri->mount;
 	u64 open_id;
@@ -176,7 +176,7 @@ static void rio_inode_rest(struct rio_inode *ri)
 	spin_unlock_bh(&ri->lock);
 
 	if (open_id)
-		rio_inode_send_close(ri, open_id);
+		rio_send_close(ri, open_id);
 	iput(&ri->vfs);
 	rio_stat_dec(active_files);
 	rio_mount_unbusy(mount);
@@ -185,20 +185,20 @@ static void rio_inode_rest(struct rio_inode *ri)
 static void rio_inode_work(struct work_struct *work)
 {
 	struct rio_inode *ri = container_of(to_delayed_work(work), struct rio_inode, work);
-	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_TICK);
-	struct rio_pass pass = { .to = LLONG_MAX };
+	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_INODE_TICK);
+	struct rio_wb_pass pass = { .to = LLONG_MAX };
 
 	rio_direct_cancel_orphans(ri);
-	if (rio_rewrite_lost(ri) || !READ_ONCE(ri->users) || rio_aborted(ri))
-		rio_write_out(ri, &pass, &w);
+	if (rio_commit_recover(ri) || !READ_ONCE(ri->users) || rio_aborted(ri))
+		rio_writeback(ri, &pass, &w);
 	rio_commit_start(ri, &w);
 	if (rio_inode_maps_stale_data(ri))
 		rio_cache_drop_stale(ri, &w);
 	/* For those at the gate: only a call shows that a soft mount's time is up. */
-	if (READ_ONCE(ri->unsettled) && !READ_ONCE(ri->away) && wq_has_sleeper(&ri->wait))
+	if (READ_ONCE(ri->unsettled) && !READ_ONCE(ri->timed_out) && wq_has_sleeper(&ri->wait))
 		rio_attr_probe(ri);
-	rio_inode_log_loss(ri);
-	rio_inode_rest(ri);
+	rio_loss_log(ri);
+	rio_inode_deactivate_or_rearm(ri);
 }
 
 /* Everything but the VFS inode, which the slab's constructor has set up. */
@@ -210,7 +210,7 @@ void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount)
 	INIT_DELAYED_WORK(&ri->work, rio_inode_work);
 	rio_share_init(&ri->shares[READ]);
 	rio_share_init(&ri->shares[WRITE]);
-	mutex_init(&ri->rewrite_lock);
+	mutex_init(&ri->recovery_lock);
 	spin_lock_init(&ri->lock);
 	INIT_LIST_HEAD(&ri->reads);
 	INIT_LIST_HEAD(&ri->changes);

@@ -15,7 +15,7 @@
  *	writeback.c	sending those bytes
  *	commit.c	making them stable, or writing them again
  *	change.c	truncate and its kin
- *	op.c		one call, and its order among the file's other calls
+ *	ioreq.c		one call, and its order among the file's other calls
  *	split.c		calls that the connection has become too small for
  *	share.c		how many calls of one file, and of one kind, are in flight
  */
@@ -39,12 +39,12 @@
 #define RIO_FOLIO_MAX		SZ_256K
 
 /**
- * struct rio_shares - what a mount's ops hold of its session; arrays are by READ and WRITE
+ * struct rio_shares - what a mount's requests hold of its session; arrays are by READ and WRITE
  * @lock: guards the rest and each struct rio_share. It nests inside an inode's.
  * @file_max: what one file may hold in each direction
  * @total_max: what all of them may
  * @used: what they do
- * @turns: files whose next op waits only for @used to fall
+ * @turns: files whose next request waits only for @used to fall
  * @lifted: the limits do not apply just now
  */
 struct rio_shares {
@@ -57,9 +57,9 @@ struct rio_shares {
 };
 
 /**
- * struct rio_share - what one file's reads, or its other ops, hold of the session
+ * struct rio_share - what one file's reads, or its other requests, hold of the session
  * @used: the sum of their costs
- * @waiting: ops that are past a limit, oldest first
+ * @waiting: requests that are past a limit, oldest first
  * @turn: in the mount's turns
  */
 struct rio_share {
@@ -74,9 +74,9 @@ struct rio_share {
  * @watcher: hears of the session's limits and of its end
  * @sb: owns this structure, and lives while any of the mount's files does
  * @mnt: owned by the daemon's descriptor
- * @reserve: full-size ops, for what must go on when memory is short
+ * @reserve: full-size requests, for what must go on when memory is short
  * @shares: see share.c
- * @busy: active inodes, and ops that may outlive theirs; @sb outlives them
+ * @busy: active inodes, and requests that may outlive theirs; @sb outlives them
  * @held: pages kept in memory until a commit
  * @held_max: past this, writeback asks for stable writes
  * @attr_timeout: in jiffies
@@ -109,10 +109,10 @@ struct rio_mount {
  * @vfs: its size and times change under @lock too
  * @mount: constant
  * @fh: constant
- * @wait: woken whenever an op leaves a list, settles or thaws the file
+ * @wait: woken whenever a request leaves a list, settles or thaws the file
  * @work: queued under @lock, and only while @active
  * @shares: by READ and WRITE
- * @rewrite_lock: held while ops from @lost turn into dirty folios again
+ * @recovery_lock: held while requests from @lost turn into dirty folios again
  * @lock: guards all that follows, and is taken in softirq context
  * @active: the inode holds a reference to itself. It does from its first user
  *	until none is left, no call is in flight and all data is stable.
@@ -127,15 +127,15 @@ struct rio_mount {
  * @read_grant: the newest for reading
  * @user_grant: the newest for writing, if @user_writes; otherwise it only names the file
  * @root_grant: root's newest, if @root_writes
- * @next_seq: numbers ops as they are admitted
- * @reads: ops in flight that change nothing, oldest first
- * @changes: the other ops in flight, oldest first
+ * @next_seq: numbers requests as they are admitted
+ * @reads: requests in flight that change nothing, oldest first
+ * @changes: the other requests in flight, oldest first
  * @unsettled: changes that were given up, and that the server may still run
- * @away: a soft mount's time has run out, so waiting for those is pointless
+ * @timed_out: a soft mount's time has run out, so waiting for those is pointless
  * @frozen: a truncate or the like has the file to itself
  * @uncommitted: finished writes that the server may yet lose
  * @lost: writes that it did lose
- * @held: pages of ops that are uncommitted, being committed or lost
+ * @held: pages of requests that are uncommitted, being committed or lost
  * @commits: in flight
  * @needed_until: unless 0, reclaim wants held pages back, and waits until this time
  * @rewrites: counts the commits that added to @lost
@@ -148,7 +148,7 @@ struct rio_mount {
  * @stuck_ns: when a stat() last gave up waiting for our writes
  * @truncated_ns: when the last one that may have set the size did
  * @seen_ns: when the attributes last adopted were asked for
- * @doubt_ns: unless 0, attributes asked for after this time are needed
+ * @invalid_ns: unless 0, attributes asked for after this time are needed
  * @checked: when the attributes were last checked, in jiffies
  * @stale_from: cached bytes from here
  * @stale_to: to here, exclusive, must go before the next use; 0 if none
@@ -161,7 +161,7 @@ struct rio_inode {
 	wait_queue_head_t wait;
 	struct delayed_work work;
 	struct rio_share shares[2];
-	struct mutex rewrite_lock; /* outside folio locks */
+	struct mutex recovery_lock; /* outside folio locks */
 	spinlock_t lock; /* inside folio locks */
 
 	bool active;
@@ -181,7 +181,7 @@ struct rio_inode {
 	struct list_head reads;
 	struct list_head changes;
 	unsigned int unsettled;
-	bool away;
+	bool timed_out;
 	bool frozen;
 
 	struct list_head uncommitted;
@@ -200,7 +200,7 @@ struct rio_inode {
 	u64 stuck_ns;
 	u64 truncated_ns;
 	u64 seen_ns;
-	u64 doubt_ns;
+	u64 invalid_ns;
 	unsigned long checked;
 	loff_t stale_from;
 	loff_t stale_to;
@@ -258,24 +258,24 @@ struct rio_split {
 };
 
 /**
- * struct rio_op - one call about a file, and the pages that go with it
- * @call: the RPC layer's from rio_op_send() until @end
- * @ri: stays while the op is on one of its lists
+ * struct rio_ioreq - one call about a file, and the pages that go with it
+ * @call: the RPC layer's from rio_ioreq_send() until @end
+ * @ri: stays while the request is on one of its lists
  * @node: in @ri->reads or @ri->changes; later in a list of uncommitted writes
  * @seq: its place there
  * @ref: one is for @end to drop
- * @end: runs once for each rio_op_send(), possibly in softirq context
+ * @end: runs once for each rio_ioreq_send(), possibly in softirq context
  * @error: for @end: 0 or a negative errno for the application
  * @count: for @end: bytes read or written
- * @mount: if set, the op counts as keeping it busy
+ * @mount: if set, the request counts as keeping it busy
  * @reserved: came from that mount's reserve
  * @abandoned: @end ran before the call settled
  * @cancelled: under @ri->lock
- * @given_up: rio_op_run() has left; under @ri->lock
+ * @given_up: rio_ioreq_run() has left; under @ri->lock
  * @refusals: how often it has met a lack of memory or a lower payload limit
  * @retry: sends it again, or sends its next part
  * @split: see split.c
- * @answered: for rio_op_run()
+ * @answered: for rio_ioreq_run()
  * @verified: @verifier is set
  * @waits: for its share; this and the next three are under the lock of the shares
  * @unsent: it waits, or stopped waiting with no call made
@@ -294,13 +294,13 @@ struct rio_split {
  * @nr: entries in @vec
  * @vec: the pages
  */
-struct rio_op {
+struct rio_ioreq {
 	struct rio_rpc_call call;
 	struct rio_inode *ri;
 	struct list_head node;
 	u64 seq;
 	refcount_t ref;
-	void (*end)(struct rio_op *op);
+	void (*end)(struct rio_ioreq *req);
 	int error;
 	u32 count;
 	struct rio_mount *mount;
@@ -342,15 +342,15 @@ struct rio_op {
 	struct bio_vec vec[];
 };
 
-static inline struct folio *rio_op_folio(const struct rio_op *op, unsigned int i)
+static inline struct folio *rio_ioreq_folio(const struct rio_ioreq *req, unsigned int i)
 {
-	return page_folio(op->vec[i].bv_page);
+	return page_folio(req->vec[i].bv_page);
 }
 
-static inline bool rio_op_moves_data(const struct rio_op *op)
+static inline bool rio_ioreq_moves_data(const struct rio_ioreq *req)
 {
-	return op->call.procedure == RIO_FS_READ ||
-	       rio_fs_form_of(op->call.procedure)->data == RIO_FS_TEXT_DATA;
+	return req->call.procedure == RIO_FS_READ ||
+	       rio_fs_form_of(req->call.procedure)->data == RIO_FS_TEXT_DATA;
 }
 
 /* Where in its folio a segment starts. Its page need not be the first. */
@@ -395,28 +395,28 @@ int rio_sleep(const struct rio_wait *w, long longest);
 	__err;									\
 })
 
-/* op.c */
-struct rio_op *rio_op_alloc(struct rio_inode *ri, unsigned int nr_vecs, gfp_t gfp);
-struct rio_op *rio_op_reserve(struct rio_inode *ri, const struct rio_wait *w);
-void rio_op_put(struct rio_op *op);
-void rio_op_prepare(struct rio_op *op, u16 procedure, void (*end)(struct rio_op *op));
-void rio_op_set_io(struct rio_op *op, loff_t pos, const struct bio_vec *vec, unsigned int nr,
-		   u32 len);
-int rio_op_try_admit(struct rio_op *op);
-int rio_op_admit(struct rio_op *op, const struct rio_wait *w);
-void rio_op_send(struct rio_op *op, gfp_t gfp);
-int rio_op_run(struct rio_op *op, const struct rio_wait *w);
-void rio_op_retire_locked(struct rio_op *op);
-void rio_op_retire(struct rio_op *op);
+/* ioreq.c */
+struct rio_ioreq *rio_ioreq_alloc(struct rio_inode *ri, unsigned int nr_vecs, gfp_t gfp);
+struct rio_ioreq *rio_ioreq_reserve(struct rio_inode *ri, const struct rio_wait *w);
+void rio_ioreq_put(struct rio_ioreq *req);
+void rio_ioreq_prepare(struct rio_ioreq *req, u16 procedure, void (*end)(struct rio_ioreq *req));
+void rio_ioreq_set_io(struct rio_ioreq *req, loff_t pos, const struct bio_vec *vec, unsigned int nr,
+		      u32 len);
+int rio_ioreq_try_admit(struct rio_ioreq *req);
+int rio_ioreq_admit(struct rio_ioreq *req, const struct rio_wait *w);
+void rio_ioreq_send(struct rio_ioreq *req, gfp_t gfp);
+int rio_ioreq_run(struct rio_ioreq *req, const struct rio_wait *w);
+void rio_ioreq_retire_locked(struct rio_ioreq *req);
+void rio_ioreq_retire(struct rio_ioreq *req);
 int rio_wait_settled(struct rio_inode *ri, const struct rio_wait *w);
 int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w);
-int rio_drain_before(struct rio_inode *ri, struct list_head *ops, u64 seq,
+int rio_drain_before(struct rio_inode *ri, struct list_head *list, u64 seq,
 		     const struct rio_wait *w);
-int rio_drain(struct rio_inode *ri, struct list_head *ops, const struct rio_wait *w);
+int rio_drain(struct rio_inode *ri, struct list_head *list, const struct rio_wait *w);
 
 /* split.c */
-bool rio_split_shorten(struct rio_op *op);
-bool rio_split_advance(struct rio_op *op);
+bool rio_split_shorten(struct rio_ioreq *req);
+bool rio_split_advance(struct rio_ioreq *req);
 
 /* super.c */
 extern struct workqueue_struct *rio_fuse_wq;
@@ -428,9 +428,9 @@ void rio_mount_unbusy(struct rio_mount *mount);
 /* share.c */
 void rio_shares_init(struct rio_shares *shares, unsigned int slots);
 void rio_share_init(struct rio_share *share);
-int rio_share_submit(struct rio_op *op, gfp_t gfp);
-void rio_share_done(struct rio_op *op);
-void rio_share_cancel(struct rio_op *op);
+int rio_share_submit(struct rio_ioreq *req, gfp_t gfp);
+void rio_share_done(struct rio_ioreq *req);
+void rio_share_cancel(struct rio_ioreq *req);
 
 /* inode.c */
 void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount);
@@ -438,8 +438,8 @@ struct rio_inode *rio_inode_get(struct rio_mount *mount, struct rio_fs_handle *f
 struct rio_inode *rio_inode_find(struct rio_mount *mount, struct rio_fs_handle *fh);
 void rio_inode_use(struct rio_inode *ri);
 void rio_inode_unuse(struct rio_inode *ri);
-void rio_inode_open(struct rio_inode *ri, struct rio_backing_open *open);
-int rio_inode_release(struct rio_inode *ri);
+void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open);
+int rio_open_release(struct rio_inode *ri);
 void rio_inode_kick(struct rio_inode *ri);
 void rio_inode_tick(struct rio_inode *ri);
 
@@ -449,16 +449,16 @@ extern const struct address_space_operations rio_aops;
 
 /* attr.c */
 void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening);
-void rio_attr_written(struct rio_op *op);
+void rio_attr_written(struct rio_ioreq *req);
 void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res);
-void rio_attr_note_writer(struct rio_inode *ri);
+void rio_open_note_writer(struct rio_inode *ri);
 void rio_attr_dirtied(struct rio_inode *ri, loff_t end);
-void rio_attr_doubt(struct rio_inode *ri);
+void rio_attr_invalidate(struct rio_inode *ri);
 void rio_attr_probe(struct rio_inode *ri);
 void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to);
 int rio_cache_drop_stale(struct rio_inode *ri, const struct rio_wait *w);
-int rio_refresh(struct rio_inode *ri, const struct rio_wait *w);
-int rio_refresh_for_read(struct rio_inode *ri);
+int rio_revalidate(struct rio_inode *ri, const struct rio_wait *w);
+int rio_revalidate_for_read(struct rio_inode *ri);
 
 /* direct.c */
 ssize_t rio_direct_read(struct kiocb *iocb, struct iov_iter *to);
@@ -487,7 +487,7 @@ void rio_invalidate_folio(struct folio *folio, size_t offset, size_t len);
 bool rio_release_folio(struct folio *folio, gfp_t gfp);
 
 /**
- * struct rio_pass - one pass of writeback over a file
+ * struct rio_wb_pass - one pass of writeback over a file
  * @from: the first byte wanted
  * @to: the last
  * @wbc: the flusher's budget and mode; NULL to write everything
@@ -496,7 +496,7 @@ bool rio_release_folio(struct folio *folio, gfp_t gfp);
  * @calls: out: calls sent
  * @stable_calls: out: those of them that need no commit
  */
-struct rio_pass {
+struct rio_wb_pass {
 	loff_t from;
 	loff_t to;
 	struct writeback_control *wbc;
@@ -507,13 +507,13 @@ struct rio_pass {
 };
 
 /* writeback.c */
-int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w);
+int rio_writeback(struct rio_inode *ri, struct rio_wb_pass *pass, const struct rio_wait *w);
 int rio_write_for_stat(struct rio_inode *ri);
 int rio_writepages(struct address_space *mapping, struct writeback_control *wbc);
 int rio_launder_folio(struct folio *folio);
-bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent);
-void rio_write_failed(struct rio_op *op, int error);
-void rio_write_free(struct rio_op *op);
+bool rio_ioreq_next_extent(const struct rio_ioreq *req, loff_t pos, struct bio_vec *extent);
+void rio_loss_record(struct rio_ioreq *req, int error);
+void rio_ioreq_put_write(struct rio_ioreq *req);
 
 /* commit.c */
 #define RIO_SYNC_COMMIT		BIT(0)	/* to stable storage, not just to the server */
@@ -521,16 +521,16 @@ void rio_write_free(struct rio_op *op);
 #define RIO_SYNC_METADATA	BIT(2)
 #define RIO_SYNC_STABLE		BIT(3)	/* by stable writes, however many */
 
-void rio_commit_hold(struct rio_op *op);
-void rio_commit_later(struct rio_op *op);
+void rio_commit_hold(struct rio_ioreq *req);
+void rio_commit_later(struct rio_ioreq *req);
 void rio_commit_start(struct rio_inode *ri, const struct rio_wait *w);
 void rio_commit_for_reclaim(struct folio *folio, gfp_t gfp);
-bool rio_rewrite_lost(struct rio_inode *ri);
+bool rio_commit_recover(struct rio_inode *ri);
 int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 	     const struct rio_wait *w);
 int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w);
 
 /* change.c */
-int rio_change(struct rio_inode *ri, struct rio_backing_call *req, const struct rio_wait *w);
+int rio_change(struct rio_inode *ri, struct rio_backing_call *cmd, const struct rio_wait *w);
 
 #endif /* _RIO_FUSE_INTERNAL_H */

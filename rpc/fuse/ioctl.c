@@ -64,10 +64,10 @@ static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, v
 		}
 	}
 
-	rio_inode_open(ri, req);
+	rio_open_add(ri, req);
 	err = rio_arg_to_user(arg, req, sizeof(*req));
 	if (err)
-		rio_inode_release(ri);
+		rio_open_release(ri);
 	if (file && err) {
 		fput(file);
 		put_unused_fd(fd);
@@ -108,7 +108,7 @@ static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
 	ri = rio_inode_find(mount, &req.fh);
 	if (!ri)
 		return -ENOENT;
-	err = rio_inode_release(ri);
+	err = rio_open_release(ri);
 	iput(&ri->vfs);
 	return err;
 }
@@ -157,9 +157,9 @@ static int rio_sync_inode(struct rio_inode *ri, struct rio_backing_sync *req)
 		return err;
 
 	spin_lock_bh(&ri->lock);
-	rio_attr_doubt(ri);
+	rio_attr_invalidate(ri);
 	spin_unlock_bh(&ri->lock);
-	return rio_refresh(ri, &w);
+	return rio_revalidate(ri, &w);
 }
 
 static long rio_ioctl_sync(struct rio_mount *mount, struct rio_backing_sync __user *arg)

@@ -52,7 +52,7 @@ static vm_fault_t rio_page_mkwrite(struct vm_fault *vmf)
 	offset = folio_page_idx(folio, vmf->page) * PAGE_SIZE;
 	rio_dirty_range(folio, offset, offset + PAGE_SIZE);
 	rio_attr_dirtied(ri, 0);
-	rio_attr_note_writer(ri);
+	rio_open_note_writer(ri);
 	return VM_FAULT_LOCKED;
 }
 
@@ -65,7 +65,7 @@ static const struct vm_operations_struct rio_vm_ops = {
 int rio_file_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct rio_inode *ri = rio_inode(file_inode(file));
-	int err = rio_aborted(ri) ? -EIO : rio_refresh_for_read(ri);
+	int err = rio_aborted(ri) ? -EIO : rio_revalidate_for_read(ri);
 
 	if (err)
 		return err;

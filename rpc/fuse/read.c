@@ -3,50 +3,51 @@
 #include "internal.h"
 
 /* Past the server's end of file there is a hole up to ours, or nothing. */
-static void rio_read_end(struct rio_op *op)
+static void rio_read_end(struct rio_ioreq *req)
 {
-	size_t left = op->count;
+	size_t left = req->count;
 	unsigned int i;
 
-	for (i = 0; i < op->nr; i++) {
-		struct folio *folio = rio_op_folio(op, i);
+	for (i = 0; i < req->nr; i++) {
+		struct folio *folio = rio_ioreq_folio(req, i);
 		size_t filled = min(left, folio_size(folio));
 
-		if (!op->error && filled < folio_size(folio))
+		if (!req->error && filled < folio_size(folio))
 			folio_zero_segment(folio, filled, folio_size(folio));
 		left -= filled;
 		flush_dcache_folio(folio);
-		folio_end_read(folio, !op->error);
+		folio_end_read(folio, !req->error);
 	}
-	rio_op_retire(op);
-	rio_op_put(op);
+	rio_ioreq_retire(req);
+	rio_ioreq_put(req);
 }
 
-static struct rio_op *rio_read_begin(struct rio_inode *ri, loff_t pos, unsigned int nr_folios)
+static struct rio_ioreq *rio_read_begin(struct rio_inode *ri, loff_t pos, unsigned int nr_folios)
 {
-	struct rio_op *op = rio_op_alloc(ri, nr_folios, GFP_NOFS | __GFP_NOWARN);
+	struct rio_ioreq *req = rio_ioreq_alloc(ri, nr_folios, GFP_NOFS | __GFP_NOWARN);
 
-	if (!op)
+	if (!req)
 		return NULL;
-	rio_op_prepare(op, RIO_FS_READ, rio_read_end);
-	op->pos = pos;
-	if (!rio_op_try_admit(op))
-		return op;
-	rio_op_put(op);
+	rio_ioreq_prepare(req, RIO_FS_READ, rio_read_end);
+	req->pos = pos;
+	if (!rio_ioreq_try_admit(req))
+		return req;
+	rio_ioreq_put(req);
 	return NULL;
 }
 
-static void rio_read_add(struct rio_op *op, struct folio *folio)
+static void rio_read_add(struct rio_ioreq *req, struct folio *folio)
 {
-	bvec_set_folio(&op->vec[op->nr++], folio, folio_size(folio), 0);
-	op->len += folio_size(folio);
+	bvec_set_folio(&req->vec[req->nr++], folio, folio_size(folio), 0);
+	req->len += folio_size(folio);
 }
 
-static void rio_read_send(struct rio_op *op)
+static void rio_read_send(struct rio_ioreq *req)
 {
 	/* The last folio that a file can have ends one byte past the largest offset. */
-	rio_op_set_io(op, op->pos, op->vec, op->nr, min_t(u64, op->len, LLONG_MAX - op->pos));
-	rio_op_send(op, GFP_NOFS);
+	rio_ioreq_set_io(req, req->pos, req->vec, req->nr,
+			 min_t(u64, req->len, LLONG_MAX - req->pos));
+	rio_ioreq_send(req, GFP_NOFS);
 }
 
 /*
@@ -64,18 +65,18 @@ static int rio_read_after_write(struct rio_inode *ri, struct folio *folio)
 int rio_read_folio(struct file *file, struct folio *folio)
 {
 	struct rio_inode *ri = rio_inode(folio->mapping->host);
-	struct rio_op *op;
+	struct rio_ioreq *req;
 
 	if (folio_test_dirty(folio) || folio_test_writeback(folio))
 		return rio_read_after_write(ri, folio);
 
-	op = rio_read_begin(ri, folio_pos(folio), 1);
-	if (!op) {
+	req = rio_read_begin(ri, folio_pos(folio), 1);
+	if (!req) {
 		folio_unlock(folio);
 		return -ENOMEM;
 	}
-	rio_read_add(op, folio);
-	rio_read_send(op);
+	rio_read_add(req, folio);
+	rio_read_send(req);
 	return 0;
 }
 
@@ -83,23 +84,23 @@ void rio_readahead(struct readahead_control *rac)
 {
 	struct rio_inode *ri = rio_inode(rac->mapping->host);
 	u32 io_max = READ_ONCE(ri->mount->io_max);
-	struct rio_op *op = NULL;
+	struct rio_ioreq *req = NULL;
 	struct folio *folio;
 
 	while ((folio = readahead_folio(rac))) {
-		if (op && op->len + folio_size(folio) > io_max) {
-			rio_read_send(op);
-			op = NULL;
+		if (req && req->len + folio_size(folio) > io_max) {
+			rio_read_send(req);
+			req = NULL;
 		}
-		if (!op)
-			op = rio_read_begin(ri, folio_pos(folio),
-					    min_t(u32, readahead_count(rac), io_max / PAGE_SIZE));
-		if (!op) {
+		if (!req)
+			req = rio_read_begin(ri, folio_pos(folio),
+					     min_t(u32, readahead_count(rac), io_max / PAGE_SIZE));
+		if (!req) {
 			folio_unlock(folio);
 			return;
 		}
-		rio_read_add(op, folio);
+		rio_read_add(req, folio);
 	}
-	if (op)
-		rio_read_send(op);
+	if (req)
+		rio_read_send(req);
 }

@@ -19,7 +19,7 @@
 #include <rio/trace_file.h>
 
 #define RIO_SUPER_MAGIC		0x72696f62
-#define RIO_RESERVE_OPS		8
+#define RIO_RESERVE_REQS		8
 #define RIO_READAHEAD		SZ_4M
 #define RIO_DIRTY_PERCENT	40
 #define RIO_HELD_MAX		SZ_256M
@@ -78,7 +78,7 @@ static void rio_kick_one(struct rio_inode *ri, const struct rio_wait *w)
 
 static void rio_release_one(struct rio_inode *ri, const struct rio_wait *w)
 {
-	while (!rio_inode_release(ri))
+	while (!rio_open_release(ri))
 		cond_resched();
 }
 
@@ -88,8 +88,8 @@ static u32 rio_io_max(u32 max_payload, u32 max_pages)
 }
 
 /* After the session's end every call fails, and each inode's work discards its data. */
-static void rio_session_changed(struct rio_rpc_watcher *watcher,
-				const struct rio_rpc_session_info *info)
+static void rio_mount_session_changed(struct rio_rpc_watcher *watcher,
+				      const struct rio_rpc_session_info *info)
 {
 	struct rio_mount *mount = container_of(watcher, struct rio_mount, watcher);
 
@@ -155,8 +155,8 @@ static int rio_fill_super(struct super_block *sb, struct fs_context *fc)
 	sb->s_op = &rio_super_ops;
 	sb->s_time_gran = 1;
 
-	err = mempool_init_kmalloc_pool(&mount->reserve, RIO_RESERVE_OPS,
-					struct_size_t(struct rio_op, vec, RIO_IO_MAX_PAGES));
+	err = mempool_init_kmalloc_pool(&mount->reserve, RIO_RESERVE_REQS,
+					struct_size_t(struct rio_ioreq, vec, RIO_IO_MAX_PAGES));
 	if (err)
 		return err;
 	err = super_setup_bdi_name(sb, "rio-%u:%u", MAJOR(sb->s_dev), MINOR(sb->s_dev));
@@ -245,7 +245,7 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 	rio_rpc_session_query(session, &info);
 	rio_shares_init(&mount->shares, info.slots);
 	rio_mount_name(mount, &info);
-	mount->watcher.changed = rio_session_changed;
+	mount->watcher.changed = rio_mount_session_changed;
 	rio_rpc_session_outlast_refusal(session);
 	rio_rpc_watch(session, &mount->watcher);
 	return mount;

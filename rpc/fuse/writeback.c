@@ -3,9 +3,9 @@
  * Sending dirty bytes to the server.
  *
  * Folios whose dirty bytes adjoin are gathered into one full-size call. A folio
- * with several dirty ranges gets an op to itself, which sends one after another.
+ * with several dirty ranges gets a request to itself, which sends one after another.
  *
- * A run is gathered in an op from the reserve, and then moved to one of just the
+ * A run is gathered in a request from the reserve, and then moved to one of just the
  * right size, which can keep the folios until a commit. If memory is too short
  * for either, the write is made stable instead, and holds nothing afterwards.
  *
@@ -22,177 +22,178 @@
 /* How long stat() waits while the server answers none of the file's writes. */
 #define RIO_STAT_WAIT		(3 * HZ)
 
-/* One pass in progress. @op is NULL, or empty, or admitted and holds folios. */
+/* One pass in progress. @req is NULL, or empty, or admitted and holds folios. */
 struct rio_gather {
 	struct rio_inode *ri;
-	struct rio_pass *pass;
+	struct rio_wb_pass *pass;
 	const struct rio_wait *wait;
-	struct rio_op *op;
+	struct rio_ioreq *req;
 	bool unread;
 };
 
-/* Finds the first bytes at or after @pos that @op has to write, in one folio. */
-bool rio_write_next_extent(const struct rio_op *op, loff_t pos, struct bio_vec *extent)
+/* Finds the first bytes at or after @pos that @req has to write, in one folio. */
+bool rio_ioreq_next_extent(const struct rio_ioreq *req, loff_t pos, struct bio_vec *extent)
 {
-	u64 skip = pos - op->pos;
+	u64 skip = pos - req->pos;
 	size_t from, to;
 	unsigned int i;
 
-	for (i = 0; i < op->nr && skip >= op->vec[i].bv_len; i++)
-		skip -= op->vec[i].bv_len;
-	if (i == op->nr)
+	for (i = 0; i < req->nr && skip >= req->vec[i].bv_len; i++)
+		skip -= req->vec[i].bv_len;
+	if (i == req->nr)
 		return false;
 
-	from = rio_bvec_start(&op->vec[i]) + skip;
-	to = rio_bvec_start(&op->vec[i]) + op->vec[i].bv_len;
-	rio_dirty_first_run(op->ranges, &from, &to);
+	from = rio_bvec_start(&req->vec[i]) + skip;
+	to = rio_bvec_start(&req->vec[i]) + req->vec[i].bv_len;
+	rio_dirty_first_run(req->ranges, &from, &to);
 	if (from == to)
 		return false;
-	bvec_set_folio(extent, rio_op_folio(op, i), to - from, from);
+	bvec_set_folio(extent, rio_ioreq_folio(req, i), to - from, from);
 	return true;
 }
 
-static bool rio_write_send_extent(struct rio_op *op, loff_t pos)
+static bool rio_write_send_extent(struct rio_ioreq *req, loff_t pos)
 {
-	if (!rio_write_next_extent(op, pos, &op->piece))
+	if (!rio_ioreq_next_extent(req, pos, &req->piece))
 		return false;
-	rio_op_set_io(op, folio_pos(page_folio(op->piece.bv_page)) + rio_bvec_start(&op->piece),
-		      &op->piece, 1, op->piece.bv_len);
-	rio_op_send(op, GFP_NOWAIT);
+	rio_ioreq_set_io(req,
+			 folio_pos(page_folio(req->piece.bv_page)) + rio_bvec_start(&req->piece),
+			 &req->piece, 1, req->piece.bv_len);
+	rio_ioreq_send(req, GFP_NOWAIT);
 	return true;
 }
 
-/* The data of @op is lost: tell every open file, and stop showing it. */
-void rio_write_failed(struct rio_op *op, int error)
+/* The data of @req is lost: tell every open file, and stop showing it. */
+void rio_loss_record(struct rio_ioreq *req, int error)
 {
-	struct rio_inode *ri = op->ri;
+	struct rio_inode *ri = req->ri;
 
 	lockdep_assert_held(&ri->lock);
-	trace_rio_file_discard(ri->vfs.i_ino, op->pos, op->len, error);
-	rio_stat_add(file_discarded_bytes, op->len);
+	trace_rio_file_discard(ri->vfs.i_ino, req->pos, req->len, error);
+	rio_stat_add(file_discarded_bytes, req->len);
 	errseq_set(&ri->vfs.i_data.wb_err, error);
 	ri->failure = error;
 	ri->failing = true;
 	ri->failures++;
-	ri->discarded += op->len;
-	rio_cache_mark_stale(ri, op->pos, op->pos + op->len);
-	rio_attr_doubt(ri);
+	ri->discarded += req->len;
+	rio_cache_mark_stale(ri, req->pos, req->pos + req->len);
+	rio_attr_invalidate(ri);
 	rio_inode_tick(ri);
 }
 
-void rio_write_free(struct rio_op *op)
+void rio_ioreq_put_write(struct rio_ioreq *req)
 {
 	unsigned int i;
 
-	for (i = 0; i < op->nr; i++)
-		folio_put(rio_op_folio(op, i));
-	rio_dirty_free(op->ranges);
-	rio_op_put(op);
+	for (i = 0; i < req->nr; i++)
+		folio_put(rio_ioreq_folio(req, i));
+	rio_dirty_free(req->ranges);
+	rio_ioreq_put(req);
 }
 
-static void rio_write_end(struct rio_op *op)
+static void rio_write_end(struct rio_ioreq *req)
 {
-	__le64 verifier = op->res.change.verifier;
-	struct rio_inode *ri = op->ri;
+	__le64 verifier = req->res.change.verifier;
+	struct rio_inode *ri = req->ri;
 	bool keep;
 	unsigned int i;
 
-	if (!op->error) {
+	if (!req->error) {
 		/* If the server restarted between two extents, the earlier one decides. */
-		if (!op->verified)
-			op->verifier = verifier;
-		op->verified = true;
+		if (!req->verified)
+			req->verifier = verifier;
+		req->verified = true;
 		/* After a short write, the retry brings the error. */
-		if (rio_write_send_extent(op, le64_to_cpu(op->args.io.offset) + op->count))
+		if (rio_write_send_extent(req, le64_to_cpu(req->args.io.offset) + req->count))
 			return;
 	}
 
-	keep = !op->error && !op->args.io.flags;
+	keep = !req->error && !req->args.io.flags;
 	spin_lock_bh(&ri->lock);
 	if (keep)
-		rio_commit_hold(op);
-	else if (op->error)
-		rio_write_failed(op, op->error);
+		rio_commit_hold(req);
+	else if (req->error)
+		rio_loss_record(req, req->error);
 	spin_unlock_bh(&ri->lock);
 
-	for (i = 0; i < op->nr; i++)
-		folio_end_writeback(rio_op_folio(op, i));
+	for (i = 0; i < req->nr; i++)
+		folio_end_writeback(rio_ioreq_folio(req, i));
 
 	if (keep) {
-		rio_commit_later(op);
+		rio_commit_later(req);
 	} else {
-		rio_op_retire(op);
-		rio_write_free(op);
+		rio_ioreq_retire(req);
+		rio_ioreq_put_write(req);
 	}
 }
 
-/* Return: a small copy of @op that has taken its place, or NULL. */
-static struct rio_op *rio_write_shrink(struct rio_op *op)
+/* Return: a small copy of @req that has taken its place, or NULL. */
+static struct rio_ioreq *rio_ioreq_shrink(struct rio_ioreq *req)
 {
-	struct rio_op *copy = kmemdup(op, struct_size(op, vec, op->nr), GFP_NOWAIT);
+	struct rio_ioreq *copy = kmemdup(req, struct_size(req, vec, req->nr), GFP_NOWAIT);
 
 	if (!copy)
 		return NULL;
 	copy->mount = NULL;
 	copy->reserved = false;
-	spin_lock_bh(&op->ri->lock);
-	list_replace(&op->node, &copy->node);
-	spin_unlock_bh(&op->ri->lock);
-	rio_op_put(op);
+	spin_lock_bh(&req->ri->lock);
+	list_replace(&req->node, &copy->node);
+	spin_unlock_bh(&req->ri->lock);
+	rio_ioreq_put(req);
 	return copy;
 }
 
 static void rio_gather_send(struct rio_gather *g, bool last)
 {
 	struct rio_mount *mount = g->ri->mount;
-	struct rio_pass *pass = g->pass;
-	struct rio_op *op = g->op, *copy;
+	struct rio_wb_pass *pass = g->pass;
+	struct rio_ioreq *req = g->req, *copy;
 	u32 stable = pass->stable;
 
-	if (!op || !op->nr)
+	if (!req || !req->nr)
 		return;
-	if (last && !pass->calls && !op->ranges && !READ_ONCE(g->ri->held))
+	if (last && !pass->calls && !req->ranges && !READ_ONCE(g->ri->held))
 		stable |= pass->stable_alone;
 	if (!stable && (g->unread || atomic_long_read(&mount->held) > mount->held_max))
 		stable = pass->stable_alone ?: RIO_FS_IO_DSYNC;
-	copy = rio_write_shrink(op);
+	copy = rio_ioreq_shrink(req);
 	if (copy)
-		op = copy;
+		req = copy;
 	else if (!stable)
 		stable = pass->stable_alone ?: RIO_FS_IO_DSYNC;
 
-	g->op = NULL;
+	g->req = NULL;
 	g->unread = false;
 	pass->calls++;
 	pass->stable_calls += !!stable;
-	op->args.io.flags = cpu_to_le32(stable);
-	if (op->ranges) {
-		rio_write_send_extent(op, op->pos);
+	req->args.io.flags = cpu_to_le32(stable);
+	if (req->ranges) {
+		rio_write_send_extent(req, req->pos);
 	} else {
-		rio_op_set_io(op, op->pos, op->vec, op->nr, op->len);
-		rio_op_send(op, GFP_NOFS);
+		rio_ioreq_set_io(req, req->pos, req->vec, req->nr, req->len);
+		rio_ioreq_send(req, GFP_NOFS);
 	}
 }
 
 static bool rio_gather_joins(struct rio_gather *g, loff_t pos, size_t len)
 {
-	struct rio_op *op = g->op;
+	struct rio_ioreq *req = g->req;
 
-	/* A change that was given up since @op was admitted may be to this folio. */
-	return !op->ranges && op->pos + op->len == pos && !READ_ONCE(g->ri->unsettled) &&
-	       offset_in_page(op->pos) + op->len + len <= READ_ONCE(g->ri->mount->io_max);
+	/* A change that was given up since @req was admitted may be to this folio. */
+	return !req->ranges && req->pos + req->len == pos && !READ_ONCE(g->ri->unsettled) &&
+	       offset_in_page(req->pos) + req->len + len <= READ_ONCE(g->ri->mount->io_max);
 }
 
 /* Gives up a locked folio's dirty bytes, because they cannot be sent. */
 static void rio_gather_discard(struct rio_gather *g, struct folio *folio, size_t from, size_t to)
 {
 	if (from < to) {
-		g->op->pos = folio_pos(folio) + from;
-		g->op->len = to - from;
+		g->req->pos = folio_pos(folio) + from;
+		g->req->len = to - from;
 		spin_lock_bh(&g->ri->lock);
-		rio_write_failed(g->op, -EIO);
+		rio_loss_record(g->req, -EIO);
 		spin_unlock_bh(&g->ri->lock);
-		g->op->len = 0;
+		g->req->len = 0;
 	}
 	folio_clear_dirty_for_io(folio);
 	rio_dirty_free(rio_dirty_take(folio));
@@ -204,21 +205,21 @@ static void rio_gather_discard(struct rio_gather *g, struct folio *folio, size_t
 /* Return: -EBUSY if the run must be sent first, -EAGAIN if the gate is shut. */
 static int rio_gather_locked(struct rio_gather *g, struct folio *folio)
 {
-	struct rio_op *op = g->op;
+	struct rio_ioreq *req = g->req;
 	struct rio_dirty *ranges;
 	size_t from, to;
 	bool scattered = rio_dirty_span(folio, &from, &to);
 	int err = 0;
 
-	if (op->nr) {
+	if (req->nr) {
 		if (scattered || from == to ||
 		    !rio_gather_joins(g, folio_pos(folio) + from, to - from))
 			return -EBUSY;
 	} else if (from < to) {
-		err = rio_op_try_admit(op);
+		err = rio_ioreq_try_admit(req);
 		if (err == -EAGAIN)
 			return err;
-		op->pos = folio_pos(folio) + from;
+		req->pos = folio_pos(folio) + from;
 	}
 	if (err || from == to) {
 		rio_gather_discard(g, folio, from, to);
@@ -228,13 +229,13 @@ static int rio_gather_locked(struct rio_gather *g, struct folio *folio)
 	folio_clear_dirty_for_io(folio);
 	ranges = rio_dirty_take(folio);
 	if (scattered)
-		op->ranges = ranges;
+		req->ranges = ranges;
 	else
 		rio_dirty_free(ranges);
 	g->unread |= !folio_test_uptodate(folio);
 	folio_get(folio);
-	bvec_set_folio(&op->vec[op->nr++], folio, to - from, from);
-	op->len += to - from;
+	bvec_set_folio(&req->vec[req->nr++], folio, to - from, from);
+	req->len += to - from;
 	folio_start_writeback(folio);
 	return 0;
 }
@@ -246,7 +247,7 @@ static int rio_gather_try(struct rio_gather *g, struct folio *folio)
 
 	if (!folio_trylock(folio)) {
 		/* Whoever has the lock may be waiting for a folio of our run. */
-		if (g->op->nr)
+		if (g->req->nr)
 			return -EBUSY;
 		if (folio_lock_killable(folio))
 			return -EINTR;
@@ -257,7 +258,7 @@ static int rio_gather_try(struct rio_gather *g, struct folio *folio)
 	return err;
 }
 
-static bool rio_pass_is_lazy(const struct rio_pass *pass)
+static bool rio_wb_is_background(const struct rio_wb_pass *pass)
 {
 	return pass->wbc && pass->wbc->sync_mode == WB_SYNC_NONE;
 }
@@ -267,13 +268,13 @@ static int rio_gather_folio(struct rio_gather *g, struct folio *folio)
 	int err;
 
 	do {
-		if (!g->op) {
-			struct rio_op *op = rio_op_reserve(g->ri, g->wait);
+		if (!g->req) {
+			struct rio_ioreq *req = rio_ioreq_reserve(g->ri, g->wait);
 
-			if (IS_ERR(op))
-				return PTR_ERR(op);
-			rio_op_prepare(op, RIO_FS_WRITE, rio_write_end);
-			g->op = op;
+			if (IS_ERR(req))
+				return PTR_ERR(req);
+			rio_ioreq_prepare(req, RIO_FS_WRITE, rio_write_end);
+			g->req = req;
 		}
 		err = rio_gather_try(g, folio);
 		if (!err || err == -EINTR)
@@ -282,7 +283,7 @@ static int rio_gather_folio(struct rio_gather *g, struct folio *folio)
 		rio_gather_send(g, false);
 		if (err == -EBUSY)
 			err = 0;
-		else if (rio_pass_is_lazy(g->pass))
+		else if (rio_wb_is_background(g->pass))
 			return err == -EAGAIN ? err : 0;
 		else if (err == -EAGAIN)
 			err = rio_wait_gate(g->ri, g->wait);
@@ -296,7 +297,7 @@ static int rio_gather_folio(struct rio_gather *g, struct folio *folio)
  * Starts writing what is dirty now, and leaves in @pass->from where it stopped.
  * Failures of the writes themselves go to the mapping.
  */
-int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_wait *w)
+int rio_writeback(struct rio_inode *ri, struct rio_wb_pass *pass, const struct rio_wait *w)
 {
 	struct rio_gather g = { .ri = ri, .pass = pass, .wait = w };
 	pgoff_t last = min_t(u64, pass->to >> PAGE_SHIFT, ULONG_MAX);
@@ -310,7 +311,7 @@ int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_
 	if (!rio_is_dirty(ri))
 		return 0;
 	/* The index only rises, but a writer could keep ahead of it for ever. */
-	if (!rio_pass_is_lazy(pass) || pass->wbc->tagged_writepages) {
+	if (!rio_wb_is_background(pass) || pass->wbc->tagged_writepages) {
 		tag = PAGECACHE_TAG_TOWRITE;
 		tag_pages_for_writeback(mapping, index, last);
 	}
@@ -319,7 +320,7 @@ int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_
 	while (!err && filemap_get_folios_tag(mapping, &index, last, tag, &batch)) {
 		while (!err && (folio = folio_batch_next(&batch))) {
 			pass->from = folio_pos(folio);
-			if (rio_pass_is_lazy(pass) && pass->wbc->nr_to_write <= 0)
+			if (rio_wb_is_background(pass) && pass->wbc->nr_to_write <= 0)
 				err = -EAGAIN;
 			else
 				err = rio_gather_folio(&g, folio);
@@ -330,8 +331,8 @@ int rio_write_out(struct rio_inode *ri, struct rio_pass *pass, const struct rio_
 		cond_resched();
 	}
 	rio_gather_send(&g, !err);
-	if (g.op)
-		rio_op_put(g.op);
+	if (g.req)
+		rio_ioreq_put(g.req);
 	return err;
 }
 
@@ -360,7 +361,7 @@ static bool rio_write_advances(struct rio_inode *ri, struct rio_wait *w, u64 *si
 int rio_write_for_stat(struct rio_inode *ri)
 {
 	struct rio_wait w = rio_wait_for(TASK_INTERRUPTIBLE, RIO_STAT_WAIT);
-	struct rio_pass pass = { .to = i_size_read(&ri->vfs) };
+	struct rio_wb_pass pass = { .to = i_size_read(&ri->vfs) };
 	u64 since = ktime_get_ns(), seq;
 	bool stuck;
 	int err;
@@ -374,7 +375,7 @@ int rio_write_for_stat(struct rio_inode *ri)
 		return -ETIME;
 
 	do {
-		err = rio_write_out(ri, &pass, &w);
+		err = rio_writeback(ri, &pass, &w);
 	} while (err == -ETIME && rio_write_advances(ri, &w, &since));
 	if (err)
 		return err;
@@ -390,7 +391,7 @@ int rio_write_for_stat(struct rio_inode *ri)
 
 int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
 {
-	struct rio_pass pass = { .from = wbc->range_start, .to = wbc->range_end, .wbc = wbc };
+	struct rio_wb_pass pass = { .from = wbc->range_start, .to = wbc->range_end, .wbc = wbc };
 	const struct rio_wait w = { .state = TASK_IDLE };
 	int err;
 
@@ -398,7 +399,7 @@ int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
 		pass.from = (loff_t)mapping->writeback_index << PAGE_SHIFT;
 		pass.to = LLONG_MAX;
 	}
-	err = rio_write_out(rio_inode(mapping->host), &pass, &w);
+	err = rio_writeback(rio_inode(mapping->host), &pass, &w);
 	if (wbc->range_cyclic)
 		mapping->writeback_index = err ? pass.from >> PAGE_SHIFT : 0;
 	return err == -EAGAIN ? 0 : err;
@@ -411,17 +412,17 @@ int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
 int rio_launder_folio(struct folio *folio)
 {
 	struct rio_wait w = rio_wait_for(TASK_KILLABLE, RIO_LAUNDER_WAIT);
-	struct rio_pass pass = { .stable = RIO_FS_IO_DSYNC };
+	struct rio_wb_pass pass = { .stable = RIO_FS_IO_DSYNC };
 	struct rio_inode *ri = rio_inode(folio->mapping->host);
-	struct rio_gather g = { .ri = ri, .pass = &pass, .op = rio_op_reserve(ri, &w) };
+	struct rio_gather g = { .ri = ri, .pass = &pass, .req = rio_ioreq_reserve(ri, &w) };
 	int err;
 
-	if (IS_ERR(g.op))
+	if (IS_ERR(g.req))
 		return -EBUSY;
-	rio_op_prepare(g.op, RIO_FS_WRITE, rio_write_end);
+	rio_ioreq_prepare(g.req, RIO_FS_WRITE, rio_write_end);
 	err = rio_gather_locked(&g, folio);
 	rio_gather_send(&g, true);
-	if (g.op)
-		rio_op_put(g.op);
+	if (g.req)
+		rio_ioreq_put(g.req);
 	return err || rio_wait_event(&w, &ri->wait, !folio_test_writeback(folio)) ? -EBUSY : 0;
 }
