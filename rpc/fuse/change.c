@@ -12,7 +12,10 @@
 #include <linux/falloc.h>
 #include <linux/uaccess.h>
 
-#include "internal.h"
+#include "file.h"
+#include "ioreq.h"
+#include "revalidate.h"
+#include "writeback.h"
 
 /* What a change does to the data: @from to @to, exclusive, gets new contents. */
 struct rio_effect {
@@ -65,19 +68,11 @@ static void rio_change_free_payload(struct rio_ioreq *req)
 		folio_put(rio_ioreq_folio(req, 0));
 }
 
-static void rio_change_thaw_locked(struct rio_inode *ri)
-{
-	ri->frozen = false;
-	wake_up_all(&ri->wait);
-}
-
 /* Nobody applies the result of a change whose caller has left. */
 static void rio_change_thaw_unapplied(struct rio_inode *ri)
 {
-	ri->changed_ns = ktime_get_ns();
-	ri->truncated_ns = ri->changed_ns;
-	rio_attr_invalidate(ri);
-	rio_change_thaw_locked(ri);
+	rio_attr_maybe_changed(ri, true);
+	rio_gate_thaw(ri);
 }
 
 static void rio_change_end(struct rio_ioreq *req)
@@ -90,7 +85,7 @@ static void rio_change_end(struct rio_ioreq *req)
 	smp_store_release(&req->answered, true);
 	if (req->cancelled)
 		rio_change_thaw_unapplied(ri);
-	rio_ioreq_retire_locked(req);
+	rio_order_remove(ri, &req->order);
 	spin_unlock_bh(&ri->lock);
 	rio_ioreq_put(req);
 }
@@ -130,18 +125,14 @@ static void rio_change_apply(struct rio_inode *ri, const struct rio_fs_change_re
 
 	spin_lock_bh(&ri->lock);
 	keep = min(size, i_size_read(&ri->vfs));
-	if (effect->sets_size) {
-		i_size_write(&ri->vfs, size);
-		ri->truncated_ns = ktime_get_ns();
-	}
-	rio_attr_changed(ri, res);
+	rio_attr_changed(ri, res, effect->sets_size);
 	rio_cache_mark_stale(ri, effect->from, effect->to);
 	spin_unlock_bh(&ri->lock);
 	if (!effect->sets_size)
 		return;
 
 	/* Truncation would wait for reads, and could not be interrupted. */
-	if (!rio_drain(ri, &ri->reads, w)) {
+	if (!rio_drain(ri, &ri->order.reads, w)) {
 		truncate_pagecache(&ri->vfs, keep);
 	} else {
 		spin_lock_bh(&ri->lock);
@@ -174,7 +165,8 @@ int rio_change(struct rio_inode *ri, struct rio_backing_call *cmd, const struct 
 		goto put;
 	}
 
-	err = rio_drain_before(ri, &ri->changes, req->seq, w) ?: rio_wait_settled(ri, w);
+	err = rio_drain_before(ri, &ri->order.changes, req->order.seq, w) ?: rio_wait_settled(ri,
+											      w);
 	if (err) {
 		rio_change_free_payload(req);
 		rio_ioreq_retire(req);
@@ -191,7 +183,7 @@ int rio_change(struct rio_inode *ri, struct rio_backing_call *cmd, const struct 
 	}
 thaw:
 	spin_lock_bh(&ri->lock);
-	rio_change_thaw_locked(ri);
+	rio_gate_thaw(ri);
 	spin_unlock_bh(&ri->lock);
 	/* Whatever this leaves undone stays marked for the next user. */
 	if (!err && mapping_mapped(&ri->vfs.i_data))

@@ -10,10 +10,17 @@
  */
 #include <rio/trace_file.h>
 
-#include "internal.h"
+#include "ioreq.h"
 
 /* How long reclaim waits for a commit. The server may be away, or in reclaim itself. */
 #define RIO_RECLAIM_WAIT	(5 * HZ)
+
+void rio_commit_init(struct rio_commit_state *commit)
+{
+	mutex_init(&commit->recovery_lock);
+	INIT_LIST_HEAD(&commit->uncommitted);
+	INIT_LIST_HEAD(&commit->lost);
+}
 
 static void rio_commit_account(struct rio_ioreq *req, int sign)
 {
@@ -25,8 +32,8 @@ static void rio_commit_account(struct rio_ioreq *req, int sign)
 		pages += folio_nr_pages(rio_ioreq_folio(req, i));
 	pages *= sign;
 	if (sign < 0)
-		WRITE_ONCE(req->ri->needed_until, 0);
-	WRITE_ONCE(req->ri->held, req->ri->held + pages);
+		WRITE_ONCE(req->ri->commit.reclaim_until, 0);
+	WRITE_ONCE(req->ri->commit.held, req->ri->commit.held + pages);
 	atomic_long_add(pages, &req->ri->mount->held);
 	rio_stat_add(uncommitted_pages, pages);
 }
@@ -39,7 +46,8 @@ void rio_commit_hold(struct rio_ioreq *req)
 
 static bool rio_commit_is_urgent(const struct rio_inode *ri)
 {
-	return ri->needed_until || atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2;
+	return ri->commit.reclaim_until ||
+	       atomic_long_read(&ri->mount->held) > ri->mount->held_max / 2;
 }
 
 /* Retires a write that was not stable, and takes over its reference. */
@@ -49,17 +57,17 @@ void rio_commit_later(struct rio_ioreq *req)
 	struct rio_ioreq *prev;
 
 	spin_lock_bh(&ri->lock);
-	rio_ioreq_retire_locked(req);
-	prev = list_empty(&ri->uncommitted) ? NULL :
-	       list_last_entry(&ri->uncommitted, struct rio_ioreq, node);
+	rio_order_remove(ri, &req->order);
+	prev = list_empty(&ri->commit.uncommitted) ? NULL :
+	       list_last_entry(&ri->commit.uncommitted, struct rio_ioreq, node);
 	if (prev && !prev->nr && !req->nr && prev->verifier == req->verifier) {
 		prev->len += req->len;
 		rio_ioreq_put(req);
 	} else {
-		list_add_tail(&req->node, &ri->uncommitted);
+		list_add_tail(&req->node, &ri->commit.uncommitted);
 	}
 
-	if (!ri->commits && rio_commit_is_urgent(ri))
+	if (!ri->commit.in_flight && rio_commit_is_urgent(ri))
 		rio_inode_kick(ri);
 	else
 		rio_inode_tick(ri);
@@ -76,16 +84,16 @@ static void rio_commit_end(struct rio_ioreq *commit)
 		bool safe = !commit->error && req->verifier == commit->res.change.verifier;
 
 		if (!safe && !commit->error && req->nr) {
-			list_move_tail(&req->node, &ri->lost);
-			ri->rewrites++;
+			list_move_tail(&req->node, &ri->commit.lost);
+			ri->commit.rewrites++;
 			continue;
 		}
 		if (!safe)
-			rio_loss_record(req, commit->error ?: -EIO);
+			rio_loss_record(ri, req->pos, req->len, commit->error ?: -EIO);
 		rio_commit_account(req, -1);
 	}
-	ri->commits--;
-	if (!list_empty(&ri->lost) || rio_commit_is_urgent(ri))
+	ri->commit.in_flight--;
+	if (!list_empty(&ri->commit.lost) || rio_commit_is_urgent(ri))
 		rio_inode_kick(ri);
 	spin_unlock_bh(&ri->lock);
 
@@ -113,8 +121,8 @@ static struct rio_ioreq *rio_commit_send(struct rio_inode *ri, u32 flags, const 
 
 	INIT_LIST_HEAD(&req->batch);
 	spin_lock_bh(&ri->lock);
-	list_splice_init(&ri->uncommitted, &req->batch);
-	ri->commits++;
+	list_splice_init(&ri->commit.uncommitted, &req->batch);
+	ri->commit.in_flight++;
 	spin_unlock_bh(&ri->lock);
 
 	rio_stat_inc(file_commits);
@@ -128,8 +136,8 @@ static bool rio_has_uncommitted(struct rio_inode *ri, unsigned int *commits)
 	bool any;
 
 	spin_lock_bh(&ri->lock);
-	any = !list_empty(&ri->uncommitted);
-	*commits = ri->commits;
+	any = !list_empty(&ri->commit.uncommitted);
+	*commits = ri->commit.in_flight;
 	spin_unlock_bh(&ri->lock);
 	return any;
 }
@@ -157,36 +165,36 @@ void rio_commit_for_reclaim(struct folio *folio, gfp_t gfp)
 	struct rio_wait w = { .state = TASK_KILLABLE, .timed = true };
 
 	/* The cache has a reference for each page, and our caller has one. */
-	if (!READ_ONCE(ri->held) || folio_ref_count(folio) <= folio_nr_pages(folio) + 1)
+	if (!READ_ONCE(ri->commit.held) || folio_ref_count(folio) <= folio_nr_pages(folio) + 1)
 		return;
 
 	spin_lock_bh(&ri->lock);
-	if (ri->held && !ri->needed_until) {
-		WRITE_ONCE(ri->needed_until, (jiffies + RIO_RECLAIM_WAIT) ?: 1);
+	if (ri->commit.held && !ri->commit.reclaim_until) {
+		WRITE_ONCE(ri->commit.reclaim_until, (jiffies + RIO_RECLAIM_WAIT) ?: 1);
 		rio_inode_kick(ri);
 	}
-	w.deadline = ri->needed_until;
+	w.deadline = ri->commit.reclaim_until;
 	spin_unlock_bh(&ri->lock);
 
 	if (w.deadline && (gfp & GFP_KERNEL) == GFP_KERNEL && !(current->flags & PF_KTHREAD))
-		rio_wait_event(&w, &ri->wait, READ_ONCE(ri->needed_until) != w.deadline);
+		rio_wait_event(&w, &ri->wait, READ_ONCE(ri->commit.reclaim_until) != w.deadline);
 }
 
 /* Waits until every finished write has been through a commit. */
-static int rio_commit(struct rio_inode *ri, u32 flags, bool always, const struct rio_wait *w)
+int rio_commit(struct rio_inode *ri, u32 flags, bool always, const struct rio_wait *w)
 {
 	unsigned int commits;
 	struct rio_ioreq *req;
 	int err;
 
 	if (!rio_has_uncommitted(ri, &commits) && !always)
-		return commits ? rio_drain(ri, &ri->changes, w) : 0;
+		return commits ? rio_drain(ri, &ri->order.changes, w) : 0;
 
 	req = rio_commit_send(ri, flags, w);
 	if (IS_ERR(req))
 		return PTR_ERR(req);
 	/* A commit that started after ours may have taken some of our writes. */
-	err = rio_drain(ri, &ri->changes, w);
+	err = rio_drain(ri, &ri->order.changes, w);
 	if (!err && always)
 		err = req->error;
 	rio_ioreq_put(req);
@@ -224,9 +232,9 @@ bool rio_commit_recover(struct rio_inode *ri)
 	LIST_HEAD(lost);
 	bool any;
 
-	mutex_lock(&ri->recovery_lock);
+	mutex_lock(&ri->commit.recovery_lock);
 	spin_lock_bh(&ri->lock);
-	list_splice_init(&ri->lost, &lost);
+	list_splice_init(&ri->commit.lost, &lost);
 	spin_unlock_bh(&ri->lock);
 	any = !list_empty(&lost);
 
@@ -236,57 +244,11 @@ bool rio_commit_recover(struct rio_inode *ri)
 		trace_rio_file_rewrite(ri->vfs.i_ino, req->pos, req->len, whole ? 0 : -EIO);
 		spin_lock_bh(&ri->lock);
 		if (!whole)
-			rio_loss_record(req, -EIO);
+			rio_loss_record(ri, req->pos, req->len, -EIO);
 		rio_commit_account(req, -1);
 		spin_unlock_bh(&ri->lock);
 		rio_ioreq_put_write(req);
 	}
-	mutex_unlock(&ri->recovery_lock);
+	mutex_unlock(&ri->commit.recovery_lock);
 	return any;
-}
-
-/**
- * rio_sync() - write back a range and wait, also for direct writes in flight
- * @ri: the file
- * @from: the first byte
- * @to: the last
- * @flags: RIO_SYNC_*
- * @w: how to wait
- *
- * Return: why the wait ended early, or the error of a RIO_SYNC_ALWAYS commit.
- * The loss of written data is recorded in the mapping instead.
- */
-int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
-	     const struct rio_wait *w)
-{
-	u32 stable = flags & RIO_SYNC_METADATA ? RIO_FS_IO_SYNC : RIO_FS_IO_DSYNC;
-	unsigned int rewrites;
-	int err;
-
-	do {
-		struct rio_wb_pass pass = {
-			.from = from,
-			.to = to,
-			.stable = flags & RIO_SYNC_STABLE ? stable : 0,
-			/* That saves the commit's round trip. */
-			.stable_alone = flags & RIO_SYNC_COMMIT ? stable : 0,
-		};
-
-		spin_lock_bh(&ri->lock);
-		rewrites = ri->rewrites;
-		spin_unlock_bh(&ri->lock);
-		rio_commit_recover(ri);
-
-		err = rio_writeback(ri, &pass, w) ?: rio_drain(ri, &ri->changes, w);
-		if (err || !(flags & RIO_SYNC_COMMIT))
-			break;
-		err = rio_commit(ri, stable, (flags & RIO_SYNC_ALWAYS) && !pass.stable_calls, w);
-	} while (!err && READ_ONCE(ri->rewrites) != rewrites);
-	return err;
-}
-
-/* Makes a range of the cache safe to drop or to bypass; usually it is. */
-int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w)
-{
-	return rio_has_unwritten(ri) ? rio_sync(ri, from, to, RIO_SYNC_COMMIT, w) : 0;
 }

@@ -11,7 +11,10 @@
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
 
-#include "internal.h"
+#include "file.h"
+#include "ioreq.h"
+#include "revalidate.h"
+#include "writeback.h"
 
 /* Calls in flight for one request. It bounds the pages that are pinned. */
 #define RIO_DIO_DEPTH		16
@@ -242,7 +245,7 @@ static bool rio_dio_is_orphan(struct rio_dio *dio)
 		dio->exiting_ns = now;
 	since = dio->exiting_ns;
 	if (dio->procedure != RIO_FS_READ)
-		since = max(since, dio->ri->changed_ns);
+		since = max(since, dio->ri->attr.changed_ns);
 	return now >= since + RIO_DIO_EXIT_WAIT_NS;
 }
 
@@ -252,7 +255,7 @@ static struct rio_ioreq *rio_dio_next_to_cancel(struct rio_inode *ri, struct lis
 	struct rio_ioreq *req, *found = NULL;
 
 	spin_lock_bh(&ri->lock);
-	list_for_each_entry(req, list, node) {
+	list_for_each_entry(req, list, order.node) {
 		if (!req->dio || req->cancelled ||
 		    !(dio ? req->dio == dio : rio_dio_is_orphan(req->dio)))
 			continue;
@@ -270,9 +273,9 @@ static void rio_dio_cancel(struct rio_inode *ri, const struct rio_dio *dio)
 {
 	struct rio_ioreq *req;
 
-	while ((req = rio_dio_next_to_cancel(ri, &ri->reads, dio) ?:
-		rio_dio_next_to_cancel(ri, &ri->changes, dio))) {
-		rio_share_cancel(req);
+	while ((req = rio_dio_next_to_cancel(ri, &ri->order.reads, dio) ?:
+		rio_dio_next_to_cancel(ri, &ri->order.changes, dio))) {
+		rio_share_cancel(&req->share);
 		rio_ioreq_put(req);
 	}
 }

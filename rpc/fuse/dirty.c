@@ -8,9 +8,10 @@
  * folio lock.
  */
 #include <linux/bitmap.h>
+#include <linux/pagemap.h>
 #include <linux/slab.h>
 
-#include "internal.h"
+#include "dirty.h"
 
 /**
  * struct rio_dirty - the dirty bytes of one folio
@@ -31,7 +32,7 @@ void rio_dirty_free(struct rio_dirty *dirty)
 	kfree(dirty);
 }
 
-static void rio_dirty_forget(struct folio *folio)
+void rio_dirty_forget(struct folio *folio)
 {
 	rio_dirty_free(folio_detach_private(folio));
 }
@@ -136,13 +137,4 @@ void rio_invalidate_folio(struct folio *folio, size_t offset, size_t len)
 		if (dirty->bits)
 			bitmap_clear(dirty->bits, offset, len);
 	}
-}
-
-bool rio_release_folio(struct folio *folio, gfp_t gfp)
-{
-	if (folio_test_dirty(folio))
-		return false;
-	rio_dirty_forget(folio);
-	rio_commit_for_reclaim(folio, gfp);
-	return true;
 }

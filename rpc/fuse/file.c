@@ -10,7 +10,10 @@
 #include <linux/uio.h>
 #include <linux/writeback.h>
 
-#include "internal.h"
+#include "dirty.h"
+#include "file.h"
+#include "revalidate.h"
+#include "writeback.h"
 
 static int rio_fuse_file_open(struct inode *inode, struct file *file)
 {
@@ -68,16 +71,16 @@ static ssize_t rio_file_write_cached(struct kiocb *iocb, struct iov_iter *from)
 	err = rio_revalidate(ri, RIO_WAIT_KILLABLE);
 	if (err)
 		return err;
-	failures = READ_ONCE(ri->failures);
+	failures = READ_ONCE(ri->loss.count);
 	written = rio_buffered_write(iocb, from);
-	if (written <= 0 || (!iocb_is_dsync(iocb) && !READ_ONCE(ri->failing)))
+	if (written <= 0 || (!iocb_is_dsync(iocb) && !READ_ONCE(ri->loss.failing)))
 		return written;
 
 	/* The flusher may have been quicker, and its writes need the commit. */
 	flags |= RIO_SYNC_COMMIT | (iocb->ki_flags & IOCB_SYNC ? RIO_SYNC_METADATA : 0);
 	err = rio_sync(ri, pos, iocb->ki_pos - 1, flags, RIO_WAIT_KILLABLE);
-	if (!err && READ_ONCE(ri->failures) != failures)
-		err = READ_ONCE(ri->failure);
+	if (!err && READ_ONCE(ri->loss.count) != failures)
+		err = READ_ONCE(ri->loss.error);
 	if (!err)
 		return written;
 	iocb->ki_pos = pos;
@@ -125,6 +128,15 @@ static int rio_file_fsync(struct file *file, loff_t from, loff_t to, int datasyn
 
 	return rio_sync(rio_inode(file_inode(file)), from, to, flags, RIO_WAIT_KILLABLE) ?:
 	       file_check_and_advance_wb_err(file);
+}
+
+static bool rio_release_folio(struct folio *folio, gfp_t gfp)
+{
+	if (folio_test_dirty(folio))
+		return false;
+	rio_dirty_forget(folio);
+	rio_commit_for_reclaim(folio, gfp);
+	return true;
 }
 
 const struct file_operations rio_file_ops = {

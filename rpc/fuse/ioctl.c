@@ -7,7 +7,10 @@
 
 #include "rpc/fuse/fuse.h"
 #include "rpc/sized.h"
-#include "internal.h"
+#include "file.h"
+#include "revalidate.h"
+#include "super.h"
+#include "writeback.h"
 
 #define RIO_OPEN_FLAGS	(RIO_BACKING_OPEN_READ | RIO_BACKING_OPEN_WRITE | RIO_BACKING_OPEN_FD | \
 			 RIO_BACKING_OPEN_ROOT)
@@ -65,6 +68,8 @@ static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, v
 	}
 
 	rio_open_add(ri, req);
+	req->errors = filemap_sample_wb_err(&ri->vfs.i_data);
+	rio_attr_merge(ri, &req->seen, true);
 	err = rio_arg_to_user(arg, req, sizeof(*req));
 	if (err)
 		rio_open_release(ri);

@@ -1,40 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One call about a file, and its order among that file's other calls.
+ * The life of an I/O request.
  *
- * A request is admitted to one of the inode's two lists, sent once or several
- * times, and retired. The lists are in order of admission, so a drain waits for
- * what came before it and cannot be starved by what comes after.
- *
- * Changes also pass a gate. It is shut while a truncate or the like runs, and
- * while the server may still run a change that its caller gave up: old data
- * could otherwise land on new.
+ * Its owner allocates and prepares it, has it admitted to the file's order, and
+ * sends it. If the server or the RPC layer turns the call away for the time
+ * being, it is sent again from here. Otherwise the reply is checked, and the
+ * owner's @end callback gets a byte count or an errno. That callback either
+ * sends the request again or retires it.
  */
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <rio/trace_file.h>
 
-#include "internal.h"
+#include "ioreq.h"
 
 /* Errors from here up are the kernel's own, and must not come from a peer. */
 #define RIO_ERRNO_LIMIT		ERESTARTSYS
 #define RIO_RESERVE_POLL	(HZ / 100)
 #define RIO_REFUSALS_MAX	60
 #define RIO_GRACE_POLL		(HZ / 10)
-
-/* Sleeps once, in the state that the caller has set, for at most @longest. */
-int rio_sleep(const struct rio_wait *w, long longest)
-{
-	if (signal_pending_state(w->state, current))
-		return -EINTR;
-	if (w->timed) {
-		longest = min(longest, (long)(w->deadline - jiffies));
-		if (longest <= 0)
-			return -ETIME;
-	}
-	schedule_timeout(longest);
-	return 0;
-}
 
 static struct rio_ioreq *rio_ioreq_init(struct rio_ioreq *req, struct rio_inode *ri)
 {
@@ -70,7 +53,7 @@ struct rio_ioreq *rio_ioreq_reserve(struct rio_inode *ri, const struct rio_wait 
 	rio_ioreq_init(req, ri);
 	req->mount = ri->mount;
 	req->reserved = true;
-	atomic_inc(&ri->mount->busy);
+	rio_mount_busy(ri->mount);
 	return req;
 }
 
@@ -86,6 +69,54 @@ void rio_ioreq_put(struct rio_ioreq *req)
 		kfree(req);
 	if (mount)
 		rio_mount_unbusy(mount);
+}
+
+void rio_ioreq_put_write(struct rio_ioreq *req)
+{
+	unsigned int i;
+
+	for (i = 0; i < req->nr; i++)
+		folio_put(rio_ioreq_folio(req, i));
+	rio_dirty_free(req->ranges);
+	rio_ioreq_put(req);
+}
+
+/* Return: a small copy of @req that has taken its place, or NULL. */
+struct rio_ioreq *rio_ioreq_shrink(struct rio_ioreq *req)
+{
+	struct rio_ioreq *copy = kmemdup(req, struct_size(req, vec, req->nr), GFP_NOWAIT);
+
+	if (!copy)
+		return NULL;
+	copy->share.call = &copy->call;
+	copy->mount = NULL;
+	copy->reserved = false;
+	spin_lock_bh(&req->ri->lock);
+	list_replace(&req->order.node, &copy->order.node);
+	spin_unlock_bh(&req->ri->lock);
+	rio_ioreq_put(req);
+	return copy;
+}
+
+/* Finds the first bytes at or after @pos that @req has to write, in one folio. */
+bool rio_ioreq_next_extent(const struct rio_ioreq *req, loff_t pos, struct bio_vec *extent)
+{
+	u64 skip = pos - req->pos;
+	size_t from, to;
+	unsigned int i;
+
+	for (i = 0; i < req->nr && skip >= req->vec[i].bv_len; i++)
+		skip -= req->vec[i].bv_len;
+	if (i == req->nr)
+		return false;
+
+	from = rio_bvec_start(&req->vec[i]) + skip;
+	to = rio_bvec_start(&req->vec[i]) + req->vec[i].bv_len;
+	rio_dirty_first_run(req->ranges, &from, &to);
+	if (from == to)
+		return false;
+	bvec_set_folio(extent, rio_ioreq_folio(req, i), to - from, from);
+	return true;
 }
 
 static bool rio_ioreq_changes_file(const struct rio_ioreq *req)
@@ -188,7 +219,7 @@ static int rio_ioreq_submit(struct rio_ioreq *req, gfp_t gfp)
 	do {
 		trace_rio_file_send(req->ri->vfs.i_ino, call,
 				    rio_ioreq_is_io(req) ? &req->args.io : NULL);
-		err = rio_share_submit(req, gfp);
+		err = rio_share_submit(&req->share, gfp);
 	} while (unlikely(err == -EMSGSIZE) && rio_split_shorten(req));
 	return err;
 }
@@ -220,6 +251,21 @@ static void rio_ioreq_send_later(struct rio_ioreq *req, unsigned long delay)
 	queue_delayed_work(rio_fuse_wq, &req->retry, delay);
 }
 
+/* The server has taken a write or an append. */
+static void rio_ioreq_written(struct rio_ioreq *req)
+{
+	bool append = req->call.procedure == RIO_FS_APPEND;
+	loff_t pos = le64_to_cpu(append ? req->res.change.offset : req->args.io.offset);
+	struct rio_inode *ri = req->ri;
+
+	spin_lock_bh(&ri->lock);
+	rio_attr_written(ri);
+	rio_loss_write_succeeded(&ri->loss);
+	if (req->dio)
+		rio_attr_written_direct(ri, pos, req->count, &req->res.change.attr);
+	spin_unlock_bh(&ri->lock);
+}
+
 static void rio_ioreq_complete(struct rio_ioreq *req)
 {
 	u16 procedure = req->call.procedure;
@@ -231,7 +277,7 @@ static void rio_ioreq_complete(struct rio_ioreq *req)
 		rio_stat_add(kernel_read_bytes, req->count);
 	} else if (procedure == RIO_FS_WRITE || procedure == RIO_FS_APPEND) {
 		rio_stat_add(kernel_write_bytes, req->count);
-		rio_attr_written(req);
+		rio_ioreq_written(req);
 	}
 	trace_rio_file_done(req->ri->vfs.i_ino, &req->call, req->count, req->error);
 	if (unlikely(rio_split_advance(req)))
@@ -270,7 +316,7 @@ static void rio_ioreq_done(struct rio_rpc_call *call)
 	struct rio_ioreq *req = container_of(call, struct rio_ioreq, call);
 	struct rio_inode *ri = req->ri;
 
-	rio_share_done(req);
+	rio_share_done(&req->share);
 	/* @end may send the request again, so it runs from the call's last callback. */
 	if (call->settled && (!call->error || rio_ioreq_retry_delay(req) >= 0))
 		return;
@@ -280,13 +326,10 @@ static void rio_ioreq_done(struct rio_rpc_call *call)
 		if (call->settled) {
 			req->abandoned = true;
 			refcount_inc(&req->ref);
-			ri->unsettled++;
-			rio_inode_tick(ri);
+			rio_gate_abandoned(ri);
 		}
-		if (ri->unsettled && call->error == -ETIMEDOUT) {
-			ri->timed_out = true;
-			wake_up_all(&ri->wait);
-		}
+		if (call->error == -ETIMEDOUT)
+			rio_gate_timed_out(ri);
 		spin_unlock(&ri->lock);
 	}
 	rio_ioreq_retry_or_complete(req);
@@ -304,82 +347,23 @@ static void rio_ioreq_settled(struct rio_rpc_call *call)
 
 	trace_rio_file_settled(ri->vfs.i_ino, call, 0, req->error);
 	spin_lock(&ri->lock);
-	if (call->outcome != RIO_RPC_DID_NOT_RUN) {
-		ri->changed_ns = ktime_get_ns();
-		rio_attr_invalidate(ri);
-	}
-	if (!--ri->unsettled)
-		ri->timed_out = false;
-	wake_up_all(&ri->wait);
-	rio_inode_kick(ri);
+	if (call->outcome != RIO_RPC_DID_NOT_RUN)
+		rio_attr_maybe_changed(ri, false);
+	rio_gate_settled(ri);
 	spin_unlock(&ri->lock);
 	rio_ioreq_put(req);
 }
 
 void rio_ioreq_prepare(struct rio_ioreq *req, u16 procedure, void (*end)(struct rio_ioreq *req))
 {
-	const struct rio_fs_form *form = rio_fs_form_of(procedure);
 	struct rio_rpc_call *call = &req->call;
 
-	call->service = RIO_FS_SERVICE;
-	call->version = RIO_FS_VERSION;
-	call->procedure = procedure;
-	call->flags = form->idempotent ? RIO_RPC_IDEMPOTENT : 0;
-	call->args_len = form->args_len;
-	call->results_max = form->res_len;
+	rio_fs_call_init(call, procedure);
 	call->done = rio_ioreq_done;
 	call->settled = rio_ioreq_changes_file(req) ? rio_ioreq_settled : NULL;
 	req->end = end;
-}
-
-void rio_ioreq_set_io(struct rio_ioreq *req, loff_t pos, const struct bio_vec *vec, unsigned int nr,
-		      u32 len)
-{
-	struct rio_buf buf = { .vec = vec, .nr = nr, .len = len };
-
-	req->args.io.offset = cpu_to_le64(pos);
-	req->args.io.count = cpu_to_le32(len);
-	if (req->call.procedure == RIO_FS_READ)
-		req->call.reply = buf;
-	else
-		req->call.payload = buf;
-}
-
-/* Return: 0 if a change may start, -EAGAIN if later, -EIO if not in good time. */
-static int rio_gate_state(struct rio_inode *ri)
-{
-	if (READ_ONCE(ri->unsettled))
-		return READ_ONCE(ri->timed_out) ? -EIO : -EAGAIN;
-	return READ_ONCE(ri->frozen) ? -EAGAIN : 0;
-}
-
-/* Waits until the server has answered for every change that was given up. */
-int rio_wait_settled(struct rio_inode *ri, const struct rio_wait *w)
-{
-	if (likely(!READ_ONCE(ri->unsettled)))
-		return 0;
-	trace_rio_file_blocked(ri->vfs.i_ino, READ_ONCE(ri->unsettled));
-	return rio_wait_event(w, &ri->wait,
-			      !READ_ONCE(ri->unsettled) || READ_ONCE(ri->timed_out)) ?:
-	       READ_ONCE(ri->timed_out) ? -EIO : 0;
-}
-
-int rio_wait_gate(struct rio_inode *ri, const struct rio_wait *w)
-{
-	rio_stat_inc(file_change_waits);
-	trace_rio_file_blocked(ri->vfs.i_ino, READ_ONCE(ri->unsettled));
-	return rio_wait_event(w, &ri->wait, rio_gate_state(ri) != -EAGAIN);
-}
-
-/*
- * The cache does not know who wrote a page. Root's grant would spare a user's
- * bytes the quota and the clearing of set-ID bits, so it is the second choice.
- */
-static const struct rio_fs_handle *rio_write_grant(const struct rio_inode *ri)
-{
-	bool as_root = !ri->user_writes || (ri->setid && !READ_ONCE(ri->user_wrote));
-
-	return as_root && ri->root_writes ? &ri->root_grant : &ri->user_grant;
+	req->share.call = call;
+	req->share.share = &req->ri->shares[procedure == RIO_FS_READ ? READ : WRITE];
 }
 
 /*
@@ -400,13 +384,12 @@ int rio_ioreq_try_admit(struct rio_ioreq *req)
 	if (err)
 		goto unlock;
 
-	req->seq = ri->next_seq++;
-	list_add_tail(&req->node, read ? &ri->reads : &ri->changes);
+	rio_order_add(ri, &req->order, read ? &ri->order.reads : &ri->order.changes);
 	if (rio_ioreq_is_io(req)) {
-		req->args.io.file.grant = read ? ri->read_grant : *rio_write_grant(ri);
-		req->args.io.file.open_id = cpu_to_le64(ri->open_id);
+		req->args.io.file.grant = read ? ri->open.read_grant : *rio_open_write_grant(ri);
+		req->args.io.file.open_id = cpu_to_le64(ri->open.id);
 	} else {
-		ri->frozen = true;
+		rio_gate_freeze(ri);
 	}
 	if (req->dio)
 		rio_inode_tick(ri);
@@ -436,25 +419,13 @@ void rio_ioreq_send(struct rio_ioreq *req, gfp_t gfp)
 		rio_ioreq_fail_unsent(req, err);
 }
 
-void rio_ioreq_retire_locked(struct rio_ioreq *req)
-{
-	struct rio_inode *ri = req->ri;
-
-	lockdep_assert_held(&ri->lock);
-	list_del(&req->node);
-	if (wq_has_sleeper(&ri->wait))
-		wake_up_all(&ri->wait);
-	if (!ri->users && list_empty(&ri->reads) && list_empty(&ri->changes))
-		rio_inode_kick(ri);
-}
-
 /* Unless the caller keeps the inode otherwise, it may be gone afterwards. */
 void rio_ioreq_retire(struct rio_ioreq *req)
 {
 	struct rio_inode *ri = req->ri;
 
 	spin_lock_bh(&ri->lock);
-	rio_ioreq_retire_locked(req);
+	rio_order_remove(ri, &req->order);
 	spin_unlock_bh(&ri->lock);
 }
 
@@ -476,37 +447,6 @@ int rio_ioreq_run(struct rio_ioreq *req, const struct rio_wait *w)
 	spin_lock_bh(&req->ri->lock);
 	req->given_up = true;
 	spin_unlock_bh(&req->ri->lock);
-	rio_share_cancel(req);
+	rio_share_cancel(&req->share);
 	return err;
-}
-
-static bool rio_drained(struct rio_inode *ri, struct list_head *list, u64 seq)
-{
-	struct rio_ioreq *oldest;
-	bool drained;
-
-	spin_lock_bh(&ri->lock);
-	oldest = list_first_entry_or_null(list, struct rio_ioreq, node);
-	drained = !oldest || oldest->seq >= seq;
-	spin_unlock_bh(&ri->lock);
-	return drained;
-}
-
-int rio_drain_before(struct rio_inode *ri, struct list_head *list, u64 seq,
-		     const struct rio_wait *w)
-{
-	return rio_wait_event(w, &ri->wait, rio_drained(ri, list, seq));
-}
-
-/* Waits for what is now on @list, which is @ri->reads or @ri->changes. */
-int rio_drain(struct rio_inode *ri, struct list_head *list, const struct rio_wait *w)
-{
-	bool empty;
-	u64 seq;
-
-	spin_lock_bh(&ri->lock);
-	empty = list_empty(list);
-	seq = ri->next_seq;
-	spin_unlock_bh(&ri->lock);
-	return empty ? 0 : rio_drain_before(ri, list, seq, w);
 }

@@ -7,7 +7,10 @@
  */
 #include <linux/mm.h>
 
-#include "internal.h"
+#include "dirty.h"
+#include "file.h"
+#include "revalidate.h"
+#include "writeback.h"
 
 /* How long munmap() or exit() waits for a mapping's data. The writing goes on. */
 #define RIO_UNMAP_WAIT		(2 * HZ)

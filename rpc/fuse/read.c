@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling the page cache. The server writes straight into the locked folios. */
-#include "internal.h"
+#include "file.h"
+#include "ioreq.h"
+#include "writeback.h"
 
 /* Past the server's end of file there is a hole up to ours, or nothing. */
 static void rio_read_end(struct rio_ioreq *req)

@@ -7,7 +7,7 @@
  * segment, and its owner sees a single result. An append is only made shorter,
  * since the server chooses where each call's bytes go.
  */
-#include "internal.h"
+#include "ioreq.h"
 
 static struct rio_buf *rio_split_buf(struct rio_ioreq *req)
 {

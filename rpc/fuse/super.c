@@ -7,13 +7,17 @@
  */
 #include <linux/backing-dev.h>
 #include <linux/fs_context.h>
+#include <linux/jhash.h>
 #include <linux/module.h>
 #include <linux/mount.h>
-#include <linux/wait_bit.h>
+#include <linux/writeback.h>
 
 #include "compat/compat.h"
 #include "rpc/fuse/fuse.h"
-#include "internal.h"
+#include "file.h"
+#include "ioreq.h"
+#include "super.h"
+#include "writeback.h"
 
 #define CREATE_TRACE_POINTS
 #include <rio/trace_file.h>
@@ -27,47 +31,7 @@
 #define RIO_ORPHAN_WAIT		(10 * HZ)
 #define RIO_CLOSE_WAIT		HZ
 
-struct workqueue_struct *rio_fuse_wq;
 static struct kmem_cache *rio_inode_cache;
-
-void rio_mount_unbusy(struct rio_mount *mount)
-{
-	/* This uses only the address, so the mount may be gone by then. */
-	if (atomic_dec_and_test(&mount->busy))
-		wake_up_var(&mount->busy);
-}
-
-static void rio_mount_for_each(struct super_block *sb,
-			       void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
-			       const struct rio_wait *w)
-{
-	struct inode *inode, *previous = NULL;
-
-	spin_lock(&sb->s_inode_list_lock);
-	list_for_each_entry(inode, &sb->s_inodes, i_sb_list) {
-		if (!READ_ONCE(rio_inode(inode)->active) || !igrab(inode))
-			continue;
-		spin_unlock(&sb->s_inode_list_lock);
-		/* The reference keeps our place in the list. */
-		iput(previous);
-		previous = inode;
-		fn(rio_inode(inode), w);
-		cond_resched();
-		spin_lock(&sb->s_inode_list_lock);
-	}
-	spin_unlock(&sb->s_inode_list_lock);
-	iput(previous);
-}
-
-static void rio_sync_one(struct rio_inode *ri, const struct rio_wait *w)
-{
-	rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w);
-}
-
-void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w)
-{
-	rio_mount_for_each(mount->sb, rio_sync_one, w);
-}
 
 static void rio_kick_one(struct rio_inode *ri, const struct rio_wait *w)
 {
@@ -97,7 +61,66 @@ static void rio_mount_session_changed(struct rio_rpc_watcher *watcher,
 	if (info->state != RIO_RPC_ENDED)
 		return;
 	WRITE_ONCE(mount->aborted, true);
-	rio_mount_for_each(mount->sb, rio_kick_one, NULL);
+	rio_for_each_inode(mount->sb, rio_kick_one, NULL);
+}
+
+static int rio_inode_test(struct inode *inode, void *fh)
+{
+	return !memcmp(&rio_inode(inode)->fh, fh, sizeof(struct rio_fs_handle));
+}
+
+static int rio_inode_set(struct inode *inode, void *fh)
+{
+	u32 largest = min_t(u32, RIO_FOLIO_MAX, READ_ONCE(rio_inode(inode)->mount->io_max));
+
+	memcpy(&rio_inode(inode)->fh, fh, sizeof(struct rio_fs_handle));
+	inode->i_mode = S_IFREG | 0600;
+	inode->i_flags |= S_PRIVATE | S_NOATIME | S_NOCMTIME;
+	inode->i_fop = &rio_file_ops;
+	inode->i_data.a_ops = &rio_aops;
+	mapping_set_release_always(&inode->i_data);
+	mapping_set_folio_order_range(&inode->i_data, 0, ilog2(largest) - PAGE_SHIFT);
+	return 0;
+}
+
+static unsigned long rio_inode_hash(const struct rio_fs_handle *fh)
+{
+	return jhash(fh, sizeof(*fh), 0);
+}
+
+/* Return: the file's inode, referenced, or NULL if it has none. */
+struct rio_inode *rio_inode_find(struct rio_mount *mount, struct rio_fs_handle *fh)
+{
+	struct inode *inode = ilookup5(mount->sb, rio_inode_hash(fh), rio_inode_test, fh);
+
+	return inode ? rio_inode(inode) : NULL;
+}
+
+/* The same, but makes one. Return: NULL if memory is short. */
+struct rio_inode *rio_inode_get(struct rio_mount *mount, struct rio_fs_handle *fh)
+{
+	struct inode *inode = iget5_locked(mount->sb, rio_inode_hash(fh), rio_inode_test,
+					   rio_inode_set, fh);
+
+	if (!inode)
+		return NULL;
+	if (inode_state_read_once(inode) & I_NEW)
+		unlock_new_inode(inode);
+	return rio_inode(inode);
+}
+
+/* Everything but the VFS inode, which the slab's constructor has set up. */
+static void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount)
+{
+	memset_after(ri, 0, vfs);
+	ri->mount = mount;
+	init_waitqueue_head(&ri->wait);
+	INIT_DELAYED_WORK(&ri->work, rio_inode_work);
+	rio_share_init(&ri->shares[READ], &mount->pools[READ]);
+	rio_share_init(&ri->shares[WRITE], &mount->pools[WRITE]);
+	spin_lock_init(&ri->lock);
+	rio_order_init(&ri->order);
+	rio_commit_init(&ri->commit);
 }
 
 static struct inode *rio_alloc_inode(struct super_block *sb)
@@ -243,7 +266,8 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 	mount->held_max = min(totalram_pages() / 16, RIO_HELD_MAX / PAGE_SIZE);
 	mount->attr_timeout = msecs_to_jiffies(attr_timeout_ms);
 	rio_rpc_session_query(session, &info);
-	rio_shares_init(&mount->shares, info.slots);
+	rio_share_pool_init(&mount->pools[READ], session, info.slots, READ);
+	rio_share_pool_init(&mount->pools[WRITE], session, info.slots, WRITE);
 	rio_mount_name(mount, &info);
 	mount->watcher.changed = rio_mount_session_changed;
 	rio_rpc_session_outlast_refusal(session);
@@ -260,7 +284,7 @@ void rio_mount_close(struct rio_mount *mount)
 {
 	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_ORPHAN_WAIT);
 
-	rio_mount_for_each(mount->sb, rio_release_one, NULL);
+	rio_for_each_inode(mount->sb, rio_release_one, NULL);
 	rio_mount_sync(mount, &w);
 	if (!wait_var_event_timeout(&mount->busy, !atomic_read(&mount->busy), RIO_CLOSE_WAIT))
 		rio_rpc_session_abort(mount->session);

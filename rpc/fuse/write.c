@@ -9,7 +9,9 @@
 #include <linux/uio.h>
 #include <linux/writeback.h>
 
-#include "internal.h"
+#include "dirty.h"
+#include "file.h"
+#include "writeback.h"
 
 /* A folio stays locked while the server fills it, hence the killable lock. */
 static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, fgf_t fgp,

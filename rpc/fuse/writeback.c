@@ -12,10 +12,10 @@
  * This does not use writeback_iter(), whose waits cannot be interrupted.
  */
 #include <linux/writeback.h>
-#include <rio/trace_file.h>
 
 #include "compat/compat.h"
-#include "internal.h"
+#include "ioreq.h"
+#include "writeback.h"
 
 /* How long invalidation waits for the write of one folio. */
 #define RIO_LAUNDER_WAIT	(2 * HZ)
@@ -31,27 +31,6 @@ struct rio_gather {
 	bool unread;
 };
 
-/* Finds the first bytes at or after @pos that @req has to write, in one folio. */
-bool rio_ioreq_next_extent(const struct rio_ioreq *req, loff_t pos, struct bio_vec *extent)
-{
-	u64 skip = pos - req->pos;
-	size_t from, to;
-	unsigned int i;
-
-	for (i = 0; i < req->nr && skip >= req->vec[i].bv_len; i++)
-		skip -= req->vec[i].bv_len;
-	if (i == req->nr)
-		return false;
-
-	from = rio_bvec_start(&req->vec[i]) + skip;
-	to = rio_bvec_start(&req->vec[i]) + req->vec[i].bv_len;
-	rio_dirty_first_run(req->ranges, &from, &to);
-	if (from == to)
-		return false;
-	bvec_set_folio(extent, rio_ioreq_folio(req, i), to - from, from);
-	return true;
-}
-
 static bool rio_write_send_extent(struct rio_ioreq *req, loff_t pos)
 {
 	if (!rio_ioreq_next_extent(req, pos, &req->piece))
@@ -61,34 +40,6 @@ static bool rio_write_send_extent(struct rio_ioreq *req, loff_t pos)
 			 &req->piece, 1, req->piece.bv_len);
 	rio_ioreq_send(req, GFP_NOWAIT);
 	return true;
-}
-
-/* The data of @req is lost: tell every open file, and stop showing it. */
-void rio_loss_record(struct rio_ioreq *req, int error)
-{
-	struct rio_inode *ri = req->ri;
-
-	lockdep_assert_held(&ri->lock);
-	trace_rio_file_discard(ri->vfs.i_ino, req->pos, req->len, error);
-	rio_stat_add(file_discarded_bytes, req->len);
-	errseq_set(&ri->vfs.i_data.wb_err, error);
-	ri->failure = error;
-	ri->failing = true;
-	ri->failures++;
-	ri->discarded += req->len;
-	rio_cache_mark_stale(ri, req->pos, req->pos + req->len);
-	rio_attr_invalidate(ri);
-	rio_inode_tick(ri);
-}
-
-void rio_ioreq_put_write(struct rio_ioreq *req)
-{
-	unsigned int i;
-
-	for (i = 0; i < req->nr; i++)
-		folio_put(rio_ioreq_folio(req, i));
-	rio_dirty_free(req->ranges);
-	rio_ioreq_put(req);
 }
 
 static void rio_write_end(struct rio_ioreq *req)
@@ -113,7 +64,7 @@ static void rio_write_end(struct rio_ioreq *req)
 	if (keep)
 		rio_commit_hold(req);
 	else if (req->error)
-		rio_loss_record(req, req->error);
+		rio_loss_record(ri, req->pos, req->len, req->error);
 	spin_unlock_bh(&ri->lock);
 
 	for (i = 0; i < req->nr; i++)
@@ -127,22 +78,6 @@ static void rio_write_end(struct rio_ioreq *req)
 	}
 }
 
-/* Return: a small copy of @req that has taken its place, or NULL. */
-static struct rio_ioreq *rio_ioreq_shrink(struct rio_ioreq *req)
-{
-	struct rio_ioreq *copy = kmemdup(req, struct_size(req, vec, req->nr), GFP_NOWAIT);
-
-	if (!copy)
-		return NULL;
-	copy->mount = NULL;
-	copy->reserved = false;
-	spin_lock_bh(&req->ri->lock);
-	list_replace(&req->node, &copy->node);
-	spin_unlock_bh(&req->ri->lock);
-	rio_ioreq_put(req);
-	return copy;
-}
-
 static void rio_gather_send(struct rio_gather *g, bool last)
 {
 	struct rio_mount *mount = g->ri->mount;
@@ -152,7 +87,7 @@ static void rio_gather_send(struct rio_gather *g, bool last)
 
 	if (!req || !req->nr)
 		return;
-	if (last && !pass->calls && !req->ranges && !READ_ONCE(g->ri->held))
+	if (last && !pass->calls && !req->ranges && !READ_ONCE(g->ri->commit.held))
 		stable |= pass->stable_alone;
 	if (!stable && (g->unread || atomic_long_read(&mount->held) > mount->held_max))
 		stable = pass->stable_alone ?: RIO_FS_IO_DSYNC;
@@ -180,7 +115,7 @@ static bool rio_gather_joins(struct rio_gather *g, loff_t pos, size_t len)
 	struct rio_ioreq *req = g->req;
 
 	/* A change that was given up since @req was admitted may be to this folio. */
-	return !req->ranges && req->pos + req->len == pos && !READ_ONCE(g->ri->unsettled) &&
+	return !req->ranges && req->pos + req->len == pos && !READ_ONCE(g->ri->order.unsettled) &&
 	       offset_in_page(req->pos) + req->len + len <= READ_ONCE(g->ri->mount->io_max);
 }
 
@@ -188,12 +123,9 @@ static bool rio_gather_joins(struct rio_gather *g, loff_t pos, size_t len)
 static void rio_gather_discard(struct rio_gather *g, struct folio *folio, size_t from, size_t to)
 {
 	if (from < to) {
-		g->req->pos = folio_pos(folio) + from;
-		g->req->len = to - from;
 		spin_lock_bh(&g->ri->lock);
-		rio_loss_record(g->req, -EIO);
+		rio_loss_record(g->ri, folio_pos(folio) + from, to - from, -EIO);
 		spin_unlock_bh(&g->ri->lock);
-		g->req->len = 0;
 	}
 	folio_clear_dirty_for_io(folio);
 	rio_dirty_free(rio_dirty_take(folio));
@@ -336,13 +268,69 @@ int rio_writeback(struct rio_inode *ri, struct rio_wb_pass *pass, const struct r
 	return err;
 }
 
+/**
+ * rio_sync() - write back a range and wait, also for direct writes in flight
+ * @ri: the file
+ * @from: the first byte
+ * @to: the last
+ * @flags: RIO_SYNC_*
+ * @w: how to wait
+ *
+ * Return: why the wait ended early, or the error of a RIO_SYNC_ALWAYS commit.
+ * The loss of written data is recorded in the mapping instead.
+ */
+int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
+	     const struct rio_wait *w)
+{
+	u32 stable = flags & RIO_SYNC_METADATA ? RIO_FS_IO_SYNC : RIO_FS_IO_DSYNC;
+	unsigned int rewrites;
+	int err;
+
+	do {
+		struct rio_wb_pass pass = {
+			.from = from,
+			.to = to,
+			.stable = flags & RIO_SYNC_STABLE ? stable : 0,
+			/* That saves the commit's round trip. */
+			.stable_alone = flags & RIO_SYNC_COMMIT ? stable : 0,
+		};
+
+		spin_lock_bh(&ri->lock);
+		rewrites = ri->commit.rewrites;
+		spin_unlock_bh(&ri->lock);
+		rio_commit_recover(ri);
+
+		err = rio_writeback(ri, &pass, w) ?: rio_drain(ri, &ri->order.changes, w);
+		if (err || !(flags & RIO_SYNC_COMMIT))
+			break;
+		err = rio_commit(ri, stable, (flags & RIO_SYNC_ALWAYS) && !pass.stable_calls, w);
+	} while (!err && READ_ONCE(ri->commit.rewrites) != rewrites);
+	return err;
+}
+
+/* Makes a range of the cache safe to drop or to bypass; usually it is. */
+int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w)
+{
+	return rio_has_unwritten(ri) ? rio_sync(ri, from, to, RIO_SYNC_COMMIT, w) : 0;
+}
+
+static void rio_sync_one(struct rio_inode *ri, const struct rio_wait *w)
+{
+	rio_sync(ri, 0, LLONG_MAX, RIO_SYNC_COMMIT, w);
+}
+
+void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w)
+{
+	rio_for_each_inode(mount->sb, rio_sync_one, w);
+}
+
 /* @w has run out. Renews it if a write has finished since @since, which moves on too. */
 static bool rio_write_advances(struct rio_inode *ri, struct rio_wait *w, u64 *since)
 {
 	bool advances;
 
 	spin_lock_bh(&ri->lock);
-	advances = ri->changed_ns > *since;
+	advances = ri->attr.changed_ns > *since;
 	*since = ktime_get_ns();
 	if (!advances)
 		ri->stuck_ns = *since;
@@ -369,7 +357,8 @@ int rio_write_for_stat(struct rio_inode *ri)
 	if (!rio_has_unsent(ri))
 		return 0;
 	spin_lock_bh(&ri->lock);
-	stuck = ri->stuck_ns > ri->changed_ns && (!list_empty(&ri->changes) || ri->unsettled);
+	stuck = ri->stuck_ns > ri->attr.changed_ns &&
+		(!list_empty(&ri->order.changes) || ri->order.unsettled);
 	spin_unlock_bh(&ri->lock);
 	if (stuck)
 		return -ETIME;
@@ -381,10 +370,10 @@ int rio_write_for_stat(struct rio_inode *ri)
 		return err;
 
 	spin_lock_bh(&ri->lock);
-	seq = ri->next_seq;
+	seq = ri->order.next_seq;
 	spin_unlock_bh(&ri->lock);
 	do {
-		err = rio_drain_before(ri, &ri->changes, seq, &w);
+		err = rio_drain_before(ri, &ri->order.changes, seq, &w);
 	} while (err == -ETIME && rio_write_advances(ri, &w, &since));
 	return err;
 }

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A file's open state on the server.
+ *
+ * The daemon opens the file on the server, and passes down an open id and a
+ * grant: a handle that carries the opener's rights. All opens of a file share
+ * one inode, and its writeback may outlast them. So the inode keeps one open id
+ * and the newest grants, and closes the id itself when it turns inactive.
+ */
+#include <linux/cred.h>
+#include <linux/slab.h>
+
+#include "inode.h"
+
+/* A CLOSE call. It keeps the mount busy, since the inode may go before it ends. */
+struct rio_close_call {
+	struct rio_rpc_call call;
+	struct rio_fs_close_args args;
+	struct rio_mount *mount;
+};
+
+static void rio_close_done(struct rio_rpc_call *call)
+{
+	struct rio_close_call *close = container_of(call, struct rio_close_call, call);
+	struct rio_mount *mount = close->mount;
+
+	kfree(close);
+	rio_mount_unbusy(mount);
+}
+
+/* Ends open state on the server. Nobody waits for the reply. */
+void rio_send_close(struct rio_mount *mount, u64 open_id)
+{
+	struct rio_close_call *close = kzalloc(sizeof(*close), GFP_NOFS | __GFP_NOFAIL);
+
+	rio_fs_call_init(&close->call, RIO_FS_CLOSE);
+	close->call.args = &close->args;
+	close->call.done = rio_close_done;
+	close->args.open_id = cpu_to_le64(open_id);
+	close->mount = mount;
+	rio_mount_busy(mount);
+	if (rio_rpc_submit(mount->session, &close->call, GFP_NOWAIT))
+		rio_close_done(&close->call);
+}
+
+/*
+ * Records one of the daemon's opens. The inode keeps only the first open id: a
+ * later one is closed on the server, and the daemon is told the one to use.
+ */
+void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open)
+{
+	bool readable = open->file.flags & RIO_BACKING_OPEN_READ;
+	bool writable = open->file.flags & RIO_BACKING_OPEN_WRITE;
+	u64 offered = open->open_id;
+
+	spin_lock_bh(&ri->lock);
+	rio_inode_use_locked(ri);
+	ri->open.count++;
+	if (!ri->open.id)
+		ri->open.id = offered;
+	open->open_id = ri->open.id;
+	if (readable || !ri->open.readable)
+		ri->open.read_grant = open->grant;
+	ri->open.readable |= readable;
+	if (writable && open->file.flags & RIO_BACKING_OPEN_ROOT) {
+		ri->open.root_grant = open->grant;
+		ri->open.root_writes = true;
+	} else if (writable || !ri->open.user_writes) {
+		ri->open.user_grant = open->grant;
+		ri->open.user_writes = writable;
+	}
+	spin_unlock_bh(&ri->lock);
+
+	if (open->open_id != offered)
+		rio_send_close(ri->mount, offered);
+}
+
+int rio_open_release(struct rio_inode *ri)
+{
+	bool open;
+
+	spin_lock_bh(&ri->lock);
+	open = ri->open.count;
+	ri->open.count -= open;
+	spin_unlock_bh(&ri->lock);
+	if (!open)
+		return -EBADF;
+	rio_inode_unuse(ri);
+	return 0;
+}
+
+/* The inode is turning inactive. Return: the open id that the caller must close, or 0. */
+u64 rio_open_reset(struct rio_inode *ri)
+{
+	u64 open_id = ri->open.id;
+
+	lockdep_assert_held(&ri->lock);
+	ri->open.id = 0;
+	ri->open.user_writes = false;
+	ri->open.root_writes = false;
+	rio_open_forget_writer(&ri->open);
+	return open_id;
+}
+
+/* FUSE has put the daemon's credentials on the task, so this asks about its own. */
+void rio_open_note_writer(struct rio_inode *ri)
+{
+	if (!uid_eq(current_real_cred()->fsuid, GLOBAL_ROOT_UID))
+		WRITE_ONCE(ri->open.user_wrote, true);
+}
+
+/*
+ * The cache does not know who wrote a page. Root's grant would spare a user's
+ * bytes the quota and the clearing of set-ID bits, so it is the second choice.
+ */
+const struct rio_fs_handle *rio_open_write_grant(const struct rio_inode *ri)
+{
+	bool as_root = !ri->open.user_writes || (ri->attr.setid && !READ_ONCE(ri->open.user_wrote));
+
+	return as_root && ri->open.root_writes ? &ri->open.root_grant : &ri->open.user_grant;
+}
