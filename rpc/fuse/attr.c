@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whether a file's size and cache are still right.
+ * Tracking whether a file's size and cache are still right.
  *
- * The server's change attribute rises by one with each change, so the inode
- * counts its own and knows what to expect. Attributes can be compared with that
- * only if no change of ours overlapped the call that fetched them. Where an
- * answer is needed and they cannot, the inode is in doubt, and its next user
- * writes back and asks again.
+ * The server's change attribute rises by one with each change. The inode counts
+ * its own changes, so any other value means that another client has written.
+ * That comparison holds only if no change of ours overlapped the call that
+ * fetched the attributes. If one did and an answer is needed, the attributes
+ * are marked invalid.
  *
- * Finding the cache stale and dropping it are separate steps: the first happens
- * under a spinlock, for the daemon or in softirq context, and the second may
- * have to wait for the server.
+ * This file only keeps the record, since it runs under a spinlock and often in
+ * softirq context. revalidate.c acts on it, and may wait for the server.
  */
 #include <rio/trace_file.h>
 
@@ -52,7 +51,7 @@ void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to)
 	ri->attr.stale_from = ri->attr.stale_to ? min(ri->attr.stale_from, from) : from;
 	WRITE_ONCE(ri->attr.stale_to, max(ri->attr.stale_to, to));
 	ri->attr.stale_seq++;
-	/* A mapping is used without a word to us. */
+	/* Access through a mapping does not revalidate, so the work drops the range. */
 	if (mapping_mapped(mapping))
 		rio_inode_kick(ri);
 }
@@ -90,7 +89,7 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 	WRITE_ONCE(ri->attr.checked, jiffies - nsecs_to_jiffies(ktime_get_ns() - asked_ns));
 
 	if (rio_has_unwritten(ri)) {
-		/* How much of our size is unwritten data shows once that has gone. */
+		/* Our size includes unwritten data, so it cannot shrink until that is written. */
 		rio_size_grow(ri, size);
 		if (foreign && size < old_size)
 			rio_attr_invalidate(ri);
@@ -130,7 +129,10 @@ static bool rio_attr_times_move(struct rio_inode *ri, u64 asked_ns)
 	return rio_has_unsent(ri) || asked_ns <= ri->attr.changed_ns;
 }
 
-/* Learns from the daemon's attributes, and then corrects them. */
+/*
+ * Compares the attributes that the daemon has fetched with the inode's, and
+ * then corrects them for the writes that the server has not seen yet.
+ */
 void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening)
 {
 	struct rio_fs_attr *attr = &seen->attr;
@@ -181,7 +183,11 @@ void rio_attr_fetched(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 
 {
 	spin_lock_bh(&ri->lock);
 	if (!rio_attr_compare(ri, attr, asked_ns)) {
-		/* Ask once more after a drain. If local writers never pause, assume the worst. */
+		/*
+		 * A change of ours overlapped the call. The first time, ask again
+		 * after a drain. If that was overlapped too, treat all of the cache
+		 * as stale.
+		 */
 		if (!ri->attr.invalid_ns)
 			rio_attr_invalidate(ri);
 		else if (ri->attr.invalid_ns <= asked_ns)
@@ -223,7 +229,7 @@ void rio_attr_changed(struct rio_inode *ri, const struct rio_fs_change_res *res,
 	ri->attr.changed_ns = ktime_get_ns();
 	if (!rio_has_unwritten(ri))
 		rio_open_forget_writer(&ri->open);
-	/* A doubt raised while the call ran needs an answer of its own. */
+	/* Passing the old time keeps in force an invalidation from while the call ran. */
 	rio_attr_adopt(ri, &res->attr, ri->attr.seen_ns);
 }
 

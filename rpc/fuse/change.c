@@ -68,7 +68,7 @@ static void rio_change_free_payload(struct rio_ioreq *req)
 		folio_put(rio_ioreq_folio(req, 0));
 }
 
-/* Nobody applies the result of a change whose caller has left. */
+/* Opens the gate after a change whose caller has left without applying its result. */
 static void rio_change_thaw_unapplied(struct rio_inode *ri)
 {
 	rio_attr_maybe_changed(ri, true);
@@ -141,7 +141,7 @@ static void rio_change_apply(struct rio_inode *ri, const struct rio_fs_change_re
 	}
 }
 
-/* The caller is one of @ri's users. */
+/* Runs the daemon's CALL ioctl. The caller must be one of @ri's users. */
 int rio_change(struct rio_inode *ri, struct rio_backing_call *cmd, const struct rio_wait *w)
 {
 	struct rio_effect effect = {};
@@ -185,7 +185,7 @@ thaw:
 	spin_lock_bh(&ri->lock);
 	rio_gate_thaw(ri);
 	spin_unlock_bh(&ri->lock);
-	/* Whatever this leaves undone stays marked for the next user. */
+	/* If this fails, the range stays marked as stale for the next user. */
 	if (!err && mapping_mapped(&ri->vfs.i_data))
 		rio_cache_drop_stale(ri, w);
 put:

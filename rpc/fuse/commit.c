@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Making writes stable, and writing again what the server lost.
+ * Commit and recovery: making writes stable, and writing again what the server
+ * lost.
  *
- * A write that was not stable stays on the inode, with references that keep its
- * folios in the cache. A commit that returns the write's own verifier frees it.
- * Any other verifier means that the server may have lost it, and its bytes turn
+ * An unstable write stays on the inode, with references that keep its folios in
+ * the cache. A COMMIT that returns the write's own verifier frees it. Any other
+ * verifier means that the server may have lost it, and recovery makes its bytes
  * dirty again. An append cannot be repeated, since others may have appended in
  * its place; its loss is reported to every open file instead.
  */
@@ -225,7 +226,7 @@ static bool rio_redirty(struct rio_ioreq *req)
 	return whole;
 }
 
-/* Return: whether there was anything. */
+/* Makes the bytes of lost writes dirty again. Return: whether there were any. */
 bool rio_commit_recover(struct rio_inode *ri)
 {
 	struct rio_ioreq *req, *next;

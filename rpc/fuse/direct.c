@@ -2,11 +2,13 @@
 /*
  * Direct I/O and appends, on the caller's own pages.
  *
- * A request is cut wherever one memory region could not map it, and the pieces
- * go out together. Any alignment works. A direct write is always stable: the
- * caller reuses its pages, so nobody could write them again after a crash.
+ * The caller's buffer is cut into requests wherever one memory region could not
+ * map it, and these go out together. Any alignment works. A direct write is
+ * always stable: the caller reuses its pages, so nobody could write them again
+ * after the server has crashed.
  *
- * An append is never cut below the payload limit, at the price of a bounce.
+ * An append must be atomic, so it is cut only at the payload limit. If its
+ * buffer has gaps, it is copied to a bounce buffer.
  */
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
@@ -16,17 +18,17 @@
 #include "revalidate.h"
 #include "writeback.h"
 
-/* Calls in flight for one request. It bounds the pages that are pinned. */
+/* Requests in flight for one direct I/O. This bounds the pages that are pinned. */
 #define RIO_DIO_DEPTH		16
 #define RIO_DIO_PIN_BATCH	32
 /* How long a process that exits by itself waits for its asynchronous I/O. */
 #define RIO_DIO_EXIT_WAIT_NS	(4ULL * NSEC_PER_SEC)
 
 /**
- * struct rio_dio - one request; on its caller's stack unless it has a @task
+ * struct rio_dio - one direct I/O or append; on its caller's stack unless it has a @task
  * @ri: the file, which @iocb keeps
- * @iocb: the request
- * @task: who submitted an asynchronous request
+ * @iocb: the caller's
+ * @task: who submitted it, if it is asynchronous
  * @procedure: READ, WRITE or APPEND
  * @stable: RIO_FS_IO_*
  * @pinned: the pages are pinned by us
@@ -71,7 +73,10 @@ static ssize_t rio_dio_free(struct rio_dio *dio)
 	return ret;
 }
 
-/* Nothing at or past @end counts. Return: whether the request is complete. */
+/*
+ * Drops one pending count. If @end is the earliest shortfall so far, the
+ * transfer ends there with @error. Return: whether that was the last count.
+ */
 static bool rio_dio_put(struct rio_dio *dio, loff_t end, int error)
 {
 	bool last;
@@ -130,7 +135,10 @@ static void rio_dio_dirty_work(struct work_struct *work)
 	rio_dio_req_complete(req);
 }
 
-/* Dirtying a page may sleep. A buffer that is used again is dirty already. */
+/*
+ * The pages of a read must be marked dirty, which may sleep and so needs a work
+ * item. A buffer that is used again is dirty already, and skips that.
+ */
 static void rio_dio_req_end(struct rio_ioreq *req)
 {
 	unsigned int i;
@@ -226,8 +234,10 @@ static ssize_t rio_dio_send_one(struct rio_dio *dio, struct iov_iter *iter, loff
 }
 
 /*
- * The kernel drops every signal to a process that is exiting, SIGKILL too. So one
- * that was not killed cannot wait for ever either, only while its writes advance.
+ * Whether an asynchronous I/O should be cancelled because its process is
+ * exiting. If the process was killed, that is at once. Otherwise it gets a few
+ * seconds, renewed while the file's writes advance. It must not wait for ever,
+ * because the kernel drops every signal to an exiting process, even SIGKILL.
  */
 static bool rio_dio_is_orphan(struct rio_dio *dio)
 {
@@ -280,7 +290,7 @@ static void rio_dio_cancel(struct rio_inode *ri, const struct rio_dio *dio)
 	}
 }
 
-/* A dying process waits for its asynchronous I/O, and nobody tells us. */
+/* An exiting process waits for its asynchronous I/O without cancelling it, so the work polls. */
 void rio_direct_cancel_orphans(struct rio_inode *ri)
 {
 	rio_dio_cancel(ri, NULL);
@@ -320,11 +330,11 @@ static ssize_t rio_dio_sync(struct rio_dio *dio, struct iov_iter *iter)
 	loff_t end = rio_dio_send(dio, iter, &error);
 
 	if (wait_event_killable(dio->wait, READ_ONCE(dio->pending) == 1)) {
-		/* The pages come back within the cancel's grace, by a fence if need be. */
+		/* A cancel returns the pages in bounded time, if need be by disconnecting. */
 		rio_dio_cancel(dio->ri, dio);
 		wait_event(dio->wait, READ_ONCE(dio->pending) == 1);
 	}
-	/* Its lock also waits for the last request to let go of our stack. */
+	/* This takes the lock, so the last request has finished with @dio on our stack. */
 	rio_dio_put(dio, end, error);
 	iov_iter_revert(iter, end - dio->end);
 	return rio_dio_result(dio);
@@ -368,8 +378,9 @@ ssize_t rio_direct_read(struct kiocb *iocb, struct iov_iter *to)
 }
 
 /*
- * Each reply marks its range of the cache stale, and reads and writes look at
- * that. Only a mapping does not, and so has its pages dropped here.
+ * The reply to a direct write marks its range of the cache stale, which read()
+ * and write() check. Access through a mapping does not, so if the file is
+ * mapped this marks @from to @to as well, and drops all that is stale.
  */
 static int rio_direct_unmap(struct rio_inode *ri, loff_t from, loff_t to)
 {

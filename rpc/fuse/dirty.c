@@ -111,9 +111,12 @@ bool rio_dirty_span(struct folio *folio, size_t *from, size_t *to)
 }
 
 /*
- * Hands the record, or NULL, to writeback. Whoever has the folio pinned may
- * write to it without a fault and only then dirty it, so until a later
- * writeback finds it unpinned, PG_checked says that we cannot tell the bytes.
+ * Detaches the folio's dirty ranges for writeback. Return: them, or NULL if all
+ * of it is dirty.
+ *
+ * Whoever has the folio pinned can write to it without a fault, so nobody knows
+ * which bytes change. PG_checked marks such a folio as dirty throughout
+ * whenever it is dirtied, until a later writeback finds it unpinned.
  */
 struct rio_dirty *rio_dirty_take(struct folio *folio)
 {

@@ -2,8 +2,9 @@
 /*
  * The entry points that FUSE passthrough calls.
  *
- * FUSE opens one backing file for each of the application's, with the same
- * flags, and a mapping keeps it after the descriptor has gone.
+ * FUSE opens one backing file for each file that an application opens, with the
+ * same flags. A mapping keeps the backing file after the descriptor is closed.
+ * The functions here choose between the page cache, direct I/O and an append.
  */
 #include <linux/migrate.h>
 #include <linux/module.h>
@@ -87,7 +88,7 @@ static ssize_t rio_file_write_cached(struct kiocb *iocb, struct iov_iter *from)
 	return err;
 }
 
-/* The server would refuse such bytes only when it is too late to tell the writer. */
+/* Checks the server's limit on file size now, since writeback is too late to tell the writer. */
 static int rio_file_check_size(struct rio_mount *mount, loff_t pos, struct iov_iter *from)
 {
 	loff_t max_size = atomic64_read(&mount->max_size);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the rest of the module calls in rpc/fuse/. */
+/*
+ * What the rest of the module calls in rpc/fuse/, the backing files for FUSE
+ * passthrough. Documentation/data-path.rst lists the files in this folder.
+ */
 #ifndef _RIO_FUSE_H
 #define _RIO_FUSE_H
 

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The daemon's requests, which include/uapi/rio/backing.h describes. */
+/*
+ * The daemon's ioctls, which include/uapi/rio/backing.h describes.
+ *
+ * RIO_BACKING_MOUNT comes through /dev/rio and returns a descriptor. All others
+ * come through that descriptor, and most name a file by its handle.
+ */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
@@ -18,7 +23,7 @@
 			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE | \
 			 RIO_BACKING_SYNC_SETTLE | RIO_BACKING_SYNC_TIMES)
 
-/* A request says its own size, so the one in its number does not count. */
+/* Each argument carries its own size, so the size in the ioctl's number is ignored. */
 #define RIO_UNSIZED(cmd)	((cmd) & ~IOCSIZE_MASK)
 
 static bool rio_seen_valid(const struct rio_backing_seen *seen)
@@ -264,8 +269,8 @@ static const struct file_operations rio_mount_ops = {
 };
 
 /**
- * rio_fuse_ioctl() - serve the one request that comes through /dev/rio
- * @session: which the request names
+ * rio_fuse_ioctl() - serve the one ioctl that comes through /dev/rio
+ * @session: which the ioctl names
  * @cmd: RIO_BACKING_MOUNT
  * @arg: its argument
  *

@@ -35,8 +35,9 @@ struct rio_ioreq *rio_ioreq_alloc(struct rio_inode *ri, unsigned int nr_vecs, gf
 }
 
 /*
- * Returns a full-size request without entering reclaim. The reserve refills as the
- * server answers, and mempool_alloc() could not be interrupted meanwhile.
+ * Returns a full-size request without entering reclaim. The reserve refills as
+ * the server answers. This polls for that, because a wait in mempool_alloc()
+ * could not be interrupted.
  */
 struct rio_ioreq *rio_ioreq_reserve(struct rio_inode *ri, const struct rio_wait *w)
 {
@@ -71,6 +72,7 @@ void rio_ioreq_put(struct rio_ioreq *req)
 		rio_mount_unbusy(mount);
 }
 
+/* Drops a write, with its references to its folios. */
 void rio_ioreq_put_write(struct rio_ioreq *req)
 {
 	unsigned int i;
@@ -81,7 +83,11 @@ void rio_ioreq_put_write(struct rio_ioreq *req)
 	rio_ioreq_put(req);
 }
 
-/* Return: a small copy of @req that has taken its place, or NULL. */
+/*
+ * Moves an admitted request that is not sent yet out of the reserve, into
+ * memory of just the right size. Return: the new request, or NULL if memory is
+ * short.
+ */
 struct rio_ioreq *rio_ioreq_shrink(struct rio_ioreq *req)
 {
 	struct rio_ioreq *copy = kmemdup(req, struct_size(req, vec, req->nr), GFP_NOWAIT);
@@ -175,7 +181,7 @@ static int rio_ioreq_errno(struct rio_ioreq *req)
 	return -EIO;
 }
 
-/* Whether its failure would lose data that an application has been told is written. */
+/* Whether a failure would lose data that write() has already accepted. */
 static bool rio_ioreq_holds_data(const struct rio_ioreq *req)
 {
 	return !req->dio &&
@@ -192,7 +198,7 @@ static long rio_ioreq_retry_delay(const struct rio_ioreq *req)
 	case 0:
 		return call->status == RIO_FS_EGRACE ? RIO_GRACE_POLL : -1;
 	case -ENOMEM:
-		/* Its turn came where no bounce buffer could be waited for. */
+		/* It needed a bounce buffer, in a context that could not wait for memory. */
 		return call->outcome == RIO_RPC_DID_NOT_RUN ? RIO_GRACE_POLL : -1;
 	case -ENOBUFS:
 		return may_retry && rio_ioreq_holds_data(req) ? HZ : -1;
@@ -227,7 +233,7 @@ static int rio_ioreq_submit(struct rio_ioreq *req, gfp_t gfp)
 static void rio_ioreq_fail_unsent(struct rio_ioreq *req, int err);
 static void rio_ioreq_send_later(struct rio_ioreq *req, unsigned long delay);
 
-/* Under the lock, a cancel either is seen here or finds the call submitted. */
+/* The lock is held while submitting, so a cancel is either seen here or finds the call. */
 static void rio_ioreq_retry(struct work_struct *work)
 {
 	struct rio_ioreq *req = container_of(to_delayed_work(work), struct rio_ioreq, retry);
@@ -244,7 +250,7 @@ static void rio_ioreq_retry(struct work_struct *work)
 		rio_ioreq_fail_unsent(req, err);
 }
 
-/* Not left to the inode's work, which may be waiting for this very write. */
+/* The request has its own work for this, since the inode's may be waiting for it. */
 static void rio_ioreq_send_later(struct rio_ioreq *req, unsigned long delay)
 {
 	INIT_DELAYED_WORK(&req->retry, rio_ioreq_retry);
@@ -288,7 +294,10 @@ static void rio_ioreq_complete(struct rio_ioreq *req)
 
 static void rio_ioreq_fail_unsent(struct rio_ioreq *req, int err)
 {
-	/* A direct read may stay on its list for a while, and has no call to cancel. */
+	/*
+	 * A direct read may stay on its list until its pages are dirtied. Mark
+	 * it, so that nobody cancels a call that was never submitted.
+	 */
 	if (req->dio) {
 		spin_lock_bh(&req->ri->lock);
 		req->cancelled = true;
@@ -367,8 +376,10 @@ void rio_ioreq_prepare(struct rio_ioreq *req, u16 procedure, void (*end)(struct 
 }
 
 /*
- * Gives a prepared request its place and its grant. A change other than a write
- * shuts the gate behind it. Return: as rio_gate_state().
+ * Adds a prepared request to the file's order, and fills in its grant. A change
+ * other than a write shuts the gate behind it.
+ *
+ * Return: as rio_gate_state(), or -EIO if the inode is inactive.
  */
 int rio_ioreq_try_admit(struct rio_ioreq *req)
 {
@@ -410,7 +421,7 @@ int rio_ioreq_admit(struct rio_ioreq *req, const struct rio_wait *w)
 	return err;
 }
 
-/* @req->end may have run by the time this returns. @gfp is for bouncing. */
+/* @req->end may have run by the time this returns. @gfp is for a bounce buffer. */
 void rio_ioreq_send(struct rio_ioreq *req, gfp_t gfp)
 {
 	int err = rio_ioreq_submit(req, gfp);
@@ -419,7 +430,7 @@ void rio_ioreq_send(struct rio_ioreq *req, gfp_t gfp)
 		rio_ioreq_fail_unsent(req, err);
 }
 
-/* Unless the caller keeps the inode otherwise, it may be gone afterwards. */
+/* Takes @req out of the file's order. The inode may then be freed, unless the caller holds it. */
 void rio_ioreq_retire(struct rio_ioreq *req)
 {
 	struct rio_inode *ri = req->ri;
@@ -430,9 +441,10 @@ void rio_ioreq_retire(struct rio_ioreq *req)
 }
 
 /*
- * Sends an admitted request whose @end sets @answered before it retires the request, and
- * waits. A wait that is cut short cancels the call and does not see it end, so
- * the request must own whatever the call points to. The caller keeps a reference.
+ * Sends an admitted request and waits for it. Its @end must set @answered
+ * before it retires the request. A wait that is cut short cancels the call and
+ * does not see it end, so the request must own whatever the call points to. The
+ * caller keeps a reference.
  */
 int rio_ioreq_run(struct rio_ioreq *req, const struct rio_wait *w)
 {

@@ -12,7 +12,7 @@ struct rio_dio;
 /**
  * struct rio_ioreq - one call about a file, and the pages that go with it
  * @call: belongs to the RPC layer from rio_ioreq_send() until @end
- * @ri: stays while the request is on one of its lists
+ * @ri: the file, which stays active while the request is on one of its lists
  * @node: for commit.c, in a list of writes that are not stable yet
  * @order: its place among the file's requests, from admission until it retires
  * @share: its claim on the session's slots
@@ -105,8 +105,7 @@ static inline size_t rio_bvec_start(const struct bio_vec *bv)
 }
 
 static inline void rio_ioreq_set_io(struct rio_ioreq *req, loff_t pos, const struct bio_vec *vec,
-				    unsigned int nr,
-				    u32 len)
+				    unsigned int nr, u32 len)
 {
 	struct rio_buf buf = { .vec = vec, .nr = nr, .len = len };
 

@@ -10,7 +10,7 @@
 
 #include "inode.h"
 
-/* The data of @req is lost: tell every open file, and stop showing it. */
+/* The data of a write is lost. Tells every open file, and has the cache drop those bytes. */
 void rio_loss_record(struct rio_inode *ri, loff_t pos, u64 len, int error)
 {
 	lockdep_assert_held(&ri->lock);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Mappings.
+ * Memory mappings of a backing file.
  *
  * Another client may own the next page, even within one of our folios. So each
  * page becomes writable by a fault of its own, and only that page is dirty.
@@ -17,9 +17,10 @@
 #define RIO_LATE_EXITS		256
 
 /*
- * The start times of the last tasks that ran out of that time while exiting. They
- * cannot be killed, and may have any number of mappings left, on any mount. One
- * that drops out of here only waits once more.
+ * The tasks that last ran out of that time while exiting, identified by their
+ * start times. Such a task cannot be killed, and may have any number of
+ * mappings left on any mount, so it does not wait for those. If its entry is
+ * overwritten, it only waits once more.
  */
 static unsigned long rio_late_exits[RIO_LATE_EXITS];
 static atomic_t rio_nr_late_exits;
@@ -91,7 +92,7 @@ static bool rio_exit_is_late(void)
 	return false;
 }
 
-/* A file has gone that had a mapping which could write. */
+/* Called at the last close of a file that had a shared, writable mapping. */
 void rio_mmap_release(struct rio_inode *ri)
 {
 	bool exiting = current->flags & PF_EXITING, late;

@@ -60,7 +60,7 @@ static inline void rio_mount_busy(struct rio_mount *mount)
 
 static inline void rio_mount_unbusy(struct rio_mount *mount)
 {
-	/* This uses only the address, so the mount may be gone by then. */
+	/* The mount may be freed once the count is 0. wake_up_var() uses only the address. */
 	if (atomic_dec_and_test(&mount->busy))
 		wake_up_var(&mount->busy);
 }

@@ -102,7 +102,10 @@ u64 rio_open_reset(struct rio_inode *ri)
 	return open_id;
 }
 
-/* FUSE has put the daemon's credentials on the task, so this asks about its own. */
+/*
+ * Notes a write by anyone but root. FUSE has overridden the task's credentials
+ * with the daemon's, so this looks at the real ones.
+ */
 void rio_open_note_writer(struct rio_inode *ri)
 {
 	if (!uid_eq(current_real_cred()->fsuid, GLOBAL_ROOT_UID))
@@ -110,8 +113,10 @@ void rio_open_note_writer(struct rio_inode *ri)
 }
 
 /*
- * The cache does not know who wrote a page. Root's grant would spare a user's
- * bytes the quota and the clearing of set-ID bits, so it is the second choice.
+ * Chooses the grant for a write. The cache does not know who wrote a page, and
+ * under root's grant a user's bytes would escape the quota and leave set-ID
+ * bits in place. So root's is used only if no user has opened the file
+ * for writing, or if it has such bits and no user has written.
  */
 const struct rio_fs_handle *rio_open_write_grant(const struct rio_inode *ri)
 {

@@ -68,7 +68,10 @@ int rio_drain(struct rio_inode *ri, struct list_head *list, const struct rio_wai
 	return empty ? 0 : rio_drain_before(ri, list, seq, w);
 }
 
-/* Return: 0 if a change may start, -EAGAIN if later, -EIO if not in good time. */
+/*
+ * Return: 0 if a change may start, -EAGAIN if it must wait, or -EIO if it would
+ * have to wait for a server that has timed out.
+ */
 int rio_gate_state(struct rio_inode *ri)
 {
 	if (READ_ONCE(ri->order.unsettled))

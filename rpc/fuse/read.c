@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Filling the page cache. The server writes straight into the locked folios. */
+/*
+ * Filling the page cache.
+ *
+ * Adjoining folios are gathered into one READ, and the server writes straight
+ * into them. They stay locked until the reply has come.
+ */
 #include "file.h"
 #include "ioreq.h"
 #include "writeback.h"
 
-/* Past the server's end of file there is a hole up to ours, or nothing. */
+/* A short read met the server's end of file. The rest is a hole, or past our end too: zeros. */
 static void rio_read_end(struct rio_ioreq *req)
 {
 	size_t left = req->count;
@@ -53,8 +58,9 @@ static void rio_read_send(struct rio_ioreq *req)
 }
 
 /*
- * The folio has bytes of ours and is waiting for the rest. Writeback makes such
- * a folio stable at once, so that the server cannot lose them before the read.
+ * The folio is partly written and not uptodate, so our bytes must reach the
+ * server before it is read. Writeback sends such a folio as a stable write, so
+ * that the server cannot lose them before the read.
  */
 static int rio_read_after_write(struct rio_inode *ri, struct folio *folio)
 {

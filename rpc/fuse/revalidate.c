@@ -11,7 +11,7 @@
 #include "revalidate.h"
 #include "writeback.h"
 
-/* A folio that is dirtied again stays if the gate is shut, or the server slow. */
+/* How often to try to drop a range whose folios are dirtied again meanwhile. */
 #define RIO_DROP_TRIES	3
 
 static void rio_revalidate_end(struct rio_ioreq *req)
@@ -22,7 +22,7 @@ static void rio_revalidate_end(struct rio_ioreq *req)
 	rio_ioreq_put(req);
 }
 
-/* Keeps one harmless call in flight, for the sake of its timeout. */
+/* Keeps a READ of no bytes in flight, only to learn whether it times out. */
 void rio_revalidate_probe(struct rio_inode *ri)
 {
 	struct rio_ioreq *req;
@@ -39,7 +39,7 @@ void rio_revalidate_probe(struct rio_inode *ri)
 		rio_ioreq_send(req, GFP_NOWAIT);
 }
 
-/* Asks the server. That settles any doubt from before the call. */
+/* Fetches the attributes from the server. */
 static int rio_revalidate_fetch(struct rio_inode *ri, const struct rio_wait *w)
 {
 	struct rio_ioreq *req = rio_ioreq_alloc(ri, 0, GFP_NOFS);
@@ -63,7 +63,7 @@ static int rio_cache_drop(struct rio_inode *ri, loff_t from, loff_t last,
 {
 	int err;
 
-	/* Invalidation would wait for both, and could not be interrupted. */
+	/* Invalidation would wait for writes and reads too, but uninterruptibly. */
 	err = rio_sync_cache(ri, from, last, w) ?: rio_drain(ri, &ri->order.reads, w);
 	if (err)
 		return err;
@@ -100,7 +100,7 @@ int rio_cache_drop_stale(struct rio_inode *ri, const struct rio_wait *w)
 	return 0;
 }
 
-/* Makes the size and the cache fit for use. */
+/* Fetches the attributes if they are invalid, and drops whatever is stale. */
 int rio_revalidate(struct rio_inode *ri, const struct rio_wait *w)
 {
 	if (unlikely(READ_ONCE(ri->attr.invalid_ns))) {
@@ -113,7 +113,10 @@ int rio_revalidate(struct rio_inode *ri, const struct rio_wait *w)
 	return rio_cache_drop_stale(ri, w);
 }
 
-/* The same, and a file that stays open sees others' changes in bounded time. */
+/*
+ * As rio_revalidate(), but also fetches attributes that have expired, so that a
+ * file that stays open sees other clients' changes.
+ */
 int rio_revalidate_for_read(struct rio_inode *ri)
 {
 	if (unlikely(jiffies - READ_ONCE(ri->attr.checked) >= ri->mount->attr_timeout) &&

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Shares of the session's slots, so that calls which hang leave room for others.
+ * Shares of the session's slots, so that calls which hang leave room for
+ * others.
  *
- * A file's reads may have a quarter of the slots, and so may its changes. The
- * changes of all files may have three eighths, since a frozen file system hangs
- * them all, and the reads a half. A large call counts twice, which bounds the
- * regions and the server's memory that such calls hold.
+ * One file's reads may hold a quarter of the slots, and so may its changes. The
+ * reads of all files may hold a half. Their changes may hold only three
+ * eighths, since a frozen file system on the server hangs them all. A large
+ * call counts twice, which bounds the regions and the server memory that such
+ * calls hold.
  *
- * A request that is past a share waits here, and files take turns. To its owner that
- * is no different from waiting for a slot: it hears of the end by the same
- * callbacks.
+ * A call that is past a limit waits here, and files take turns. To its owner
+ * that is no different from waiting for a slot: the same callbacks report its
+ * end.
  */
 #include "mount.h"
 #include "wait.h"
@@ -39,7 +41,7 @@ static u32 rio_share_len(const struct rio_share_entry *entry)
 	return max(entry->call->payload.len, entry->call->reply.len);
 }
 
-/* A file waits for a turn while it has requests that only the mount's share holds back. */
+/* A file is queued for a turn while only the pool's total limit holds its calls back. */
 static void rio_share_requeue(struct rio_share_pool *pool, struct rio_share *share)
 {
 	if (list_empty(&share->waiting) || (share->used >= pool->file_max && !pool->lifted))
@@ -62,7 +64,7 @@ static void rio_share_refund(struct rio_share_pool *pool, struct rio_share_entry
 	entry->cost = 0;
 }
 
-/* Ends a call that the RPC layer does not have, as that would. */
+/* Runs the callbacks of a call that never reached the RPC layer, as that layer would. */
 static void rio_share_end_unsent(struct rio_share_entry *entry)
 {
 	struct rio_rpc_call *call = entry->call;
@@ -81,7 +83,7 @@ static void rio_share_refused(struct work_struct *work)
 	rio_share_end_unsent(container_of(work, struct rio_share_entry, work));
 }
 
-/* Under the lock, so that a cancel finds the request either waiting or submitted. */
+/* Submits a waiting call. The lock is held, so a cancel finds it waiting or submitted. */
 static void rio_share_start(struct rio_share_pool *pool, struct rio_share_entry *entry)
 {
 	int err;
@@ -101,14 +103,17 @@ static void rio_share_start(struct rio_share_pool *pool, struct rio_share_entry 
 	queue_work(rio_fuse_wq, &entry->work);
 }
 
-/* No request can end, nor its inode go, while we have the lock: rio_share_done() comes first. */
+/*
+ * Starts waiting calls while there is room. Their shares cannot be freed
+ * meanwhile, since a call that ends must first take our lock in
+ * rio_share_done().
+ */
 static void rio_share_advance(struct rio_share_pool *pool)
 {
 	struct rio_share *share;
 	struct rio_share_entry *entry;
 
-	while (!list_empty(&pool->turns) &&
-	       (pool->used < pool->total_max || pool->lifted)) {
+	while (!list_empty(&pool->turns) && (pool->used < pool->total_max || pool->lifted)) {
 		share = list_first_entry(&pool->turns, struct rio_share, turn);
 		entry = list_first_entry(&share->waiting, struct rio_share_entry, node);
 		list_del_init(&share->turn);
@@ -124,7 +129,7 @@ void rio_share_done(struct rio_share_entry *entry)
 
 	spin_lock(&pool->lock);
 	rio_share_refund(pool, entry);
-	/* A soft mount's time is up, and those who wait need not learn it a share at a time. */
+	/* When a soft mount times out, all waiting calls start, so that they fail together. */
 	pool->lifted = entry->call->error == -ETIMEDOUT;
 	rio_share_requeue(pool, entry->share);
 	rio_share_advance(pool);

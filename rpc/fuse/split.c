@@ -2,10 +2,10 @@
 /*
  * Reads and writes that are too long for the connection.
  *
- * A request is sized for the payload limit of its time, and a reconnect can lower
- * that. Such a request then goes in parts, one after another and each within one
- * segment, and its owner sees a single result. An append is only made shorter,
- * since the server chooses where each call's bytes go.
+ * A request is sized for the current payload limit, and a reconnect can lower
+ * that. Such a request then goes in parts, one after another and each within
+ * one segment, and its owner sees a single result. An append is only made
+ * shorter, since the server chooses where each call's bytes go.
  */
 #include "ioreq.h"
 
@@ -63,7 +63,7 @@ bool rio_split_advance(struct rio_ioreq *req)
 
 	if (likely(!split->whole.len))
 		return false;
-	/* If the server restarted between two parts, the earlier one decides. */
+	/* Keep the first verifier, so that a restart between two parts counts as a loss. */
 	if (writes && !split->done)
 		split->verifier = req->res.change.verifier;
 	split->done += req->count;
@@ -75,7 +75,7 @@ bool rio_split_advance(struct rio_ioreq *req)
 	if (writes)
 		req->res.change.verifier = split->verifier;
 	req->count = req->error ? 0 : split->done;
-	/* A call that has failed may not have settled, and so is still rio's. */
+	/* A failed call may not have settled, and until then it belongs to the RPC layer. */
 	if (!req->error)
 		rio_ioreq_set_io(req, split->pos, split->whole.vec, split->whole.nr,
 				 split->whole.len);

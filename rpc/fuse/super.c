@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One pseudo file system for each mount.
+ * A mount: one pseudo file system that holds the backing inodes.
  *
- * It is attached to no directory. It exists for its page cache and for its own
- * flusher and dirty limit, so that a slow server holds up only its own writers.
+ * It is attached to no directory. It exists to give those inodes a page cache,
+ * and a flusher and a dirty limit of their own, so that a slow server holds up
+ * only its own writers. Inodes are looked up by their file handle.
+ *
+ * The daemon creates a mount and holds it by a descriptor. Backing files and
+ * mappings can keep the super block after that descriptor is closed.
  */
 #include <linux/backing-dev.h>
 #include <linux/fs_context.h>
@@ -27,8 +31,9 @@
 #define RIO_READAHEAD		SZ_4M
 #define RIO_DIRTY_PERCENT	40
 #define RIO_HELD_MAX		SZ_256M
-/* What is left when the daemon has gone gets this long, and the closes that. */
+/* After the daemon has gone, unwritten data has this long to become stable. */
 #define RIO_ORPHAN_WAIT		(10 * HZ)
+/* The CLOSE calls then have this long, before the session is aborted. */
 #define RIO_CLOSE_WAIT		HZ
 
 static struct kmem_cache *rio_inode_cache;
@@ -51,7 +56,10 @@ static u32 rio_io_max(u32 max_payload, u32 max_pages)
 	return min3(max_payload / (u32)PAGE_SIZE, max_pages, (u32)RIO_IO_MAX_PAGES) * PAGE_SIZE;
 }
 
-/* After the session's end every call fails, and each inode's work discards its data. */
+/*
+ * The session's limits or its state have changed. Once it has ended every call
+ * fails, so each inode's work is run to discard the unwritten data.
+ */
 static void rio_mount_session_changed(struct rio_rpc_watcher *watcher,
 				      const struct rio_rpc_session_info *info)
 {
@@ -96,7 +104,7 @@ struct rio_inode *rio_inode_find(struct rio_mount *mount, struct rio_fs_handle *
 	return inode ? rio_inode(inode) : NULL;
 }
 
-/* The same, but makes one. Return: NULL if memory is short. */
+/* Finds or creates the file's inode. Return: it, referenced, or NULL if memory is short. */
 struct rio_inode *rio_inode_get(struct rio_mount *mount, struct rio_fs_handle *fh)
 {
 	struct inode *inode = iget5_locked(mount->sb, rio_inode_hash(fh), rio_inode_test,
@@ -109,7 +117,7 @@ struct rio_inode *rio_inode_get(struct rio_mount *mount, struct rio_fs_handle *f
 	return rio_inode(inode);
 }
 
-/* Everything but the VFS inode, which the slab's constructor has set up. */
+/* Sets up everything but the VFS inode, which the slab's constructor has done. */
 static void rio_inode_init(struct rio_inode *ri, struct rio_mount *mount)
 {
 	memset_after(ri, 0, vfs);
@@ -144,7 +152,7 @@ static int rio_drop_inode(struct inode *inode)
 	return !inode->i_nlink || !READ_ONCE(inode->i_data.nrpages);
 }
 
-/* sync(2) reaches us. It has written the folios, and they need their commit. */
+/* sync(2) has started the writeback of the dirty folios, which still need a commit. */
 static int rio_sync_fs(struct super_block *sb, int wait)
 {
 	if (wait)
@@ -197,7 +205,10 @@ static int rio_fill_super(struct super_block *sb, struct fs_context *fc)
 	return sb->s_root ? 0 : -ENOMEM;
 }
 
-/* No file is left, and rio_mount_close() has seen to it that all calls end. */
+/*
+ * No backing file is left. The wait is short, because rio_mount_close() has
+ * aborted the session unless the mount was idle.
+ */
 static void rio_kill_sb(struct super_block *sb)
 {
 	struct rio_mount *mount = sb->s_fs_info;
@@ -228,7 +239,7 @@ static int rio_init_fs_context(struct fs_context *fc)
 	return 0;
 }
 
-/* Not registered: nobody else can mount it. */
+/* The type is not registered, so mount(2) cannot use it. */
 static struct file_system_type rio_fs_type = {
 	.owner			= THIS_MODULE,
 	.name			= "rio",
@@ -276,9 +287,11 @@ struct rio_mount *rio_mount_create(struct rio_rpc_session *session, u32 attr_tim
 }
 
 /*
- * The daemon has gone, perhaps killed. Save what can be saved in bounded time.
- * If files or mappings are still about after that, nobody could interrupt their
- * waits or report their errors any more, so their I/O has to fail.
+ * The daemon has closed the mount's descriptor, perhaps because it was killed.
+ * Unwritten data gets a limited time to become stable. If files or mappings are
+ * still in use after that, the session is aborted so that their I/O fails:
+ * without the daemon, nobody could interrupt their waits or report their
+ * errors.
  */
 void rio_mount_close(struct rio_mount *mount)
 {

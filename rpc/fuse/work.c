@@ -22,7 +22,7 @@ static bool rio_inode_maps_stale_data(struct rio_inode *ri)
 	return READ_ONCE(ri->attr.stale_to) && mapping_mapped(&ri->vfs.i_data);
 }
 
-/* Lets the inode go if it is idle, or else sees to it that the work runs again. */
+/* Makes an idle inode inactive. Otherwise the work runs again if it has anything to watch. */
 static void rio_inode_deactivate_or_rearm(struct rio_inode *ri)
 {
 	u64 open_id;
@@ -55,7 +55,10 @@ void rio_inode_work(struct work_struct *work)
 	rio_commit_start(ri, &w);
 	if (rio_inode_maps_stale_data(ri))
 		rio_cache_drop_stale(ri, &w);
-	/* For those at the gate: only a call shows that a soft mount's time is up. */
+	/*
+	 * Tasks at the gate have no call in flight whose timeout would tell
+	 * them that a soft mount's time is up, so send one for them.
+	 */
 	if (READ_ONCE(ri->order.unsettled) && !READ_ONCE(ri->order.timed_out) &&
 	    wq_has_sleeper(&ri->wait))
 		rio_revalidate_probe(ri);

@@ -36,11 +36,12 @@ static struct folio *rio_lock_folio(struct address_space *mapping, loff_t pos, f
 
 /*
  * A cgroup's reclaim does not wait for our writeback, so a writer that outruns
- * the server would be killed at its memory limit. Before it comes to that, make
- * this file's folios fit to be freed, and then those of the whole mount.
+ * the server would be killed at its memory limit. So first allocate without the
+ * OOM killer. If that fails, write back and commit this file, and then the
+ * whole mount, which lets reclaim free their folios.
  *
- * SB_I_CGROUPWB is no answer: under a strict dirty limit, it would leave a writer
- * unthrottled on any file that another cgroup dirtied first.
+ * SB_I_CGROUPWB would not help: under a strict dirty limit, it would leave a
+ * writer unthrottled on any file that another cgroup dirtied first.
  */
 static struct folio *rio_grab_folio(struct rio_inode *ri, loff_t pos, size_t len)
 {
@@ -60,7 +61,7 @@ static struct folio *rio_grab_folio(struct rio_inode *ri, loff_t pos, size_t len
 	return rio_lock_folio(mapping, pos, fgp, gfp);
 }
 
-/* The end of the last page may hold what a mapping left there. */
+/* Zeroes from the end of the file up to @pos, since a mapping may have stored bytes there. */
 static int rio_zero_gap(struct inode *inode, loff_t pos)
 {
 	loff_t size = i_size_read(inode);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sending dirty bytes to the server.
+ * Writeback: sending dirty bytes to the server, and waiting for them.
  *
- * Folios whose dirty bytes adjoin are gathered into one full-size call. A folio
- * with several dirty ranges gets a request to itself, which sends one after another.
+ * Folios whose dirty bytes adjoin form a run, which goes in one call. A folio
+ * with several dirty ranges gets a request to itself, which sends them one
+ * after another.
  *
- * A run is gathered in a request from the reserve, and then moved to one of just the
- * right size, which can keep the folios until a commit. If memory is too short
- * for either, the write is made stable instead, and holds nothing afterwards.
+ * A run is gathered in a request from the mount's reserve. It then moves to one
+ * of just the right size, which can keep the folios until a commit. If there is
+ * no memory for that, the write is made stable instead, and holds nothing
+ * afterwards.
  *
  * This does not use writeback_iter(), whose waits cannot be interrupted.
  */
@@ -50,11 +52,11 @@ static void rio_write_end(struct rio_ioreq *req)
 	unsigned int i;
 
 	if (!req->error) {
-		/* If the server restarted between two extents, the earlier one decides. */
+		/* Keep the first verifier, so that a restart between extents counts as a loss. */
 		if (!req->verified)
 			req->verifier = verifier;
 		req->verified = true;
-		/* After a short write, the retry brings the error. */
+		/* After a short write this sends the rest, whose reply has the error. */
 		if (rio_write_send_extent(req, le64_to_cpu(req->args.io.offset) + req->count))
 			return;
 	}
@@ -242,7 +244,7 @@ int rio_writeback(struct rio_inode *ri, struct rio_wb_pass *pass, const struct r
 
 	if (!rio_is_dirty(ri))
 		return 0;
-	/* The index only rises, but a writer could keep ahead of it for ever. */
+	/* Tag what is dirty now, or a busy writer could keep this pass going for ever. */
 	if (!rio_wb_is_background(pass) || pass->wbc->tagged_writepages) {
 		tag = PAGECACHE_TAG_TOWRITE;
 		tag_pages_for_writeback(mapping, index, last);
@@ -291,7 +293,7 @@ int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 			.from = from,
 			.to = to,
 			.stable = flags & RIO_SYNC_STABLE ? stable : 0,
-			/* That saves the commit's round trip. */
+			/* A single write is made stable, which saves the commit's round trip. */
 			.stable_alone = flags & RIO_SYNC_COMMIT ? stable : 0,
 		};
 
@@ -308,7 +310,7 @@ int rio_sync(struct rio_inode *ri, loff_t from, loff_t to, unsigned int flags,
 	return err;
 }
 
-/* Makes a range of the cache safe to drop or to bypass; usually it is. */
+/* Makes a range of the cache stable, so that it is safe to drop or to bypass. */
 int rio_sync_cache(struct rio_inode *ri, loff_t from, loff_t to, const struct rio_wait *w)
 {
 	return rio_has_unwritten(ri) ? rio_sync(ri, from, to, RIO_SYNC_COMMIT, w) : 0;
@@ -324,7 +326,11 @@ void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w)
 	rio_for_each_inode(mount->sb, rio_sync_one, w);
 }
 
-/* @w has run out. Renews it if a write has finished since @since, which moves on too. */
+/*
+ * @w has run out. Renews it, and sets @since to now.
+ *
+ * Return: whether a write has finished since the old @since.
+ */
 static bool rio_write_advances(struct rio_inode *ri, struct rio_wait *w, u64 *since)
 {
 	bool advances;
@@ -395,8 +401,9 @@ int rio_writepages(struct address_space *mapping, struct writeback_control *wbc)
 }
 
 /*
- * Invalidation has met a folio that was dirtied again. It stays locked until its
- * bytes are stable, so that a busy mapping cannot keep its stale rest in the cache.
+ * Invalidation has met a folio that was dirtied again. The folio stays locked
+ * until its dirty bytes are stable. Otherwise a busy mapping could dirty it
+ * once more, and keep its other, stale bytes in the cache for ever.
  */
 int rio_launder_folio(struct folio *folio)
 {
