@@ -70,9 +70,9 @@ void rio_inode_put_active(struct rio_inode *ri)
 }
 
 /* Calls @fn, which may sleep, for each active inode. */
-void rio_for_each_inode(struct super_block *sb,
-			void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
-			const struct rio_wait *w)
+void rio_walk_inodes(struct super_block *sb,
+		     void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
+		     const struct rio_wait *w)
 {
 	struct inode *inode, *previous = NULL;
 

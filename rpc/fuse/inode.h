@@ -93,8 +93,8 @@ void rio_inode_use(struct rio_inode *ri);
 void rio_inode_unuse(struct rio_inode *ri);
 void rio_inode_deactivate(struct rio_inode *ri);
 void rio_inode_put_active(struct rio_inode *ri);
-void rio_for_each_inode(struct super_block *sb,
-			void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
-			const struct rio_wait *w);
+void rio_walk_inodes(struct super_block *sb,
+		     void (*fn)(struct rio_inode *ri, const struct rio_wait *w),
+		     const struct rio_wait *w);
 
 #endif /* _RIO_FUSE_INODE_H */

@@ -69,7 +69,7 @@ static void rio_mount_session_changed(struct rio_rpc_watcher *watcher,
 	if (info->state != RIO_RPC_ENDED)
 		return;
 	WRITE_ONCE(mount->aborted, true);
-	rio_for_each_inode(mount->sb, rio_kick_one, NULL);
+	rio_walk_inodes(mount->sb, rio_kick_one, NULL);
 }
 
 static int rio_inode_test(struct inode *inode, void *fh)
@@ -297,7 +297,7 @@ void rio_mount_close(struct rio_mount *mount)
 {
 	struct rio_wait w = rio_wait_for(TASK_IDLE, RIO_ORPHAN_WAIT);
 
-	rio_for_each_inode(mount->sb, rio_release_one, NULL);
+	rio_walk_inodes(mount->sb, rio_release_one, NULL);
 	rio_mount_sync(mount, &w);
 	if (!wait_var_event_timeout(&mount->busy, !atomic_read(&mount->busy), RIO_CLOSE_WAIT))
 		rio_rpc_session_abort(mount->session);

@@ -323,7 +323,7 @@ static void rio_sync_one(struct rio_inode *ri, const struct rio_wait *w)
 
 void rio_mount_sync(struct rio_mount *mount, const struct rio_wait *w)
 {
-	rio_for_each_inode(mount->sb, rio_sync_one, w);
+	rio_walk_inodes(mount->sb, rio_sync_one, w);
 }
 
 /*
