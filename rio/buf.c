@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Copying to and from a payload's pages, and bounce buffers for those that one
- * memory region cannot map.
+ * Copying to and from a payload's pages, and bounce buffers for those that a
+ * transport cannot use as they are.
  */
 #include <linux/highmem.h>
 #include <linux/net.h>
@@ -12,9 +12,10 @@
 #include <rio/wire.h>
 
 #include "compat/compat.h"
+#include "rio/bounce.h"
 #include "rio/stats.h"
 
-/* Whether @buf can travel without a bounce, in regions of up to @max_pages. */
+/* Whether @buf can travel without a bounce, on a connection that allows @max_pages. */
 bool rio_buf_mappable(const struct rio_buf *buf, unsigned int max_pages)
 {
 	const struct bio_vec *bv = buf->vec;
@@ -24,7 +25,7 @@ bool rio_buf_mappable(const struct rio_buf *buf, unsigned int max_pages)
 		return true;
 	if (DIV_ROUND_UP(offset_in_page(bv->bv_offset) + (u64)left, PAGE_SIZE) > max_pages)
 		return false;
-	/* A region holds page references, which do not keep slab memory alive. */
+	/* A transport holds page references, which do not keep slab memory alive. */
 	for (; sendpage_ok(bv->bv_page); bv++) {
 		if (bv->bv_len >= left)
 			return true;

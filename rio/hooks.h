@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A hook that makes steps fail, for tests. It is empty in a release build. */
+/* Hooks that make steps fail, for tests. They are empty in a release build. */
 #ifndef _RIO_HOOKS_H
 #define _RIO_HOOKS_H
 
@@ -7,21 +7,23 @@
 #include <linux/types.h>
 
 #ifdef CONFIG_RIO_TEST_HOOKS
+extern struct dentry *rio_hook_dir;
+
 bool rio_hook_step_fails(void);
+bool rio_hook_mapping_fails(void);
+bool rio_hook_misses_established(void);
 bool rio_hook_read_falls_short(void);
 void rio_hook_pause_server(void);
+void rio_hooks_init(void);
+void rio_hooks_exit(void);
 #else
-static inline bool rio_hook_step_fails(void)
-{
-	return false;
-}
-
-static inline bool rio_hook_read_falls_short(void)
-{
-	return false;
-}
-
+static inline bool rio_hook_step_fails(void) { return false; }
+static inline bool rio_hook_mapping_fails(void) { return false; }
+static inline bool rio_hook_misses_established(void) { return false; }
+static inline bool rio_hook_read_falls_short(void) { return false; }
 static inline void rio_hook_pause_server(void) {}
+static inline void rio_hooks_init(void) {}
+static inline void rio_hooks_exit(void) {}
 #endif
 
 /* Wrap a step that returns an errno, an error pointer or NULL on failure. */

@@ -15,6 +15,9 @@ int rio_frame_alloc(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_d
 /* @buf may be empty. */
 void rio_frame_free(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_direction dir);
 
+int rio_frame_cache_init(void);
+void rio_frame_cache_exit(void);
+
 static inline void rio_header_gather(void *to, const struct kvec header[2])
 {
 	memcpy(to, header[0].iov_base, header[0].iov_len);

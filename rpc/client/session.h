@@ -22,6 +22,7 @@
 #include <rio/trace_call.h>
 
 #include "compat/compat.h"
+#include "rio/bounce.h"
 #include "rio/conn.h"
 #include "rio/hooks.h"
 #include "rio/stats.h"

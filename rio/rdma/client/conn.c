@@ -255,17 +255,27 @@ bool rio_conn_is_open(const struct rio_conn *conn)
 
 int __init rio_transport_init(void)
 {
-	int err = rio_verbs_init();
+	int err = rio_frame_cache_init();
 
 	if (err)
 		return err;
+	err = rio_verbs_init();
+	if (err)
+		goto exit_frames;
 	rio_wq = alloc_workqueue("rio-conn", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!rio_wq) {
-		rio_verbs_exit();
-		return -ENOMEM;
+		err = -ENOMEM;
+		goto exit_verbs;
 	}
 	rio_hooks_init();
+	rio_rdma_hooks_init();
 	return 0;
+
+exit_verbs:
+	rio_verbs_exit();
+exit_frames:
+	rio_frame_cache_exit();
+	return err;
 }
 
 void rio_transport_exit(void)
@@ -273,4 +283,5 @@ void rio_transport_exit(void)
 	rio_hooks_exit();
 	destroy_workqueue(rio_wq);
 	rio_verbs_exit();
+	rio_frame_cache_exit();
 }

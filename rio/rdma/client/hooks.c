@@ -1,62 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Hooks with which tests force rare orderings, as files in debugfs under rio/.
- * Built only with CONFIG_RIO_TEST_HOOKS.
- *
- * hold_completions	1 holds back the send completions of ordinary messages,
- *			and 0 delivers them
- * held_completions	how many are held
- * break_connections	1 fails every open connection
- * fail_step		N makes the Nth allocation or verb from now fail, and
- *			counts down to 0
- * fail_mappings	N makes the client's next N mappings of pages fail, and
- *			counts down to 0
- * miss_established	N makes the client miss the connection manager's next N
- *			ESTABLISHED events, and counts down to 0
- * short_reads		N makes a server's next N READs leave out their last page,
- *			and counts down to 0
- * pause_server		1 stops a server's pollers at their next frame
+ * The test hooks that act on a client's RDMA connections: hold_completions,
+ * held_completions and break_connections. rio/hooks.c describes them.
  */
 #include <linux/debugfs.h>
-#include <linux/delay.h>
 
 #include "private.h"
 
 static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's lock */
 static LIST_HEAD(rio_hook_conns);
-static struct dentry *rio_hook_dir;
-static atomic_t rio_hook_steps;
-static atomic_t rio_hook_mappings;
-static atomic_t rio_hook_events;
-static atomic_t rio_hook_reads;
 static bool rio_hook_holding;
-static bool rio_hook_paused;
-
-bool rio_hook_step_fails(void)
-{
-	return atomic_dec_if_positive(&rio_hook_steps) == 0;
-}
-
-bool rio_hook_mapping_fails(void)
-{
-	return atomic_dec_if_positive(&rio_hook_mappings) >= 0;
-}
-
-bool rio_hook_misses_established(void)
-{
-	return atomic_dec_if_positive(&rio_hook_events) >= 0;
-}
-
-bool rio_hook_read_falls_short(void)
-{
-	return atomic_dec_if_positive(&rio_hook_reads) >= 0;
-}
-
-void rio_hook_pause_server(void)
-{
-	while (READ_ONCE(rio_hook_paused))
-		msleep(20);
-}
 
 bool rio_hook_hold(struct rio_tx *tx)
 {
@@ -153,20 +106,9 @@ static int rio_break_set(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(rio_break_fops, NULL, rio_break_set, "%llu\n");
 
-void __init rio_hooks_init(void)
+void __init rio_rdma_hooks_init(void)
 {
-	rio_hook_dir = debugfs_create_dir("rio", NULL);
 	debugfs_create_file_unsafe("hold_completions", 0600, rio_hook_dir, NULL, &rio_hold_fops);
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);
 	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
-	debugfs_create_atomic_t("fail_step", 0600, rio_hook_dir, &rio_hook_steps);
-	debugfs_create_atomic_t("fail_mappings", 0600, rio_hook_dir, &rio_hook_mappings);
-	debugfs_create_atomic_t("miss_established", 0600, rio_hook_dir, &rio_hook_events);
-	debugfs_create_atomic_t("short_reads", 0600, rio_hook_dir, &rio_hook_reads);
-	debugfs_create_bool("pause_server", 0600, rio_hook_dir, &rio_hook_paused);
-}
-
-void rio_hooks_exit(void)
-{
-	debugfs_remove(rio_hook_dir);
 }

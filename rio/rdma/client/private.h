@@ -14,6 +14,7 @@
 #include <rio/trace.h>
 
 #include "compat/compat.h"
+#include "rio/bounce.h"
 #include "rio/conn.h"
 #include "rio/hooks.h"
 #include "rio/stats.h"
@@ -238,21 +239,15 @@ void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* hooks.c */
 #ifdef CONFIG_RIO_TEST_HOOKS
-bool rio_hook_mapping_fails(void);
-bool rio_hook_misses_established(void);
 bool rio_hook_hold(struct rio_tx *tx);
 void rio_hook_add(struct rio_conn *conn);
 void rio_hook_remove(struct rio_conn *conn);
-void rio_hooks_init(void);
-void rio_hooks_exit(void);
+void rio_rdma_hooks_init(void);
 #else
-static inline bool rio_hook_mapping_fails(void) { return false; }
-static inline bool rio_hook_misses_established(void) { return false; }
 static inline bool rio_hook_hold(struct rio_tx *tx) { return false; }
 static inline void rio_hook_add(struct rio_conn *conn) {}
 static inline void rio_hook_remove(struct rio_conn *conn) {}
-static inline void rio_hooks_init(void) {}
-static inline void rio_hooks_exit(void) {}
+static inline void rio_rdma_hooks_init(void) {}
 #endif
 
 #endif /* _RIO_RDMA_CLIENT_PRIVATE_H */
