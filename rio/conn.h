@@ -1,11 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The transport: messages over one RDMA connection.
+ * A client's connection, as the RPC layer sees it. This is all that the RPC
+ * layer knows of a transport. A transport embeds struct rio_conn in its own
+ * connection, fills in struct rio_conn_events, and is listed in rio/transport.c.
  *
- * A connection has no lock of its own. Its owner lends it one, which guards
- * both the connection and whatever the owner keeps about the messages on it,
- * so that an event takes one lock and the two cannot disagree. Unless noted,
- * the functions here need that lock, taken with bottom halves disabled.
+ * Locking. A connection has no lock of its own. Its owner lends it a spinlock,
+ * which guards both the connection and whatever the owner keeps about the
+ * messages on it, so that an event takes one lock and the two cannot disagree.
+ * Unless noted, the functions here need that lock, taken with bottom halves
+ * disabled, and so they never sleep.
+ *
+ * Sending. The owner queues messages and then pushes. A transport that cannot
+ * send under a spinlock, such as a stream socket, only schedules the sending.
+ * A message of any size may therefore be reported inside the push, or later
+ * from another context. The owner relies on two orderings only: a message is
+ * reported before the peer's answer to it is delivered, and before a frame ends
+ * its offer.
+ *
+ * Withdrawing. A message can be withdrawn until the transport begins to send
+ * it. From then on it is held: it is sent to its end even if only a part has
+ * been written, or else the connection closes. Either way it is reported.
+ *
+ * Exposure. Memory is exposed while the peer, a device or a socket may still
+ * read or write it. That is true of the header and the payload of a held
+ * message, and of an offer that says so. The owner must not change or free such
+ * memory. To get it back without the peer's help, the owner fails the
+ * connection. The transport then fences it, which means that it cuts off all
+ * access to exposed memory, and reports that it has closed.
  */
 #ifndef _RIO_CONN_H
 #define _RIO_CONN_H
@@ -16,55 +37,44 @@
 #include <rio/buf.h>
 #include <rio/proto/frame.h>
 
-/* The most pages in one region: a full payload that starts inside a page. */
-#define RIO_MR_PAGES_MAX	(RIO_PAYLOAD_MAX / PAGE_SIZE + 1)
-
 struct net;
 struct rio_conn;
-struct rio_mr;
 
-enum rio_conn_state {
-	RIO_CONN_NEW,
-	RIO_CONN_RESOLVING,
-	RIO_CONN_ROUTED,
-	RIO_CONN_CONNECTING,
-	RIO_CONN_OPEN,
-	RIO_CONN_FENCING,	/* has failed, in any earlier state */
-	RIO_CONN_CLOSED,
+enum rio_transport_kind {
+	RIO_TRANSPORT_RDMA,
 };
 
 /**
  * struct rio_offer - a buffer that the peer may write its answer into
- * @buf: more than RIO_INLINE_MAX bytes, which one region can map
- * @mr: private
- *
- * An offer outlasts the message that carries it. It is exposed from the
- * posting of that message until a frame ends it or the connection closes.
+ * @buf: more than RIO_INLINE_MAX bytes, which rio_buf_mappable() accepts
+ * @exposed: set by the transport from when it begins to send the message that
+ *	carries the offer, until a frame ends the offer or the connection closes
  */
 struct rio_offer {
 	struct rio_buf buf;
-	struct rio_mr *mr;
+	bool exposed;
 };
 
 enum rio_msg_state {
 	RIO_MSG_IDLE,		/* the owner's */
-	RIO_MSG_QUEUED,
-	RIO_MSG_ADVERTISED,	/* the peer may read its payload */
+	RIO_MSG_QUEUED,		/* can still be withdrawn */
+	RIO_MSG_HELD,		/* is being sent, or the peer may read its payload */
 };
 
 /**
  * struct rio_msg - a message to send. Starts out zeroed.
- * @id: names it in traces and logs, and when its regions end
+ * @id: names it in traces and logs, and when its advert or its offer ends
  * @header: two pieces, RIO_HEADER_MAX bytes at most together
  * @payload: copied up to RIO_INLINE_MAX bytes, and advertised beyond
  * @offer: or NULL
- * @control: may use the reserves and overtakes other messages; has no regions
- * @posted: set when its turn to go to the device comes, and cleared when it is queued
- * @state: read-only
- * @node: private
- * @ticket: private
+ * @control: may use the reserves and overtakes other queued messages; has no
+ *	payload and no offer
+ * @posted: set when the transport begins to send it, and cleared when it is queued
+ * @state: read-only for the owner
+ * @node: on one of the transport's lists while it is queued
+ * @ticket: the transport's
  *
- * Messages that need no region may overtake those that wait for one.
+ * A message with neither an advert nor an offer may overtake one that has them.
  */
 struct rio_msg {
 	u64 id;
@@ -79,13 +89,13 @@ struct rio_msg {
 };
 
 /**
- * struct rio_conn_ops - what a connection tells its owner, with the lock held
+ * struct rio_conn_events - what a connection tells its owner, with the lock held
  * @opened: messages can be sent
  * @sent: reports a queued message, exactly once unless it is withdrawn, and
  *	gives back its payload. The error is -ENOBUFS if the peer refused the
  *	payload, and -ECONNRESET if the connection closed first.
  * @received: delivers a valid MESSAGE frame, which is gone on return. If it
- *	ends a region, @ended is the id of the message that named that region.
+ *	ends an advert or an offer, @ended is the id of the message that had it.
  *	Returns NULL, or the rule that the message breaks.
  * @closed: the fence is complete: every message has been reported, and no
  *	offer is exposed. The owner must not use the connection afterwards.
@@ -96,7 +106,7 @@ struct rio_msg {
  * Callbacks may queue and withdraw messages and fail the connection. They must
  * not push: the transport does that after them.
  */
-struct rio_conn_ops {
+struct rio_conn_events {
 	void (*opened)(void *owner);
 	void (*sent)(void *owner, struct rio_msg *msg, int error);
 	const char *(*received)(void *owner, const struct rio_frame_info *frame, u64 ended);
@@ -107,19 +117,21 @@ struct rio_conn_ops {
 
 /**
  * struct rio_conn_config - how to connect
- * @ops: the owner's callbacks
+ * @kind: the transport to use
+ * @events: the owner's callbacks
  * @owner: passed to them
- * @lock: the owner's; must last until @ops->released
+ * @lock: the owner's; must last until @events->released
  * @net: the network namespace
  * @peer: whom to connect to
  * @source: the local address, or AF_UNSPEC
  * @tos: the traffic class
- * @vector: picks the completion vector, modulo their number
- * @depth: receives and txs wanted, at least RIO_CREDITS_MIN
+ * @vector: any number; connections with different ones are spread over the CPUs
+ * @depth: frames in flight each way, at least RIO_CREDITS_MIN
  * @keepalive_ms: the interval to propose
  */
 struct rio_conn_config {
-	const struct rio_conn_ops *ops;
+	enum rio_transport_kind kind;
+	const struct rio_conn_events *events;
 	void *owner;
 	spinlock_t *lock;
 	struct net *net;
@@ -135,37 +147,118 @@ struct rio_conn_config {
  * struct rio_conn_info - fixed once a connection is open
  * @id: unique while the module is loaded, and set from the start
  * @max_payload: the agreed limit on a payload and an offer
- * @max_pages: the most that one region maps
- * @request: the private data that was sent
- * @accept: the private data that was received
+ * @max_pages: the most pages that an advert or an offer may touch
+ * @max_exposed: how many adverts and offers can be exposed at a time
+ * @request: the terms that were proposed, as they were on the wire
+ * @accept: the terms that the server accepted, likewise
  */
 struct rio_conn_info {
 	u32 id;
 	u32 max_payload;
 	u32 max_pages;
+	u32 max_exposed;
 	struct rio_connect request;
 	struct rio_connect accept;
 };
 
-/* Creating may sleep and needs no lock. A connection must then be started. */
+/**
+ * struct rio_conn_ops - what a transport does, with the owner's lock held
+ * @start: begins to connect. Whatever happens, the closed and released events
+ *	follow in the end, and the transport then frees the connection.
+ * @fence: schedules the fence. Runs once, at the first failure, which may come
+ *	in the place of @start.
+ * @queue: takes an idle message, on a connection that has opened and has not
+ *	closed. Returns 0, or -EMSGSIZE if the payload or the offer is beyond
+ *	the connection's limits. Nothing need be sent before @push.
+ * @push: sends the queued messages that can go, or schedules that. It may be
+ *	called in any state, but not from an event.
+ * @awaits: returns what keeps a message from being reported, as a constant
+ *	string for people, or NULL. The connection is open.
+ * @silence: returns for how many jiffies a ping has gone unanswered, or 0
+ *
+ * Only @push may raise an event before it returns, and only the sent event.
+ */
+struct rio_conn_ops {
+	void (*start)(struct rio_conn *conn);
+	void (*fence)(struct rio_conn *conn);
+	int (*queue)(struct rio_conn *conn, struct rio_msg *msg);
+	void (*push)(struct rio_conn *conn);
+	const char *(*awaits)(const struct rio_conn *conn, const struct rio_msg *msg);
+	unsigned long (*silence)(const struct rio_conn *conn);
+};
+
+/**
+ * struct rio_conn - the part of a connection that all transports have
+ * @ops: the transport's
+ * @config: the owner's settings and its lock
+ * @info: what was agreed
+ * @was_open: the opened event has been raised
+ * @failed: the fence has started
+ * @distrusted: the peer broke a rule, and its further frames are ignored
+ * @error: why the connection failed
+ * @reason: the same in words
+ */
+struct rio_conn {
+	const struct rio_conn_ops *ops;
+	struct rio_conn_config config;
+	struct rio_conn_info info;
+	bool was_open;
+	bool failed;
+	bool distrusted;
+	int error;
+	char reason[192];
+};
+
+/* Creating may sleep and needs no lock. A connection must then be started or failed. */
 struct rio_conn *rio_conn_create(const struct rio_conn_config *config);
-void rio_conn_start(struct rio_conn *conn);
 __printf(3, 4) void rio_conn_fail(struct rio_conn *conn, int error, const char *fmt, ...);
 void rio_conn_refused(struct rio_conn *conn, unsigned int reason);
-const struct rio_conn_info *rio_conn_info(const struct rio_conn *conn);
-bool rio_conn_is_open(const struct rio_conn *conn);
-unsigned long rio_conn_silence(const struct rio_conn *conn);
 
-int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg);
-void rio_conn_push(struct rio_conn *conn);
-void rio_msg_withdraw(struct rio_msg *msg);
-const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg);
-
-/* The memory regions of a connection of @depth. A message takes two at most. */
-static inline unsigned int rio_conn_nr_mrs(unsigned int depth)
+static inline bool rio_conn_is_open(const struct rio_conn *conn)
 {
-	return depth / 2;
+	return conn->was_open && !conn->failed;
 }
+
+static inline void rio_conn_start(struct rio_conn *conn)
+{
+	conn->ops->start(conn);
+}
+
+static inline int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg)
+{
+	return conn->ops->queue(conn, msg);
+}
+
+static inline void rio_conn_push(struct rio_conn *conn)
+{
+	conn->ops->push(conn);
+}
+
+static inline unsigned long rio_conn_silence(const struct rio_conn *conn)
+{
+	return conn->ops->silence(conn);
+}
+
+static inline const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg)
+{
+	return rio_conn_is_open(conn) ? conn->ops->awaits(conn, msg) : "the fence";
+}
+
+/* Take @msg back without a report if it is queued. A held message stays held. */
+static inline void rio_msg_withdraw(struct rio_msg *msg)
+{
+	if (msg->state != RIO_MSG_QUEUED)
+		return;
+	list_del(&msg->node);
+	msg->state = RIO_MSG_IDLE;
+}
+
+/* For transports. They raise events between rio_conn_lock() and rio_conn_unlock(). */
+void rio_conn_init(struct rio_conn *conn, const struct rio_conn_ops *ops,
+		   const struct rio_conn_config *config);
+void rio_conn_lock(struct rio_conn *conn) __acquires(conn->config.lock);
+void rio_conn_unlock(struct rio_conn *conn) __releases(conn->config.lock);
+void rio_conn_release(struct rio_conn *conn);
 
 /* How long a wait lasts before it is logged, in jiffies. Needs no lock. */
 unsigned long rio_stall_time(void);

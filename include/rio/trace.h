@@ -12,10 +12,22 @@
 #include <linux/in6.h>
 #include <linux/tracepoint.h>
 #include <rdma/rdma_cm.h>
+#include <rio/proto/frame.h>
 #include <rio/proto/tx.h>
 #include <rio/trace_names.h>
 
-#include "rio/conn.h"
+#ifndef _RIO_TRACE_CONN_STATE
+#define _RIO_TRACE_CONN_STATE
+enum rio_conn_state {
+	RIO_CONN_NEW,
+	RIO_CONN_RESOLVING,
+	RIO_CONN_ROUTED,
+	RIO_CONN_CONNECTING,
+	RIO_CONN_OPEN,
+	RIO_CONN_FENCING,	/* has failed, in any earlier state */
+	RIO_CONN_CLOSED,
+};
+#endif
 
 #define RIO_CONN_STATES(X)							\
 	X(RIO_CONN_, NEW) X(RIO_CONN_, RESOLVING) X(RIO_CONN_, ROUTED)		\
@@ -85,8 +97,8 @@ TRACE_EVENT(rio_cm_event,
 );
 
 TRACE_EVENT(rio_msg_queue,
-	TP_PROTO(u32 conn, const struct rio_msg *msg),
-	TP_ARGS(conn, msg),
+	TP_PROTO(u32 conn, u64 xid, u32 payload, u32 offer),
+	TP_ARGS(conn, xid, payload, offer),
 	TP_STRUCT__entry(
 		__field(u64, xid)
 		__field(u32, conn)
@@ -94,10 +106,10 @@ TRACE_EVENT(rio_msg_queue,
 		__field(u32, offer)
 	),
 	TP_fast_assign(
-		__entry->xid = msg->id;
+		__entry->xid = xid;
 		__entry->conn = conn;
-		__entry->payload = msg->payload.len;
-		__entry->offer = msg->offer ? msg->offer->buf.len : 0;
+		__entry->payload = payload;
+		__entry->offer = offer;
 	),
 	TP_printk("conn=%u xid=0x%llx payload=%u offer=%u", __entry->conn, __entry->xid,
 		  __entry->payload, __entry->offer)

@@ -38,7 +38,7 @@ void rio_frame_free(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_d
 	kmem_cache_free(rio_frame_cache, buf->data);
 }
 
-int __init rio_frame_cache_init(void)
+int rio_frame_cache_init(void)
 {
 	BUILD_BUG_ON(sizeof(struct rio_frame) + 2 * sizeof(struct rio_region) + RIO_HEADER_MAX +
 		     RIO_INLINE_MAX > RIO_FRAME_MAX);

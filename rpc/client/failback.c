@@ -50,7 +50,7 @@ static void rio_probe_closed(void *owner, int error, const char *reason)
 }
 
 /* A probe queues no message, so none is reported. */
-static const struct rio_conn_ops rio_probe_ops = {
+static const struct rio_conn_events rio_probe_events = {
 	.opened = rio_probe_opened,
 	.received = rio_probe_received,
 	.closed = rio_probe_closed,
@@ -73,7 +73,7 @@ void rio_failback_work(struct work_struct *work)
 		return;
 
 	rio_lane_conn_config(lane, &config);
-	config.ops = &rio_probe_ops;
+	config.events = &rio_probe_events;
 	config.peer = lane->session->config.addrs[rio_lane_home(lane)];
 	config.depth = RIO_CREDITS_MIN;
 	probe = rio_conn_create(&config);

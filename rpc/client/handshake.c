@@ -16,7 +16,7 @@ void rio_handshake_start(void *owner)
 {
 	struct rio_rpc_lane *lane = owner;
 	const struct rio_rpc_session *session = lane->session;
-	const struct rio_conn_info *conn = rio_conn_info(lane->conn);
+	const struct rio_conn_info *conn = &lane->conn->info;
 	struct rio_rpc_hello *hello = &lane->transcript.hello;
 	u32 wait_ms = session->config.response_timeout_ms / RIO_WAITS_PER_TIMEOUT;
 

@@ -158,7 +158,7 @@ void rio_lane_released(void *owner)
 		wake_up_all(&lane->session->wait);
 }
 
-static const struct rio_conn_ops rio_lane_ops = {
+static const struct rio_conn_events rio_lane_events = {
 	.opened = rio_handshake_start,
 	.sent = rio_lane_sent,
 	.received = rio_lane_received,
@@ -174,7 +174,7 @@ void rio_lane_conn_config(struct rio_rpc_lane *lane, struct rio_conn_config *con
 
 	spin_lock_bh(&lane->lock);
 	*config = (struct rio_conn_config) {
-		.ops = &rio_lane_ops,
+		.events = &rio_lane_events,
 		.owner = lane,
 		.lock = &lane->lock,
 		.net = session->net,
@@ -211,7 +211,7 @@ static void rio_lane_connect(struct work_struct *work)
 	if (conn) {
 		lane->state = RIO_LANE_CONNECTING;
 		lane->conn = conn;
-		lane->conn_id = rio_conn_info(conn)->id;
+		lane->conn_id = conn->info.id;
 		rio_lane_start_conn(lane, conn);
 	} else {
 		snprintf(reason, sizeof(reason), "%pISpc: cannot connect: out of memory",

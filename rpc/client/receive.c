@@ -62,9 +62,9 @@ static const char *rio_check_reply(const struct rio_rpc_slot *slot, const struct
 {
 	if (slot->state == RIO_CALL_ACTIVE && !slot->msg.posted)
 		return "a reply to a call that was not sent";
-	if (slot->msg.state == RIO_MSG_ADVERTISED)
+	if (slot->msg.state == RIO_MSG_HELD)
 		return "a reply before its READ_ACK";
-	if (slot->offer.mr)
+	if (slot->offer.exposed)
 		return "a reply that leaves its offer in use";
 	if (f->payload_len > slot->offer.buf.len)
 		return "a reply larger than its buffer";

@@ -115,7 +115,7 @@ enum rio_waiting {
  * @nr_unheard: slots that are unheard
  * @solo: the one unheard slot is suspected of breaking connections
  * @nr_long: slots that long calls hold
- * @long_mrs: memory regions that those may hold
+ * @long_buffers: memory regions that those may hold
  * @waiting: calls without a slot, oldest first
  * @nr_calls: calls that have not completed
  * @deadlines: of those calls, in jiffies
@@ -164,7 +164,7 @@ struct rio_rpc_lane {
 	unsigned int nr_unheard;
 	bool solo;
 	unsigned int nr_long;
-	unsigned int long_mrs;
+	unsigned int long_buffers;
 
 	struct list_head waiting[RIO_NR_WAITING];
 	unsigned int nr_calls;
@@ -248,7 +248,7 @@ static inline bool rio_lane_is_welcome(const struct rio_rpc_lane *lane)
 
 static inline bool rio_slot_is_exposed(const struct rio_rpc_slot *slot)
 {
-	return slot->msg.state == RIO_MSG_ADVERTISED || slot->offer.mr;
+	return slot->msg.state == RIO_MSG_HELD || slot->offer.exposed;
 }
 
 /* Connecting may be what writeback waits for. Watchers and releases are not. */

@@ -12,7 +12,7 @@
 
 #define RIO_STRIKES_SUSPECT	3
 
-static unsigned int rio_nr_regions(u32 payload_len, u32 reply_max)
+static unsigned int rio_nr_large_buffers(u32 payload_len, u32 reply_max)
 {
 	return (payload_len > RIO_INLINE_MAX) + (reply_max > RIO_INLINE_MAX);
 }
@@ -20,12 +20,12 @@ static unsigned int rio_nr_regions(u32 payload_len, u32 reply_max)
 /* Long calls get half of the slots and half of the regions, or one at a time. */
 static bool rio_long_call_fits(const struct rio_rpc_lane *lane, const struct rio_rpc_call *call)
 {
-	unsigned int mrs = rio_nr_regions(call->payload.len, call->reply.len);
+	unsigned int buffers = rio_nr_large_buffers(call->payload.len, call->reply.len);
 
 	if (lane->nr_long && lane->nr_long >= lane->nr_slots / 2)
 		return false;
-	return !mrs || !lane->long_mrs ||
-	       lane->long_mrs + mrs <= rio_conn_nr_mrs(lane->session->config.queue_depth) / 2;
+	return !buffers || !lane->long_buffers ||
+	       lane->long_buffers + buffers <= lane->conn->info.max_exposed / 2;
 }
 
 void rio_slot_uncharge(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
@@ -33,7 +33,7 @@ void rio_slot_uncharge(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
 	if (!slot->is_long)
 		return;
 	lane->nr_long--;
-	lane->long_mrs -= rio_nr_regions(slot->msg.payload.len, slot->offer.buf.len);
+	lane->long_buffers -= rio_nr_large_buffers(slot->msg.payload.len, slot->offer.buf.len);
 }
 
 static void rio_slot_load(struct rio_rpc_slot *slot, struct rio_rpc_call *call)
@@ -78,7 +78,7 @@ static void rio_call_start(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 	rio_slot_load(slot, call);
 	if (slot->is_long) {
 		lane->nr_long++;
-		lane->long_mrs += rio_nr_regions(call->payload.len, call->reply.len);
+		lane->long_buffers += rio_nr_large_buffers(call->payload.len, call->reply.len);
 	}
 
 	list_del(&call->node);

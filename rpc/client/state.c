@@ -36,7 +36,7 @@ void rio_session_lane_up(struct rio_rpc_lane *lane)
 	struct rio_rpc_session_info *info = &session->info;
 
 	spin_lock(&session->lock);
-	rio_session_set_limits(session, rio_conn_info(lane->conn));
+	rio_session_set_limits(session, &lane->conn->info);
 	if (info->epoch && info->epoch != lane->epoch)
 		rio_stat_inc(sessions_lost);
 	info->epoch = lane->epoch;

@@ -21,7 +21,7 @@
 #define RIO_RETRY_COUNT		7
 
 /* Fail a connect attempt with @err, in the words that help most. */
-static void rio_cm_fail(struct rio_conn *conn, int err)
+static void rio_cm_fail(struct rio_rdma_conn *conn, int err)
 {
 	const char *cause;
 
@@ -45,32 +45,32 @@ static void rio_cm_fail(struct rio_conn *conn, int err)
 		cause = "no answer from the host";
 		break;
 	default:
-		rio_conn_fail(conn, err == -EPROTO ? -EIO : err, "%pe", ERR_PTR(err));
+		rio_conn_fail(&conn->base, err == -EPROTO ? -EIO : err, "%pe", ERR_PTR(err));
 		return;
 	}
-	rio_conn_fail(conn, err, "%s", cause);
+	rio_conn_fail(&conn->base, err, "%s", cause);
 }
 
-static void rio_cm_check(struct rio_conn *conn, int err)
+static void rio_cm_check(struct rio_rdma_conn *conn, int err)
 {
 	if (!err)
 		return;
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	rio_cm_fail(conn, err);
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 }
 
-static void rio_cm_proposal(const struct rio_conn *conn, struct rio_terms *terms)
+static void rio_cm_proposal(const struct rio_rdma_conn *conn, struct rio_terms *terms)
 {
 	*terms = (struct rio_terms) {
-		.max_payload = min_t(u32, RIO_PAYLOAD_MAX, conn->info.max_pages << PAGE_SHIFT),
-		.keepalive_ms = conn->config.keepalive_ms,
+		.max_payload = min_t(u32, RIO_PAYLOAD_MAX, conn->base.info.max_pages << PAGE_SHIFT),
+		.keepalive_ms = conn->base.config.keepalive_ms,
 		.credits = conn->depth,
 		.max_credits = conn->depth,
 	};
 }
 
-static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_param *param)
+static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_conn_param *param)
 {
 	struct rio_terms request, accept;
 	enum rio_refusal flaw;
@@ -80,43 +80,43 @@ static void rio_cm_established(struct rio_conn *conn, const struct rdma_conn_par
 	if (!flaw && !rio_terms_within(&accept, &request))
 		flaw = RIO_REFUSE_PARAMETERS;
 	if (flaw) {
-		rio_conn_fail(conn, rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
+		rio_conn_fail(&conn->base, rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
 		return;
 	}
 
-	memcpy(&conn->info.accept, param->private_data, sizeof(conn->info.accept));
-	conn->info.max_payload = accept.max_payload;
+	memcpy(&conn->base.info.accept, param->private_data, sizeof(conn->base.info.accept));
+	conn->base.info.max_payload = accept.max_payload;
 	rio_credits_init(&conn->credits, conn->depth, accept.credits, accept.max_credits);
 	conn->keepalive = msecs_to_jiffies(accept.keepalive_ms);
 	conn->heard = jiffies;
 	conn->next_stall = jiffies;
-	conn->was_open = true;
-	rio_conn_enter(conn, RIO_CONN_OPEN);
+	conn->base.was_open = true;
+	rio_rdma_enter(conn, RIO_CONN_OPEN);
 	mod_timer(&conn->timer, jiffies + min3(conn->keepalive, rio_stall_time(), RIO_NUDGE_TIME));
-	conn->config.ops->opened(conn->config.owner);
+	conn->base.config.events->opened(conn->base.config.owner);
 }
 
-static void rio_cm_rejected(struct rio_conn *conn, struct rdma_cm_event *event)
+static void rio_cm_rejected(struct rio_rdma_conn *conn, struct rdma_cm_event *event)
 {
 	/* rdma_consumer_reject_data() does not take siw's status for a consumer's. */
 	unsigned int reason = rio_reject_parse(event->param.conn.private_data,
 					       event->param.conn.private_data_len);
 
 	if (reason)
-		rio_conn_refused(conn, reason);
+		rio_conn_refused(&conn->base, reason);
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID)
 		rio_cm_fail(conn, -ECONNREFUSED);
 	else
-		rio_conn_fail(conn, -ECONNREFUSED,
+		rio_conn_fail(&conn->base, -ECONNREFUSED,
 			      "rejected by a listener that is closing, or is not rio's: %s",
 			      rdma_reject_msg(conn->id, event->status));
 }
 
-static void rio_cm_event(struct rio_conn *conn, struct rdma_cm_event *event)
+static void rio_cm_event(struct rio_rdma_conn *conn, struct rdma_cm_event *event)
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		rio_conn_enter(conn, RIO_CONN_ROUTED);
+		rio_rdma_enter(conn, RIO_CONN_ROUTED);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (conn->state == RIO_CONN_CONNECTING && !rio_hook_misses_established())
@@ -138,42 +138,42 @@ static void rio_cm_event(struct rio_conn *conn, struct rdma_cm_event *event)
 		rio_cm_fail(conn, event->status < 0 ? event->status : -EHOSTUNREACH);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		rio_conn_fail(conn, -ECONNRESET, "the peer disconnected");
+		rio_conn_fail(&conn->base, -ECONNRESET, "the peer disconnected");
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		rio_conn_fail(conn, -ENODEV, "the RDMA device is being removed");
+		rio_conn_fail(&conn->base, -ENODEV, "the RDMA device is being removed");
 		break;
 	default:
-		rio_conn_fail(conn, -ECONNRESET, "%s", rdma_event_msg(event->event));
+		rio_conn_fail(&conn->base, -ECONNRESET, "%s", rdma_event_msg(event->event));
 	}
 }
 
 /* Always returns 0: the teardown alone destroys the id. */
 static int rio_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct rio_conn *conn = id->context;
+	struct rio_rdma_conn *conn = id->context;
 
-	trace_rio_cm_event(conn->info.id, event->event, event->status);
+	trace_rio_cm_event(conn->base.info.id, event->event, event->status);
 	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
 		rio_cm_check(conn, rio_step(rdma_resolve_route(id, RIO_RESOLVE_TIMEOUT_MS)));
 		return 0;
 	}
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	if (conn->state < RIO_CONN_FENCING)
 		rio_cm_event(conn, event);
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 	return 0;
 }
 
 /* Have the watchdog end set-up after @ms. The teardown stops it. */
-static void rio_cm_deadline(struct rio_conn *conn, unsigned int ms)
+static void rio_cm_deadline(struct rio_rdma_conn *conn, unsigned int ms)
 {
 	mod_timer(&conn->timer, jiffies + msecs_to_jiffies(ms));
 }
 
-void rio_cm_resolve(struct rio_conn *conn)
+void rio_cm_resolve(struct rio_rdma_conn *conn)
 {
-	struct rio_conn_config *config = &conn->config;
+	struct rio_conn_config *config = &conn->base.config;
 	struct sockaddr *source = NULL;
 	struct rdma_cm_id *id;
 
@@ -202,10 +202,10 @@ void rio_cm_resolve(struct rio_conn *conn)
  */
 static int rio_cm_dial(void *data)
 {
-	struct rio_conn *conn = data;
+	struct rio_rdma_conn *conn = data;
 	struct rdma_conn_param param = {
-		.private_data = &conn->info.request,
-		.private_data_len = sizeof(conn->info.request),
+		.private_data = &conn->base.info.request,
+		.private_data_len = sizeof(conn->base.info.request),
 		.responder_resources = min(conn->id->device->attrs.max_qp_rd_atom, RIO_READ_DEPTH),
 		.retry_count = RIO_RETRY_COUNT,
 	};
@@ -217,32 +217,32 @@ static int rio_cm_dial(void *data)
 	return 0;
 }
 
-int rio_cm_connect(struct rio_conn *conn)
+int rio_cm_connect(struct rio_rdma_conn *conn)
 {
 	struct task_struct *dialer;
 	struct rio_terms terms;
 
 	rio_cm_proposal(conn, &terms);
-	rio_connect_build(&conn->info.request, &terms);
-	dialer = rio_step_ptr(kthread_create(rio_cm_dial, conn, "rio-dial/%u", conn->info.id));
+	rio_connect_build(&conn->base.info.request, &terms);
+	dialer = rio_step_ptr(kthread_create(rio_cm_dial, conn, "rio-dial/%u", conn->base.info.id));
 	if (IS_ERR(dialer))
 		return PTR_ERR(dialer);
 	conn->dialer = get_task_struct(dialer);
 	init_completion(&conn->dialed);
 
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	if (conn->state == RIO_CONN_ROUTED) {
-		rio_conn_enter(conn, RIO_CONN_CONNECTING);
+		rio_rdma_enter(conn, RIO_CONN_CONNECTING);
 		rio_cm_deadline(conn, RIO_CONNECT_TIMEOUT_MS);
 		wake_up_process(dialer);
 	} else {
 		complete(&conn->dialed);
 	}
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 	return 0;
 }
 
-void rio_cm_disconnect(struct rio_conn *conn)
+void rio_cm_disconnect(struct rio_rdma_conn *conn)
 {
 	if (!conn->dialer)
 		return;

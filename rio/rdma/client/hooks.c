@@ -17,14 +17,14 @@ bool rio_hook_hold(struct rio_tx *tx)
 	return tx->held;
 }
 
-void rio_hook_add(struct rio_conn *conn)
+void rio_hook_add(struct rio_rdma_conn *conn)
 {
 	mutex_lock(&rio_hook_mutex);
 	list_add_tail(&conn->hook_node, &rio_hook_conns);
 	mutex_unlock(&rio_hook_mutex);
 }
 
-void rio_hook_remove(struct rio_conn *conn)
+void rio_hook_remove(struct rio_rdma_conn *conn)
 {
 	mutex_lock(&rio_hook_mutex);
 	list_del(&conn->hook_node);
@@ -32,27 +32,27 @@ void rio_hook_remove(struct rio_conn *conn)
 }
 
 /* Return: the sum of @fn over the open connections. */
-static u64 rio_hook_each(unsigned int (*fn)(struct rio_conn *conn))
+static u64 rio_hook_each(unsigned int (*fn)(struct rio_rdma_conn *conn))
 {
-	struct rio_conn *conn;
+	struct rio_rdma_conn *conn;
 	u64 sum = 0;
 
 	mutex_lock(&rio_hook_mutex);
 	list_for_each_entry(conn, &rio_hook_conns, hook_node) {
-		rio_conn_lock(conn);
+		rio_conn_lock(&conn->base);
 		if (conn->state == RIO_CONN_OPEN)
 			sum += fn(conn);
-		rio_conn_unlock(conn);
+		rio_conn_unlock(&conn->base);
 	}
 	mutex_unlock(&rio_hook_mutex);
 	return sum;
 }
 
-static unsigned int rio_hook_deliver(struct rio_conn *conn)
+static unsigned int rio_hook_deliver(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 
-	for (i = 0; i < rio_conn_nr_txs(conn); i++) {
+	for (i = 0; i < rio_rdma_nr_txs(conn); i++) {
 		if (conn->txs[i].held) {
 			conn->txs[i].held = false;
 			rio_tx_event(conn, &conn->txs[i], RIO_TX_COMPLETION, 0);
@@ -61,18 +61,18 @@ static unsigned int rio_hook_deliver(struct rio_conn *conn)
 	return 0;
 }
 
-static unsigned int rio_hook_count(struct rio_conn *conn)
+static unsigned int rio_hook_count(struct rio_rdma_conn *conn)
 {
 	unsigned int i, held = 0;
 
-	for (i = 0; i < rio_conn_nr_txs(conn); i++)
+	for (i = 0; i < rio_rdma_nr_txs(conn); i++)
 		held += conn->txs[i].held;
 	return held;
 }
 
-static unsigned int rio_hook_break(struct rio_conn *conn)
+static unsigned int rio_hook_break(struct rio_rdma_conn *conn)
 {
-	rio_conn_fail(conn, -ECONNRESET, "broken by a test");
+	rio_conn_fail(&conn->base, -ECONNRESET, "broken by a test");
 	return 0;
 }
 
@@ -106,7 +106,7 @@ static int rio_break_set(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(rio_break_fops, NULL, rio_break_set, "%llu\n");
 
-void __init rio_rdma_hooks_init(void)
+void rio_rdma_hooks_init(void)
 {
 	debugfs_create_file_unsafe("hold_completions", 0600, rio_hook_dir, NULL, &rio_hold_fops);
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);

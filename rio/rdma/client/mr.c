@@ -26,12 +26,12 @@ static_assert(PAGE_SIZE + RIO_PAYLOAD_MAX < 1 << 21);
 
 static void rio_mr_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rio_conn *conn = cq->cq_context;
+	struct rio_rdma_conn *conn = cq->cq_context;
 
 	/* A registration is not signalled, so this is an error or a flush. */
-	rio_conn_lock(conn);
-	rio_conn_wc_error(conn, wc);
-	rio_conn_unlock(conn);
+	rio_conn_lock(&conn->base);
+	rio_rdma_wc_error(conn, wc);
+	rio_conn_unlock(&conn->base);
 }
 
 static struct ib_cqe rio_mr_cqe = { .done = rio_mr_done };
@@ -59,7 +59,7 @@ static unsigned int rio_mr_fill(struct rio_mr *mr, const struct rio_buf *buf)
 	return nents;
 }
 
-static int rio_mr_map(struct rio_conn *conn, struct rio_mr *mr, const struct rio_buf *buf,
+static int rio_mr_map(struct rio_rdma_conn *conn, struct rio_mr *mr, const struct rio_buf *buf,
 		      enum dma_data_direction dir)
 {
 	unsigned int i, nents = rio_mr_fill(mr, buf);
@@ -88,7 +88,7 @@ static int rio_mr_map(struct rio_conn *conn, struct rio_mr *mr, const struct rio
  *
  * Return: the region, with one use for the peer and one for a tx, or an error.
  */
-struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf *buf,
+struct rio_mr *rio_mr_expose(struct rio_rdma_conn *conn, u64 id, const struct rio_buf *buf,
 			     struct rio_offer *offer)
 {
 	struct rio_mr *mr = list_first_entry(&conn->free_mrs, struct rio_mr, node);
@@ -104,7 +104,7 @@ struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf
 	mr->id = id;
 	mr->offer = offer;
 	if (offer)
-		offer->mr = mr;
+		offer->exposed = true;
 
 	ibmr->iova = (u64)mr->index << 32 | offset_in_page(ibmr->iova);
 	ibmr->iova |= get_random_u64() & RIO_MR_GENERATION;
@@ -122,15 +122,15 @@ struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf
 
 	rio_stat_inc(mrs_in_use);
 	rio_stat_inc(exposed_regions);
-	trace_rio_mr_expose(conn->info.id, id, &mr->remote, offer);
+	trace_rio_mr_expose(conn->base.info.id, id, &mr->remote, offer);
 	return mr;
 }
 
 /* Return: the exposed region whose present use has the address @addr, or NULL. */
-struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr)
+struct rio_mr *rio_mr_find(struct rio_rdma_conn *conn, u64 addr)
 {
 	unsigned int index = (addr & RIO_MR_INDEX) >> 32;
-	unsigned int nr = rio_conn_nr_mrs(conn->depth);
+	unsigned int nr = rio_rdma_nr_mrs(conn->depth);
 	struct rio_mr *mr;
 
 	if (index >= nr)
@@ -139,7 +139,7 @@ struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr)
 	return mr->nents && mr->remote.addr == addr ? mr : NULL;
 }
 
-void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr)
+void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr)
 {
 	if (--mr->users)
 		return;
@@ -149,16 +149,16 @@ void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr)
 }
 
 /* The peer has invalidated @mr, or the queue pair is drained: let go of the pages. */
-void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr)
+void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr)
 {
 	unsigned int i;
 
-	trace_rio_mr_conceal(conn->info.id, mr->id, &mr->remote, mr->offer);
+	trace_rio_mr_conceal(conn->base.info.id, mr->id, &mr->remote, mr->offer);
 	ib_dma_unmap_sg(conn->id->device, mr->sg, mr->nents, rio_mr_direction(mr->offer));
 	for (i = 0; i < mr->nents; i++)
 		put_page(sg_page(&mr->sg[i]));
 	if (mr->offer)
-		mr->offer->mr = NULL;
+		mr->offer->exposed = false;
 	if (mr->sibling)
 		mr->sibling->sibling = NULL;
 	mr->nents = 0;
@@ -169,11 +169,11 @@ void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr)
 	rio_mr_put(conn, mr);
 }
 
-void rio_mr_drained(struct rio_conn *conn)
+void rio_mr_drained(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 
-	for (i = 0; i < rio_conn_nr_mrs(conn->depth); i++)
+	for (i = 0; i < rio_rdma_nr_mrs(conn->depth); i++)
 		if (conn->mrs[i]->nents)
 			rio_mr_conceal(conn, conn->mrs[i]);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The transport's own structures. */
+/* The structures of a client's RDMA connection. */
 #ifndef _RIO_RDMA_CLIENT_PRIVATE_H
 #define _RIO_RDMA_CLIENT_PRIVATE_H
 
@@ -19,6 +19,9 @@
 #include "rio/hooks.h"
 #include "rio/stats.h"
 #include "rio/rdma/frame.h"
+
+/* The most pages in one region: a full payload that starts inside a page. */
+#define RIO_MR_PAGES_MAX	(RIO_PAYLOAD_MAX / PAGE_SIZE + 1)
 
 /* Txs that only control frames may take. */
 #define RIO_TX_RESERVE		2
@@ -100,9 +103,8 @@ enum rio_queue {
 };
 
 /**
- * struct rio_conn - one connection
- * @config: the owner's wishes and its lock
- * @info: what was agreed
+ * struct rio_rdma_conn - one connection
+ * @base: what the owner sees
  * @state: only ever advances
  * @work: does the steps of set-up that sleep, and then the teardown
  * @timer: the deadline of set-up, then keepalives and stalls
@@ -115,7 +117,7 @@ enum rio_queue {
  * @depth: receives, and txs for ordinary messages
  * @rxs: @depth of them
  * @txs: @depth plus the reserve
- * @mrs: rio_conn_nr_mrs() of them
+ * @mrs: rio_rdma_nr_mrs() of them
  * @credits: both directions
  * @queues: messages that wait for a credit, a tx or a region
  * @tickets: orders messages across @queues
@@ -132,20 +134,15 @@ enum rio_queue {
  * @pinged: when the silence since then led to a ping, or 0
  * @starved: since when messages have had no credit, or 0
  * @next_stall: no stall is logged before this time
- * @was_open: it reached RIO_CONN_OPEN
- * @distrusted: the peer broke a rule, and its further frames are ignored
- * @error: the first failure
- * @reason: the same in words
  * @hook_node: on the list of all connections
  *
  * @work owns the structure and frees it. It alone touches the members from @id
  * to @mrs until the connection is open; they are constant from then until the
- * fence. The owner's lock guards @state, the members from @credits to @reason,
+ * fence. The owner's lock guards @state, the members from @credits to @next_stall,
  * and every tx and region.
  */
-struct rio_conn {
-	struct rio_conn_config config;
-	struct rio_conn_info info;
+struct rio_rdma_conn {
+	struct rio_conn base;
 	enum rio_conn_state state;
 	struct work_struct work;
 	struct timer_list timer;
@@ -177,16 +174,20 @@ struct rio_conn {
 	unsigned long pinged;
 	unsigned long starved;
 	unsigned long next_stall;
-	bool was_open;
-	bool distrusted;
-	int error;
-	char reason[192];
 #ifdef CONFIG_RIO_TEST_HOOKS
 	struct list_head hook_node;
 #endif
 };
 
-static inline unsigned int rio_conn_nr_txs(const struct rio_conn *conn)
+#define to_rdma_conn(conn) container_of(conn, struct rio_rdma_conn, base)
+
+/* The memory regions of a connection of @depth. A message takes two at most. */
+static inline unsigned int rio_rdma_nr_mrs(unsigned int depth)
+{
+	return depth / 2;
+}
+
+static inline unsigned int rio_rdma_nr_txs(const struct rio_rdma_conn *conn)
 {
 	return conn->depth + RIO_TX_RESERVE;
 }
@@ -197,56 +198,60 @@ static inline unsigned long rio_stamp(void)
 	return jiffies ?: -1UL;
 }
 
-/* conn.c */
-void rio_conn_lock(struct rio_conn *conn);
-void rio_conn_unlock(struct rio_conn *conn);
-void rio_conn_enter(struct rio_conn *conn, enum rio_conn_state state);
-void rio_conn_wc_error(struct rio_conn *conn, const struct ib_wc *wc);
+/* state.c */
+extern struct workqueue_struct *rio_conn_wq;
+void rio_rdma_enter(struct rio_rdma_conn *conn, enum rio_conn_state state);
+void rio_rdma_wc_error(struct rio_rdma_conn *conn, const struct ib_wc *wc);
 
 /* cm.c */
-void rio_cm_resolve(struct rio_conn *conn);
-int rio_cm_connect(struct rio_conn *conn);
-void rio_cm_disconnect(struct rio_conn *conn);
+void rio_cm_resolve(struct rio_rdma_conn *conn);
+int rio_cm_connect(struct rio_rdma_conn *conn);
+void rio_cm_disconnect(struct rio_rdma_conn *conn);
 
 /* watchdog.c */
 void rio_watchdog(struct timer_list *timer);
+unsigned long rio_watchdog_silence(const struct rio_conn *base);
 
 /* verbs.c */
-int rio_verbs_create(struct rio_conn *conn);
-void rio_verbs_destroy(struct rio_conn *conn);
+int rio_verbs_create(struct rio_rdma_conn *conn);
+void rio_verbs_destroy(struct rio_rdma_conn *conn);
 int rio_verbs_init(void);
 void rio_verbs_exit(void);
 
 /* mr.c */
-struct rio_mr *rio_mr_expose(struct rio_conn *conn, u64 id, const struct rio_buf *buf,
+struct rio_mr *rio_mr_expose(struct rio_rdma_conn *conn, u64 id, const struct rio_buf *buf,
 			     struct rio_offer *offer);
-struct rio_mr *rio_mr_find(struct rio_conn *conn, u64 addr);
-void rio_mr_conceal(struct rio_conn *conn, struct rio_mr *mr);
-void rio_mr_put(struct rio_conn *conn, struct rio_mr *mr);
-void rio_mr_drained(struct rio_conn *conn);
+struct rio_mr *rio_mr_find(struct rio_rdma_conn *conn, u64 addr);
+void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr);
+void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr);
+void rio_mr_drained(struct rio_rdma_conn *conn);
 
 /* tx.c */
-struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg);
-void rio_tx_event(struct rio_conn *conn, struct rio_tx *tx, enum rio_tx_event event, int error);
+struct rio_tx *rio_tx_get(struct rio_rdma_conn *conn, struct rio_msg *msg);
+void rio_tx_event(struct rio_rdma_conn *conn, struct rio_tx *tx, enum rio_tx_event event,
+		  int error);
 void rio_tx_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* send.c */
-void rio_send_drained(struct rio_conn *conn);
+int rio_send_queue(struct rio_conn *base, struct rio_msg *msg);
+void rio_send_push(struct rio_conn *base);
+const char *rio_send_awaits(const struct rio_conn *base, const struct rio_msg *msg);
+void rio_send_drained(struct rio_rdma_conn *conn);
 
 /* recv.c */
-int rio_rx_post(struct rio_conn *conn, struct rio_rx *rx);
+int rio_rx_post(struct rio_rdma_conn *conn, struct rio_rx *rx);
 void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* hooks.c */
 #ifdef CONFIG_RIO_TEST_HOOKS
 bool rio_hook_hold(struct rio_tx *tx);
-void rio_hook_add(struct rio_conn *conn);
-void rio_hook_remove(struct rio_conn *conn);
+void rio_hook_add(struct rio_rdma_conn *conn);
+void rio_hook_remove(struct rio_rdma_conn *conn);
 void rio_rdma_hooks_init(void);
 #else
 static inline bool rio_hook_hold(struct rio_tx *tx) { return false; }
-static inline void rio_hook_add(struct rio_conn *conn) {}
-static inline void rio_hook_remove(struct rio_conn *conn) {}
+static inline void rio_hook_add(struct rio_rdma_conn *conn) {}
+static inline void rio_hook_remove(struct rio_rdma_conn *conn) {}
 static inline void rio_rdma_hooks_init(void) {}
 #endif
 

@@ -6,12 +6,12 @@
  */
 #include "private.h"
 
-int rio_rx_post(struct rio_conn *conn, struct rio_rx *rx)
+int rio_rx_post(struct rio_rdma_conn *conn, struct rio_rx *rx)
 {
 	return rio_step(ib_post_recv(conn->id->qp, &rx->wr, NULL));
 }
 
-static const char *rio_rx_end_advert(struct rio_conn *conn, const struct rio_frame_info *f,
+static const char *rio_rx_end_advert(struct rio_rdma_conn *conn, const struct rio_frame_info *f,
 				     struct rio_mr *mr)
 {
 	bool refused = f->type == RIO_FRAME_READ_ACK && f->status != RIO_ACK_OK;
@@ -32,7 +32,7 @@ static const char *rio_rx_end_advert(struct rio_conn *conn, const struct rio_fra
 	return NULL;
 }
 
-static const char *rio_rx_end_offer(struct rio_conn *conn, const struct rio_frame_info *f,
+static const char *rio_rx_end_offer(struct rio_rdma_conn *conn, const struct rio_frame_info *f,
 				    struct rio_mr *mr)
 {
 	if (f->type == RIO_FRAME_READ_ACK)
@@ -46,7 +46,7 @@ static const char *rio_rx_end_offer(struct rio_conn *conn, const struct rio_fram
 }
 
 /* A region ends only if the device confirms that its very rkey is invalid. */
-static const char *rio_rx_end_region(struct rio_conn *conn, const struct ib_wc *wc,
+static const char *rio_rx_end_region(struct rio_rdma_conn *conn, const struct ib_wc *wc,
 				     const struct rio_frame_info *f, u64 *ended)
 {
 	bool invalidated = wc->wc_flags & IB_WC_WITH_INVALIDATE;
@@ -66,21 +66,21 @@ static const char *rio_rx_end_region(struct rio_conn *conn, const struct ib_wc *
 }
 
 /* Return: NULL, or the rule that the frame breaks. */
-static const char *rio_rx_frame(struct rio_conn *conn, const struct ib_wc *wc, void *data)
+static const char *rio_rx_frame(struct rio_rdma_conn *conn, const struct ib_wc *wc, void *data)
 {
 	struct rio_frame_info f;
 	const char *cause;
 	u64 ended = 0;
 
-	if (!conn->was_open)
+	if (!conn->base.was_open)
 		return "a frame before the connection was established";
-	cause = rio_frame_parse(data, wc->byte_len, conn->info.max_payload, &f) ?:
+	cause = rio_frame_parse(data, wc->byte_len, conn->base.info.max_payload, &f) ?:
 		rio_credits_receive(&conn->credits, f.credits) ?:
 		rio_rx_end_region(conn, wc, &f, &ended);
 	if (cause)
 		return cause;
 
-	trace_rio_frame_recv(conn->info.id, ended, &f);
+	trace_rio_frame_recv(conn->base.info.id, ended, &f);
 	conn->heard = jiffies;
 	conn->pinged = 0;
 	conn->greeted = true;
@@ -89,10 +89,10 @@ static const char *rio_rx_frame(struct rio_conn *conn, const struct ib_wc *wc, v
 	if (f.type != RIO_FRAME_MESSAGE)
 		return NULL;
 	rio_stat_add(received_bytes, f.payload_len);
-	return conn->config.ops->received(conn->config.owner, &f, ended);
+	return conn->base.config.events->received(conn->base.config.owner, &f, ended);
 }
 
-static void rio_rx_handle(struct rio_conn *conn, const struct ib_wc *wc, struct rio_rx *rx)
+static void rio_rx_handle(struct rio_rdma_conn *conn, const struct ib_wc *wc, struct rio_rx *rx)
 {
 	struct ib_device *device = conn->id->device;
 	const char *cause;
@@ -101,14 +101,14 @@ static void rio_rx_handle(struct rio_conn *conn, const struct ib_wc *wc, struct 
 	ib_dma_sync_single_for_cpu(device, rx->buf.sge.addr, wc->byte_len, DMA_FROM_DEVICE);
 	cause = rio_rx_frame(conn, wc, rx->buf.data);
 	if (unlikely(cause))
-		rio_conn_fail(conn, -EPROTO, "%s", cause);
+		rio_conn_fail(&conn->base, -EPROTO, "%s", cause);
 	if (conn->state != RIO_CONN_OPEN)
 		return;
 
 	ib_dma_sync_single_for_device(device, rx->buf.sge.addr, wc->byte_len, DMA_FROM_DEVICE);
 	err = rio_rx_post(conn, rx);
 	if (err)
-		rio_conn_fail(conn, -ECONNRESET, "cannot post a receive: %pe", ERR_PTR(err));
+		rio_conn_fail(&conn->base, -ECONNRESET, "cannot post a receive: %pe", ERR_PTR(err));
 	else
 		rio_credits_posted(&conn->credits);
 }
@@ -116,13 +116,13 @@ static void rio_rx_handle(struct rio_conn *conn, const struct ib_wc *wc, struct 
 void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rio_rx *rx = container_of(wc->wr_cqe, struct rio_rx, cqe);
-	struct rio_conn *conn = cq->cq_context;
+	struct rio_rdma_conn *conn = cq->cq_context;
 
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	/* A reply that arrived just before a disconnect is still a reply. */
 	if (unlikely(wc->status != IB_WC_SUCCESS))
-		rio_conn_wc_error(conn, wc);
-	else if (likely(conn->state != RIO_CONN_CLOSED && !conn->distrusted))
+		rio_rdma_wc_error(conn, wc);
+	else if (likely(conn->state != RIO_CONN_CLOSED && !conn->base.distrusted))
 		rio_rx_handle(conn, wc, rx);
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 }

@@ -35,7 +35,7 @@ static unsigned int rio_msg_nr_mrs(const struct rio_msg *msg)
 	return rio_msg_advertises(msg) + !!msg->offer;
 }
 
-static enum rio_lack rio_lacks(const struct rio_conn *conn, bool control, unsigned int nr_mrs)
+static enum rio_lack rio_lacks(const struct rio_rdma_conn *conn, bool control, unsigned int nr_mrs)
 {
 	if (!rio_credits_may_send(&conn->credits, control))
 		return RIO_LACKS_CREDIT;
@@ -44,18 +44,18 @@ static enum rio_lack rio_lacks(const struct rio_conn *conn, bool control, unsign
 	return conn->nr_free_mrs < nr_mrs ? RIO_LACKS_MR : RIO_LACKS_NOTHING;
 }
 
-static enum rio_lack rio_msg_lacks(const struct rio_conn *conn, const struct rio_msg *msg)
+static enum rio_lack rio_msg_lacks(const struct rio_rdma_conn *conn, const struct rio_msg *msg)
 {
 	return rio_lacks(conn, msg->control, rio_msg_nr_mrs(msg));
 }
 
 /* Return: what keeps @msg from being reported, in words, or NULL. */
-const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg)
+const char *rio_send_awaits(const struct rio_conn *base, const struct rio_msg *msg)
 {
-	if (conn->state != RIO_CONN_OPEN)
-		return "the fence";
+	const struct rio_rdma_conn *conn = to_rdma_conn(base);
+
 	if (msg->state != RIO_MSG_QUEUED)
-		return msg->state == RIO_MSG_ADVERTISED ? "a READ_ACK" : NULL;
+		return msg->state == RIO_MSG_HELD ? "a READ_ACK" : NULL;
 	switch (rio_msg_lacks(conn, msg)) {
 	case RIO_LACKS_CREDIT:
 		return "a credit";
@@ -66,26 +66,18 @@ const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *ms
 	}
 }
 
-static bool rio_buf_fits(const struct rio_conn *conn, const struct rio_buf *buf)
+static bool rio_buf_fits(const struct rio_rdma_conn *conn, const struct rio_buf *buf)
 {
-	return buf->len <= conn->info.max_payload && rio_buf_mappable(buf, conn->info.max_pages);
+	return buf->len <= conn->base.info.max_payload &&
+	       rio_buf_mappable(buf, conn->base.info.max_pages);
 }
 
-/**
- * rio_conn_queue() - queue a message
- * @conn: has been opened, and has not closed
- * @msg: an idle message, which is the transport's until it is reported
- *
- * Nothing is sent before rio_conn_push().
- *
- * Context: the owner's lock.
- * Return: 0, or -EMSGSIZE if one region cannot map its payload or its offer.
- */
-int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg)
+int rio_send_queue(struct rio_conn *base, struct rio_msg *msg)
 {
+	struct rio_rdma_conn *conn = to_rdma_conn(base);
 	enum rio_queue queue = msg->control ? RIO_QUEUE_CONTROL : RIO_QUEUE_SMALL;
 
-	lockdep_assert_held(conn->config.lock);
+	lockdep_assert_held(conn->base.config.lock);
 	msg->posted = false;
 	if (rio_msg_nr_mrs(msg)) {
 		if (!rio_buf_fits(conn, &msg->payload) ||
@@ -96,28 +88,20 @@ int rio_conn_queue(struct rio_conn *conn, struct rio_msg *msg)
 	msg->state = RIO_MSG_QUEUED;
 	msg->ticket = conn->tickets++;
 	list_add_tail(&msg->node, &conn->queues[queue]);
-	trace_rio_msg_queue(conn->info.id, msg);
+	trace_rio_msg_queue(base->info.id, msg->id, msg->payload.len,
+			    msg->offer ? msg->offer->buf.len : 0);
 	return 0;
 }
 
-/* Take @msg back without a report, if it has not been posted. */
-void rio_msg_withdraw(struct rio_msg *msg)
-{
-	if (msg->state != RIO_MSG_QUEUED)
-		return;
-	list_del(&msg->node);
-	msg->state = RIO_MSG_IDLE;
-}
-
 /* Return: the first message of @queue if it can be posted now, or NULL. */
-static struct rio_msg *rio_queue_ready(struct rio_conn *conn, enum rio_queue queue)
+static struct rio_msg *rio_queue_ready(struct rio_rdma_conn *conn, enum rio_queue queue)
 {
 	struct rio_msg *msg = list_first_entry_or_null(&conn->queues[queue], struct rio_msg, node);
 
 	return msg && !rio_msg_lacks(conn, msg) ? msg : NULL;
 }
 
-static struct rio_msg *rio_next_msg(struct rio_conn *conn)
+static struct rio_msg *rio_next_msg(struct rio_rdma_conn *conn)
 {
 	struct rio_msg *small, *mapped, *control = rio_queue_ready(conn, RIO_QUEUE_CONTROL);
 
@@ -129,7 +113,7 @@ static struct rio_msg *rio_next_msg(struct rio_conn *conn)
 }
 
 /* Fill @tx with the frame @f and the contents of its message, and chain it. */
-static void rio_chain_frame(struct rio_conn *conn, struct rio_chain *chain, struct rio_tx *tx,
+static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_chain *chain, struct rio_tx *tx,
 			    struct rio_frame_info *f)
 {
 	struct ib_device *device = conn->id->device;
@@ -150,13 +134,13 @@ static void rio_chain_frame(struct rio_conn *conn, struct rio_chain *chain, stru
 	ib_dma_sync_single_for_device(device, sge->addr, sge->length, DMA_TO_DEVICE);
 
 	rio_chain_add(chain, &tx->wr);
-	trace_rio_frame_send(conn->info.id, tx->id, f);
+	trace_rio_frame_send(conn->base.info.id, tx->id, f);
 	rio_tx_event(conn, tx, f->flags & RIO_FRAME_F_ADVERT ? RIO_TX_POST_ADVERT :
-							       RIO_TX_POST_INLINE, 0);
+		     RIO_TX_POST_INLINE, 0);
 }
 
 /* Expose the regions of @msg, both or neither: @mrs gets its advert and its offer. */
-static int rio_msg_expose(struct rio_conn *conn, struct rio_msg *msg, struct rio_mr *mrs[2])
+static int rio_msg_expose(struct rio_rdma_conn *conn, struct rio_msg *msg, struct rio_mr *mrs[2])
 {
 	if (rio_msg_advertises(msg)) {
 		mrs[0] = rio_mr_expose(conn, msg->id, &msg->payload, NULL);
@@ -178,7 +162,7 @@ static int rio_msg_expose(struct rio_conn *conn, struct rio_msg *msg, struct rio
 	return 0;
 }
 
-static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct rio_msg *msg)
+static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, struct rio_msg *msg)
 {
 	struct rio_frame_info f = {
 		.type = RIO_FRAME_MESSAGE,
@@ -189,7 +173,7 @@ static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct 
 	struct rio_tx *tx;
 	int err;
 
-	/* If it cannot be mapped, it is among those blamed for the connection's end. */
+	/* Set first, so that the owner can blame a message that cannot be mapped. */
 	msg->posted = true;
 	err = rio_msg_expose(conn, msg, mrs);
 	if (err)
@@ -202,7 +186,7 @@ static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct 
 		f.flags |= RIO_FRAME_F_ADVERT;
 		f.advert = mrs[0]->remote;
 		mrs[0]->tx = tx;
-		msg->state = RIO_MSG_ADVERTISED;
+		msg->state = RIO_MSG_HELD;
 		rio_chain_add(chain, &mrs[0]->wr.wr);
 		rio_stat_inc(adverts);
 	} else if (!msg->control) {
@@ -222,7 +206,7 @@ static int rio_chain_msg(struct rio_conn *conn, struct rio_chain *chain, struct 
 }
 
 /* A ping, a ping's answer, or a grant that no message could carry. */
-static void rio_chain_credit(struct rio_conn *conn, struct rio_chain *chain)
+static void rio_chain_credit(struct rio_rdma_conn *conn, struct rio_chain *chain)
 {
 	struct rio_frame_info f;
 
@@ -239,7 +223,7 @@ static void rio_chain_credit(struct rio_conn *conn, struct rio_chain *chain)
 }
 
 /* Count the messages that a push has left behind for the first time. */
-static void rio_note_waits(struct rio_conn *conn)
+static void rio_note_waits(struct rio_rdma_conn *conn)
 {
 	bool starved = false;
 	struct rio_msg *msg;
@@ -264,27 +248,21 @@ static void rio_note_waits(struct rio_conn *conn)
 	conn->starved = starved ? conn->starved ?: rio_stamp() : 0;
 }
 
-/**
- * rio_conn_push() - post every queued message that can go
- * @conn: in any state
- *
- * Messages with an inline payload are reported before this returns.
- *
- * Context: the owner's lock, outside the connection's callbacks.
- */
-void rio_conn_push(struct rio_conn *conn)
+/* Post every queued message that can go. Those with no advert are reported at once. */
+void rio_send_push(struct rio_conn *base)
 {
+	struct rio_rdma_conn *conn = to_rdma_conn(base);
 	struct rio_chain chain = { .tail = &chain.first };
 	struct rio_msg *msg;
 	int err = 0;
 
-	lockdep_assert_held(conn->config.lock);
+	lockdep_assert_held(conn->base.config.lock);
 	if (conn->state != RIO_CONN_OPEN)
 		return;
 	while (!err && (msg = rio_next_msg(conn)))
 		err = rio_chain_msg(conn, &chain, msg);
 	if (err) {
-		rio_conn_fail(conn, err, "cannot map a payload: %pe", ERR_PTR(err));
+		rio_conn_fail(&conn->base, err, "cannot map a payload: %pe", ERR_PTR(err));
 		return;
 	}
 	rio_chain_credit(conn, &chain);
@@ -295,22 +273,22 @@ void rio_conn_push(struct rio_conn *conn)
 	/* However much of the chain was taken, the drain accounts for all of it. */
 	err = rio_step(ib_post_send(conn->id->qp, chain.first, NULL));
 	if (err)
-		rio_conn_fail(conn, -ECONNRESET, "cannot post a send: %pe", ERR_PTR(err));
+		rio_conn_fail(&conn->base, -ECONNRESET, "cannot post a send: %pe", ERR_PTR(err));
 }
 
 /* After the drain, and after the regions: report all that is still here. */
-void rio_send_drained(struct rio_conn *conn)
+void rio_send_drained(struct rio_rdma_conn *conn)
 {
 	struct rio_msg *msg;
 	unsigned int i;
 
-	for (i = 0; i < rio_conn_nr_txs(conn); i++)
+	for (i = 0; i < rio_rdma_nr_txs(conn); i++)
 		if (conn->txs[i].state != RIO_TX_FREE)
 			rio_tx_event(conn, &conn->txs[i], RIO_TX_DRAINED, -ECONNRESET);
 	for (i = 0; i < RIO_NR_QUEUES; i++) {
 		while ((msg = list_first_entry_or_null(&conn->queues[i], struct rio_msg, node))) {
 			rio_msg_withdraw(msg);
-			conn->config.ops->sent(conn->config.owner, msg, -ECONNRESET);
+			conn->base.config.events->sent(conn->base.config.owner, msg, -ECONNRESET);
 		}
 	}
 }

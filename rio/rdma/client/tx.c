@@ -5,7 +5,7 @@
 #include "private.h"
 
 /* Take a free tx for @msg, or for a CREDIT frame if @msg is NULL. */
-struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg)
+struct rio_tx *rio_tx_get(struct rio_rdma_conn *conn, struct rio_msg *msg)
 {
 	struct rio_tx *tx = list_first_entry(&conn->free_txs, struct rio_tx, node);
 
@@ -19,7 +19,7 @@ struct rio_tx *rio_tx_get(struct rio_conn *conn, struct rio_msg *msg)
 	return tx;
 }
 
-static void rio_tx_report(struct rio_conn *conn, struct rio_tx *tx, int error)
+static void rio_tx_report(struct rio_rdma_conn *conn, struct rio_tx *tx, int error)
 {
 	struct rio_msg *msg = tx->msg;
 
@@ -27,11 +27,11 @@ static void rio_tx_report(struct rio_conn *conn, struct rio_tx *tx, int error)
 		return;
 	tx->msg = NULL;
 	msg->state = RIO_MSG_IDLE;
-	conn->config.ops->sent(conn->config.owner, msg, error);
+	conn->base.config.events->sent(conn->base.config.owner, msg, error);
 }
 
 /* The send queue is done with the registrations that went ahead of this SEND. */
-static void rio_tx_put_mrs(struct rio_conn *conn, struct rio_tx *tx)
+static void rio_tx_put_mrs(struct rio_rdma_conn *conn, struct rio_tx *tx)
 {
 	unsigned int i;
 
@@ -49,15 +49,16 @@ static void rio_tx_put_mrs(struct rio_conn *conn, struct rio_tx *tx)
  * @event: what happened. Its advert is concealed before an ack or a drain.
  * @error: for the report, if @event leads to one
  */
-void rio_tx_event(struct rio_conn *conn, struct rio_tx *tx, enum rio_tx_event event, int error)
+void rio_tx_event(struct rio_rdma_conn *conn, struct rio_tx *tx, enum rio_tx_event event,
+		  int error)
 {
 	struct rio_tx_step step = rio_tx_step(tx->state, event);
 
-	lockdep_assert_held(conn->config.lock);
+	lockdep_assert_held(conn->base.config.lock);
 	/* An ack finds a tx only through an exposed advert, so no peer gets here. */
 	if (WARN_ON_ONCE(!step.actions))
 		return;
-	trace_rio_tx(conn->info.id, tx->id, tx->state, event, step.next);
+	trace_rio_tx(conn->base.info.id, tx->id, tx->state, event, step.next);
 	if (event == RIO_TX_ACK && tx->state == RIO_TX_WAIT_BOTH)
 		rio_stat_inc(acks_before_completion);
 	tx->state = step.next;
@@ -76,13 +77,13 @@ void rio_tx_event(struct rio_conn *conn, struct rio_tx *tx, enum rio_tx_event ev
 void rio_tx_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rio_tx *tx = container_of(wc->wr_cqe, struct rio_tx, cqe);
-	struct rio_conn *conn = cq->cq_context;
+	struct rio_rdma_conn *conn = cq->cq_context;
 
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	/* Once the connection has failed, the drain accounts for every tx. */
 	if (unlikely(wc->status != IB_WC_SUCCESS))
-		rio_conn_wc_error(conn, wc);
+		rio_rdma_wc_error(conn, wc);
 	else if (conn->state == RIO_CONN_OPEN && !rio_hook_hold(tx))
 		rio_tx_event(conn, tx, RIO_TX_COMPLETION, 0);
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 }

@@ -15,7 +15,7 @@ static unsigned int rio_send_queue_size(unsigned int depth)
 
 	size = depth;			/* a SEND for each ordinary tx */
 	size += RIO_TX_RESERVE;		/* and for each control tx */
-	size += rio_conn_nr_mrs(depth);	/* a REG_MR for each region */
+	size += rio_rdma_nr_mrs(depth);	/* a REG_MR for each region */
 	size += 1;			/* ib_drain_sq() */
 	return size;
 }
@@ -31,10 +31,10 @@ static unsigned int rio_cq_size(unsigned int depth)
 	return rio_send_queue_size(depth) + rio_recv_queue_size(depth);
 }
 
-static int rio_verbs_fit(struct rio_conn *conn)
+static int rio_verbs_fit(struct rio_rdma_conn *conn)
 {
 	const struct ib_device_attr *attr = &conn->id->device->attrs;
-	unsigned int depth = conn->config.depth;
+	unsigned int depth = conn->base.config.depth;
 
 	while (depth >= RIO_CREDITS_MIN &&
 	       (rio_send_queue_size(depth) > attr->max_qp_wr || rio_cq_size(depth) > attr->max_cqe))
@@ -44,21 +44,22 @@ static int rio_verbs_fit(struct rio_conn *conn)
 		return -EOPNOTSUPP;
 
 	conn->depth = depth;
-	conn->info.max_pages = min_t(u32, attr->max_fast_reg_page_list_len, RIO_MR_PAGES_MAX);
+	conn->base.info.max_exposed = rio_rdma_nr_mrs(depth);
+	conn->base.info.max_pages = min_t(u32, attr->max_fast_reg_page_list_len, RIO_MR_PAGES_MAX);
 	return 0;
 }
 
 /* Runs in any context. The flushed receives that follow fail the connection. */
 static void rio_qp_event(struct ib_event *event, void *context)
 {
-	struct rio_conn *conn = context;
+	struct rio_rdma_conn *conn = context;
 
 	if (event->event == IB_EVENT_QP_FATAL || event->event == IB_EVENT_QP_REQ_ERR ||
 	    event->event == IB_EVENT_QP_ACCESS_ERR)
 		WRITE_ONCE(conn->qp_event, event->event + 1);
 }
 
-static int rio_qp_create(struct rio_conn *conn)
+static int rio_qp_create(struct rio_rdma_conn *conn)
 {
 	struct ib_device *device = conn->id->device;
 	struct ib_qp_init_attr attr = {
@@ -80,7 +81,7 @@ static int rio_qp_create(struct rio_conn *conn)
 	conn->pd = pd;
 
 	cq = rio_step_ptr(ib_alloc_cq(device, conn, rio_cq_size(conn->depth),
-				      conn->config.vector % device->num_comp_vectors,
+				      conn->base.config.vector % device->num_comp_vectors,
 				      IB_POLL_SOFTIRQ));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -91,15 +92,15 @@ static int rio_qp_create(struct rio_conn *conn)
 	return rio_step(rdma_create_qp(conn->id, pd, &attr));
 }
 
-static int rio_txs_create(struct rio_conn *conn)
+static int rio_txs_create(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 	int err;
 
-	conn->txs = rio_step_alloc(kvcalloc(rio_conn_nr_txs(conn), sizeof(*conn->txs), GFP_KERNEL));
+	conn->txs = rio_step_alloc(kvcalloc(rio_rdma_nr_txs(conn), sizeof(*conn->txs), GFP_KERNEL));
 	if (!conn->txs)
 		return -ENOMEM;
-	for (i = 0; i < rio_conn_nr_txs(conn); i++) {
+	for (i = 0; i < rio_rdma_nr_txs(conn); i++) {
 		struct rio_tx *tx = &conn->txs[i];
 
 		err = rio_frame_alloc(conn->pd, &tx->buf, DMA_TO_DEVICE);
@@ -117,7 +118,7 @@ static int rio_txs_create(struct rio_conn *conn)
 	return 0;
 }
 
-static int rio_rxs_create(struct rio_conn *conn)
+static int rio_rxs_create(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 	int err;
@@ -142,9 +143,9 @@ static int rio_rxs_create(struct rio_conn *conn)
 	return 0;
 }
 
-static int rio_mrs_create(struct rio_conn *conn)
+static int rio_mrs_create(struct rio_rdma_conn *conn)
 {
-	unsigned int i, nr = rio_conn_nr_mrs(conn->depth);
+	unsigned int i, nr = rio_rdma_nr_mrs(conn->depth);
 
 	conn->mrs = rio_step_alloc(kvcalloc(nr, sizeof(*conn->mrs), GFP_KERNEL));
 	if (!conn->mrs)
@@ -156,7 +157,7 @@ static int rio_mrs_create(struct rio_conn *conn)
 		if (!mr)
 			return -ENOMEM;
 		ibmr = rio_step_ptr(ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG,
-						conn->info.max_pages));
+						conn->base.info.max_pages));
 		if (IS_ERR(ibmr)) {
 			kmem_cache_free(rio_mr_cache, mr);
 			return PTR_ERR(ibmr);
@@ -171,14 +172,14 @@ static int rio_mrs_create(struct rio_conn *conn)
 }
 
 /* On failure the part that exists is left for rio_verbs_destroy(). */
-int rio_verbs_create(struct rio_conn *conn)
+int rio_verbs_create(struct rio_rdma_conn *conn)
 {
 	return rio_verbs_fit(conn) ?: rio_qp_create(conn) ?: rio_txs_create(conn) ?:
 	       rio_mrs_create(conn) ?: rio_rxs_create(conn);
 }
 
 /* The queue pair, if there is one, has been drained. */
-void rio_verbs_destroy(struct rio_conn *conn)
+void rio_verbs_destroy(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 
@@ -186,7 +187,7 @@ void rio_verbs_destroy(struct rio_conn *conn)
 		return;
 	if (conn->id->qp)
 		rdma_destroy_qp(conn->id);
-	for (i = 0; conn->mrs && i < rio_conn_nr_mrs(conn->depth) && conn->mrs[i]; i++) {
+	for (i = 0; conn->mrs && i < rio_rdma_nr_mrs(conn->depth) && conn->mrs[i]; i++) {
 		ib_dereg_mr(conn->mrs[i]->ibmr);
 		kmem_cache_free(rio_mr_cache, conn->mrs[i]);
 	}
@@ -194,7 +195,7 @@ void rio_verbs_destroy(struct rio_conn *conn)
 		ib_free_cq(conn->cq);
 	for (i = 0; conn->rxs && i < conn->depth; i++)
 		rio_frame_free(conn->pd, &conn->rxs[i].buf, DMA_FROM_DEVICE);
-	for (i = 0; conn->txs && i < rio_conn_nr_txs(conn); i++)
+	for (i = 0; conn->txs && i < rio_rdma_nr_txs(conn); i++)
 		rio_frame_free(conn->pd, &conn->txs[i].buf, DMA_TO_DEVICE);
 	kvfree(conn->mrs);
 	kvfree(conn->rxs);
@@ -202,7 +203,7 @@ void rio_verbs_destroy(struct rio_conn *conn)
 	ib_dealloc_pd(conn->pd);
 }
 
-int __init rio_verbs_init(void)
+int rio_verbs_init(void)
 {
 	rio_mr_cache = KMEM_CACHE(rio_mr, 0);
 	return rio_mr_cache ? 0 : -ENOMEM;

@@ -3,24 +3,13 @@
  * A connection's timer. A dead peer gives no completion and no event, so each
  * wait on the peer has a deadline here.
  */
-#include <linux/moduleparam.h>
-
 #include "private.h"
 
-#define RIO_STALL_MIN_MS	10
-
-static unsigned int stall_ms = 10000;
-module_param(stall_ms, uint, 0644);
-MODULE_PARM_DESC(stall_ms, "Log a call that has waited this many milliseconds (default 10000)");
-
-unsigned long rio_stall_time(void)
-{
-	return msecs_to_jiffies(max_t(unsigned int, READ_ONCE(stall_ms), RIO_STALL_MIN_MS));
-}
-
 /* Return: for how many jiffies a ping has gone unanswered, or 0. */
-unsigned long rio_conn_silence(const struct rio_conn *conn)
+unsigned long rio_watchdog_silence(const struct rio_conn *base)
 {
+	const struct rio_rdma_conn *conn = to_rdma_conn(base);
+
 	return conn->pinged ? jiffies - conn->pinged : 0;
 }
 
@@ -28,7 +17,7 @@ unsigned long rio_conn_silence(const struct rio_conn *conn)
  * Death is counted from the ping and not from the last frame, so that a pause
  * of this host is not blamed on the peer. Return: when to look again.
  */
-static unsigned long rio_watch_peer(struct rio_conn *conn)
+static unsigned long rio_watch_peer(struct rio_rdma_conn *conn)
 {
 	unsigned long patience = (RIO_KEEPALIVE_MISSES - 1) * conn->keepalive;
 
@@ -37,40 +26,40 @@ static unsigned long rio_watch_peer(struct rio_conn *conn)
 			return conn->heard + conn->keepalive;
 		conn->pinged = rio_stamp();
 		conn->frame_flags = RIO_FRAME_F_PING;
-	} else if (rio_conn_silence(conn) >= patience) {
+	} else if (rio_watchdog_silence(&conn->base) >= patience) {
 		rio_stat_inc(keepalive_timeouts);
-		rio_conn_fail(conn, -ETIMEDOUT, "nothing heard for %u ms",
+		rio_conn_fail(&conn->base, -ETIMEDOUT, "nothing heard for %u ms",
 			      jiffies_to_msecs(jiffies - conn->heard));
 	}
 	return time_before(conn->pinged + patience, jiffies + conn->keepalive) ?
 	       conn->pinged + patience : jiffies + conn->keepalive;
 }
 
-static void rio_watch_credits(struct rio_conn *conn)
+static void rio_watch_credits(struct rio_rdma_conn *conn)
 {
 	/* A peer that is silent as well is dead, which is the better message. */
 	if (conn->starved && !conn->pinged &&
 	    time_after(jiffies, conn->starved + RIO_KEEPALIVE_MISSES * conn->keepalive))
-		rio_conn_fail(conn, -ETIMEDOUT, "the peer has returned no credit for %u ms",
+		rio_conn_fail(&conn->base, -ETIMEDOUT, "the peer has returned no credit for %u ms",
 			      jiffies_to_msecs(jiffies - conn->starved));
 }
 
 /* The owner knows nothing of a tx once its message has been reported. */
-static void rio_watch_completions(struct rio_conn *conn)
+static void rio_watch_completions(struct rio_rdma_conn *conn)
 {
 	unsigned long stall = rio_stall_time();
 	unsigned int i;
 
-	if (time_before(jiffies, conn->next_stall) || conn->nr_free_txs == rio_conn_nr_txs(conn))
+	if (time_before(jiffies, conn->next_stall) || conn->nr_free_txs == rio_rdma_nr_txs(conn))
 		return;
-	for (i = 0; i < rio_conn_nr_txs(conn); i++) {
+	for (i = 0; i < rio_rdma_nr_txs(conn); i++) {
 		const struct rio_tx *tx = &conn->txs[i];
 
 		if (tx->state != RIO_TX_WAIT_COMPLETION || time_before(jiffies, tx->posted + stall))
 			continue;
 		rio_stat_inc(stalls);
 		pr_warn_ratelimited("%pISpc: xid 0x%llx has waited %u ms for a send completion\n",
-				    &conn->config.peer, tx->id,
+				    &conn->base.config.peer, tx->id,
 				    jiffies_to_msecs(jiffies - tx->posted));
 		conn->next_stall = jiffies + (jiffies - tx->posted);
 		return;
@@ -79,9 +68,9 @@ static void rio_watch_completions(struct rio_conn *conn)
 
 void rio_watchdog(struct timer_list *timer)
 {
-	struct rio_conn *conn = container_of(timer, struct rio_conn, timer);
+	struct rio_rdma_conn *conn = container_of(timer, struct rio_rdma_conn, timer);
 
-	rio_conn_lock(conn);
+	rio_conn_lock(&conn->base);
 	if (conn->state == RIO_CONN_OPEN) {
 		mod_timer(timer, jiffies + rio_stall_time());
 		/*
@@ -94,7 +83,7 @@ void rio_watchdog(struct timer_list *timer)
 		rio_watch_completions(conn);
 	} else if (conn->state != RIO_CONN_ROUTED && !timer_pending(timer)) {
 		/* While routed, the connection waits only for this host. */
-		rio_conn_fail(conn, -ETIMEDOUT, "no answer from the host");
+		rio_conn_fail(&conn->base, -ETIMEDOUT, "no answer from the host");
 	}
-	rio_conn_unlock(conn);
+	rio_conn_unlock(&conn->base);
 }
