@@ -87,7 +87,7 @@ void rio_conn_fail(struct rio_conn *conn, int error, const char *fmt, ...)
 		return;
 	}
 
-	/* A broken rule explains more than a disconnect that overtook the frame. */
+	/* A protocol error replaces an earlier cause, such as the disconnect that overtook it. */
 	va_start(args, fmt);
 	vaf.fmt = fmt;
 	vaf.va = &args;

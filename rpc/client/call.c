@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Submitting and cancelling calls.
+ * Submitting and cancelling calls. A submitted call is checked, gets bounce
+ * buffers if the transport cannot use its pages, and joins the queue of a lane.
  */
 #include <linux/completion.h>
 
+#include "rio/bounce.h"
 #include "session.h"
-
-static DEFINE_PER_CPU(unsigned int, rio_lane_turn);
-
-/* Take turns among the lanes that are up, with no state shared between CPUs. */
-static struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session)
-{
-	unsigned long up = READ_ONCE(session->lanes_up);
-	unsigned int nr = session->config.lanes;
-
-	if (nr == 1)
-		return session->lanes;
-	if (!up)
-		up = GENMASK(nr - 1, 0);
-	return &session->lanes[find_nth_bit(&up, nr,
-					    this_cpu_inc_return(rio_lane_turn) % hweight_long(up))];
-}
 
 static int rio_call_check(const struct rio_rpc_session *session, const struct rio_rpc_call *call)
 {
@@ -49,20 +35,6 @@ static int rio_call_bounce(struct rio_rpc_call *call, unsigned int max_pages, gf
 	return 0;
 }
 
-struct list_head *rio_call_queue(struct rio_rpc_lane *lane, const struct rio_rpc_call *call)
-{
-	return &lane->waiting[call->flags & RIO_RPC_LONG ? RIO_WAITING_LONG : RIO_WAITING_ORDINARY];
-}
-
-static void rio_call_enter(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
-{
-	list_add_tail(&call->node, rio_call_queue(lane, call));
-	lane->nr_calls++;
-	rio_lane_watch(lane);
-	if (call->timeout_ms && timerqueue_add(&lane->deadlines, &call->deadline))
-		timer_reduce(&lane->timer, call->deadline.expires);
-}
-
 static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 {
 	call->error = 0;
@@ -85,17 +57,7 @@ static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
 	/* One more jiffy, for the part of this one that has passed. */
 	if (call->timeout_ms)
 		call->deadline.expires = get_jiffies_64() + msecs_to_jiffies(call->timeout_ms) + 1;
-	rio_call_enter(lane, call);
-}
-
-/* Like rio_lane_unlock(), for a caller that may hold a lock that the callbacks take. */
-static void rio_lane_start_calls(struct rio_rpc_lane *lane)
-{
-	rio_lane_advance(lane);
-	if (lane->conn)
-		rio_conn_push(lane->conn);
-	if (unlikely(!list_empty(&lane->finished) && !lane->delivering))
-		rio_lane_kick(lane);
+	rio_pending_add(&lane->pending, call);
 }
 
 /**
@@ -143,59 +105,6 @@ free_bounces:
 }
 EXPORT_SYMBOL_RIO(rio_rpc_submit);
 
-/*
- * Give the calls that have no slot yet to a lane that is up, since @lane may never
- * be. Lanes have no lock order, so a busy one is left for the next tick.
- */
-void rio_calls_hand_over(struct rio_rpc_lane *lane)
-{
-	struct rio_rpc_lane *to = rio_pick_lane(lane->session);
-	struct rio_rpc_call *call, *next;
-	unsigned int i;
-
-	if (to == lane || !spin_trylock(&to->lock))
-		return;
-	if (to->state != RIO_LANE_UP || rio_session_has_ended(lane->session))
-		goto unlock;
-	for (i = 0; i < RIO_NR_WAITING; i++) {
-		list_for_each_entry_safe(call, next, &lane->waiting[i], node) {
-			list_del(&call->node);
-			lane->nr_calls--;
-			if (call->timeout_ms)
-				timerqueue_del(&lane->deadlines, &call->deadline);
-			WRITE_ONCE(call->lane, to);
-			rio_call_enter(to, call);
-		}
-	}
-	rio_lane_start_calls(to);
-unlock:
-	spin_unlock(&to->lock);
-}
-
-/* Have @call, which has not completed, fail with @error as soon as that is safe. */
-void rio_call_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int error)
-{
-	if (call->stage == RIO_STAGE_STARTED) {
-		rio_slot_give_up(lane, call->slot, error);
-		return;
-	}
-	list_del(&call->node);
-	call->error = error;
-	call->outcome = call->repeated ? RIO_RPC_MAY_HAVE_RUN : RIO_RPC_DID_NOT_RUN;
-	rio_call_complete(lane, call);
-	rio_call_settle(lane, call);
-}
-
-void rio_calls_fail_waiting(struct rio_rpc_lane *lane, int error)
-{
-	struct rio_rpc_call *call, *next;
-	unsigned int i;
-
-	for (i = 0; i < RIO_NR_WAITING; i++)
-		list_for_each_entry_safe(call, next, &lane->waiting[i], node)
-			rio_call_give_up(lane, call, error);
-}
-
 /**
  * rio_rpc_cancel() - give up a call
  * @call: has been submitted, and may have completed. Its memory and its session
@@ -219,7 +128,7 @@ void rio_rpc_cancel(struct rio_rpc_call *call)
 		completed = smp_load_acquire(&call->stage) == RIO_STAGE_COMPLETED;
 		moved = !completed && READ_ONCE(call->lane) != lane;
 		if (!completed && !moved)
-			rio_call_give_up(lane, call, -ECANCELED);
+			rio_lane_give_up(lane, call, -ECANCELED);
 		rio_lane_unlock(lane);
 	} while (moved);
 }

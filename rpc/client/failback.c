@@ -1,27 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Taking a path back. Each lane has a home among the server's addresses, and
- * moves to another when that one fails. While it is away it knocks at its home
- * with the smallest possible connection, and moves back once that opens.
+ * Moving a lane back to its home address. Each lane has a home among the server's
+ * addresses, and moves to another when that one fails. While it is away it tries
+ * its home every two seconds with a probe, which is a connection that carries no
+ * message. When a probe opens, the lane reconnects to its home.
  */
 #include "session.h"
 
 #define RIO_FAILBACK_MS		2000
 
-static unsigned int rio_lane_home(const struct rio_rpc_lane *lane)
+static const struct sockaddr_storage *rio_lane_home(const struct rio_rpc_lane *lane)
 {
-	return lane->index % lane->session->config.nr_addrs;
+	const struct rio_rpc_config *config = &lane->session->config;
+
+	return &config->addrs[lane->id.index % config->nr_addrs];
 }
 
 static bool rio_lane_is_displaced(const struct rio_rpc_lane *lane)
 {
-	return lane->state == RIO_LANE_UP && lane->address != rio_lane_home(lane);
+	return lane->state == RIO_LANE_UP && lane->id.peer != rio_lane_home(lane);
 }
 
 void rio_failback_arm(struct rio_rpc_lane *lane)
 {
-	if (rio_lane_is_displaced(lane) && !lane->probe)
-		queue_delayed_work(rio_connect_wq, &lane->failback,
+	if (rio_lane_is_displaced(lane) && !lane->failback.probe)
+		queue_delayed_work(rio_connect_wq, &lane->failback.work,
 				   msecs_to_jiffies(RIO_FAILBACK_MS));
 }
 
@@ -29,11 +32,11 @@ static void rio_probe_opened(void *owner)
 {
 	struct rio_rpc_lane *lane = owner;
 
-	rio_conn_fail(lane->probe, -ESHUTDOWN, "the probe is done");
+	rio_conn_fail(lane->failback.probe, -ESHUTDOWN, "the probe is done");
 	if (!rio_lane_is_displaced(lane))
 		return;
 	rio_lane_drop(lane, "the path that it stood in for is back");
-	lane->address = rio_lane_home(lane);
+	lane->id.peer = rio_lane_home(lane);
 }
 
 static const char *rio_probe_received(void *owner, const struct rio_frame_info *f, u64 ended)
@@ -45,7 +48,7 @@ static void rio_probe_closed(void *owner, int error, const char *reason)
 {
 	struct rio_rpc_lane *lane = owner;
 
-	lane->probe = NULL;
+	lane->failback.probe = NULL;
 	rio_failback_arm(lane);
 }
 
@@ -55,34 +58,46 @@ static const struct rio_conn_events rio_probe_events = {
 	.received = rio_probe_received,
 	.closed = rio_probe_closed,
 	.released = rio_lane_released,
-	.flush = rio_calls_deliver,
+	.flush = rio_lane_flush,
 };
 
-void rio_failback_work(struct work_struct *work)
+static void rio_failback_work(struct work_struct *work)
 {
-	struct rio_rpc_lane *lane = container_of(work, struct rio_rpc_lane, failback.work);
+	struct rio_rpc_lane *lane = container_of(work, struct rio_rpc_lane, failback.work.work);
 	struct rio_conn_config config;
 	struct rio_conn *probe;
 	bool wanted;
 
-	/* Only this work sets the probe, so there is still none further down. */
+	/* Only this work sets the probe, so none can appear while the lock is dropped. */
 	spin_lock_bh(&lane->lock);
-	wanted = rio_lane_is_displaced(lane) && !lane->probe;
+	wanted = rio_lane_is_displaced(lane) && !lane->failback.probe;
 	spin_unlock_bh(&lane->lock);
 	if (!wanted)
 		return;
 
-	rio_lane_conn_config(lane, &config);
-	config.events = &rio_probe_events;
-	config.peer = lane->session->config.addrs[rio_lane_home(lane)];
+	rio_lane_conn_config(lane, &rio_probe_events, &config);
+	config.peer = *rio_lane_home(lane);
 	config.depth = RIO_CREDITS_MIN;
 	probe = rio_conn_create(&config);
 
 	spin_lock_bh(&lane->lock);
-	lane->probe = probe;
+	lane->failback.probe = probe;
 	if (probe)
 		rio_lane_start_conn(lane, probe);
 	else
 		rio_failback_arm(lane);
 	spin_unlock_bh(&lane->lock);
+}
+
+/* A lane starts at its home. */
+void rio_failback_init(struct rio_rpc_lane *lane)
+{
+	lane->id.peer = rio_lane_home(lane);
+	INIT_DELAYED_WORK(&lane->failback.work, rio_failback_work);
+}
+
+void rio_failback_stop(struct rio_rpc_lane *lane)
+{
+	if (lane->failback.probe)
+		rio_conn_fail(lane->failback.probe, -ESHUTDOWN, "the session has ended");
 }

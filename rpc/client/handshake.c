@@ -8,42 +8,44 @@
 #include "rpc/proof.h"
 #include "session.h"
 
-/* Often enough that a few may be late, and that a suspect call is soon cleared. */
+/*
+ * How often the server is asked to send a WAIT for a running call. Several fit in
+ * a response timeout, so one may be late. The limit keeps a call that is sent
+ * alone from holding up the others for long.
+ */
 #define RIO_WAITS_PER_TIMEOUT	4
 #define RIO_WAIT_MAX_MS		2000U
 
-void rio_handshake_start(void *owner)
+void rio_handshake_start(struct rio_rpc_lane *lane)
 {
-	struct rio_rpc_lane *lane = owner;
 	const struct rio_rpc_session *session = lane->session;
 	const struct rio_conn_info *conn = &lane->conn->info;
-	struct rio_rpc_hello *hello = &lane->transcript.hello;
+	struct rio_rpc_hello *hello = &lane->handshake.transcript.hello;
 	u32 wait_ms = session->config.response_timeout_ms / RIO_WAITS_PER_TIMEOUT;
 
-	lane->transcript.request = conn->request;
-	lane->transcript.accept = conn->accept;
+	lane->handshake.transcript.request = conn->request;
+	lane->handshake.transcript.accept = conn->accept;
 	*hello = (struct rio_rpc_hello) {
 		.type = RIO_RPC_HELLO,
 		.flags = session->hmac ? RIO_RPC_HELLO_F_KEY : 0,
 		.slots = cpu_to_le16(session->config.slots),
-		.lane = lane->index,
+		.lane = lane->id.index,
 		.wait_ms = cpu_to_le32(clamp(wait_ms, 1U, RIO_WAIT_MAX_MS)),
-		.generation = cpu_to_le64(++lane->generation),
-		.epoch = cpu_to_le64(lane->epoch),
+		.generation = cpu_to_le64(++lane->handshake.generation),
+		.epoch = cpu_to_le64(lane->id.epoch),
 	};
 	memcpy(hello->session, session->wire_id, sizeof(hello->session));
 	get_random_bytes(hello->nonce, sizeof(hello->nonce));
 
-	lane->state = session->hmac ? RIO_LANE_AWAITS_CHALLENGE : RIO_LANE_AWAITS_WELCOME;
-	lane->since = jiffies;
-	rio_control_send(lane, hello, sizeof(*hello));
-	rio_lane_watch(lane);
+	lane->handshake.step = session->hmac ? RIO_HANDSHAKE_AWAITS_CHALLENGE :
+					       RIO_HANDSHAKE_AWAITS_WELCOME;
+	rio_control_send(&lane->control, lane->conn, hello, sizeof(*hello));
 }
 
 /* Return: whether @mac holds the proof of @role. If not, the connection has failed. */
 static bool rio_handshake_mac(struct rio_rpc_lane *lane, u8 role, u8 *mac)
 {
-	int err = rio_proof(lane->session->hmac, &lane->transcript, role, mac);
+	int err = rio_proof(lane->session->hmac, &lane->handshake.transcript, role, mac);
 
 	if (err)
 		rio_conn_fail(lane->conn, -EIO, "cannot compute a proof: %pe", ERR_PTR(err));
@@ -52,13 +54,13 @@ static bool rio_handshake_mac(struct rio_rpc_lane *lane, u8 role, u8 *mac)
 
 static void rio_handshake_prove(struct rio_rpc_lane *lane)
 {
-	struct rio_rpc_proof *proof = &lane->control_header.proof;
+	struct rio_rpc_proof *proof = &lane->handshake.proof;
 
 	*proof = (struct rio_rpc_proof) { .type = RIO_RPC_PROOF };
 	if (!rio_handshake_mac(lane, RIO_RPC_PROOF_CLIENT, proof->mac))
 		return;
-	lane->state = RIO_LANE_AWAITS_WELCOME;
-	rio_control_send(lane, proof, sizeof(*proof));
+	lane->handshake.step = RIO_HANDSHAKE_AWAITS_WELCOME;
+	rio_control_send(&lane->control, lane->conn, proof, sizeof(*proof));
 }
 
 /* Return: whether the server has the key. If not, the connection has failed. */
@@ -66,10 +68,10 @@ static bool rio_handshake_verify(struct rio_rpc_lane *lane)
 {
 	u8 mac[RIO_RPC_MAC_SIZE];
 
-	if (lane->state == RIO_LANE_AWAITS_WELCOME) {
+	if (lane->handshake.step == RIO_HANDSHAKE_AWAITS_WELCOME) {
 		if (!rio_handshake_mac(lane, RIO_RPC_PROOF_SERVER, mac))
 			return false;
-		if (!crypto_memneq(mac, lane->transcript.welcome.mac, sizeof(mac)))
+		if (!crypto_memneq(mac, lane->handshake.transcript.welcome.mac, sizeof(mac)))
 			return true;
 	}
 	rio_conn_fail(lane->conn, -EKEYREJECTED, "key mismatch: the server did not prove the key");
@@ -78,7 +80,7 @@ static bool rio_handshake_verify(struct rio_rpc_lane *lane)
 
 static const char *rio_handshake_finish(struct rio_rpc_lane *lane)
 {
-	const struct rio_rpc_welcome *welcome = &lane->transcript.welcome;
+	const struct rio_rpc_welcome *welcome = &lane->handshake.transcript.welcome;
 	unsigned int slots = le16_to_cpu(welcome->slots);
 	u64 epoch = le64_to_cpu(welcome->epoch);
 
@@ -86,9 +88,9 @@ static const char *rio_handshake_finish(struct rio_rpc_lane *lane)
 		return NULL;
 	if (!epoch || !slots || slots > lane->session->config.slots)
 		return "a welcome with its epoch or slots out of range";
-	if (epoch == lane->epoch && slots != lane->nr_slots)
+	if (epoch == lane->id.epoch && slots != lane->table.nr_slots)
 		return "a welcome that changes the slots within an epoch";
-	rio_lane_welcomed(lane, epoch, slots);
+	lane->handshake.step = RIO_HANDSHAKE_DONE;
 	return NULL;
 }
 
@@ -98,12 +100,13 @@ const char *rio_handshake_receive(struct rio_rpc_lane *lane, const union rio_rpc
 	if (!rio_conn_is_open(lane->conn))
 		return NULL;
 	if (header->type == RIO_RPC_WELCOME) {
-		lane->transcript.welcome = header->welcome;
+		lane->handshake.transcript.welcome = header->welcome;
 		return rio_handshake_finish(lane);
 	}
-	if (header->type != RIO_RPC_CHALLENGE || lane->state != RIO_LANE_AWAITS_CHALLENGE)
+	if (header->type != RIO_RPC_CHALLENGE ||
+	    lane->handshake.step != RIO_HANDSHAKE_AWAITS_CHALLENGE)
 		return "a message out of turn in the handshake";
-	lane->transcript.challenge = header->challenge;
+	lane->handshake.transcript.challenge = header->challenge;
 	rio_handshake_prove(lane);
 	return NULL;
 }

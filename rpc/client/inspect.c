@@ -59,11 +59,11 @@ unsigned int rio_rpc_session_calls(struct rio_rpc_session *session,
 
 	rio_for_each_lane(lane, session) {
 		spin_lock_bh(&lane->lock);
-		list_for_each_entry(slot, &lane->busy, node)
+		list_for_each_entry(slot, &lane->table.busy, node)
 			if (nr++ < max)
 				rio_describe_slot(lane, slot, calls++);
 		for (i = 0; i < RIO_NR_WAITING; i++)
-			list_for_each_entry(call, &lane->waiting[i], node)
+			list_for_each_entry(call, &lane->pending.waiting[i], node)
 				if (nr++ < max)
 					rio_describe_waiting(lane, call, calls++);
 		spin_unlock_bh(&lane->lock);
@@ -71,7 +71,7 @@ unsigned int rio_rpc_session_calls(struct rio_rpc_session *session,
 	return nr;
 }
 
-/* A long call that the server says is running is doing what it should. */
+/* A long call is not stalled while the server says that it is running. */
 static bool rio_slot_may_linger(const struct rio_rpc_lane *lane, const struct rio_rpc_slot *slot)
 {
 	return slot->is_long && slot->state == RIO_CALL_ACTIVE && slot->msg.posted &&
@@ -86,14 +86,14 @@ static bool rio_find_stall(struct rio_rpc_lane *lane, struct rio_rpc_call_info *
 	const struct rio_rpc_call *call;
 	unsigned int i;
 
-	list_for_each_entry(slot, &lane->busy, node) {
+	list_for_each_entry(slot, &lane->table.busy, node) {
 		if (time_before(slot->submitted, limit) && !rio_slot_may_linger(lane, slot)) {
 			rio_describe_slot(lane, slot, info);
 			return true;
 		}
 	}
 	for (i = 0; i < RIO_NR_WAITING; i++) {
-		call = list_first_entry_or_null(&lane->waiting[i], struct rio_rpc_call, node);
+		call = rio_pending_first(&lane->pending, i);
 		if (call && time_before(call->submitted, limit)) {
 			rio_describe_waiting(lane, call, info);
 			return true;
@@ -102,23 +102,23 @@ static bool rio_find_stall(struct rio_rpc_lane *lane, struct rio_rpc_call_info *
 	return false;
 }
 
-/* One line for each stall time at most, and for the same wait each time it doubles. */
+/* Log at most one line in each stall time, and the same wait again only when it has doubled. */
 void rio_lane_log_stall(struct rio_rpc_lane *lane)
 {
-	const struct rio_rpc_call_info *last = &lane->stall;
+	const struct rio_rpc_call_info *last = &lane->stall.call;
 	struct rio_rpc_call_info info;
 
-	if ((last->awaits && time_before(jiffies, lane->stall_logged + rio_stall_time())) ||
+	if ((last->awaits && time_before(jiffies, lane->stall.logged + rio_stall_time())) ||
 	    !rio_find_stall(lane, &info))
 		return;
 	if (info.xid == last->xid && info.awaits == last->awaits && info.age_ms > last->age_ms &&
 	    info.age_ms / 2 < last->age_ms)
 		return;
 
-	lane->stall = info;
-	lane->stall_logged = jiffies;
+	lane->stall.call = info;
+	lane->stall.logged = jiffies;
 	rio_stat_inc(stalls);
 	pr_warn_ratelimited("%pISpc: xid 0x%llx has waited %u ms for %s (service %u, procedure %u; %u calls pending)\n",
-			    rio_lane_peer(lane), info.xid, info.age_ms, info.awaits, info.service,
-			    info.procedure, lane->nr_calls);
+			    lane->id.peer, info.xid, info.age_ms, info.awaits, info.service,
+			    info.procedure, lane->pending.nr_calls);
 }

@@ -29,6 +29,18 @@ struct rio_rpc_call_info {
 	const char *awaits;
 };
 
+/**
+ * struct rio_stall_log - the last long wait that a lane has logged
+ * @call: what it was about
+ * @logged: when, in jiffies
+ */
+struct rio_stall_log {
+	struct rio_rpc_call_info call;
+	unsigned long logged;
+};
+
+void rio_lane_log_stall(struct rio_rpc_lane *lane);
+
 /* Return: the session with the lowest id not below @id, referenced, or NULL. */
 struct rio_rpc_session *rio_rpc_session_find_from(u64 id);
 /* Return: how many calls there are. The first @max go to @calls. */

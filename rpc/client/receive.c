@@ -1,22 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Messages from the server. Each function returns NULL, or the rule that the
- * message breaks. Nothing here allocates.
+ * Messages from the server after the handshake. Each function returns NULL, or
+ * the rule that the message breaks. Nothing here allocates.
  */
-#include <linux/nospec.h>
-
-#include "session.h"
-
-static struct rio_rpc_slot *rio_slot_find(struct rio_rpc_lane *lane, u64 xid)
-{
-	unsigned int index = rio_xid_slot(xid);
-	struct rio_rpc_slot *slot;
-
-	if (index >= lane->nr_slots)
-		return NULL;
-	slot = &lane->slots[array_index_nospec(index, lane->nr_slots)];
-	return rio_call_matches(slot->state, slot->xid, xid) ? slot : NULL;
-}
+#include "receive.h"
 
 static void rio_take_results(struct rio_rpc_slot *slot, const struct rio_frame_info *f)
 {
@@ -76,16 +63,16 @@ static const char *rio_receive_reply(struct rio_rpc_lane *lane, const struct rio
 {
 	const struct rio_rpc_reply_header *reply = f->header;
 	u64 xid = le64_to_cpu(reply->xid);
-	struct rio_rpc_slot *slot = rio_slot_find(lane, xid);
+	struct rio_rpc_slot *slot = rio_slot_find(&lane->table, xid);
 	const char *cause;
 
 	if (ended && ended != xid)
 		return "a reply that ends another call's region";
 	if (!slot) {
 		rio_stat_inc(unmatched_replies);
-		trace_rio_unmatched_reply(lane->conn_id, xid);
+		trace_rio_unmatched_reply(lane->id.conn, xid);
 		pr_warn_ratelimited("%pISpc: a reply with xid 0x%llx matches no call\n",
-				    rio_lane_peer(lane), xid);
+				    lane->id.peer, xid);
 		return NULL;
 	}
 	cause = rio_check_reply(slot, f);
@@ -97,11 +84,8 @@ static const char *rio_receive_reply(struct rio_rpc_lane *lane, const struct rio
 		rio_stat_inc(late_replies);
 	else
 		rio_take_reply(slot, f);
-	rio_slot_event(lane, slot, RIO_CALL_REPLY);
-	if (reply->flags & RIO_RPC_REPLY_F_CACHED)
-		__set_bit(rio_xid_slot(xid), lane->cached);
-	/* The connection has been of use, so the next need not wait. */
-	lane->delay_ms = 0;
+	rio_slot_replied(&lane->table, slot, reply->flags & RIO_RPC_REPLY_F_CACHED);
+	lane->answered = true;
 	return NULL;
 }
 
@@ -110,38 +94,31 @@ static void rio_receive_wait(struct rio_rpc_lane *lane, const union rio_rpc_head
 	unsigned int i;
 
 	for (i = 0; i < le16_to_cpu(header->list.count); i++) {
-		struct rio_rpc_slot *slot = rio_slot_find(lane, le64_to_cpu(header->xids[i]));
+		u64 xid = le64_to_cpu(header->xids[i]);
+		struct rio_rpc_slot *slot = rio_slot_find(&lane->table, xid);
 
 		if (!slot)
 			continue;
 		rio_stat_inc(wait_notices);
-		trace_rio_call_wait(lane->conn_id, slot->xid);
-		rio_slot_heard(lane, slot);
+		trace_rio_call_wait(lane->id.conn, slot->xid);
+		rio_slot_heard(&lane->table, slot);
 	}
 }
 
 static const char *rio_receive_release(struct rio_rpc_lane *lane,
 				       const union rio_rpc_header *header, u64 ended)
 {
-	struct rio_rpc_slot *slot = rio_slot_find(lane, ended);
+	struct rio_rpc_slot *slot = rio_slot_find(&lane->table, ended);
 
 	if (!slot || ended != le64_to_cpu(header->xids[0]))
 		return "a release that ends another call's region";
-	rio_slot_event(lane, slot, RIO_CALL_UNEXPOSED);
+	rio_slot_event(&lane->table, slot, RIO_CALL_UNEXPOSED);
 	return NULL;
 }
 
-static const char *rio_receive(struct rio_rpc_lane *lane, const struct rio_frame_info *f, u64 ended)
+const char *rio_lane_receive(struct rio_rpc_lane *lane, const struct rio_frame_info *f, u64 ended)
 {
 	const union rio_rpc_header *header = f->header;
-
-	if (header->type == RIO_RPC_REFUSE) {
-		lane->blameless = true;
-		rio_conn_refused(lane->conn, le16_to_cpu(header->notice.reason));
-		return NULL;
-	}
-	if (!rio_lane_is_welcome(lane))
-		return rio_handshake_receive(lane, header);
 
 	switch (header->type) {
 	case RIO_RPC_REPLY:
@@ -159,14 +136,4 @@ static const char *rio_receive(struct rio_rpc_lane *lane, const struct rio_frame
 	default:
 		return "a message out of turn";
 	}
-}
-
-const char *rio_lane_received(void *owner, const struct rio_frame_info *f, u64 ended)
-{
-	struct rio_rpc_lane *lane = owner;
-	const char *cause = rio_rpc_check(f) ?: rio_receive(lane, f, ended);
-
-	if (!cause)
-		rio_lane_advance(lane);
-	return cause;
 }

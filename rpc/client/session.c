@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Opening, finding and freeing sessions.
+ * Opening, finding and freeing sessions. Opening sets up each lane and starts its
+ * first connection. The last put queues a work item, which ends the session,
+ * waits until nothing refers to its lanes, and frees it.
  */
 #include <linux/nsproxy.h>
 #include <linux/random.h>
@@ -8,6 +10,7 @@
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
+#include "rio/hooks.h"
 #include "rpc/proof.h"
 #include "session.h"
 
@@ -54,7 +57,7 @@ static bool rio_config_valid(const struct rio_rpc_config *config)
 static void rio_session_configure(struct rio_rpc_session *session,
 				  const struct rio_rpc_config *wanted, unsigned int lanes)
 {
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 	struct rio_rpc_config *config = &session->config;
 
 	*config = *wanted;
@@ -87,12 +90,48 @@ static int rio_session_set_key(struct rio_rpc_session *session, const u8 *key)
 	return 0;
 }
 
+/* On failure, and in the end, rio_session_free() frees the slots. */
+static int rio_lane_init(struct rio_rpc_lane *lane, struct rio_rpc_session *session)
+{
+	spin_lock_init(&lane->lock);
+	lane->session = session;
+	lane->id.session = session->state.info.id;
+	lane->id.index = lane - session->lanes;
+	timer_setup(&lane->timer, rio_lane_timer, 0);
+	rio_delivery_init(&lane->delivery);
+	rio_pending_init(&lane->pending, &lane->id, &lane->timer, &lane->delivery);
+	rio_connector_init(&lane->connector);
+	rio_failback_init(lane);
+	return rio_slots_init(&lane->table, &lane->id, &lane->pending, session->config.slots);
+}
+
+static bool rio_lane_is_quiet(struct rio_rpc_lane *lane)
+{
+	bool quiet;
+
+	spin_lock_bh(&lane->lock);
+	quiet = lane->ended && !lane->nr_conns && rio_delivery_is_idle(&lane->delivery);
+	spin_unlock_bh(&lane->lock);
+	return quiet;
+}
+
+/* The session has ended and has no user: wait until nothing refers to the lane. */
+static void rio_lane_destroy(struct rio_rpc_lane *lane)
+{
+	/* An ended lane queues no work, but one that is queued may yet make a connection. */
+	wait_event(lane->session->state.wait, rio_lane_is_quiet(lane));
+	cancel_delayed_work_sync(&lane->connector.work);
+	cancel_delayed_work_sync(&lane->failback.work);
+	wait_event(lane->session->state.wait, rio_lane_is_quiet(lane));
+	timer_delete_sync(&lane->timer);
+}
+
 static void rio_session_free(struct rio_rpc_session *session)
 {
 	struct rio_rpc_lane *lane;
 
 	rio_for_each_lane(lane, session)
-		kvfree(lane->slots);
+		rio_slots_destroy(&lane->table);
 	crypto_free_shash(session->hmac);
 	put_net(session->net);
 	kvfree(session);
@@ -103,11 +142,11 @@ static void rio_session_release(struct work_struct *work)
 	struct rio_rpc_session *session = container_of(work, struct rio_rpc_session, release);
 	struct rio_rpc_lane *lane;
 
-	xa_erase(&rio_sessions, session->info.id);
+	xa_erase(&rio_sessions, session->state.info.id);
 	rio_session_end(session, -ESHUTDOWN, "the session was closed");
 	rio_for_each_lane(lane, session)
 		rio_lane_destroy(lane);
-	cancel_work_sync(&session->notify);
+	cancel_work_sync(&session->state.notify);
 	rio_session_free(session);
 	rio_stat_dec(sessions);
 }
@@ -122,11 +161,7 @@ static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
 	session->opened = jiffies;
 	ratelimit_default_init(&session->log_limit);
 	ratelimit_set_flags(&session->log_limit, RATELIMIT_MSG_ON_RELEASE);
-	init_waitqueue_head(&session->wait);
-	spin_lock_init(&session->lock);
-	mutex_init(&session->watch_mutex);
-	INIT_LIST_HEAD(&session->watchers);
-	INIT_WORK(&session->notify, rio_session_notify);
+	rio_session_state_init(&session->state);
 	INIT_WORK(&session->release, rio_session_release);
 
 	rio_for_each_lane(lane, session) {
@@ -164,7 +199,7 @@ struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config
 		return ERR_PTR(-ENOMEM);
 	rio_session_configure(session, config, lanes);
 	err = rio_session_init(session, config->key) ?:
-	      rio_step(xa_insert(&rio_sessions, session->info.id, session, GFP_KERNEL));
+	      rio_step(xa_insert(&rio_sessions, session->state.info.id, session, GFP_KERNEL));
 	if (err) {
 		rio_session_free(session);
 		return ERR_PTR(err);
@@ -172,7 +207,7 @@ struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config
 
 	rio_stat_inc(sessions);
 	rio_for_each_lane(lane, session)
-		queue_delayed_work(rio_connect_wq, &lane->connect, 0);
+		queue_delayed_work(rio_connect_wq, &lane->connector.work, 0);
 	return session;
 }
 EXPORT_SYMBOL_RIO(rio_rpc_session_open);

@@ -1,73 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A session's state, which sums up its lanes, and those who watch it.
+ * A session's state, which sums up its lanes, and those who watch it. Lanes
+ * report here when they come up or go down, and a work item tells the watchers.
  */
 #include "session.h"
 
-static void rio_session_changed(struct rio_rpc_session *session, u32 conn_id)
+static void rio_session_announce(struct rio_rpc_session *session, u32 conn_id)
 {
-	lockdep_assert_held(&session->lock);
-	session->info.lanes_up = hweight_long(session->lanes_up);
-	trace_rio_session_state(conn_id, &session->info);
-	wake_up_all(&session->wait);
-	queue_work(rio_session_wq, &session->notify);
+	lockdep_assert_held(&session->state.lock);
+	session->state.info.lanes_up = hweight_long(session->state.lanes_up);
+	trace_rio_session_state(conn_id, &session->state.info);
+	wake_up_all(&session->state.wait);
+	queue_work(rio_session_wq, &session->state.notify);
+}
+
+static void rio_session_notify(struct work_struct *work)
+{
+	struct rio_rpc_session *session = container_of(work, struct rio_rpc_session, state.notify);
+	struct rio_rpc_session_info info;
+	struct rio_rpc_watcher *watcher;
+
+	mutex_lock(&session->state.watch_mutex);
+	rio_rpc_session_query(session, &info);
+	list_for_each_entry(watcher, &session->state.watchers, node)
+		watcher->changed(watcher, &info);
+	mutex_unlock(&session->state.watch_mutex);
+}
+
+void rio_session_state_init(struct rio_session_state *state)
+{
+	init_waitqueue_head(&state->wait);
+	spin_lock_init(&state->lock);
+	mutex_init(&state->watch_mutex);
+	INIT_LIST_HEAD(&state->watchers);
+	INIT_WORK(&state->notify, rio_session_notify);
 }
 
 bool rio_session_has_ended(const struct rio_rpc_session *session)
 {
-	return READ_ONCE(session->info.state) == RIO_RPC_ENDED;
+	return READ_ONCE(session->state.info.state) == RIO_RPC_ENDED;
 }
 
 /* A call must fit whichever lane it gets. */
 static void rio_session_set_limits(struct rio_rpc_session *session,
 				   const struct rio_conn_info *conn)
 {
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 
-	if (!session->lanes_up || conn->max_payload < info->max_payload)
+	if (!session->state.lanes_up || conn->max_payload < info->max_payload)
 		WRITE_ONCE(info->max_payload, conn->max_payload);
-	if (!session->lanes_up || conn->max_pages < info->max_pages)
+	if (!session->state.lanes_up || conn->max_pages < info->max_pages)
 		WRITE_ONCE(info->max_pages, conn->max_pages);
 }
 
 void rio_session_lane_up(struct rio_rpc_lane *lane)
 {
 	struct rio_rpc_session *session = lane->session;
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 
-	spin_lock(&session->lock);
+	spin_lock(&session->state.lock);
 	rio_session_set_limits(session, &lane->conn->info);
-	if (info->epoch && info->epoch != lane->epoch)
+	if (info->epoch && info->epoch != lane->id.epoch)
 		rio_stat_inc(sessions_lost);
-	info->epoch = lane->epoch;
-	info->slots = info->lanes * lane->nr_slots;
-	WRITE_ONCE(session->lanes_up, session->lanes_up | BIT(lane->index));
+	info->epoch = lane->id.epoch;
+	info->slots = info->lanes * lane->table.nr_slots;
+	WRITE_ONCE(session->state.lanes_up, session->state.lanes_up | BIT(lane->id.index));
 	if (info->state != RIO_RPC_ENDED)
 		WRITE_ONCE(info->state, RIO_RPC_CONNECTED);
-	rio_session_changed(session, lane->conn_id);
-	spin_unlock(&session->lock);
+	rio_session_announce(session, lane->id.conn);
+	spin_unlock(&session->state.lock);
 }
 
 /* A connection, or an attempt at one, has failed. Return: whether @reason is news. */
 bool rio_session_lane_down(struct rio_rpc_lane *lane, int error, const char *reason)
 {
 	struct rio_rpc_session *session = lane->session;
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 	bool was_up, news = false;
 
-	spin_lock(&session->lock);
-	was_up = session->lanes_up & BIT(lane->index);
-	WRITE_ONCE(session->lanes_up, session->lanes_up & ~BIT(lane->index));
+	spin_lock(&session->state.lock);
+	was_up = session->state.lanes_up & BIT(lane->id.index);
+	WRITE_ONCE(session->state.lanes_up, session->state.lanes_up & ~BIT(lane->id.index));
 	if (info->state != RIO_RPC_ENDED) {
 		news = strcmp(info->reason, reason);
 		info->error = error;
 		strscpy(info->reason, reason, sizeof(info->reason));
 	}
-	if (info->state == RIO_RPC_CONNECTED && !session->lanes_up)
+	if (info->state == RIO_RPC_CONNECTED && !session->state.lanes_up)
 		WRITE_ONCE(info->state, RIO_RPC_RECONNECTING);
 	if (was_up)
-		rio_session_changed(session, lane->conn_id);
-	spin_unlock(&session->lock);
+		rio_session_announce(session, lane->id.conn);
+	spin_unlock(&session->state.lock);
 	return news;
 }
 
@@ -77,19 +100,19 @@ bool rio_session_lane_down(struct rio_rpc_lane *lane, int error, const char *rea
  */
 void rio_session_end(struct rio_rpc_session *session, int error, const char *reason)
 {
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 	struct rio_rpc_lane *lane;
 
-	spin_lock_bh(&session->lock);
+	spin_lock_bh(&session->state.lock);
 	if (info->state != RIO_RPC_ENDED) {
 		WRITE_ONCE(info->state, RIO_RPC_ENDED);
 		info->error = error;
 		strscpy(info->reason, reason, sizeof(info->reason));
-		rio_session_changed(session, 0);
+		rio_session_announce(session, 0);
 		rio_for_each_lane(lane, session)
-			rio_lane_kick(lane);
+			rio_tick_now(&lane->timer);
 	}
-	spin_unlock_bh(&session->lock);
+	spin_unlock_bh(&session->state.lock);
 }
 
 /**
@@ -97,7 +120,7 @@ void rio_session_end(struct rio_rpc_session *session, int error, const char *rea
  * @session: the session
  *
  * Later submissions fail with -ESHUTDOWN, and so do the calls that are still
- * unanswered when the server has taken its leave, or after a second.
+ * unanswered when the server has closed the connection, or after a second.
  *
  * Context: process or softirq. No callback runs inside it.
  */
@@ -105,7 +128,8 @@ void rio_rpc_session_abort(struct rio_rpc_session *session)
 {
 	char reason[RIO_RPC_REASON_MAX];
 
-	snprintf(reason, sizeof(reason), "%pISpc: the session was aborted", &session->info.peer);
+	snprintf(reason, sizeof(reason), "%pISpc: the session was aborted",
+		 &session->state.info.peer);
 	rio_session_end(session, -ESHUTDOWN, reason);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_session_abort);
@@ -120,14 +144,15 @@ EXPORT_SYMBOL_RIO(rio_rpc_session_abort);
  */
 int rio_rpc_session_wait(struct rio_rpc_session *session)
 {
-	struct rio_rpc_session_info *info = &session->info;
+	struct rio_rpc_session_info *info = &session->state.info;
 	int err;
 
-	err = wait_event_killable(session->wait, READ_ONCE(info->state) != RIO_RPC_CONNECTING);
-	spin_lock_bh(&session->lock);
+	err = wait_event_killable(session->state.wait,
+				  READ_ONCE(info->state) != RIO_RPC_CONNECTING);
+	spin_lock_bh(&session->state.lock);
 	if (info->state == RIO_RPC_ENDED)
 		err = info->error;
-	spin_unlock_bh(&session->lock);
+	spin_unlock_bh(&session->state.lock);
 	return err;
 }
 EXPORT_SYMBOL_RIO(rio_rpc_session_wait);
@@ -173,11 +198,11 @@ void rio_rpc_session_query(struct rio_rpc_session *session, struct rio_rpc_sessi
 {
 	struct rio_rpc_lane *lane;
 
-	spin_lock_bh(&session->lock);
-	*info = session->info;
-	spin_unlock_bh(&session->lock);
+	spin_lock_bh(&session->state.lock);
+	*info = session->state.info;
+	spin_unlock_bh(&session->state.lock);
 	rio_for_each_lane(lane, session)
-		info->calls += data_race(lane->nr_calls); /* only a statistic */
+		info->calls += data_race(lane->pending.nr_calls); /* only a statistic */
 }
 EXPORT_SYMBOL_RIO(rio_rpc_session_query);
 
@@ -190,7 +215,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_session_query);
  */
 u32 rio_rpc_max_payload(const struct rio_rpc_session *session)
 {
-	return READ_ONCE(session->info.max_payload);
+	return READ_ONCE(session->state.info.max_payload);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_max_payload);
 
@@ -203,22 +228,9 @@ EXPORT_SYMBOL_RIO(rio_rpc_max_payload);
  */
 u32 rio_rpc_max_pages(const struct rio_rpc_session *session)
 {
-	return READ_ONCE(session->info.max_pages);
+	return READ_ONCE(session->state.info.max_pages);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_max_pages);
-
-void rio_session_notify(struct work_struct *work)
-{
-	struct rio_rpc_session *session = container_of(work, struct rio_rpc_session, notify);
-	struct rio_rpc_session_info info;
-	struct rio_rpc_watcher *watcher;
-
-	mutex_lock(&session->watch_mutex);
-	rio_rpc_session_query(session, &info);
-	list_for_each_entry(watcher, &session->watchers, node)
-		watcher->changed(watcher, &info);
-	mutex_unlock(&session->watch_mutex);
-}
 
 /**
  * rio_rpc_watch() - hear of changes to a session
@@ -231,11 +243,11 @@ void rio_rpc_watch(struct rio_rpc_session *session, struct rio_rpc_watcher *watc
 {
 	struct rio_rpc_session_info info;
 
-	mutex_lock(&session->watch_mutex);
-	list_add_tail(&watcher->node, &session->watchers);
+	mutex_lock(&session->state.watch_mutex);
+	list_add_tail(&watcher->node, &session->state.watchers);
 	rio_rpc_session_query(session, &info);
 	watcher->changed(watcher, &info);
-	mutex_unlock(&session->watch_mutex);
+	mutex_unlock(&session->state.watch_mutex);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_watch);
 
@@ -248,8 +260,8 @@ EXPORT_SYMBOL_RIO(rio_rpc_watch);
  */
 void rio_rpc_unwatch(struct rio_rpc_session *session, struct rio_rpc_watcher *watcher)
 {
-	mutex_lock(&session->watch_mutex);
+	mutex_lock(&session->state.watch_mutex);
 	list_del(&watcher->node);
-	mutex_unlock(&session->watch_mutex);
+	mutex_unlock(&session->state.watch_mutex);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_unwatch);

@@ -1,32 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lane's one timer. While the lane has anything to wait for, it ticks a few
- * times a second and looks at all of it, so that a call arms no timer of its
- * own. Only a caller's deadline and the end of a grace bring it forward. It
- * stops on an idle lane.
+ * Every timeout of a lane, on one timer.
+ *
+ * While the lane has calls, cached replies or a handshake in progress, the timer
+ * runs four times a second and checks all of their timeouts, so that a call needs
+ * no timer of its own. A timeout that falls before the next tick makes the timer
+ * run earlier. When the lane is idle, the timer is not armed again.
  */
 #include "session.h"
 
-#define RIO_TICK		(HZ / 4UL)
 /* How long a GOODBYE has to reach the server. */
 #define RIO_PARTING_TIME	HZ
-/* A slot that is used again sooner than this needs no FORGET. */
-#define RIO_FORGET_TIME		HZ
 /* How long calls wait for a server that refuses the session. */
 #define RIO_REFUSAL_MS		10000
-
-/* Have the timer tick, if it has stopped. */
-void rio_lane_watch(struct rio_rpc_lane *lane)
-{
-	if (!timer_pending(&lane->timer))
-		timer_reduce(&lane->timer, jiffies + min(RIO_TICK, rio_stall_time()));
-}
-
-/* Have the timer run soon. Needs no lock. */
-void rio_lane_kick(struct rio_rpc_lane *lane)
-{
-	timer_reduce(&lane->timer, jiffies);
-}
 
 /* Return: whether @ms have passed since @start. If not, the timer runs when they have. */
 static bool rio_lane_expired(struct rio_rpc_lane *lane, unsigned long start, u32 ms)
@@ -42,26 +28,20 @@ static bool rio_lane_expired(struct rio_rpc_lane *lane, unsigned long start, u32
 
 static void rio_watch_deadlines(struct rio_rpc_lane *lane)
 {
-	struct timerqueue_node *next;
+	struct rio_rpc_call *call;
 
-	while ((next = timerqueue_getnext(&lane->deadlines))) {
-		struct rio_rpc_call *call = container_of(next, struct rio_rpc_call, deadline);
-
-		if (time_after64((u64)next->expires, get_jiffies_64())) {
-			timer_reduce(&lane->timer, next->expires);
-			return;
-		}
-		timerqueue_del(&lane->deadlines, next);
+	while ((call = rio_pending_overdue(&lane->pending))) {
 		if (!call->error)
 			rio_stat_inc(timeouts);
-		rio_call_give_up(lane, call, -ETIMEDOUT);
+		rio_lane_give_up(lane, call, -ETIMEDOUT);
 	}
 }
 
+/* Apply the away timeout, which limits how long calls wait for an absent server. */
 static void rio_watch_away(struct rio_rpc_lane *lane)
 {
 	u32 ms = READ_ONCE(lane->session->config.away_timeout_ms);
-	unsigned int calls = lane->nr_calls;
+	unsigned int calls = lane->pending.nr_calls;
 	struct rio_rpc_slot *slot, *next;
 
 	if (!ms || !calls)
@@ -71,31 +51,37 @@ static void rio_watch_away(struct rio_rpc_lane *lane)
 			rio_conn_fail(lane->conn, -ETIMEDOUT, "no answer to a ping for %u ms", ms);
 		return;
 	}
-	if (!rio_lane_expired(lane, lane->away_since, ms))
+	if (!rio_lane_expired(lane, lane->connector.away_since, ms))
 		return;
-	list_for_each_entry_safe(slot, next, &lane->busy, node)
-		rio_slot_give_up(lane, slot, -ETIMEDOUT);
-	if (!READ_ONCE(lane->session->lanes_up))
-		rio_calls_fail_waiting(lane, -ETIMEDOUT);
-	rio_stat_add(timeouts, calls - lane->nr_calls);
+	list_for_each_entry_safe(slot, next, &lane->table.busy, node)
+		rio_slot_give_up(&lane->table, slot, -ETIMEDOUT);
+	if (!READ_ONCE(lane->session->state.lanes_up))
+		rio_pending_fail_waiting(&lane->pending, -ETIMEDOUT);
+	rio_stat_add(timeouts, calls - lane->pending.nr_calls);
 }
 
-/* A call that was sent and has to settle can do so only when the server is back. */
+/*
+ * Fail the calls of a lane that the server has kept refusing. A call that has a
+ * slot and a settled callback goes on waiting, since only the server can settle it.
+ */
 static void rio_watch_refusal(struct rio_rpc_lane *lane)
 {
 	struct rio_rpc_slot *slot, *next;
 
-	if (!lane->refused_since || !lane->nr_calls ||
-	    !rio_lane_expired(lane, lane->refused_since, RIO_REFUSAL_MS))
+	if (!lane->connector.refused_since || !lane->pending.nr_calls ||
+	    !rio_lane_expired(lane, lane->connector.refused_since, RIO_REFUSAL_MS))
 		return;
-	list_for_each_entry_safe(slot, next, &lane->busy, node)
+	list_for_each_entry_safe(slot, next, &lane->table.busy, node)
 		if (slot->call && !slot->call->settled)
-			rio_slot_give_up(lane, slot, -EKEYREJECTED);
-	if (!READ_ONCE(lane->session->lanes_up))
-		rio_calls_fail_waiting(lane, -EKEYREJECTED);
+			rio_slot_give_up(&lane->table, slot, -EKEYREJECTED);
+	if (!READ_ONCE(lane->session->state.lanes_up))
+		rio_pending_fail_waiting(&lane->pending, -EKEYREJECTED);
 }
 
-/* Either timeout ends the connection, and the next one carries the calls on. */
+/*
+ * Fail the connection if the server keeps the pages of a cancelled call, or says
+ * nothing about a call, for too long. The calls go on over the next connection.
+ */
 static void rio_watch_slot(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
 {
 	const struct rio_rpc_config *config = &lane->session->config;
@@ -115,26 +101,20 @@ static void rio_watch_slot(struct rio_rpc_lane *lane, struct rio_rpc_slot *slot)
 	}
 }
 
-static void rio_watch_slots(struct rio_rpc_lane *lane)
+/* Return: whether the server holds replies that will need a FORGET. */
+static bool rio_watch_slots(struct rio_rpc_lane *lane)
 {
 	struct rio_rpc_slot *slot;
-	unsigned int index;
 
-	list_for_each_entry(slot, &lane->busy, node) {
+	list_for_each_entry(slot, &lane->table.busy, node) {
 		rio_watch_slot(lane, slot);
 		if (!rio_conn_is_open(lane->conn))
-			return;
+			return true;
 	}
-	for_each_set_bit(index, lane->cached, lane->nr_slots) {
-		if (time_after(jiffies, lane->slots[index].heard + RIO_FORGET_TIME)) {
-			__clear_bit(index, lane->cached);
-			__set_bit(index, lane->forgets);
-			__set_bit(index, lane->forgotten);
-		}
-	}
+	return rio_slots_age(&lane->table);
 }
 
-/* Return: whether the open connection has anything left to wait for, calls apart. */
+/* Return: whether the open connection needs another tick even if there are no calls. */
 static bool rio_watch_connection(struct rio_rpc_lane *lane)
 {
 	u32 dead_ms = RIO_KEEPALIVE_MISSES * lane->session->config.keepalive_ms;
@@ -142,8 +122,7 @@ static bool rio_watch_connection(struct rio_rpc_lane *lane)
 	switch (lane->state) {
 	case RIO_LANE_UP:
 	case RIO_LANE_DRAINING:
-		rio_watch_slots(lane);
-		return !bitmap_empty(lane->cached, lane->nr_slots);
+		return rio_watch_slots(lane);
 	case RIO_LANE_PARTING:
 		if (time_after(jiffies, lane->since + RIO_PARTING_TIME))
 			rio_lane_drop(lane, "the session has ended");
@@ -164,15 +143,19 @@ void rio_lane_timer(struct timer_list *timer)
 	if (!lane->ended && rio_session_has_ended(lane->session))
 		rio_lane_end(lane);
 	if (!rio_lane_is_welcome(lane))
-		rio_calls_hand_over(lane);
-	/* In this order: a timer left at a failed call's deadline would pass for a tick. */
+		rio_lane_hand_over(lane);
+	/*
+	 * Deadlines come last. They arm the timer for the earliest one. If that
+	 * call then failed, the timer would stay armed for a distant time, and
+	 * rio_tick_start() would take it to be ticking.
+	 */
 	rio_watch_away(lane);
 	rio_watch_refusal(lane);
 	rio_watch_deadlines(lane);
 	if (lane->conn && rio_conn_is_open(lane->conn))
 		waits = rio_watch_connection(lane);
 	rio_lane_log_stall(lane);
-	if (waits || lane->nr_calls || !list_empty(&lane->busy))
-		timer_reduce(timer, jiffies + min(RIO_TICK, rio_stall_time()));
+	if (waits || lane->pending.nr_calls || !list_empty(&lane->table.busy))
+		rio_tick_next(timer);
 	rio_lane_unlock(lane);
 }

@@ -3,9 +3,9 @@
  * The life of a client's RDMA connection.
  *
  * One work item does all that sleeps: the steps of set-up, and the teardown. A
- * work item never runs beside itself, so the teardown finds set-up at rest,
- * and frees whatever part of it exists. Every failure, from any context and at
- * any stage, only records its cause and schedules that work.
+ * work item never runs on two CPUs at once, so the teardown never races with
+ * set-up. It frees whatever set-up has made so far. Every failure, from any
+ * context and at any stage, only records its cause and schedules that work.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>

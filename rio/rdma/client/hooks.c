@@ -9,13 +9,7 @@
 
 static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's lock */
 static LIST_HEAD(rio_hook_conns);
-static bool rio_hook_holding;
-
-bool rio_hook_hold(struct rio_tx *tx)
-{
-	tx->held = READ_ONCE(rio_hook_holding) && !tx->control;
-	return tx->held;
-}
+bool rio_hook_holding;
 
 void rio_hook_add(struct rio_rdma_conn *conn)
 {

@@ -244,7 +244,14 @@ void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* hooks.c */
 #ifdef CONFIG_RIO_TEST_HOOKS
-bool rio_hook_hold(struct rio_tx *tx);
+extern bool rio_hook_holding;
+
+static inline bool rio_hook_hold(struct rio_tx *tx)
+{
+	tx->held = READ_ONCE(rio_hook_holding) && !tx->control;
+	return tx->held;
+}
+
 void rio_hook_add(struct rio_rdma_conn *conn);
 void rio_hook_remove(struct rio_rdma_conn *conn);
 void rio_rdma_hooks_init(void);

@@ -55,7 +55,7 @@ void rio_tx_event(struct rio_rdma_conn *conn, struct rio_tx *tx, enum rio_tx_eve
 	struct rio_tx_step step = rio_tx_step(tx->state, event);
 
 	lockdep_assert_held(conn->base.config.lock);
-	/* An ack finds a tx only through an exposed advert, so no peer gets here. */
+	/* A peer cannot cause this: its ack finds a tx only through an exposed advert. */
 	if (WARN_ON_ONCE(!step.actions))
 		return;
 	trace_rio_tx(conn->base.info.id, tx->id, tx->state, event, step.next);

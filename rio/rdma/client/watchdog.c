@@ -14,8 +14,9 @@ unsigned long rio_watchdog_silence(const struct rio_conn *base)
 }
 
 /*
- * Death is counted from the ping and not from the last frame, so that a pause
- * of this host is not blamed on the peer. Return: when to look again.
+ * Ping a silent peer, and fail the connection if it does not answer. The time
+ * counts from the ping and not from the last frame, so that a pause of this host
+ * is not blamed on the peer. Return: when to look again.
  */
 static unsigned long rio_watch_peer(struct rio_rdma_conn *conn)
 {
@@ -37,14 +38,14 @@ static unsigned long rio_watch_peer(struct rio_rdma_conn *conn)
 
 static void rio_watch_credits(struct rio_rdma_conn *conn)
 {
-	/* A peer that is silent as well is dead, which is the better message. */
+	/* If the peer is silent too, leave it to the keepalive, whose message says more. */
 	if (conn->starved && !conn->pinged &&
 	    time_after(jiffies, conn->starved + RIO_KEEPALIVE_MISSES * conn->keepalive))
 		rio_conn_fail(&conn->base, -ETIMEDOUT, "the peer has returned no credit for %u ms",
 			      jiffies_to_msecs(jiffies - conn->starved));
 }
 
-/* The owner knows nothing of a tx once its message has been reported. */
+/* Log a late send completion. The owner cannot, as the message has been reported. */
 static void rio_watch_completions(struct rio_rdma_conn *conn)
 {
 	unsigned long stall = rio_stall_time();
