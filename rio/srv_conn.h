@@ -16,18 +16,18 @@
 #include <rio/proto/frame.h>
 
 struct net;
-struct rio_link;
-struct rio_links;
+struct rio_rdma_srv;
+struct rio_rdma_server;
 
 /**
- * struct rio_pages - a payload, shared by its request and by transfers of it
+ * struct rio_payload - a payload, shared by its request and by transfers of it
  * @ref: theirs
  * @freed: if set, told of the last put
  * @payer: passed to @freed
  * @buf: the pages, zeroed at first
  * @vec: private
  */
-struct rio_pages {
+struct rio_payload {
 	struct kref ref;
 	void (*freed)(void *payer, u32 len);
 	void *payer;
@@ -35,15 +35,15 @@ struct rio_pages {
 	struct bio_vec vec[];
 };
 
-struct rio_pages *rio_pages_alloc(u32 len);
-void rio_pages_put(struct rio_pages *pages);
+struct rio_payload *rio_payload_alloc(u32 len);
+void rio_payload_put(struct rio_payload *pages);
 
 /**
- * struct rio_link_ops - what links tell their owner, with no lock held
+ * struct rio_rdma_srv_ops - what links tell their owner, with no lock held
  * @accepting: returns the first argument of the others, or NULL to refuse
  * @received: delivers a valid MESSAGE frame, which is gone on return. Returns
  *	NULL, or the rule that the message breaks.
- * @pulled: the rio_link_pull() of @id is complete, and the peer can no longer
+ * @pulled: the rio_rdma_srv_pull() of @id is complete, and the peer can no longer
  *	change the pages. Never runs beside @received.
  * @tick: runs several times a second while the link is in use, and for as long
  *	as it returns true
@@ -51,8 +51,8 @@ void rio_pages_put(struct rio_pages *pages);
  *
  * The link is pushed after each of them.
  */
-struct rio_link_ops {
-	void *(*accepting)(void *arg, struct rio_link *link);
+struct rio_rdma_srv_ops {
+	void *(*accepting)(void *arg, struct rio_rdma_srv *link);
 	const char *(*received)(void *owner, const struct rio_frame_info *frame);
 	void (*pulled)(void *owner, u64 id);
 	bool (*tick)(void *owner);
@@ -60,7 +60,7 @@ struct rio_link_ops {
 };
 
 /**
- * struct rio_links_config - settings, all of them filled in
+ * struct rio_rdma_server_config - settings, all of them filled in
  * @ops: the owner's callbacks
  * @arg: for @ops->accepting
  * @net: the network namespace
@@ -69,13 +69,13 @@ struct rio_link_ops {
  * @max_payload: the most to agree to
  * @depth: the most credits that a busy link is given
  * @keepalive_ms: the longest interval to agree to
- * @handshake_ms: a link has this long until rio_link_proven()
+ * @handshake_ms: a link has this long until rio_rdma_srv_proven()
  * @stall_ms: how long a peer may hold up a frame or a READ
  * @max_handshakes: the most links that are not proven
  * @receive_memory: bytes of receives beyond each link's minimum
  */
-struct rio_links_config {
-	const struct rio_link_ops *ops;
+struct rio_rdma_server_config {
+	const struct rio_rdma_srv_ops *ops;
 	void *arg;
 	struct net *net;
 	bool trusting;
@@ -90,19 +90,19 @@ struct rio_links_config {
 };
 
 /**
- * struct rio_link_info - fixed from @ops->accepting on
+ * struct rio_rdma_srv_info - fixed from @ops->accepting on
  * @peer: the client's address
  * @request: the private data that was received
  * @accept: the private data that answers it
  */
-struct rio_link_info {
+struct rio_rdma_srv_info {
 	struct sockaddr_storage peer;
 	struct rio_connect request;
 	struct rio_connect accept;
 };
 
 /**
- * struct rio_link_msg - a message to send. Nothing refers to it after the call.
+ * struct rio_rdma_srv_msg - a message to send. Nothing refers to it after the call.
  * @header: two pieces, RIO_HEADER_MAX bytes at most together
  * @control: may use the credit reserve, and overtakes other messages
  * @ends: a region, whose length is set to 0 to say that it has ended. It may be
@@ -110,31 +110,31 @@ struct rio_link_info {
  * @pages: the payload, or NULL. It must not change any more.
  * @len: of the payload. Above RIO_INLINE_MAX it is written to @ends, an offer.
  */
-struct rio_link_msg {
+struct rio_rdma_srv_msg {
 	struct kvec header[2];
 	bool control;
 	struct rio_remote *ends;
-	struct rio_pages *pages;
+	struct rio_payload *pages;
 	u32 len;
 };
 
-struct rio_links *rio_links_create(const struct rio_links_config *config);
-int rio_links_listen(struct rio_links *links, const struct sockaddr_storage *addr);
-__printf(2, 3) void rio_links_warn(struct rio_links *links, const char *fmt, ...);
-void rio_links_stop(struct rio_links *links, u32 timeout_ms);
-bool rio_links_stopping(const struct rio_links *links);
-void rio_links_destroy(struct rio_links *links);
+struct rio_rdma_server *rio_rdma_server_create(const struct rio_rdma_server_config *config);
+int rio_rdma_server_listen(struct rio_rdma_server *links, const struct sockaddr_storage *addr);
+__printf(2, 3) void rio_rdma_server_warn(struct rio_rdma_server *links, const char *fmt, ...);
+void rio_rdma_server_stop(struct rio_rdma_server *links, u32 timeout_ms);
+bool rio_rdma_server_stopping(const struct rio_rdma_server *links);
+void rio_rdma_server_destroy(struct rio_rdma_server *links);
 
-const struct rio_link_info *rio_link_info(const struct rio_link *link);
-void rio_link_proven(struct rio_link *link);
-void rio_link_close(struct rio_link *link);
-void rio_link_part(struct rio_link *link);
+const struct rio_rdma_srv_info *rio_rdma_srv_info(const struct rio_rdma_srv *link);
+void rio_rdma_srv_proven(struct rio_rdma_srv *link);
+void rio_rdma_srv_close(struct rio_rdma_srv *link);
+void rio_rdma_srv_part(struct rio_rdma_srv *link);
 
 /* These queue, and report no error: a link that cannot send closes. */
-void rio_link_send(struct rio_link *link, const struct rio_link_msg *msg);
-void rio_link_ack(struct rio_link *link, struct rio_remote *advert);
-void rio_link_pull(struct rio_link *link, u64 id, const struct rio_remote *advert,
-		   struct rio_pages *pages);
-void rio_link_push(struct rio_link *link);
+void rio_rdma_srv_send(struct rio_rdma_srv *link, const struct rio_rdma_srv_msg *msg);
+void rio_rdma_srv_ack(struct rio_rdma_srv *link, struct rio_remote *advert);
+void rio_rdma_srv_pull(struct rio_rdma_srv *link, u64 id, const struct rio_remote *advert,
+		       struct rio_payload *pages);
+void rio_rdma_srv_push(struct rio_rdma_srv *link);
 
 #endif /* _RIO_LINK_H */

@@ -54,7 +54,7 @@ static const char *rio_srv_join(struct rio_srv_slot *slot, struct rio_srv_region
 	if (!running && req->regions.offer.len)
 		return "a second offer for a call that has not started";
 	rio_stat_inc(server_joins);
-	rio_link_ack(req->lane->link, &regions->advert);
+	rio_rdma_srv_ack(req->lane->link, &regions->advert);
 	if (running)
 		rio_srv_send_release(req);
 	req->regions.offer = regions->offer;

@@ -38,7 +38,7 @@ void rio_srv_lane_unlock(struct rio_srv_lane *lane)
 {
 	rio_srv_lane_advance(lane);
 	if (lane->link)
-		rio_link_push(lane->link);
+		rio_rdma_srv_push(lane->link);
 	WRITE_ONCE(lane->runner, NULL);
 	mutex_unlock(&lane->lock);
 }
@@ -87,7 +87,7 @@ void rio_srv_lane_detach(struct rio_srv_lane *lane)
 	}
 }
 
-enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_link *link,
+enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_rdma_srv *link,
 				     const struct rio_rpc_hello *hello)
 {
 	u64 generation = le64_to_cpu(hello->generation);
@@ -100,7 +100,7 @@ enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_link 
 	if (le16_to_cpu(hello->slots) < lane->nr_slots)
 		return RIO_REFUSE_PARAMETERS;
 	if (lane->link) {
-		rio_link_close(lane->link);
+		rio_rdma_srv_close(lane->link);
 		rio_srv_lane_detach(lane);
 	}
 	lane->link = link;
@@ -119,7 +119,7 @@ void rio_srv_lane_stop(struct rio_srv_lane *lane, enum rio_refusal reason)
 		if (reason)
 			rio_srv_refuse(lane->session->server, lane->link, reason);
 		else
-			rio_link_close(lane->link);
+			rio_rdma_srv_close(lane->link);
 		rio_srv_lane_detach(lane);
 	}
 	list_for_each_entry(req, &lane->active, node)

@@ -19,7 +19,7 @@
  */
 struct rio_peer {
 	struct rio_rpc_server *server;
-	struct rio_link *link;
+	struct rio_rdma_srv *link;
 	struct rio_srv_lane *lane;
 	bool challenged;
 	bool drained;
@@ -27,16 +27,16 @@ struct rio_peer {
 };
 
 /* Tell a peer why it is not served, and disconnect once it knows. */
-void rio_srv_refuse(struct rio_rpc_server *server, struct rio_link *link, enum rio_refusal reason)
+void rio_srv_refuse(struct rio_rpc_server *server, struct rio_rdma_srv *link, enum rio_refusal reason)
 {
 	struct rio_rpc_notice notice = { .type = RIO_RPC_REFUSE, .reason = cpu_to_le16(reason) };
 
 	rio_stat_inc(server_refusals);
-	rio_links_warn(server->links, "refused %pISpc: %s", &rio_link_info(link)->peer,
-		       rio_refusal_text(reason));
-	rio_link_part(link);
+	rio_rdma_server_warn(server->links, "refused %pISpc: %s", &rio_rdma_srv_info(link)->peer,
+			     rio_refusal_text(reason));
+	rio_rdma_srv_part(link);
 	rio_srv_send_control(link, &notice, sizeof(notice));
-	rio_link_push(link);
+	rio_rdma_srv_push(link);
 }
 
 /* The server's lock is held from the check of the key on, so a revocation finds the session. */
@@ -46,7 +46,7 @@ static enum rio_refusal rio_peer_join(struct rio_peer *peer, const struct rio_sr
 	struct rio_srv_lane *lane;
 	enum rio_refusal reason;
 
-	if (rio_links_stopping(peer->server->links))
+	if (rio_rdma_server_stopping(peer->server->links))
 		return RIO_REFUSE_STOPPING;
 	reason = rio_srv_session_join(peer->server, peer->link, &peer->transcript.hello, key,
 				      &lane);
@@ -95,7 +95,7 @@ static enum rio_refusal rio_peer_welcome(struct rio_peer *peer, const struct rio
 	rio_srv_lane_lock(peer->lane);
 	reason = rio_srv_lane_attach(peer->lane, peer->link, &peer->transcript.hello);
 	if (!reason) {
-		rio_link_proven(peer->link);
+		rio_rdma_srv_proven(peer->link);
 		rio_srv_send_control(peer->link, &peer->transcript.welcome,
 				     sizeof(peer->transcript.welcome));
 	}
@@ -148,7 +148,7 @@ static struct rio_srv_lane *rio_peer_lock(struct rio_peer *peer)
 	return NULL;
 }
 
-static void *rio_peer_accepting(void *arg, struct rio_link *link)
+static void *rio_peer_accepting(void *arg, struct rio_rdma_srv *link)
 {
 	struct rio_peer *peer = rio_step_alloc(kzalloc(sizeof(*peer), GFP_KERNEL));
 
@@ -156,8 +156,8 @@ static void *rio_peer_accepting(void *arg, struct rio_link *link)
 		return NULL;
 	peer->server = arg;
 	peer->link = link;
-	peer->transcript.request = rio_link_info(link)->request;
-	peer->transcript.accept = rio_link_info(link)->accept;
+	peer->transcript.request = rio_rdma_srv_info(link)->request;
+	peer->transcript.accept = rio_rdma_srv_info(link)->accept;
 	return peer;
 }
 
@@ -197,7 +197,7 @@ static bool rio_peer_tick(void *owner)
 
 	if (!lane)
 		return false;
-	if (rio_links_stopping(peer->server->links) && !peer->drained) {
+	if (rio_rdma_server_stopping(peer->server->links) && !peer->drained) {
 		peer->drained = true;
 		rio_srv_send_control(peer->link, &drain, sizeof(drain));
 	}
@@ -220,7 +220,7 @@ static void rio_peer_closed(void *owner)
 	kfree(peer);
 }
 
-const struct rio_link_ops rio_peer_ops = {
+const struct rio_rdma_srv_ops rio_peer_ops = {
 	.accepting = rio_peer_accepting,
 	.received = rio_peer_received,
 	.pulled = rio_peer_pulled,

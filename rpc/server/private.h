@@ -52,7 +52,7 @@ struct rio_rpc_server {
 	struct rio_rpc_server_config config;
 	struct rio_rpc_service services[RIO_ALL_SERVICES_MAX];
 	unsigned int nr_services;
-	struct rio_links *links;
+	struct rio_rdma_server *links;
 	struct workqueue_struct *wq;
 	wait_queue_head_t wait;
 
@@ -134,7 +134,7 @@ struct rio_srv_lane {
 	struct task_struct *runner;
 
 	struct mutex lock;
-	struct rio_link *link;
+	struct rio_rdma_srv *link;
 	u64 generation;
 	unsigned long wait;
 	struct list_head active;
@@ -190,8 +190,8 @@ struct rio_srv_request {
 	struct list_head queue_node;
 	enum rio_request_state state;
 	struct rio_srv_regions regions;
-	struct rio_pages *payload;
-	struct rio_pages *reply;
+	struct rio_payload *payload;
+	struct rio_payload *reply;
 	unsigned long noticed;
 	bool cancelled;
 	bool answered;
@@ -211,11 +211,11 @@ extern const struct rio_rpc_service rio_diag_service;
 void rio_srv_keys_free(struct rio_srv_key *keys, unsigned int count);
 
 /* peer.c */
-extern const struct rio_link_ops rio_peer_ops;
-void rio_srv_refuse(struct rio_rpc_server *server, struct rio_link *link, enum rio_refusal reason);
+extern const struct rio_rdma_srv_ops rio_peer_ops;
+void rio_srv_refuse(struct rio_rpc_server *server, struct rio_rdma_srv *link, enum rio_refusal reason);
 
 /* session.c */
-enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_link *link,
+enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_rdma_srv *link,
 				      const struct rio_rpc_hello *hello,
 				      const struct rio_srv_key *key, struct rio_srv_lane **lane);
 void rio_srv_session_leave(struct rio_srv_session *session);
@@ -228,7 +228,7 @@ struct rio_srv_lane *rio_srv_lane_alloc(struct rio_srv_session *session, unsigne
 					unsigned int nr_slots);
 void rio_srv_lane_lock(struct rio_srv_lane *lane);
 void rio_srv_lane_unlock(struct rio_srv_lane *lane);
-enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_link *link,
+enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_rdma_srv *link,
 				     const struct rio_rpc_hello *hello);
 void rio_srv_lane_detach(struct rio_srv_lane *lane);
 void rio_srv_lane_stop(struct rio_srv_lane *lane, enum rio_refusal reason);
@@ -249,7 +249,7 @@ void rio_srv_request_interrupt(struct rio_srv_request *req);
 bool rio_srv_requests_admit(struct rio_srv_lane *lane);
 
 /* reply.c */
-void rio_srv_send_control(struct rio_link *link, const void *header, size_t len);
+void rio_srv_send_control(struct rio_rdma_srv *link, const void *header, size_t len);
 void rio_srv_send_answer(struct rio_srv_request *req, struct rio_srv_regions *regions);
 void rio_srv_send_error(struct rio_srv_lane *lane, u64 xid, struct rio_srv_regions *regions,
 			enum rio_rpc_error error);

@@ -45,8 +45,8 @@ struct rio_srv_request *rio_srv_request_alloc(struct rio_srv_lane *lane,
 void rio_srv_request_free(struct rio_srv_request *req)
 {
 	rio_srv_slot(req->lane, req->pub.xid)->req = NULL;
-	rio_pages_put(req->payload);
-	rio_pages_put(req->reply);
+	rio_payload_put(req->payload);
+	rio_payload_put(req->reply);
 	if (req->state == RIO_REQUEST_CACHED)
 		rio_stat_dec(server_cached_replies);
 	rio_stat_dec(server_requests);
@@ -57,20 +57,20 @@ static void rio_srv_request_cache(struct rio_srv_request *req)
 {
 	req->state = RIO_REQUEST_CACHED;
 	rio_stat_inc(server_cached_replies);
-	rio_pages_put(req->payload);
+	rio_payload_put(req->payload);
 	req->payload = NULL;
 	if (!req->answer.reply_len || req->answer.reply_len > req->pub.reply.len) {
-		rio_pages_put(req->reply);
+		rio_payload_put(req->reply);
 		req->reply = NULL;
 	}
 }
 
 static void rio_srv_log_overlong(const struct rio_srv_request *req)
 {
-	rio_links_warn(req->lane->session->server->links,
-		       "failed a call of %pISpc: service %u version %u procedure %u gave %u bytes of results, and the most is %u",
-		       &req->pub.caller->peer, req->service->id, req->service->version,
-		       req->pub.procedure, req->answer.overlong, RIO_RPC_ARGS_MAX);
+	rio_rdma_server_warn(req->lane->session->server->links,
+			     "failed a call of %pISpc: service %u version %u procedure %u gave %u bytes of results, and the most is %u",
+			     &req->pub.caller->peer, req->service->id, req->service->version,
+			     req->pub.procedure, req->answer.overlong, RIO_RPC_ARGS_MAX);
 }
 
 /* The call has its answer, or has not started and never will. */
@@ -135,7 +135,7 @@ static void rio_srv_request_start(struct rio_srv_request *req)
 void rio_srv_request_pulled(struct rio_srv_request *req)
 {
 	if (req->regions.offer.len)
-		rio_link_ack(req->lane->link, &req->regions.advert);
+		rio_rdma_srv_ack(req->lane->link, &req->regions.advert);
 	rio_srv_request_start(req);
 }
 
@@ -161,11 +161,11 @@ static void rio_srv_refund(void *payer, u32 len)
 		queue_work(lane->session->server->wq, &lane->work);
 }
 
-static bool rio_srv_take_pages(struct rio_srv_lane *lane, struct rio_pages **pages, u32 len)
+static bool rio_srv_take_pages(struct rio_srv_lane *lane, struct rio_payload **pages, u32 len)
 {
 	if (!len || *pages)
 		return true;
-	*pages = rio_pages_alloc(len);
+	*pages = rio_payload_alloc(len);
 	if (*pages && rio_srv_price(len)) {
 		atomic_long_add(rio_srv_price(len), &lane->memory);
 		(*pages)->freed = rio_srv_refund;
@@ -184,7 +184,7 @@ static void rio_srv_request_admit(struct rio_srv_request *req)
 		rio_srv_request_refuse(req, RIO_RPC_E_RESOURCES);
 	} else if (req->regions.advert.len) {
 		req->state = RIO_REQUEST_PULLING;
-		rio_link_pull(lane->link, req->pub.xid, &req->regions.advert, req->payload);
+		rio_rdma_srv_pull(lane->link, req->pub.xid, &req->regions.advert, req->payload);
 	} else {
 		rio_srv_request_start(req);
 	}

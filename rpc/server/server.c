@@ -33,11 +33,11 @@ static bool rio_srv_configure(struct rio_rpc_server_config *config)
 	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS && rio_srv_services_valid(config);
 }
 
-static struct rio_links *rio_srv_create_links(struct rio_rpc_server *server)
+static struct rio_rdma_server *rio_srv_create_links(struct rio_rpc_server *server)
 {
 	const struct rio_rpc_server_config *config = &server->config;
 
-	return rio_links_create(&(struct rio_links_config) {
+	return rio_rdma_server_create(&(struct rio_rdma_server_config) {
 		.ops = &rio_peer_ops,
 		.arg = server,
 		.net = current->nsproxy->net_ns,
@@ -111,7 +111,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_create);
  */
 int rio_rpc_server_listen(struct rio_rpc_server *server, const struct sockaddr_storage *addr)
 {
-	return rio_links_listen(server->links, addr);
+	return rio_rdma_server_listen(server->links, addr);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
 
@@ -127,7 +127,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
  */
 void rio_rpc_server_drain(struct rio_rpc_server *server, u32 timeout_ms)
 {
-	rio_links_stop(server->links, timeout_ms);
+	rio_rdma_server_stop(server->links, timeout_ms);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_drain);
 
@@ -145,7 +145,7 @@ void rio_rpc_server_destroy(struct rio_rpc_server *server)
 	struct rio_srv_session *session;
 	unsigned int bucket;
 
-	rio_links_destroy(server->links);
+	rio_rdma_server_destroy(server->links);
 	mutex_lock(&server->lock);
 	hash_for_each(server->sessions, bucket, session, node)
 		rio_srv_session_end(session, RIO_REFUSE_NONE);

@@ -119,7 +119,7 @@ static void rio_srv_session_lease(struct rio_srv_session *session)
 }
 
 static struct rio_srv_session *rio_srv_session_alloc(struct rio_rpc_server *server,
-						     struct rio_link *link, const u8 *id,
+						     struct rio_rdma_srv *link, const u8 *id,
 						     const struct rio_srv_key *key)
 {
 	struct rio_srv_session *session = rio_step_alloc(kzalloc(sizeof(*session), GFP_KERNEL));
@@ -128,7 +128,7 @@ static struct rio_srv_session *rio_srv_session_alloc(struct rio_rpc_server *serv
 		return NULL;
 	kref_init(&session->ref);
 	session->server = server;
-	session->caller.peer = rio_link_info(link)->peer;
+	session->caller.peer = rio_rdma_srv_info(link)->peer;
 	memcpy(session->caller.id, id, sizeof(session->caller.id));
 	if (key) {
 		session->key = *key;
@@ -157,7 +157,7 @@ static struct rio_srv_session *rio_srv_session_find(struct rio_rpc_server *serve
 }
 
 /* Find or make the lane that @hello names, and hold its session for a peer that proved @key. */
-enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_link *link,
+enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_rdma_srv *link,
 				      const struct rio_rpc_hello *hello,
 				      const struct rio_srv_key *key, struct rio_srv_lane **lane)
 {

@@ -26,7 +26,7 @@ static void pack(const struct view *v)
 
 	slot->seq = v->rules.seq;
 	slot->state = v->rules.state;
-	slot->link = v->rules.link;
+	slot->link = v->rules.demand;
 	slot->ran = v->rules.ran;
 	forbid(rio_slot_busy(&v->rules) != !!slot->job, "a slot's state belies its handler");
 }

@@ -197,7 +197,7 @@ void rs_lane_tick(struct rs_lane *lane)
 	struct rs_request *req;
 
 	rs_for_each(req, &lane->active, link) {
-		if (rs_slot_of(lane, req->pub.xid)->rules.link != RIO_SLOT_ASKED)
+		if (rs_slot_of(lane, req->pub.xid)->rules.demand != RIO_SLOT_ASKED)
 			continue;
 		if (req->state == RS_REQUEST_RUNNING && req->regions.advert.len &&
 		    rs_due(srv, MIN(req->notice_at, req->started_at + RIO_SERVER_ACK_DELAY_MS)))

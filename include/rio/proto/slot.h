@@ -20,7 +20,7 @@ enum rio_slot_state {
 };
 
 /* What the lane's present connection has seen of @seq. */
-enum rio_slot_link {
+enum rio_slot_demand {
 	RIO_SLOT_UNASKED,
 	RIO_SLOT_ASKED,		/* a CALL or CANCEL came, and is owed a reply */
 	RIO_SLOT_ANSWERED,
@@ -30,7 +30,7 @@ enum rio_slot_link {
 struct rio_slot {
 	__u64 seq;
 	__u8 state;		/* enum rio_slot_state */
-	__u8 link;		/* enum rio_slot_link */
+	__u8 demand;		/* enum rio_slot_demand */
 	bool ran;		/* a handler was started for @seq */
 };
 
@@ -53,7 +53,7 @@ static inline bool rio_slot_busy(const struct rio_slot *s)
 
 static inline enum rio_slot_verdict rio_slot_answer(struct rio_slot *s, enum rio_slot_verdict how)
 {
-	s->link = RIO_SLOT_ANSWERED;
+	s->demand = RIO_SLOT_ANSWERED;
 	return how;
 }
 
@@ -66,7 +66,7 @@ static inline bool rio_slot_advance(struct rio_slot *s, __u64 seq)
 		return false;
 	s->seq = seq;
 	s->state = RIO_SLOT_OPEN;
-	s->link = RIO_SLOT_UNASKED;
+	s->demand = RIO_SLOT_UNASKED;
 	s->ran = false;
 	return true;
 }
@@ -82,11 +82,11 @@ static inline enum rio_slot_verdict rio_slot_call(struct rio_slot *s, __u64 seq)
 	switch (s->state) {
 	case RIO_SLOT_OPEN:
 		s->state = RIO_SLOT_RUNNING;
-		s->link = RIO_SLOT_ASKED;
+		s->demand = RIO_SLOT_ASKED;
 		return RIO_SLOT_RUN;
 	case RIO_SLOT_RUNNING:
 	case RIO_SLOT_CANCELLED:
-		s->link = RIO_SLOT_ASKED;
+		s->demand = RIO_SLOT_ASKED;
 		return RIO_SLOT_JOIN;
 	case RIO_SLOT_CACHED:
 		return rio_slot_answer(s, RIO_SLOT_REPLY);
@@ -105,12 +105,12 @@ static inline enum rio_slot_verdict rio_slot_cancel(struct rio_slot *s, __u64 se
 
 	if (rio_slot_busy(s)) {
 		s->state = RIO_SLOT_CANCELLED;
-		s->link = RIO_SLOT_ASKED;
+		s->demand = RIO_SLOT_ASKED;
 		return RIO_SLOT_INTERRUPT;
 	}
 	s->state = RIO_SLOT_RETIRED;
 	/* A reply that crossed the CANCEL is the final answer already. */
-	if (s->link == RIO_SLOT_ANSWERED)
+	if (s->demand == RIO_SLOT_ANSWERED)
 		return RIO_SLOT_NOTHING;
 	return rio_slot_answer(s, RIO_SLOT_REPLY_CANCELLED);
 }
@@ -138,7 +138,7 @@ static inline enum rio_slot_verdict rio_slot_finish(struct rio_slot *s, bool rep
 		s->state = RIO_SLOT_RETIRED;
 	else
 		s->state = repeatable ? RIO_SLOT_OPEN : RIO_SLOT_CACHED;
-	if (s->link != RIO_SLOT_ASKED)
+	if (s->demand != RIO_SLOT_ASKED)
 		return RIO_SLOT_NOTHING;
 	return rio_slot_answer(s, cancelled ? RIO_SLOT_REPLY_CANCELLED : RIO_SLOT_REPLY);
 }
@@ -153,7 +153,7 @@ static inline void rio_slot_forget(struct rio_slot *s, __u64 seq)
 /* The lane's connection is gone, and with it every region that it named. */
 static inline void rio_slot_detach(struct rio_slot *s)
 {
-	s->link = RIO_SLOT_UNASKED;
+	s->demand = RIO_SLOT_UNASKED;
 }
 
 #endif /* _RIO_PROTO_SLOT_H */

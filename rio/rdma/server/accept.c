@@ -5,8 +5,8 @@
  * A queue pair joins a shared receive queue for good, before its peer has proven
  * anything, and only the overflow of its own completion queue stops a peer that
  * ignores its credits. So for each unproven peer the shared queue holds a
- * surety: as many receives as that peer could take. Sureties are few, and a
- * link that gets none has a receive queue of its own.
+ * headroom: as many receives as that peer could take. Sureties are few, and a
+ * connection that gets none has a receive queue of its own.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cm.h>
@@ -14,104 +14,104 @@
 
 #include "private.h"
 
-#define RIO_SURETIES_MAX	4
+#define RIO_HEADROOMS_MAX	4
 /* Completions that ib_core has taken off the queue and not yet handled. */
 #define RIO_POLL_BATCH		16
 #define RIO_READS_MAX		8
 #define RIO_SGES_MAX		16
 #define RIO_PAYLOAD_PAGES	((unsigned int)(RIO_PAYLOAD_MAX / PAGE_SIZE))
 
-static int rio_link_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int rio_rdma_srv_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct rio_link *link = id->context;
+	struct rio_rdma_srv *conn = id->context;
 
 	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
-		WRITE_ONCE(link->established, true);
+		WRITE_ONCE(conn->established, true);
 	else
-		rio_link_close(link);
+		rio_rdma_srv_close(conn);
 	return 0;
 }
 
-static void rio_link_qp_event(struct ib_event *event, void *context)
+static void rio_rdma_srv_qp_event(struct ib_event *event, void *context)
 {
-	struct rio_link *link = context;
+	struct rio_rdma_srv *conn = context;
 
 	/* On a shared queue no flushed receive tells of a broken queue pair. */
 	if (event->event == IB_EVENT_QP_LAST_WQE_REACHED) {
-		complete_all(&link->last_wqe);
-		rio_link_close(link);
+		complete_all(&conn->last_wqe);
+		rio_rdma_srv_close(conn);
 	}
 }
 
-static unsigned int rio_link_nr_sges(const struct ib_device *device)
+static unsigned int rio_rdma_srv_nr_sges(const struct ib_device *device)
 {
 	return min(device->attrs.max_send_sge, RIO_SGES_MAX);
 }
 
 /* What does not fit waits for a completion, so only the largest transfer must. */
-static unsigned int rio_link_sq_size(const struct rio_link *link)
+static unsigned int rio_rdma_srv_sq_size(const struct rio_rdma_srv *conn)
 {
-	const struct ib_device *device = link->id->device;
-	unsigned int sges = rio_link_nr_sges(device);
+	const struct ib_device *device = conn->id->device;
+	unsigned int sges = rio_rdma_srv_nr_sges(device);
 	unsigned int transfer;
 
-	if (!rio_link_is_iwarp(link))
+	if (!rio_rdma_srv_is_iwarp(conn))
 		sges = min_t(unsigned int, sges, device->attrs.max_sge_rd);
 	transfer = DIV_ROUND_UP(RIO_PAYLOAD_PAGES, sges);	/* its WRITEs or READs */
 	transfer += 2;		/* a sink's LOCAL_INV and REG_MR, or the SEND */
 	return 2 * transfer + 32;	/* two of them, and small frames between */
 }
 
-static int rio_link_join_rxq(struct rio_link *link)
+static int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn)
 {
-	const struct rio_links_config *config = &link->links->config;
-	unsigned int surety = config->trusting ? 0 : link->cq->cqe + 1 + RIO_POLL_BATCH;
-	struct ib_device *device = link->id->device;
-	struct rio_links *links = link->links;
+	const struct rio_rdma_server_config *config = &conn->server->config;
+	unsigned int headroom = config->trusting ? 0 : conn->cq->cqe + 1 + RIO_POLL_BATCH;
+	struct ib_device *device = conn->id->device;
+	struct rio_rdma_server *server = conn->server;
 	int err;
 
-	mutex_lock(&links->lock);
-	if (!config->no_shared_receives && links->nr_sureties < RIO_SURETIES_MAX)
-		link->rxq = rio_rxq_shared(links, device, surety + RIO_CREDITS_MIN);
-	err = link->rxq ? rio_rxq_promise(link->rxq, surety) : 0;
-	if (link->rxq && surety && !err) {
-		link->surety = surety;
-		links->nr_sureties++;
+	mutex_lock(&server->lock);
+	if (!config->no_shared_receives && server->nr_headrooms < RIO_HEADROOMS_MAX)
+		conn->rxq = rio_rxq_shared(server, device, headroom + RIO_CREDITS_MIN);
+	err = conn->rxq ? rio_rxq_promise(conn->rxq, headroom) : 0;
+	if (conn->rxq && headroom && !err) {
+		conn->headroom = headroom;
+		server->nr_headrooms++;
 	}
-	mutex_unlock(&links->lock);
+	mutex_unlock(&server->lock);
 
-	if (!link->rxq)
-		link->rxq = rio_rxq_private(links, device, link->window_max);
-	return link->rxq ? err : -ENOMEM;
+	if (!conn->rxq)
+		conn->rxq = rio_rxq_private(server, device, conn->window_max);
+	return conn->rxq ? err : -ENOMEM;
 }
 
-/* The link is proven, or gone. */
-void rio_link_end_surety(struct rio_link *link)
+/* The connection is proven, or gone. */
+void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn)
 {
-	struct rio_links *links = link->links;
+	struct rio_rdma_server *server = conn->server;
 
-	mutex_lock(&links->lock);
-	links->nr_unproven--;
+	mutex_lock(&server->lock);
+	server->nr_unproven--;
 	rio_stat_dec(server_handshakes);
-	if (link->surety) {
-		rio_rxq_withdraw(link->rxq, link->surety);
-		links->nr_sureties--;
+	if (conn->headroom) {
+		rio_rxq_withdraw(conn->rxq, conn->headroom);
+		server->nr_headrooms--;
 	}
-	mutex_unlock(&links->lock);
+	mutex_unlock(&server->lock);
 }
 
-static int rio_link_create_qp(struct rio_link *link)
+static int rio_rdma_srv_create_qp(struct rio_rdma_srv *conn)
 {
-	struct rdma_cm_id *id = link->id;
+	struct rdma_cm_id *id = conn->id;
 	struct ib_qp_init_attr attr = {
-		.event_handler = rio_link_qp_event,
-		.qp_context = link,
-		.send_cq = link->cq,
-		.recv_cq = link->cq,
-		.srq = link->rxq->srq,
-		.cap.max_send_wr = link->sq_room + 1,	/* the drain's marker */
-		.cap.max_send_sge = rio_link_nr_sges(id->device),
-		.cap.max_rdma_ctxs = link->read_depth *
+		.event_handler = rio_rdma_srv_qp_event,
+		.qp_context = conn,
+		.send_cq = conn->cq,
+		.recv_cq = conn->cq,
+		.srq = conn->rxq->srq,
+		.cap.max_send_wr = conn->sq_room + 1,	/* the drain's marker */
+		.cap.max_send_sge = rio_rdma_srv_nr_sges(id->device),
+		.cap.max_rdma_ctxs = conn->read_depth *
 				     rdma_rw_mr_factor(id->device, id->port_num, RIO_PAYLOAD_PAGES),
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -120,49 +120,49 @@ static int rio_link_create_qp(struct rio_link *link)
 	int err;
 
 	if (!attr.srq) {
-		attr.cap.max_recv_wr = link->window_max + 1;	/* ib_drain_rq() */
+		attr.cap.max_recv_wr = conn->window_max + 1;	/* ib_drain_rq() */
 		attr.cap.max_recv_sge = 1;
-	} else if (rio_link_is_iwarp(link)) {
+	} else if (rio_rdma_srv_is_iwarp(conn)) {
 		struct ib_pd *pd = rio_step_ptr(ib_alloc_pd(id->device, 0));
 
 		if (IS_ERR(pd))
 			return PTR_ERR(pd);
-		link->pd = pd;
+		conn->pd = pd;
 	}
-	err = rio_step(rdma_create_qp(id, link->pd ?: link->rxq->pd, &attr));
+	err = rio_step(rdma_create_qp(id, conn->pd ?: conn->rxq->pd, &attr));
 	if (!err && !attr.srq)
-		link->rxq->qp = id->qp;
+		conn->rxq->qp = id->qp;
 	return err;
 }
 
 /* On failure the part that exists is left for the teardown. */
-static int rio_link_create_queues(struct rio_link *link)
+static int rio_rdma_srv_create_queues(struct rio_rdma_srv *conn)
 {
 	struct ib_cq *cq;
 	int err;
 
 	/* A flush completes every work request, and each drain adds one. */
-	cq = rio_step_ptr(ib_alloc_cq_any(link->id->device, link,
-					  link->sq_room + 1 + link->window_max + 1,
+	cq = rio_step_ptr(ib_alloc_cq_any(conn->id->device, conn,
+					  conn->sq_room + 1 + conn->window_max + 1,
 					  IB_POLL_WORKQUEUE));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
-	link->cq = cq;
-	err = rio_link_join_rxq(link) ?: rio_link_create_qp(link) ?:
-	      rio_rxq_promise(link->rxq, RIO_CREDITS_MIN);
+	conn->cq = cq;
+	err = rio_rdma_srv_join_rxq(conn) ?: rio_rdma_srv_create_qp(conn) ?:
+	      rio_rxq_promise(conn->rxq, RIO_CREDITS_MIN);
 	if (err)
 		return err;
-	link->window = RIO_CREDITS_MIN;
+	conn->window = RIO_CREDITS_MIN;
 	rio_stat_add(server_credits, RIO_CREDITS_MIN);
 	return 0;
 }
 
 /* @param gives the READ depths from this side's point of view. */
-static void rio_link_agree(struct rio_link *link, const struct rio_terms *asked,
-			   const struct rdma_conn_param *param)
+static void rio_rdma_srv_agree(struct rio_rdma_srv *conn, const struct rio_terms *asked,
+			       const struct rdma_conn_param *param)
 {
-	const struct rio_links_config *config = &link->links->config;
-	const struct ib_device_attr *attr = &link->id->device->attrs;
+	const struct rio_rdma_server_config *config = &conn->server->config;
+	const struct ib_device_attr *attr = &conn->id->device->attrs;
 	struct rio_terms terms = {
 		.max_payload = min(asked->max_payload, config->max_payload),
 		.keepalive_ms = min(asked->keepalive_ms, config->keepalive_ms),
@@ -170,92 +170,92 @@ static void rio_link_agree(struct rio_link *link, const struct rio_terms *asked,
 		.max_credits = min_t(u32, config->depth, attr->max_qp_wr - 1),
 	};
 
-	link->info.peer = link->id->route.addr.dst_addr;
-	memcpy(&link->info.request, param->private_data, sizeof(link->info.request));
-	rio_connect_build(&link->info.accept, &terms);
-	rio_credits_init(&link->credits, terms.credits, asked->credits, asked->max_credits);
-	link->window_goal = terms.credits;
-	link->window_max = terms.max_credits;
-	link->sq_room = rio_link_sq_size(link);
-	link->read_depth = min3((int)param->initiator_depth, attr->max_qp_init_rd_atom,
+	conn->info.peer = conn->id->route.addr.dst_addr;
+	memcpy(&conn->info.request, param->private_data, sizeof(conn->info.request));
+	rio_connect_build(&conn->info.accept, &terms);
+	rio_credits_init(&conn->credits, terms.credits, asked->credits, asked->max_credits);
+	conn->window_goal = terms.credits;
+	conn->window_max = terms.max_credits;
+	conn->sq_room = rio_rdma_srv_sq_size(conn);
+	conn->read_depth = min3((int)param->initiator_depth, attr->max_qp_init_rd_atom,
 				RIO_READS_MAX);
 }
 
-static int rio_link_accept(struct rio_link *link, const struct rdma_conn_param *asked)
+static int rio_rdma_srv_accept(struct rio_rdma_srv *conn, const struct rdma_conn_param *asked)
 {
-	const struct rio_links_config *config = &link->links->config;
+	const struct rio_rdma_server_config *config = &conn->server->config;
 	struct rdma_conn_param param = {
-		.private_data = &link->info.accept,
-		.private_data_len = sizeof(link->info.accept),
-		.initiator_depth = link->read_depth,
+		.private_data = &conn->info.accept,
+		.private_data_len = sizeof(conn->info.accept),
+		.initiator_depth = conn->read_depth,
 		/* Clients read nothing, but iWARP may open with a READ of no bytes. */
 		.responder_resources = !!asked->responder_resources,
 	};
 
-	link->owner = config->ops->accepting(config->arg, link);
-	if (!link->owner)
+	conn->owner = config->ops->accepting(config->arg, conn);
+	if (!conn->owner)
 		return -ENOMEM;
-	return rio_link_create_queues(link) ?: rio_step(rdma_accept(link->id, &param));
+	return rio_rdma_srv_create_queues(conn) ?: rio_step(rdma_accept(conn->id, &param));
 }
 
-static void rio_reject(struct rio_links *links, struct rdma_cm_id *id, enum rio_refusal reason)
+static void rio_reject(struct rio_rdma_server *server, struct rdma_cm_id *id, enum rio_refusal reason)
 {
 	struct rio_reject wire;
 
 	rio_stat_inc(server_refusals);
 	if (reason != RIO_REFUSE_STOPPING)
-		rio_links_warn(links, "refused %pISpc: %s", &id->route.addr.dst_addr,
-			       rio_refusal_text(reason));
+		rio_rdma_server_warn(server, "refused %pISpc: %s", &id->route.addr.dst_addr,
+				     rio_refusal_text(reason));
 	rio_reject_build(&wire, reason);
 	rdma_reject(id, &wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-static struct rio_link *rio_link_alloc(struct rio_links *links, struct rdma_cm_id *id)
+static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server, struct rdma_cm_id *id)
 {
-	struct rio_link *link = rio_step_alloc(kzalloc(sizeof(*link), GFP_KERNEL));
+	struct rio_rdma_srv *conn = rio_step_alloc(kzalloc(sizeof(*conn), GFP_KERNEL));
 	unsigned int i;
 
-	if (!link)
+	if (!conn)
 		return NULL;
-	link->links = links;
-	link->id = id;
-	INIT_DELAYED_WORK(&link->work, rio_link_work);
-	init_completion(&link->last_wqe);
-	init_completion(&link->marked);
-	mutex_init(&link->lock);
-	link->deadline = jiffies + msecs_to_jiffies(links->config.handshake_ms);
-	link->heard = jiffies;
-	link->called = jiffies;
-	for (i = 0; i < RIO_NR_OP_QUEUES; i++)
-		INIT_LIST_HEAD(&link->ops[i]);
-	return link;
+	conn->server = server;
+	conn->id = id;
+	INIT_DELAYED_WORK(&conn->work, rio_rdma_srv_work);
+	init_completion(&conn->last_wqe);
+	init_completion(&conn->marked);
+	mutex_init(&conn->lock);
+	conn->deadline = jiffies + msecs_to_jiffies(server->config.handshake_ms);
+	conn->heard = jiffies;
+	conn->called = jiffies;
+	for (i = 0; i < RIO_NR_TRANSFER_QUEUES; i++)
+		INIT_LIST_HEAD(&conn->queues[i]);
+	return conn;
 }
 
-static enum rio_refusal rio_link_enter(struct rio_link *link)
+static enum rio_refusal rio_rdma_srv_enter(struct rio_rdma_srv *conn)
 {
 	enum rio_refusal reason = RIO_REFUSE_NONE;
-	struct rio_links *links = link->links;
+	struct rio_rdma_server *server = conn->server;
 
-	mutex_lock(&links->lock);
-	if (links->stopping) {
+	mutex_lock(&server->lock);
+	if (server->stopping) {
 		reason = RIO_REFUSE_STOPPING;
-	} else if (links->nr_unproven >= links->config.max_handshakes) {
+	} else if (server->nr_unproven >= server->config.max_handshakes) {
 		reason = RIO_REFUSE_LIMIT;
 	} else {
-		links->nr_unproven++;
-		list_add_tail(&link->node, &links->links);
+		server->nr_unproven++;
+		list_add_tail(&conn->node, &server->conns);
 		rio_stat_inc(server_connections);
 		rio_stat_inc(server_handshakes);
 	}
-	mutex_unlock(&links->lock);
+	mutex_unlock(&server->lock);
 	return reason;
 }
 
-/* Return: 0 if a link has taken @id, which otherwise the connection manager destroys. */
-int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
-		     const struct rdma_conn_param *param)
+/* Return: 0 if a connection has taken @id, which otherwise the connection manager destroys. */
+int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
+			 const struct rdma_conn_param *param)
 {
-	struct rio_link *link = NULL;
+	struct rio_rdma_srv *conn = NULL;
 	enum rio_refusal reason;
 	struct rio_terms asked;
 
@@ -263,29 +263,29 @@ int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
 	if (reason)
 		goto reject;
 	reason = RIO_REFUSE_RESOURCES;
-	link = rio_link_alloc(links, id);
-	if (!link)
+	conn = rio_rdma_srv_alloc(server, id);
+	if (!conn)
 		goto reject;
-	rio_link_agree(link, &asked, param);
+	rio_rdma_srv_agree(conn, &asked, param);
 
-	mutex_lock(&link->lock);
-	reason = rio_link_enter(link);
+	mutex_lock(&conn->lock);
+	reason = rio_rdma_srv_enter(conn);
 	if (reason)
 		goto unlock;
-	id->context = link;
-	id->event_handler = rio_link_event;
-	if (rio_link_accept(link, param)) {
-		rio_reject(links, id, RIO_REFUSE_RESOURCES);
-		rio_link_close(link);
+	id->context = conn;
+	id->event_handler = rio_rdma_srv_event;
+	if (rio_rdma_srv_accept(conn, param)) {
+		rio_reject(server, id, RIO_REFUSE_RESOURCES);
+		rio_rdma_srv_close(conn);
 	}
-	queue_delayed_work(links->wq, &link->work, RIO_LINK_TICK);
-	mutex_unlock(&link->lock);
+	queue_delayed_work(server->wq, &conn->work, RIO_SRV_TICK);
+	mutex_unlock(&conn->lock);
 	return 0;
 
 unlock:
-	mutex_unlock(&link->lock);
+	mutex_unlock(&conn->lock);
 reject:
-	rio_reject(links, id, reason);
-	kfree(link);
+	rio_reject(server, id, reason);
+	kfree(conn);
 	return -ECONNREFUSED;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A set of listeners and of the links that they have accepted.
+ * A server of listeners and of the connections that they have accepted.
  */
 #include <linux/slab.h>
 #include <net/net_namespace.h>
@@ -12,8 +12,8 @@
 
 /**
  * struct rio_listener - one address
- * @node: on the set's list
- * @links: the set
+ * @node: on the server's list
+ * @server: owns it
  * @addr: a wildcard follows devices by itself. Any other goes with its device.
  * @lock: guards @id and @closing; no event handler takes it
  * @id: or NULL while the address is on no device
@@ -22,7 +22,7 @@
  */
 struct rio_listener {
 	struct list_head node;
-	struct rio_links *links;
+	struct rio_rdma_server *server;
 	struct sockaddr_storage addr;
 	struct mutex lock;
 	struct rdma_cm_id *id;
@@ -35,10 +35,10 @@ static int rio_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event
 	struct rio_listener *listener = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return rio_link_request(listener->links, id, &event->param.conn);
+		return rio_rdma_srv_request(listener->server, id, &event->param.conn);
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
 	    event->event == RDMA_CM_EVENT_ADDR_CHANGE)
-		mod_delayed_work(listener->links->wq, &listener->relisten, 0);
+		mod_delayed_work(listener->server->wq, &listener->relisten, 0);
 	return 0;
 }
 
@@ -47,7 +47,7 @@ static int rio_listener_open(struct rio_listener *listener)
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rio_step_ptr(rdma_create_id(listener->links->config.net, rio_listener_event, listener,
+	id = rio_step_ptr(rdma_create_id(listener->server->config.net, rio_listener_event, listener,
 					 RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -71,7 +71,7 @@ static void rio_listener_relisten(struct work_struct *work)
 	rio_listener_close(listener);
 	if (!listener->closing && rio_listener_open(listener)) {
 		rio_listener_close(listener);
-		queue_delayed_work(listener->links->wq, &listener->relisten, RIO_RELISTEN_TIME);
+		queue_delayed_work(listener->server->wq, &listener->relisten, RIO_RELISTEN_TIME);
 	}
 	mutex_unlock(&listener->lock);
 }
@@ -86,14 +86,14 @@ static void rio_listener_free(struct rio_listener *listener)
 	kfree(listener);
 }
 
-int rio_links_listen(struct rio_links *links, const struct sockaddr_storage *addr)
+int rio_rdma_server_listen(struct rio_rdma_server *server, const struct sockaddr_storage *addr)
 {
 	struct rio_listener *listener = rio_step_alloc(kzalloc(sizeof(*listener), GFP_KERNEL));
 	int err;
 
 	if (!listener)
 		return -ENOMEM;
-	listener->links = links;
+	listener->server = server;
 	listener->addr = *addr;
 	mutex_init(&listener->lock);
 	INIT_DELAYED_WORK(&listener->relisten, rio_listener_relisten);
@@ -105,41 +105,41 @@ int rio_links_listen(struct rio_links *links, const struct sockaddr_storage *add
 		rio_listener_free(listener);
 		return err;
 	}
-	mutex_lock(&links->lock);
-	list_add_tail(&listener->node, &links->listeners);
-	mutex_unlock(&links->lock);
+	mutex_lock(&server->lock);
+	list_add_tail(&listener->node, &server->listeners);
+	mutex_unlock(&server->lock);
 	return 0;
 }
 
-struct rio_links *rio_links_create(const struct rio_links_config *config)
+struct rio_rdma_server *rio_rdma_server_create(const struct rio_rdma_server_config *config)
 {
-	struct rio_links *links = rio_step_alloc(kzalloc(sizeof(*links), GFP_KERNEL));
+	struct rio_rdma_server *server = rio_step_alloc(kzalloc(sizeof(*server), GFP_KERNEL));
 
-	if (!links)
+	if (!server)
 		return NULL;
-	links->wq = rio_step_alloc(alloc_workqueue("rio-link", WQ_UNBOUND, 0));
-	if (!links->wq) {
-		kfree(links);
+	server->wq = rio_step_alloc(alloc_workqueue("rio-conn", WQ_UNBOUND, 0));
+	if (!server->wq) {
+		kfree(server);
 		return NULL;
 	}
-	links->config = *config;
+	server->config = *config;
 	get_net(config->net);
-	ratelimit_default_init(&links->log_limit);
-	mutex_init(&links->lock);
-	INIT_LIST_HEAD(&links->listeners);
-	INIT_LIST_HEAD(&links->links);
-	INIT_LIST_HEAD(&links->shared);
-	init_waitqueue_head(&links->wait);
-	return links;
+	ratelimit_default_init(&server->log_limit);
+	mutex_init(&server->lock);
+	INIT_LIST_HEAD(&server->listeners);
+	INIT_LIST_HEAD(&server->conns);
+	INIT_LIST_HEAD(&server->shared);
+	init_waitqueue_head(&server->wait);
+	return server;
 }
 
-/* Log one line, unless this set has logged too many lately. */
-void rio_links_warn(struct rio_links *links, const char *fmt, ...)
+/* Log one line, unless this server has logged too many lately. */
+void rio_rdma_server_warn(struct rio_rdma_server *server, const char *fmt, ...)
 {
 	struct va_format vaf = { .fmt = fmt };
 	va_list args;
 
-	if (!__ratelimit(&links->log_limit))
+	if (!__ratelimit(&server->log_limit))
 		return;
 	va_start(args, fmt);
 	vaf.va = &args;
@@ -147,41 +147,41 @@ void rio_links_warn(struct rio_links *links, const char *fmt, ...)
 	va_end(args);
 }
 
-/* Refuse new connections, then apply @fn to each link. */
-static void rio_links_wind_up(struct rio_links *links, void (*fn)(struct rio_link *link))
+/* Refuse new connections, then apply @fn to each connection. */
+static void rio_rdma_server_wind_up(struct rio_rdma_server *server, void (*fn)(struct rio_rdma_srv *conn))
 {
-	struct rio_link *link;
+	struct rio_rdma_srv *conn;
 
-	mutex_lock(&links->lock);
-	WRITE_ONCE(links->stopping, true);
-	list_for_each_entry(link, &links->links, node)
-		fn(link);
-	mutex_unlock(&links->lock);
+	mutex_lock(&server->lock);
+	WRITE_ONCE(server->stopping, true);
+	list_for_each_entry(conn, &server->conns, node)
+		fn(conn);
+	mutex_unlock(&server->lock);
 }
 
-bool rio_links_stopping(const struct rio_links *links)
+bool rio_rdma_server_stopping(const struct rio_rdma_server *server)
 {
-	return READ_ONCE(links->stopping);
+	return READ_ONCE(server->stopping);
 }
 
-/* Give each link's owner a tick, and wait up to @timeout_ms for all links to go. */
-void rio_links_stop(struct rio_links *links, u32 timeout_ms)
+/* Give each connection's owner a tick, and wait up to @timeout_ms for all connections to go. */
+void rio_rdma_server_stop(struct rio_rdma_server *server, u32 timeout_ms)
 {
-	rio_links_wind_up(links, rio_link_wake);
-	wait_event_idle_timeout(links->wait, list_empty(&links->links),
+	rio_rdma_server_wind_up(server, rio_rdma_srv_wake);
+	wait_event_idle_timeout(server->wait, list_empty(&server->conns),
 				msecs_to_jiffies(timeout_ms));
 }
 
 /* No callback runs once this has returned. */
-void rio_links_destroy(struct rio_links *links)
+void rio_rdma_server_destroy(struct rio_rdma_server *server)
 {
 	struct rio_listener *listener, *next;
 
-	rio_links_wind_up(links, rio_link_close);
-	list_for_each_entry_safe(listener, next, &links->listeners, node)
+	rio_rdma_server_wind_up(server, rio_rdma_srv_close);
+	list_for_each_entry_safe(listener, next, &server->listeners, node)
 		rio_listener_free(listener);
-	wait_event(links->wait, list_empty(&links->links));
-	destroy_workqueue(links->wq);
-	put_net(links->config.net);
-	kfree(links);
+	wait_event(server->wait, list_empty(&server->conns));
+	destroy_workqueue(server->wq);
+	put_net(server->config.net);
+	kfree(server);
 }

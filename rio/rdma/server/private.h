@@ -2,7 +2,7 @@
 /*
  * The structures of the transport's serving side.
  *
- * Locks nest in this order: the owner's, a link's, its set's, a receive queue's.
+ * Locks nest in this order: the owner's, a connection's, its server's, a receive queue's.
  */
 #ifndef _RIO_SERVER_PRIVATE_H
 #define _RIO_SERVER_PRIVATE_H
@@ -22,44 +22,44 @@
 #include "rio/stats.h"
 #include "rio/rdma/frame.h"
 
-/* How often a link that is in use looks at its clocks. */
-#define RIO_LINK_TICK		msecs_to_jiffies(50)
+/* How often a connection that is in use looks at its clocks. */
+#define RIO_SRV_TICK		msecs_to_jiffies(50)
 
 /**
- * struct rio_links - a server's listeners and links
+ * struct rio_rdma_server - a server's listeners and connections
  * @config: constant
  * @wq: for all their work
  * @log_limit: its own, so that the clients of one server cannot silence another
- * @lock: guards the lists, @nr_unproven and @nr_sureties
+ * @lock: guards the lists, @nr_unproven and @nr_headrooms
  * @listeners: all of them
- * @links: all of them
+ * @conns: all of them
  * @shared: the shared receive queues
- * @nr_unproven: links before rio_link_proven()
- * @nr_sureties: those of them that are on a shared queue
+ * @nr_unproven: connections before rio_rdma_srv_proven()
+ * @nr_headrooms: those of them that are on a shared queue
  * @stopping: new connections are refused
  * @extra_credits: the windows' sum beyond their minimum
- * @wait: woken when @links becomes empty
+ * @wait: woken when @conns becomes empty
  */
-struct rio_links {
-	struct rio_links_config config;
+struct rio_rdma_server {
+	struct rio_rdma_server_config config;
 	struct workqueue_struct *wq;
 	struct ratelimit_state log_limit;
 	struct mutex lock;
 	struct list_head listeners;
-	struct list_head links;
+	struct list_head conns;
 	struct list_head shared;
 	unsigned int nr_unproven;
-	unsigned int nr_sureties;
+	unsigned int nr_headrooms;
 	bool stopping;
 	atomic_t extra_credits;
 	wait_queue_head_t wait;
 };
 
 /**
- * struct rio_rxq - a shared receive queue, or the receive queue of one link
- * @node: on the set's list, if shared
- * @links: the set
- * @users: links; guarded by the set's lock
+ * struct rio_rxq - a shared receive queue, or the receive queue of one connection
+ * @node: on the server's list, if shared
+ * @server: owns it
+ * @users: connections; guarded by the server's lock
  * @pd: of the receives, which no peer can name
  * @srq: if shared
  * @qp: if not
@@ -67,14 +67,14 @@ struct rio_links {
  * @lock: guards the members below
  * @rxs: every receive that is posted, or whose completion has yet to be handled
  * @posted: their number
- * @promised: the least that it may be: windows, sureties and lost receives
+ * @promised: the least that it may be: windows, headrooms and lost receives
  * @spare: kept posted beyond that
- * @departures: receives that links may have taken with them
+ * @departures: receives that connections may have taken with them
  * @capacity: the device's queue holds this many
  */
 struct rio_rxq {
 	struct list_head node;
-	struct rio_links *links;
+	struct rio_rdma_server *server;
 	unsigned int users;
 	struct ib_pd *pd;
 	struct ib_srq *srq;
@@ -89,42 +89,42 @@ struct rio_rxq {
 	unsigned int capacity;
 };
 
-struct rio_link_rx {
+struct rio_rxq_buf {
 	struct ib_cqe cqe;
 	struct list_head node;
 	struct rio_frame_buf buf;
 };
 
-enum rio_op_queue {
-	RIO_OPS_CONTROL,
-	RIO_OPS_READ,
-	RIO_OPS_ORDINARY,
-	RIO_OPS_POSTED,
-	RIO_NR_OP_QUEUES
+enum rio_transfer_queue {
+	RIO_TRANSFERS_CONTROL,
+	RIO_TRANSFERS_READ,
+	RIO_TRANSFERS_ORDINARY,
+	RIO_TRANSFERS_POSTED,
+	RIO_NR_TRANSFER_QUEUES
 };
 
 /**
- * struct rio_link - one accepted connection
- * @node: on the set's list
- * @links: the set
- * @owner: from @ops->accepting, unless the link was refused before
+ * struct rio_rdma_srv - one accepted connection
+ * @node: on the server's list
+ * @server: owns it
+ * @owner: from @ops->accepting, unless the connection was refused before
  * @info: what was agreed
  * @failed: set once, by whoever schedules the teardown; not locked
  * @established: the connection manager has said so; not locked
- * @work: the tick, and in the end the teardown, which frees the link
+ * @work: the tick, and in the end the teardown, which frees the connection
  * @last_wqe: the device takes no more shared receives for the queue pair
  * @marker: of the teardown's last work request
  * @marked: that has completed
  * @lock: guards the members below, and is held throughout set-up
  * @id: the connection manager's
- * @pd: the link's own on iWARP, where the peer can reach the sink of a READ
- * @cq: for both queues, so the link's completions are handled one at a time
+ * @pd: the connection's own on iWARP, where the peer can reach the sink of a READ
+ * @cq: for both queues, so the connection's completions are handled one at a time
  * @rxq: where its receives come from
  * @proven: the peer has been through the handshake
- * @parting: the link closes once its last frame has had time to be read
+ * @parting: the connection closes once its last frame has had time to be read
  * @dozing: @work is not due for a long time
  * @deadline: of the handshake, and of parting
- * @surety: receives held against the unproven peer
+ * @headroom: receives held against the unproven peer
  * @credits: both directions
  * @window: credits that are granted or owed
  * @window_goal: below @window while that shrinks
@@ -136,17 +136,17 @@ enum rio_op_queue {
  * @heard: when the last frame arrived
  * @called: when the last message did
  * @moved: when a transfer last ended, or the first began
- * @ops: frames and READs, waiting and posted
- * @nr_ops: their number
+ * @queues: frames and READs, waiting and posted
+ * @nr_transfers: their number
  * @sq_room: free entries in the send queue
  * @read_depth: READs that may be in flight
  * @nr_reads: those that are
  */
-struct rio_link {
+struct rio_rdma_srv {
 	struct list_head node;
-	struct rio_links *links;
+	struct rio_rdma_server *server;
 	void *owner;
-	struct rio_link_info info;
+	struct rio_rdma_srv_info info;
 	int failed;
 	bool established;
 	struct delayed_work work;
@@ -163,7 +163,7 @@ struct rio_link {
 	bool parting;
 	bool dozing;
 	unsigned long deadline;
-	unsigned int surety;
+	unsigned int headroom;
 
 	struct rio_credits credits;
 	unsigned int window;
@@ -177,51 +177,51 @@ struct rio_link {
 	unsigned long called;
 	unsigned long moved;
 
-	struct list_head ops[RIO_NR_OP_QUEUES];
-	unsigned int nr_ops;
+	struct list_head queues[RIO_NR_TRANSFER_QUEUES];
+	unsigned int nr_transfers;
 	unsigned int sq_room;
 	unsigned int read_depth;
 	unsigned int nr_reads;
 };
 
-static inline bool rio_link_has_failed(const struct rio_link *link)
+static inline bool rio_rdma_srv_has_failed(const struct rio_rdma_srv *conn)
 {
-	return READ_ONCE(link->failed);
+	return READ_ONCE(conn->failed);
 }
 
-static inline bool rio_link_is_iwarp(const struct rio_link *link)
+static inline bool rio_rdma_srv_is_iwarp(const struct rio_rdma_srv *conn)
 {
-	return rdma_protocol_iwarp(link->id->device, link->id->port_num);
+	return rdma_protocol_iwarp(conn->id->device, conn->id->port_num);
 }
 
 /* accept.c */
-int rio_link_request(struct rio_links *links, struct rdma_cm_id *id,
-		     const struct rdma_conn_param *param);
-void rio_link_end_surety(struct rio_link *link);
+int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
+			 const struct rdma_conn_param *param);
+void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn);
 
-/* link.c */
-__printf(2, 3) void rio_link_fail(struct rio_link *link, const char *fmt, ...);
-void rio_link_violation(struct rio_link *link, const char *cause);
-void rio_link_wc_error(struct rio_link *link, const struct ib_wc *wc);
-void rio_link_wake(struct rio_link *link);
-void rio_link_work(struct work_struct *work);
+/* connection.c */
+__printf(2, 3) void rio_rdma_srv_fail(struct rio_rdma_srv *conn, const char *fmt, ...);
+void rio_rdma_srv_violation(struct rio_rdma_srv *conn, const char *cause);
+void rio_rdma_srv_wc_error(struct rio_rdma_srv *conn, const struct ib_wc *wc);
+void rio_rdma_srv_wake(struct rio_rdma_srv *conn);
+void rio_rdma_srv_work(struct work_struct *work);
 
 /* rxq.c */
-struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *device,
+struct rio_rxq *rio_rxq_private(struct rio_rdma_server *server, struct ib_device *device,
 				unsigned int depth);
-struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device,
+struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device *device,
 			       unsigned int wanted);
 void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives);
 int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
 void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
-int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost);
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost);
 
 /* recv.c */
-void rio_link_rx_done(struct ib_cq *cq, struct ib_wc *wc);
-void rio_link_shrink(struct rio_link *link, unsigned int count);
+void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+void rio_rdma_srv_shrink(struct rio_rdma_srv *conn, unsigned int count);
 
 /* send.c */
-void rio_link_post(struct rio_link *link);
-void rio_link_drop_ops(struct rio_link *link, enum rio_op_queue queue);
+void rio_rdma_srv_post(struct rio_rdma_srv *conn);
+void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_transfer_queue queue);
 
 #endif /* _RIO_SERVER_PRIVATE_H */

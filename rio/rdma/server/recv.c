@@ -1,128 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Receiving frames, and the window: how many receives a link is given. It starts
+ * Receiving frames, and the window: how many receives a connection is given. It starts
  * at the protocol's minimum, doubles whenever calls use up half of it, and shrinks
  * by not replacing the credits that the peer spends.
  */
 #include "private.h"
 
-static void rio_link_grow(struct rio_link *link)
+static void rio_rdma_srv_grow(struct rio_rdma_srv *conn)
 {
-	struct rio_links *links = link->links;
-	s64 left = div_u64(links->config.receive_memory, RIO_FRAME_MAX) -
-		   atomic_read(&links->extra_credits);
-	unsigned int more = min(link->window, link->window_max - link->window);
+	struct rio_rdma_server *server = conn->server;
+	s64 left = div_u64(server->config.receive_memory, RIO_FRAME_MAX) -
+		   atomic_read(&server->extra_credits);
+	unsigned int more = min(conn->window, conn->window_max - conn->window);
 
 	/* A step takes at most half of what is left, which leaves some for others. */
 	more = clamp_t(s64, left / 2, 0, more);
-	if (more && !rio_rxq_promise(link->rxq, more)) {
-		atomic_add(more, &links->extra_credits);
-		link->window += more;
+	if (more && !rio_rxq_promise(conn->rxq, more)) {
+		atomic_add(more, &server->extra_credits);
+		conn->window += more;
 		rio_stat_add(server_credits, more);
 		while (more--)
-			rio_credits_posted(&link->credits);
+			rio_credits_posted(&conn->credits);
 	}
-	link->window_goal = link->window;
+	conn->window_goal = conn->window;
 }
 
-void rio_link_shrink(struct rio_link *link, unsigned int count)
+void rio_rdma_srv_shrink(struct rio_rdma_srv *conn, unsigned int count)
 {
-	rio_rxq_withdraw(link->rxq, count);
-	atomic_sub(count, &link->links->extra_credits);
-	link->window -= count;
+	rio_rxq_withdraw(conn->rxq, count);
+	atomic_sub(count, &conn->server->extra_credits);
+	conn->window -= count;
 	rio_stat_sub(server_credits, count);
 }
 
 /* Return: NULL, or the rule that the frame breaks. */
-static const char *rio_link_account(struct rio_link *link, const struct rio_frame_info *f)
+static const char *rio_rdma_srv_account(struct rio_rdma_srv *conn, const struct rio_frame_info *f)
 {
-	const char *cause = rio_credits_receive(&link->credits, f->credits);
+	const char *cause = rio_credits_receive(&conn->credits, f->credits);
 
 	if (cause)
 		return cause;
-	if (f->advert.len && !link->read_depth)
+	if (f->advert.len && !conn->read_depth)
 		return "an advert on a connection that allows no READ";
-	link->heard = jiffies;
-	link->pinged = false;
-	link->answer_due |= f->flags & RIO_FRAME_F_PING;
+	conn->heard = jiffies;
+	conn->pinged = false;
+	conn->answer_due |= f->flags & RIO_FRAME_F_PING;
 	if (f->type == RIO_FRAME_MESSAGE) {
-		link->called = jiffies;
-		if (link->dozing)
-			rio_link_wake(link);
-		link->dozing = false;
+		conn->called = jiffies;
+		if (conn->dozing)
+			rio_rdma_srv_wake(conn);
+		conn->dozing = false;
 	}
 	return NULL;
 }
 
-static const char *rio_link_handle(struct rio_link *link, const struct ib_wc *wc, void *data,
-				   struct rio_frame_info *f)
+static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct ib_wc *wc, void *data,
+				       struct rio_frame_info *f)
 {
 	const char *cause;
 	bool parting;
 
 	if (wc->opcode != IB_WC_RECV)
 		return "a WRITE with immediate data";
-	cause = rio_frame_parse(data, wc->byte_len, le32_to_cpu(link->info.accept.max_payload), f);
+	cause = rio_frame_parse(data, wc->byte_len, le32_to_cpu(conn->info.accept.max_payload), f);
 	if (cause)
 		return cause;
 	if (f->flags & RIO_FRAME_F_ENDS || wc->wc_flags & IB_WC_WITH_INVALIDATE)
 		return "the end of a region that was never named";
 
-	mutex_lock(&link->lock);
-	cause = rio_link_account(link, f);
-	parting = link->parting;
-	mutex_unlock(&link->lock);
+	mutex_lock(&conn->lock);
+	cause = rio_rdma_srv_account(conn, f);
+	parting = conn->parting;
+	mutex_unlock(&conn->lock);
 	if (cause || parting || f->type != RIO_FRAME_MESSAGE)
 		return cause;
-	return link->links->config.ops->received(link->owner, f);
+	return conn->server->config.ops->received(conn->owner, f);
 }
 
 /* A receive is posted again before any frame can grant it. */
-static void rio_link_replace(struct rio_link *link, struct rio_link_rx *rx, bool message)
+static void rio_rdma_srv_replace(struct rio_rdma_srv *conn, struct rio_rxq_buf *rx, bool message)
 {
-	bool shrinks = link->window > link->window_goal;
+	bool shrinks = conn->window > conn->window_goal;
 	int err;
 
 	if (shrinks) {
-		rio_link_shrink(link, 1);
-		link->ping_due |= !message && link->window > link->window_goal;
+		rio_rdma_srv_shrink(conn, 1);
+		conn->ping_due |= !message && conn->window > conn->window_goal;
 	}
-	err = rio_rxq_recycle(link->rxq, rx, true);
+	err = rio_rxq_recycle(conn->rxq, rx, true);
 	if (err)
-		rio_link_fail(link, "cannot post a receive: %pe", ERR_PTR(err));
+		rio_rdma_srv_fail(conn, "cannot post a receive: %pe", ERR_PTR(err));
 	else if (!shrinks)
-		rio_credits_posted(&link->credits);
-	if (message && link->proven && link->credits.granted <= link->window / 2)
-		rio_link_grow(link);
+		rio_credits_posted(&conn->credits);
+	if (message && conn->proven && conn->credits.granted <= conn->window / 2)
+		rio_rdma_srv_grow(conn);
 }
 
-void rio_link_rx_done(struct ib_cq *cq, struct ib_wc *wc)
+void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rio_link_rx *rx = container_of(wc->wr_cqe, struct rio_link_rx, cqe);
-	struct rio_link *link = cq->cq_context;
+	struct rio_rxq_buf *rx = container_of(wc->wr_cqe, struct rio_rxq_buf, cqe);
+	struct rio_rdma_srv *conn = cq->cq_context;
 	struct rio_frame_info f = {};
 	const char *cause;
 
 	rio_hook_pause_server();
 	if (wc->status != IB_WC_SUCCESS) {
-		rio_link_wc_error(link, wc);
-	} else if (!rio_link_has_failed(link)) {
+		rio_rdma_srv_wc_error(conn, wc);
+	} else if (!rio_rdma_srv_has_failed(conn)) {
 		ib_dma_sync_single_for_cpu(cq->device, rx->buf.sge.addr, wc->byte_len,
 					   DMA_FROM_DEVICE);
-		cause = rio_link_handle(link, wc, rx->buf.data, &f);
+		cause = rio_rdma_srv_handle(conn, wc, rx->buf.data, &f);
 		if (cause)
-			rio_link_violation(link, cause);
+			rio_rdma_srv_violation(conn, cause);
 		ib_dma_sync_single_for_device(cq->device, rx->buf.sge.addr, wc->byte_len,
 					      DMA_FROM_DEVICE);
 	}
 
-	mutex_lock(&link->lock);
-	if (rio_link_has_failed(link)) {
+	mutex_lock(&conn->lock);
+	if (rio_rdma_srv_has_failed(conn)) {
 		/* A shared queue goes on, and nothing may follow the marker of a drain. */
-		rio_rxq_recycle(link->rxq, rx, link->rxq->srq);
+		rio_rxq_recycle(conn->rxq, rx, conn->rxq->srq);
 	} else {
-		rio_link_replace(link, rx, f.type == RIO_FRAME_MESSAGE);
-		rio_link_post(link);
+		rio_rdma_srv_replace(conn, rx, f.type == RIO_FRAME_MESSAGE);
+		rio_rdma_srv_post(conn);
 	}
-	mutex_unlock(&link->lock);
+	mutex_unlock(&conn->lock);
 }

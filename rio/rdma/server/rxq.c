@@ -7,8 +7,8 @@
  * frames arrive and are not replaced.
  *
  * A queue pair that dies in the middle of a frame can take a shared receive with
- * it, and no completion says so. Each link that leaves therefore adds a promise
- * for good. After many the queue takes no new links, and goes with its last.
+ * it, and no completion says so. Each connection that leaves therefore adds a promise
+ * for good. After many the queue takes no new connections, and goes with its last.
  */
 #include <linux/slab.h>
 
@@ -21,7 +21,7 @@
 #define RIO_SRQ_SPARE_MAX	256
 #define RIO_SRQ_DEPARTURES_MAX	256
 
-static void rio_rx_free(struct rio_rxq *rxq, struct rio_link_rx *rx)
+static void rio_rxq_free_buf(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 {
 	list_del(&rx->node);
 	rxq->posted--;
@@ -30,26 +30,26 @@ static void rio_rx_free(struct rio_rxq *rxq, struct rio_link_rx *rx)
 	kfree(rx);
 }
 
-static int rio_rxq_post(struct rio_rxq *rxq, struct rio_link_rx *rx)
+static int rio_rxq_post(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 {
 	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &rx->buf.sge, .num_sge = 1 };
 	int err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &wr, NULL) :
 				      ib_post_recv(rxq->qp, &wr, NULL));
 
 	if (err)
-		rio_rx_free(rxq, rx);
+		rio_rxq_free_buf(rxq, rx);
 	return err;
 }
 
 static int rio_rxq_add(struct rio_rxq *rxq)
 {
-	struct rio_link_rx *rx = rio_step_alloc(kzalloc(sizeof(*rx), GFP_KERNEL));
+	struct rio_rxq_buf *rx = rio_step_alloc(kzalloc(sizeof(*rx), GFP_KERNEL));
 
 	if (!rx || rio_frame_alloc(rxq->pd, &rx->buf, DMA_FROM_DEVICE)) {
 		kfree(rx);
 		return -ENOMEM;
 	}
-	rx->cqe.done = rio_link_rx_done;
+	rx->cqe.done = rio_rdma_srv_rx_done;
 	list_add(&rx->node, &rxq->rxs);
 	rxq->posted++;
 	rio_stat_inc(server_receives);
@@ -123,7 +123,7 @@ void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count)
 }
 
 /* @rx has been handled. Return: 0 unless a promise has lost its receive. */
-int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost)
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost)
 {
 	int err = 0;
 
@@ -131,7 +131,7 @@ int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_link_rx *rx, bool repost)
 	if (repost && rxq->posted <= rio_rxq_goal(rxq))
 		rio_rxq_post(rxq, rx);
 	else
-		rio_rx_free(rxq, rx);
+		rio_rxq_free_buf(rxq, rx);
 	if (repost)
 		err = rio_rxq_fill(rxq);
 	mutex_unlock(&rxq->lock);
@@ -163,11 +163,11 @@ static void rio_srq_event(struct ib_event *event, void *context)
 	struct rio_rxq *rxq = context;
 
 	if (event->event == IB_EVENT_SRQ_LIMIT_REACHED)
-		queue_work(rxq->links->wq, &rxq->low_water);
+		queue_work(rxq->server->wq, &rxq->low_water);
 }
 
 /* The caller sets the queue pair. */
-struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *device,
+struct rio_rxq *rio_rxq_private(struct rio_rdma_server *server, struct ib_device *device,
 				unsigned int depth)
 {
 	struct rio_rxq *rxq = rio_step_alloc(kzalloc(sizeof(*rxq), GFP_KERNEL));
@@ -180,7 +180,7 @@ struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *devic
 		return NULL;
 	}
 	INIT_LIST_HEAD(&rxq->node);
-	rxq->links = links;
+	rxq->server = server;
 	rxq->users = 1;
 	INIT_WORK(&rxq->low_water, rio_srq_low_water);
 	mutex_init(&rxq->lock);
@@ -191,7 +191,7 @@ struct rio_rxq *rio_rxq_private(struct rio_links *links, struct ib_device *devic
 
 static void rio_rxq_free(struct rio_rxq *rxq)
 {
-	struct rio_link_rx *rx, *next;
+	struct rio_rxq_buf *rx, *next;
 
 	/* With no queue pair left, nothing takes a receive and no event follows. */
 	cancel_work_sync(&rxq->low_water);
@@ -200,16 +200,16 @@ static void rio_rxq_free(struct rio_rxq *rxq)
 		rio_stat_dec(server_shared_queues);
 	}
 	list_for_each_entry_safe(rx, next, &rxq->rxs, node)
-		rio_rx_free(rxq, rx);
+		rio_rxq_free_buf(rxq, rx);
 	ib_dealloc_pd(rxq->pd);
 	kfree(rxq);
 }
 
-static struct rio_rxq *rio_srq_create(struct rio_links *links, struct ib_device *device)
+static struct rio_rxq *rio_srq_create(struct rio_rdma_server *server, struct ib_device *device)
 {
 	unsigned int capacity = min_t(unsigned int, rio_srq_max(device),
 				      rio_srq_can_resize(device) ? RIO_SRQ_FIRST : RIO_SRQ_MAX);
-	struct rio_rxq *rxq = rio_rxq_private(links, device, capacity);
+	struct rio_rxq *rxq = rio_rxq_private(server, device, capacity);
 	struct ib_srq_init_attr attr = {
 		.event_handler = rio_srq_event,
 		.srq_context = rxq,
@@ -227,12 +227,12 @@ static struct rio_rxq *rio_srq_create(struct rio_links *links, struct ib_device 
 	}
 	rxq->srq = srq;
 	rio_stat_inc(server_shared_queues);
-	list_add_tail(&rxq->node, &links->shared);
+	list_add_tail(&rxq->node, &server->shared);
 	rio_srq_refill(rxq);
 	return rxq;
 }
 
-/* Half of a queue is left for its links' windows to grow. */
+/* Half of a queue is left for its connections' windows to grow. */
 static bool rio_srq_admits(struct rio_rxq *rxq, unsigned int wanted)
 {
 	bool admits;
@@ -246,29 +246,29 @@ static bool rio_srq_admits(struct rio_rxq *rxq, unsigned int wanted)
 }
 
 /* Join a shared queue with room for @wanted promises. Return: NULL if there is none. */
-struct rio_rxq *rio_rxq_shared(struct rio_links *links, struct ib_device *device,
+struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device *device,
 			       unsigned int wanted)
 {
 	struct rio_rxq *rxq;
 
-	lockdep_assert_held(&links->lock);
+	lockdep_assert_held(&server->lock);
 	if (!device->attrs.max_srq || RIO_SRQ_SPARE_STEP + wanted >= rio_srq_max(device) / 2)
 		return NULL;
-	list_for_each_entry(rxq, &links->shared, node) {
+	list_for_each_entry(rxq, &server->shared, node) {
 		if (rxq->pd->device == device && rio_srq_admits(rxq, wanted)) {
 			WRITE_ONCE(rxq->users, rxq->users + 1);
 			return rxq;
 		}
 	}
-	return rio_srq_create(links, device);
+	return rio_srq_create(server, device);
 }
 
-/* The link's queue pair is destroyed, and its promises are withdrawn. */
+/* The connection's queue pair is destroyed, and its promises are withdrawn. */
 void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives)
 {
-	struct rio_links *links = rxq->links;
+	struct rio_rdma_server *server = rxq->server;
 
-	mutex_lock(&links->lock);
+	mutex_lock(&server->lock);
 	WRITE_ONCE(rxq->users, rxq->users - 1);
 	if (rxq->users) {
 		mutex_lock(&rxq->lock);
@@ -280,5 +280,5 @@ void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives)
 		list_del(&rxq->node);
 		rio_rxq_free(rxq);
 	}
-	mutex_unlock(&links->lock);
+	mutex_unlock(&server->lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's transfers: frames, the WRITEs that go ahead of them, and READs. Each
+ * A connection's transfers: frames, the WRITEs that go ahead of them, and READs. Each
  * kind waits in its own queue, since each needs something else. Only the last
  * work request of a transfer is signalled, and accounts for all of them.
  */
@@ -17,9 +17,9 @@
 #define RIO_BACKLOG_MAX		8192
 
 /**
- * struct rio_op - a READ, or a frame with or without a WRITE
+ * struct rio_transfer - a READ, or a frame with or without a WRITE
  * @cqe: its completion
- * @node: on one of the link's queues
+ * @node: on one of the connection's queues
  * @queue: the one in which it waits or waited
  * @id: of a READ, for the owner
  * @second: the READ is repeated; see <rio/proto/tail.h>
@@ -34,14 +34,14 @@
  * @frame_len: 0 for a READ
  * @frame: complete but for its grant
  */
-struct rio_op {
+struct rio_transfer {
 	struct ib_cqe cqe;
 	struct list_head node;
-	enum rio_op_queue queue;
+	enum rio_transfer_queue queue;
 	u64 id;
 	bool second;
 	struct rio_remote remote;
-	struct rio_pages *pages;
+	struct rio_payload *pages;
 	u32 len;
 	struct sg_table sgt;
 	struct rdma_rw_ctx rw;
@@ -52,140 +52,140 @@ struct rio_op {
 	u64 frame[];
 };
 
-static enum dma_data_direction rio_op_direction(const struct rio_op *op)
+static enum dma_data_direction rio_transfer_direction(const struct rio_transfer *xfer)
 {
-	return op->queue == RIO_OPS_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+	return xfer->queue == RIO_TRANSFERS_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
-static char *rio_op_sink_end(const struct rio_op *op)
+static char *rio_transfer_sink_end(const struct rio_transfer *xfer)
 {
-	const struct bio_vec *last = &op->pages->vec[op->pages->buf.nr - 1];
+	const struct bio_vec *last = &xfer->pages->vec[xfer->pages->buf.nr - 1];
 
 	return page_address(last->bv_page) + last->bv_len;
 }
 
-static void rio_op_unprepare(struct rio_link *link, struct rio_op *op)
+static void rio_transfer_unprepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	struct rdma_cm_id *id = link->id;
+	struct rdma_cm_id *id = conn->id;
 
-	if (op->sgt.sgl) {
-		rdma_rw_ctx_destroy(&op->rw, id->qp, id->port_num, op->sgt.sgl, op->sgt.orig_nents,
-				    rio_op_direction(op));
-		sg_free_table(&op->sgt);
+	if (xfer->sgt.sgl) {
+		rdma_rw_ctx_destroy(&xfer->rw, id->qp, id->port_num, xfer->sgt.sgl, xfer->sgt.orig_nents,
+				    rio_transfer_direction(xfer));
+		sg_free_table(&xfer->sgt);
 	}
-	op->nr_wrs = 0;
+	xfer->nr_wrs = 0;
 }
 
-static void rio_op_free(struct rio_link *link, struct rio_op *op)
+static void rio_transfer_free(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	if (op->sge.length)
-		ib_dma_unmap_single(link->id->device, op->sge.addr, op->sge.length, DMA_TO_DEVICE);
-	rio_op_unprepare(link, op);
-	rio_pages_put(op->pages);
-	list_del(&op->node);
-	link->nr_ops--;
-	kfree(op);
+	if (xfer->sge.length)
+		ib_dma_unmap_single(conn->id->device, xfer->sge.addr, xfer->sge.length, DMA_TO_DEVICE);
+	rio_transfer_unprepare(conn, xfer);
+	rio_payload_put(xfer->pages);
+	list_del(&xfer->node);
+	conn->nr_transfers--;
+	kfree(xfer);
 }
 
-void rio_link_drop_ops(struct rio_link *link, enum rio_op_queue queue)
+void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
 {
-	struct rio_op *op, *next;
+	struct rio_transfer *xfer, *next;
 
-	list_for_each_entry_safe(op, next, &link->ops[queue], node)
-		rio_op_free(link, op);
+	list_for_each_entry_safe(xfer, next, &conn->queues[queue], node)
+		rio_transfer_free(conn, xfer);
 }
 
-static void rio_op_read_again(struct rio_link *link, struct rio_op *op)
+static void rio_transfer_read_again(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	if (op->second)
-		rio_link_fail(link, "its device completes READs that have not ended");
-	op->second = true;
-	list_move_tail(&op->node, &link->ops[RIO_OPS_READ]);
+	if (xfer->second)
+		rio_rdma_srv_fail(conn, "its device completes READs that have not ended");
+	xfer->second = true;
+	list_move_tail(&xfer->node, &conn->queues[RIO_TRANSFERS_READ]);
 }
 
-static void rio_op_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rio_op *op = container_of(wc->wr_cqe, struct rio_op, cqe);
-	struct rio_link *link = cq->cq_context;
-	bool read = op->queue == RIO_OPS_READ;
-	u64 id = op->id;
+	struct rio_transfer *xfer = container_of(wc->wr_cqe, struct rio_transfer, cqe);
+	struct rio_rdma_srv *conn = cq->cq_context;
+	bool read = xfer->queue == RIO_TRANSFERS_READ;
+	u64 id = xfer->id;
 
-	/* Once the link has failed, its teardown frees every transfer. */
+	/* Once the connection has failed, its teardown frees every transfer. */
 	if (wc->status != IB_WC_SUCCESS) {
-		rio_link_wc_error(link, wc);
+		rio_rdma_srv_wc_error(conn, wc);
 		return;
 	}
-	mutex_lock(&link->lock);
-	link->sq_room += op->nr_wrs;
-	link->nr_reads -= read;
+	mutex_lock(&conn->lock);
+	conn->sq_room += xfer->nr_wrs;
+	conn->nr_reads -= read;
 	/* Control frames flow even to a peer that starves everything else. */
-	if (op->queue == RIO_OPS_ORDINARY || list_empty(&link->ops[RIO_OPS_ORDINARY]))
-		link->moved = jiffies;
-	rio_op_unprepare(link, op);
+	if (xfer->queue == RIO_TRANSFERS_ORDINARY || list_empty(&conn->queues[RIO_TRANSFERS_ORDINARY]))
+		conn->moved = jiffies;
+	rio_transfer_unprepare(conn, xfer);
 	if (!read) {
-		rio_op_free(link, op);
-	} else if (rio_tail_is_marked(rio_op_sink_end(op), op->len, op->second)) {
-		rio_op_read_again(link, op);
+		rio_transfer_free(conn, xfer);
+	} else if (rio_tail_is_marked(rio_transfer_sink_end(xfer), xfer->len, xfer->second)) {
+		rio_transfer_read_again(conn, xfer);
 	} else {
-		rio_op_free(link, op);
-		mutex_unlock(&link->lock);
-		link->links->config.ops->pulled(link->owner, id);
-		mutex_lock(&link->lock);
+		rio_transfer_free(conn, xfer);
+		mutex_unlock(&conn->lock);
+		conn->server->config.ops->pulled(conn->owner, id);
+		mutex_lock(&conn->lock);
 	}
-	rio_link_post(link);
-	mutex_unlock(&link->lock);
+	rio_rdma_srv_post(conn);
+	mutex_unlock(&conn->lock);
 }
 
-/* Return: a queued transfer with the frame @f, if any; NULL if the link has failed. */
-static struct rio_op *rio_op_queue(struct rio_link *link, enum rio_op_queue queue,
-				   struct rio_frame_info *f)
+/* Return: a queued transfer with the frame @f, if any; NULL if the connection has failed. */
+static struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio_transfer_queue queue,
+					     struct rio_frame_info *f)
 {
 	size_t frame_len = f ? rio_frame_len(f) : 0;
-	struct rio_op *op;
+	struct rio_transfer *xfer;
 
-	lockdep_assert_held(&link->lock);
-	if (link->nr_ops >= RIO_BACKLOG_MAX && !rio_link_has_failed(link))
-		rio_link_violation(link, "it goes on sending and takes no answers");
-	if (rio_link_has_failed(link))
+	lockdep_assert_held(&conn->lock);
+	if (conn->nr_transfers >= RIO_BACKLOG_MAX && !rio_rdma_srv_has_failed(conn))
+		rio_rdma_srv_violation(conn, "it goes on sending and takes no answers");
+	if (rio_rdma_srv_has_failed(conn))
 		return NULL;
-	op = rio_step_alloc(kmalloc(sizeof(*op) + frame_len, GFP_KERNEL));
-	if (!op) {
-		rio_link_fail(link, "out of memory");
+	xfer = rio_step_alloc(kmalloc(sizeof(*xfer) + frame_len, GFP_KERNEL));
+	if (!xfer) {
+		rio_rdma_srv_fail(conn, "out of memory");
 		return NULL;
 	}
-	*op = (struct rio_op) { .cqe.done = rio_op_done, .queue = queue, .frame_len = frame_len };
+	*xfer = (struct rio_transfer) { .cqe.done = rio_transfer_done, .queue = queue, .frame_len = frame_len };
 	if (f)
-		rio_frame_build(op->frame, f);
-	list_add_tail(&op->node, &link->ops[queue]);
-	if (!link->nr_ops++)
-		link->moved = jiffies;
-	return op;
+		rio_frame_build(xfer->frame, f);
+	list_add_tail(&xfer->node, &conn->queues[queue]);
+	if (!conn->nr_transfers++)
+		conn->moved = jiffies;
+	return xfer;
 }
 
-static void rio_op_hold(struct rio_op *op, struct rio_pages *pages, u32 len)
+static void rio_transfer_hold(struct rio_transfer *xfer, struct rio_payload *pages, u32 len)
 {
 	kref_get(&pages->ref);
-	op->pages = pages;
-	op->len = len;
+	xfer->pages = pages;
+	xfer->len = len;
 }
 
-static struct rio_op *rio_op_queue_ending(struct rio_link *link, enum rio_op_queue queue,
-					  struct rio_frame_info *f, struct rio_remote *region)
+static struct rio_transfer *rio_transfer_new_ending(struct rio_rdma_srv *conn, enum rio_transfer_queue queue,
+						    struct rio_frame_info *f, struct rio_remote *region)
 {
-	struct rio_op *op;
+	struct rio_transfer *xfer;
 
 	if (!region || !region->len)
-		return rio_op_queue(link, queue, f);
+		return rio_transfer_new(conn, queue, f);
 	f->flags |= RIO_FRAME_F_ENDS;
 	f->ends = region->addr;
-	op = rio_op_queue(link, queue, f);
-	if (op)
-		op->remote = *region;
+	xfer = rio_transfer_new(conn, queue, f);
+	if (xfer)
+		xfer->remote = *region;
 	region->len = 0;
-	return op;
+	return xfer;
 }
 
-void rio_link_send(struct rio_link *link, const struct rio_link_msg *msg)
+void rio_rdma_srv_send(struct rio_rdma_srv *conn, const struct rio_rdma_srv_msg *msg)
 {
 	struct rio_frame_info f = {
 		.type = RIO_FRAME_MESSAGE,
@@ -193,138 +193,138 @@ void rio_link_send(struct rio_link *link, const struct rio_link_msg *msg)
 		.header_len = msg->header[0].iov_len + msg->header[1].iov_len,
 		.payload_len = msg->len,
 	};
-	struct rio_op *op;
+	struct rio_transfer *xfer;
 
-	mutex_lock(&link->lock);
-	op = rio_op_queue_ending(link, msg->control ? RIO_OPS_CONTROL : RIO_OPS_ORDINARY, &f,
-				 msg->ends);
-	if (op) {
+	mutex_lock(&conn->lock);
+	xfer = rio_transfer_new_ending(conn, msg->control ? RIO_TRANSFERS_CONTROL : RIO_TRANSFERS_ORDINARY, &f,
+				       msg->ends);
+	if (xfer) {
 		rio_header_gather(f.header, msg->header);
 		if (!f.payload)
-			rio_op_hold(op, msg->pages, msg->len);
+			rio_transfer_hold(xfer, msg->pages, msg->len);
 		else if (msg->len)
 			rio_buf_read(&msg->pages->buf, f.payload, msg->len);
 	}
-	mutex_unlock(&link->lock);
+	mutex_unlock(&conn->lock);
 }
 
 /* End @advert, unless it has ended. No READ of it may be under way. */
-void rio_link_ack(struct rio_link *link, struct rio_remote *advert)
+void rio_rdma_srv_ack(struct rio_rdma_srv *conn, struct rio_remote *advert)
 {
 	struct rio_frame_info f = { .type = RIO_FRAME_READ_ACK };
 
 	if (!advert->len)
 		return;
-	mutex_lock(&link->lock);
-	rio_op_queue_ending(link, RIO_OPS_CONTROL, &f, advert);
-	mutex_unlock(&link->lock);
+	mutex_lock(&conn->lock);
+	rio_transfer_new_ending(conn, RIO_TRANSFERS_CONTROL, &f, advert);
+	mutex_unlock(&conn->lock);
 }
 
-void rio_link_pull(struct rio_link *link, u64 id, const struct rio_remote *advert,
-		   struct rio_pages *pages)
+void rio_rdma_srv_pull(struct rio_rdma_srv *conn, u64 id, const struct rio_remote *advert,
+		       struct rio_payload *pages)
 {
-	struct rio_op *op;
+	struct rio_transfer *xfer;
 
-	mutex_lock(&link->lock);
-	op = rio_op_queue(link, RIO_OPS_READ, NULL);
-	if (op) {
-		op->id = id;
-		op->remote = *advert;
-		rio_op_hold(op, pages, advert->len);
+	mutex_lock(&conn->lock);
+	xfer = rio_transfer_new(conn, RIO_TRANSFERS_READ, NULL);
+	if (xfer) {
+		xfer->id = id;
+		xfer->remote = *advert;
+		rio_transfer_hold(xfer, pages, advert->len);
 	}
-	mutex_unlock(&link->lock);
+	mutex_unlock(&conn->lock);
 }
 
-/* Find out how many work requests @op takes. */
-static int rio_op_prepare(struct rio_link *link, struct rio_op *op)
+/* Find out how many work requests @xfer takes. */
+static int rio_transfer_prepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	unsigned int i, nents = DIV_ROUND_UP(op->len, PAGE_SIZE);
+	unsigned int i, nents = DIV_ROUND_UP(xfer->len, PAGE_SIZE);
 	struct scatterlist *sg;
 	int ret = 0;
 
-	if (op->queue == RIO_OPS_READ) {
-		rio_tail_mark(rio_op_sink_end(op), op->len, op->second);
+	if (xfer->queue == RIO_TRANSFERS_READ) {
+		rio_tail_mark(rio_transfer_sink_end(xfer), xfer->len, xfer->second);
 		nents -= rio_hook_read_falls_short();
 	}
 	if (nents) {
-		ret = rio_step(sg_alloc_table(&op->sgt, nents, GFP_KERNEL));
+		ret = rio_step(sg_alloc_table(&xfer->sgt, nents, GFP_KERNEL));
 		if (ret)
 			return ret;
-		for_each_sgtable_sg(&op->sgt, sg, i)
-			sg_set_page(sg, op->pages->vec[i].bv_page,
-				    min_t(u32, op->len - i * PAGE_SIZE, PAGE_SIZE), 0);
-		ret = rio_step(rdma_rw_ctx_init(&op->rw, link->id->qp, link->id->port_num,
-						op->sgt.sgl, nents, 0, op->remote.addr,
-						op->remote.rkey, rio_op_direction(op)));
+		for_each_sgtable_sg(&xfer->sgt, sg, i)
+			sg_set_page(sg, xfer->pages->vec[i].bv_page,
+				    min_t(u32, xfer->len - i * PAGE_SIZE, PAGE_SIZE), 0);
+		ret = rio_step(rdma_rw_ctx_init(&xfer->rw, conn->id->qp, conn->id->port_num,
+						xfer->sgt.sgl, nents, 0, xfer->remote.addr,
+						xfer->remote.rkey, rio_transfer_direction(xfer)));
 		if (ret < 0) {
-			sg_free_table(&op->sgt);
+			sg_free_table(&xfer->sgt);
 			return ret;
 		}
 	}
-	op->nr_wrs = ret + !!op->frame_len;
+	xfer->nr_wrs = ret + !!xfer->frame_len;
 	return 0;
 }
 
-static int rio_op_map_frame(struct rio_link *link, struct rio_op *op)
+static int rio_transfer_map_frame(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	struct rio_frame *wire = (struct rio_frame *)op->frame;
-	struct ib_device *device = link->id->device;
+	struct rio_frame *wire = (struct rio_frame *)xfer->frame;
+	struct ib_device *device = conn->id->device;
 
-	wire->credits = cpu_to_le16(rio_credits_spend(&link->credits));
-	link->answer_due = false;
-	op->sge.addr = ib_dma_map_single(device, wire, op->frame_len, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(device, op->sge.addr))
+	wire->credits = cpu_to_le16(rio_credits_spend(&conn->credits));
+	conn->answer_due = false;
+	xfer->sge.addr = ib_dma_map_single(device, wire, xfer->frame_len, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(device, xfer->sge.addr))
 		return -ENOMEM;
-	op->sge.length = op->frame_len;
-	op->sge.lkey = link->id->qp->pd->local_dma_lkey;
-	op->wr = (struct ib_send_wr) {
-		.wr_cqe = &op->cqe,
-		.sg_list = &op->sge,
+	xfer->sge.length = xfer->frame_len;
+	xfer->sge.lkey = conn->id->qp->pd->local_dma_lkey;
+	xfer->wr = (struct ib_send_wr) {
+		.wr_cqe = &xfer->cqe,
+		.sg_list = &xfer->sge,
 		.num_sge = 1,
-		.opcode = op->remote.len ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
+		.opcode = xfer->remote.len ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
 		.send_flags = IB_SEND_SIGNALED,
-		.ex.invalidate_rkey = op->remote.rkey,
+		.ex.invalidate_rkey = xfer->remote.rkey,
 	};
 	return 0;
 }
 
-static int rio_op_post(struct rio_link *link, struct rio_op *op)
+static int rio_transfer_post(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	struct rdma_cm_id *id = link->id;
+	struct rdma_cm_id *id = conn->id;
 	int err;
 
-	list_move_tail(&op->node, &link->ops[RIO_OPS_POSTED]);
-	link->sq_room -= op->nr_wrs;
-	if (!op->frame_len) {
-		link->nr_reads++;
-		return rio_step(rdma_rw_ctx_post(&op->rw, id->qp, id->port_num, &op->cqe, NULL));
+	list_move_tail(&xfer->node, &conn->queues[RIO_TRANSFERS_POSTED]);
+	conn->sq_room -= xfer->nr_wrs;
+	if (!xfer->frame_len) {
+		conn->nr_reads++;
+		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, &xfer->cqe, NULL));
 	}
-	err = rio_op_map_frame(link, op);
+	err = rio_transfer_map_frame(conn, xfer);
 	if (err)
 		return err;
-	return rio_step(op->len ? rdma_rw_ctx_post(&op->rw, id->qp, id->port_num, NULL, &op->wr) :
-				  ib_post_send(id->qp, &op->wr, NULL));
+	return rio_step(xfer->len ? rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, NULL, &xfer->wr) :
+				  ib_post_send(id->qp, &xfer->wr, NULL));
 }
 
-static bool rio_queue_may_go(const struct rio_link *link, enum rio_op_queue queue)
+static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
 {
-	if (queue == RIO_OPS_READ)
-		return link->nr_reads < link->read_depth;
-	return rio_credits_may_send(&link->credits, queue == RIO_OPS_CONTROL);
+	if (queue == RIO_TRANSFERS_READ)
+		return conn->nr_reads < conn->read_depth;
+	return rio_credits_may_send(&conn->credits, queue == RIO_TRANSFERS_CONTROL);
 }
 
 /* Return: 0, -EAGAIN if the send queue is too full for the next transfer, or an error. */
-static int rio_queue_post(struct rio_link *link, enum rio_op_queue queue)
+static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
 {
-	struct rio_op *op, *next;
+	struct rio_transfer *xfer, *next;
 	int err;
 
-	list_for_each_entry_safe(op, next, &link->ops[queue], node) {
-		if (!rio_queue_may_go(link, queue))
+	list_for_each_entry_safe(xfer, next, &conn->queues[queue], node) {
+		if (!rio_transfers_may_go(conn, queue))
 			break;
-		err = op->nr_wrs ? 0 : rio_op_prepare(link, op);
+		err = xfer->nr_wrs ? 0 : rio_transfer_prepare(conn, xfer);
 		if (!err)
-			err = op->nr_wrs > link->sq_room ? -EAGAIN : rio_op_post(link, op);
+			err = xfer->nr_wrs > conn->sq_room ? -EAGAIN : rio_transfer_post(conn, xfer);
 		if (err)
 			return err;
 	}
@@ -332,38 +332,38 @@ static int rio_queue_post(struct rio_link *link, enum rio_op_queue queue)
 }
 
 /* A ping, a ping's answer, or a grant that no other frame could carry. */
-static int rio_link_post_credit(struct rio_link *link)
+static int rio_rdma_srv_post_credit(struct rio_rdma_srv *conn)
 {
 	struct rio_frame_info f = { .type = RIO_FRAME_CREDIT };
 
-	if (!(link->ping_due || link->answer_due || rio_credits_update_due(&link->credits)) ||
-	    !link->sq_room || !rio_queue_may_go(link, RIO_OPS_CONTROL))
+	if (!(conn->ping_due || conn->answer_due || rio_credits_update_due(&conn->credits)) ||
+	    !conn->sq_room || !rio_transfers_may_go(conn, RIO_TRANSFERS_CONTROL))
 		return 0;
-	f.flags = link->ping_due ? RIO_FRAME_F_PING : 0;
-	link->ping_due = false;
-	rio_op_queue(link, RIO_OPS_CONTROL, &f);
-	return rio_queue_post(link, RIO_OPS_CONTROL);
+	f.flags = conn->ping_due ? RIO_FRAME_F_PING : 0;
+	conn->ping_due = false;
+	rio_transfer_new(conn, RIO_TRANSFERS_CONTROL, &f);
+	return rio_transfers_post(conn, RIO_TRANSFERS_CONTROL);
 }
 
 /* Post all that can go. A transfer that waits for room keeps later queues from taking it. */
-void rio_link_post(struct rio_link *link)
+void rio_rdma_srv_post(struct rio_rdma_srv *conn)
 {
 	int err;
 
-	lockdep_assert_held(&link->lock);
-	if (rio_link_has_failed(link))
+	lockdep_assert_held(&conn->lock);
+	if (rio_rdma_srv_has_failed(conn))
 		return;
-	err = rio_queue_post(link, RIO_OPS_CONTROL) ?: rio_queue_post(link, RIO_OPS_ORDINARY) ?:
-	      rio_queue_post(link, RIO_OPS_READ);
+	err = rio_transfers_post(conn, RIO_TRANSFERS_CONTROL) ?: rio_transfers_post(conn, RIO_TRANSFERS_ORDINARY) ?:
+	      rio_transfers_post(conn, RIO_TRANSFERS_READ);
 	if (!err || err == -EAGAIN)
-		err = rio_link_post_credit(link);
+		err = rio_rdma_srv_post_credit(conn);
 	if (err && err != -EAGAIN)
-		rio_link_fail(link, "cannot post a transfer: %pe", ERR_PTR(err));
+		rio_rdma_srv_fail(conn, "cannot post a transfer: %pe", ERR_PTR(err));
 }
 
-void rio_link_push(struct rio_link *link)
+void rio_rdma_srv_push(struct rio_rdma_srv *conn)
 {
-	mutex_lock(&link->lock);
-	rio_link_post(link);
-	mutex_unlock(&link->lock);
+	mutex_lock(&conn->lock);
+	rio_rdma_srv_post(conn);
+	mutex_unlock(&conn->lock);
 }

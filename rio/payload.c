@@ -5,13 +5,13 @@
 #include <linux/highmem.h>
 #include <linux/slab.h>
 
-#include "private.h"
+#include "rio/rdma/server/private.h"
 
 /* Zeroed, so that a handler which claims more than it wrote gives nothing away. */
-struct rio_pages *rio_pages_alloc(u32 len)
+struct rio_payload *rio_payload_alloc(u32 len)
 {
 	unsigned int nr = DIV_ROUND_UP(len, PAGE_SIZE);
-	struct rio_pages *pages = rio_step_alloc(kmalloc(struct_size(pages, vec, nr), GFP_KERNEL));
+	struct rio_payload *pages = rio_step_alloc(kmalloc(struct_size(pages, vec, nr), GFP_KERNEL));
 	u32 left = len;
 
 	if (!pages)
@@ -24,7 +24,7 @@ struct rio_pages *rio_pages_alloc(u32 len)
 		u32 part = min_t(u32, left, PAGE_SIZE);
 
 		if (!page) {
-			rio_pages_put(pages);
+			rio_payload_put(pages);
 			return NULL;
 		}
 		memset(page_address(page), 0, part);
@@ -35,9 +35,9 @@ struct rio_pages *rio_pages_alloc(u32 len)
 	return pages;
 }
 
-static void rio_pages_release(struct kref *ref)
+static void rio_payload_release(struct kref *ref)
 {
-	struct rio_pages *pages = container_of(ref, struct rio_pages, ref);
+	struct rio_payload *pages = container_of(ref, struct rio_payload, ref);
 	unsigned int i;
 
 	for (i = 0; i < pages->buf.nr; i++) {
@@ -50,8 +50,8 @@ static void rio_pages_release(struct kref *ref)
 }
 
 /* @pages may be NULL. */
-void rio_pages_put(struct rio_pages *pages)
+void rio_payload_put(struct rio_payload *pages)
 {
 	if (pages)
-		kref_put(&pages->ref, rio_pages_release);
+		kref_put(&pages->ref, rio_payload_release);
 }
