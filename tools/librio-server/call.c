@@ -192,11 +192,11 @@ void rs_lane_tick(struct rs_lane *lane)
 	struct rs_conn *conn = lane->conn;
 	struct rio_server *srv = conn->srv;
 	/* While notices cannot leave, more of them would tell nothing new. */
-	bool blocked = !rs_list_empty(&conn->control);
+	bool blocked = !list_empty(&conn->control);
 	struct rs_tx *notice = NULL;
 	struct rs_request *req;
 
-	rs_for_each(req, &lane->active, link) {
+	list_for_each_entry(req, &lane->active, node) {
 		if (rs_slot_of(lane, req->pub.xid)->rules.demand != RIO_SLOT_ASKED)
 			continue;
 		if (req->state == RS_REQUEST_RUNNING && req->regions.advert.len &&

@@ -44,7 +44,7 @@ static enum rio_refusal welcome(struct rs_conn *conn, const struct rs_key *key)
 	conn->state = RS_CONN_OPEN;
 	conn->proven = true;
 	srv->count.handshakes--;
-	rs_conn_end_surety(conn);
+	rs_conn_end_headroom(conn);
 	rs_tick_at(srv, srv->now + conn->keepalive_ms);
 	return send_copy(conn, msg, sizeof(*msg));
 }

@@ -43,7 +43,7 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 	srv->keys = copy;
 	srv->nr_keys = count;
 
-	rs_for_each(session, &srv->sessions, link)
+	list_for_each_entry(session, &srv->sessions, node)
 		if (!has_key(srv, &session->key))
 			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
 	rs_loop_wake(srv);

@@ -25,7 +25,7 @@
 #define PROCESS_ROUNDS	16	/* before a host's loop gets its turn */
 
 struct watch {
-	struct rs_list link;
+	struct list_head node;
 	struct rs_source source;
 };
 
@@ -75,8 +75,8 @@ int rio_server_watch(struct rio_server *srv, int fd, void (*ready)(void *arg), v
 		free(watch);
 		return err;
 	}
-	rs_list_init(&watch->link);
-	rs_list_append(&srv->watches, &watch->link);
+	INIT_LIST_HEAD(&watch->node);
+	list_move_tail(&watch->node, &srv->watches);
 	return 0;
 }
 
@@ -113,9 +113,9 @@ static void tick(struct rio_server *srv)
 
 	srv->tick_due = false;
 	srv->next_tick = RS_NEVER;
-	rs_for_each(conn, &srv->conns, link)
+	list_for_each_entry(conn, &srv->conns, node)
 		rs_conn_tick(conn);
-	rs_for_each(session, &srv->sessions, link)
+	list_for_each_entry(session, &srv->sessions, node)
 		rs_session_tick(session);
 	rs_devices_tick(srv);
 	rs_listeners_tick(srv);
@@ -149,7 +149,7 @@ static void drain(struct rio_server *srv, uint64_t by)
 	if (srv->draining && !late)
 		return;
 	srv->draining = true;
-	rs_for_each(conn, &srv->conns, link) {
+	list_for_each_entry(conn, &srv->conns, node) {
 		if (late)
 			rs_conn_fail(conn, "still connected when the time to stop ran out");
 		else if (conn->state == RS_CONN_OPEN)
@@ -167,32 +167,32 @@ static bool drained(struct rio_server *srv)
 /* The inbox is a stack. Reversing it keeps answers in their order. */
 static void collect_answers(struct rio_server *srv)
 {
-	struct rs_list *before = &srv->answered;
+	struct list_head *before = &srv->answered;
 
 	for (struct rs_request *req = atomic_exchange(&srv->inbox, NULL); req;
 	     req = req->inbox_next) {
-		rs_list_append(before, &req->queue_link);
-		before = &req->queue_link;
+		list_move_tail(&req->queue_node, before);
+		before = &req->queue_node;
 	}
 }
 
 /* A connection that wakes during this goes behind the marker, to the next round. */
 static void run_turns(struct rio_server *srv)
 {
-	struct rs_list marker;
+	struct list_head marker;
 
-	rs_list_init(&marker);
-	rs_list_append(&srv->runnable, &marker);
+	INIT_LIST_HEAD(&marker);
+	list_move_tail(&marker, &srv->runnable);
 	while (srv->runnable.next != &marker)
-		rs_conn_turn(rs_entry(srv->runnable.next, struct rs_conn, run_link));
-	rs_list_remove(&marker);
+		rs_conn_turn(container_of(srv->runnable.next, struct rs_conn, run_node));
+	list_del_init(&marker);
 }
 
 /* Return: false if there is work. Otherwise other threads will wake the loop. */
 static bool try_to_sleep(struct rio_server *srv)
 {
-	if (!rs_list_empty(&srv->runnable) || !rs_list_empty(&srv->answered) ||
-	    !rs_list_empty(&srv->roomy))
+	if (!list_empty(&srv->runnable) || !list_empty(&srv->answered) ||
+	    !list_empty(&srv->roomy))
 		return false;
 	/* Pairs with an answer's push, which comes before its look at this flag. */
 	atomic_store(&srv->asleep, true);
@@ -276,7 +276,7 @@ int rs_loop_init(struct rio_server *srv)
 	srv->next_tick = RS_NEVER;
 	srv->drain_by = RS_NEVER;
 	srv->asleep = true;
-	rs_list_init(&srv->watches);
+	INIT_LIST_HEAD(&srv->watches);
 	srv->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (srv->epoll_fd < 0)
 		return -errno;
@@ -298,7 +298,7 @@ void rs_loop_exit(struct rio_server *srv)
 	/* The thread that gave the last answer may not have sent its wake-up yet. */
 	while (atomic_load(&srv->visitors))
 		sched_yield();
-	rs_for_each(watch, &srv->watches, link)
+	list_for_each_entry(watch, &srv->watches, node)
 		free(watch);
 	if (srv->wake.fd >= 0)
 		close(srv->wake.fd);

@@ -23,13 +23,13 @@ struct rs_request *rs_request_new(struct rs_lane *lane, const struct rio_frame_i
 	struct rio_server *srv = lane->session->srv;
 	struct rs_request *req;
 
-	if (rs_list_empty(&srv->spare_requests)) {
+	if (list_empty(&srv->spare_requests)) {
 		req = malloc(sizeof(*req) + srv->scratch_size);
 		if (!req)
 			return NULL;
 	} else {
-		req = rs_entry(srv->spare_requests.prev, struct rs_request, link);
-		rs_list_remove(&req->link);
+		req = container_of(srv->spare_requests.prev, struct rs_request, node);
+		list_del_init(&req->node);
 	}
 	memset(req, 0, offsetof(struct rs_request, answer.results));
 	req->pub = (struct rio_request){
@@ -46,9 +46,9 @@ struct rs_request *rs_request_new(struct rs_lane *lane, const struct rio_frame_i
 	};
 	memcpy(req->args, call + 1, req->pub.args_len);
 	req->lane = lane;
-	rs_list_init(&req->queue_link);
-	rs_list_init(&req->link);
-	rs_list_append(&lane->active, &req->link);
+	INIT_LIST_HEAD(&req->queue_node);
+	INIT_LIST_HEAD(&req->node);
+	list_move_tail(&req->node, &lane->active);
 	srv->count.requests++;
 	return req;
 }
@@ -63,7 +63,7 @@ void rs_request_free(struct rs_request *req)
 	rs_slot_of(req->lane, req->pub.xid)->req = NULL;
 	rs_buf_put(srv, &req->payload);
 	rs_buf_put(srv, &req->reply);
-	rs_list_append(&srv->spare_requests, &req->link);
+	list_move_tail(&req->node, &srv->spare_requests);
 }
 
 static void finish(struct rs_request *req)
@@ -73,8 +73,8 @@ static void finish(struct rs_request *req)
 	enum rio_slot_verdict verdict = rio_slot_finish(rules, repeatable);
 	struct rio_server *srv = server_of(req);
 
-	rs_list_remove(&req->link);
-	rs_list_remove(&req->queue_link);
+	list_del_init(&req->node);
+	list_del_init(&req->queue_node);
 	rs_share_leave(req);
 	if (verdict == RIO_SLOT_REPLY)
 		rs_send_answer(req, &req->regions, rules->state == RIO_SLOT_CACHED);
@@ -110,7 +110,7 @@ void rs_request_abort(struct rs_request *req)
 	}
 	/* A smaller call behind it may fit. */
 	if (req->state == RS_REQUEST_QUEUED)
-		rs_list_append(&session->srv->roomy, &session->roomy_link);
+		list_move_tail(&session->roomy_node, &session->srv->roomy);
 	finish(req);
 }
 
@@ -180,7 +180,7 @@ static struct rs_request *next_in_turn(struct rio_server_session *session)
 {
 	struct rs_request *req;
 
-	rs_for_each(req, &session->queued, queue_link)
+	list_for_each_entry(req, &session->queued, queue_node)
 		if (rs_share_has_room(req))
 			return req;
 	return NULL;
@@ -235,7 +235,7 @@ static void admit(struct rs_request *req)
 	struct rs_conn *conn = req->lane->conn;
 	size_t pull = req->regions.advert.len;
 
-	rs_list_remove(&req->queue_link);
+	list_del_init(&req->queue_node);
 	rs_share_charge(req, price_of(req));
 	if ((req->pub.reply_max && !take_buffer(req, &req->reply, &conn->local, req->pub.reply_max)) ||
 	    (pull && !take_buffer(req, &req->payload, &conn->sinks, pull))) {
@@ -272,7 +272,7 @@ void rs_request_submit(struct rs_request *req, const void *inline_payload)
 		return;
 	}
 	session->srv->count.memory_waits++;
-	rs_list_append(&session->queued, &req->queue_link);
+	list_move_tail(&req->queue_node, &session->queued);
 	/* Memory may be held by sends that nobody is watching. */
 	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
 		if (session->lanes[i] && session->lanes[i]->conn)
@@ -287,7 +287,7 @@ static void finish_answered(struct rs_request *req)
 		rs_log_overlong(req);
 	session->srv->count.running--;
 	if (!--session->nr_running && session->ending)
-		rs_list_append(&session->srv->roomy, &session->roomy_link);
+		list_move_tail(&session->roomy_node, &session->srv->roomy);
 	finish(req);
 }
 
@@ -295,7 +295,7 @@ static void advance_session(struct rio_server_session *session)
 {
 	struct rs_request *req;
 
-	rs_list_remove(&session->roomy_link);
+	list_del_init(&session->roomy_node);
 	while ((req = next_in_turn(session)) && fits(req))
 		admit(req);
 	rs_session_reap(session);
@@ -305,11 +305,11 @@ static void advance_session(struct rio_server_session *session)
 void rs_requests_advance(struct rio_server *srv)
 {
 	for (;;) {
-		if (!rs_list_empty(&srv->answered))
-			finish_answered(rs_entry(srv->answered.next, struct rs_request, queue_link));
-		else if (!rs_list_empty(&srv->roomy))
-			advance_session(rs_entry(srv->roomy.next, struct rio_server_session,
-						 roomy_link));
+		if (!list_empty(&srv->answered))
+			finish_answered(container_of(srv->answered.next, struct rs_request, queue_node));
+		else if (!list_empty(&srv->roomy))
+			advance_session(container_of(srv->roomy.next, struct rio_server_session,
+						 roomy_node));
 		else
 			return;
 	}
@@ -321,7 +321,7 @@ static void hand_back(struct rs_request *req)
 
 	atomic_store(&req->answered, true);
 	if (rs_current == srv) {
-		rs_list_append(&srv->answered, &req->queue_link);
+		list_move_tail(&req->queue_node, &srv->answered);
 		return;
 	}
 	atomic_fetch_add(&srv->visitors, 1);
@@ -335,7 +335,7 @@ static void hand_back(struct rs_request *req)
 void rio_request_reply(struct rio_request *request, uint32_t status, const void *results,
 		       size_t results_len, size_t reply_len)
 {
-	struct rs_request *req = rs_entry(request, struct rs_request, pub);
+	struct rs_request *req = container_of(request, struct rs_request, pub);
 
 	if (results_len > sizeof(req->answer.results)) {
 		req->answer.overlong = MIN(results_len, UINT32_MAX);
@@ -352,7 +352,7 @@ void rio_request_reply(struct rio_request *request, uint32_t status, const void 
 
 void rio_request_fail(struct rio_request *request, enum rio_rpc_error error)
 {
-	struct rs_request *req = rs_entry(request, struct rs_request, pub);
+	struct rs_request *req = container_of(request, struct rs_request, pub);
 
 	req->answer.error = error;
 	hand_back(req);
@@ -360,5 +360,5 @@ void rio_request_fail(struct rio_request *request, enum rio_rpc_error error)
 
 bool rio_request_cancelled(const struct rio_request *request)
 {
-	return atomic_load(&rs_entry(request, struct rs_request, pub)->cancelled);
+	return atomic_load(&container_of(request, struct rs_request, pub)->cancelled);
 }

@@ -5,7 +5,7 @@
 
 #include <rio/proto/slot.h>
 
-#include "transport.h"
+#include "rdma/private.h"
 
 struct rs_slot {
 	struct rio_slot rules;
@@ -15,7 +15,7 @@ struct rs_slot {
 struct rs_lane {
 	struct rio_server_session *session;
 	struct rs_conn *conn;
-	struct rs_list active;		/* requests that have no answer yet */
+	struct list_head active;		/* requests that have no answer yet */
 	uint64_t generation;
 	uint32_t wait_ms;
 	unsigned int index, nr_slots;
@@ -28,7 +28,7 @@ struct rs_lane {
  */
 struct rio_server_session {
 	uint8_t id[RIO_RPC_SESSION_ID_SIZE];	/* first: the tree's key */
-	struct rs_list link, roomy_link;
+	struct list_head node, roomy_node;
 	struct rio_server *srv;
 	unsigned int refs, nr_conns, nr_running;
 	uint64_t epoch;
@@ -37,7 +37,7 @@ struct rio_server_session {
 	size_t memory;
 	void *shares;			/* a tree of struct rs_share */
 	size_t shared[2];		/* what they hold, for replies and for payloads */
-	struct rs_list queued;		/* requests that wait for memory */
+	struct list_head queued;		/* requests that wait for memory */
 	struct rs_lane *lanes[RIO_RPC_LANES_MAX];
 	void *states[RS_SERVICES_MAX];
 	bool started[RS_SERVICES_MAX];
@@ -70,8 +70,8 @@ enum rs_request_state {
 /* Its slot owns it. */
 struct rs_request {
 	struct rio_request pub;
-	struct rs_list link;		/* lane->active */
-	struct rs_list queue_link;	/* session->queued, then srv->answered */
+	struct list_head node;		/* lane->active */
+	struct list_head queue_node;	/* session->queued, then srv->answered */
 	struct rs_request *inbox_next;
 	struct rs_lane *lane;
 	const struct rio_service *service;

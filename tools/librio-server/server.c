@@ -54,15 +54,15 @@ int rio_server_create(const struct rio_server_config *config, struct rio_server 
 	srv->config = known;
 	fill_defaults(&srv->config);
 	srv->services[srv->nr_services++] = rs_diag_service;
-	rs_list_init(&srv->listeners);
-	rs_list_init(&srv->devices);
-	rs_list_init(&srv->conns);
-	rs_list_init(&srv->sessions);
-	rs_list_init(&srv->runnable);
-	rs_list_init(&srv->answered);
-	rs_list_init(&srv->roomy);
-	rs_list_init(&srv->spare_requests);
-	rs_list_init(&srv->spare_txs);
+	INIT_LIST_HEAD(&srv->listeners);
+	INIT_LIST_HEAD(&srv->devices);
+	INIT_LIST_HEAD(&srv->conns);
+	INIT_LIST_HEAD(&srv->sessions);
+	INIT_LIST_HEAD(&srv->runnable);
+	INIT_LIST_HEAD(&srv->answered);
+	INIT_LIST_HEAD(&srv->roomy);
+	INIT_LIST_HEAD(&srv->spare_requests);
+	INIT_LIST_HEAD(&srv->spare_txs);
 
 	err = config_is_valid(srv) ? rs_loop_init(srv) : -EINVAL;
 	if (err) {
@@ -83,9 +83,9 @@ void rio_server_destroy(struct rio_server *srv)
 	if (!srv)
 		return;
 	srv->draining = true;
-	rs_for_each(conn, &srv->conns, link)
+	list_for_each_entry(conn, &srv->conns, node)
 		rs_conn_close(conn);
-	rs_for_each(session, &srv->sessions, link)
+	list_for_each_entry(session, &srv->sessions, node)
 		rs_session_end(session, RIO_REFUSE_NONE);
 	while (srv->count.connections || srv->count.sessions)
 		rs_loop_round(srv, true);
@@ -93,9 +93,9 @@ void rio_server_destroy(struct rio_server *srv)
 	rs_cm_exit(srv);
 	rs_devices_exit(srv);
 	rs_loop_exit(srv);
-	rs_for_each(req, &srv->spare_requests, link)
+	list_for_each_entry(req, &srv->spare_requests, node)
 		free(req);
-	rs_for_each(tx, &srv->spare_txs, link)
+	list_for_each_entry(tx, &srv->spare_txs, node)
 		free(tx);
 	rs_keys_free(srv);
 	free(srv);

@@ -16,7 +16,7 @@
 #include <rio-server.h>
 
 #include "common/address.h"
-#include "list.h"
+#include "common/list.h"
 
 #define RS_NEVER	UINT64_MAX
 #define RS_SERVICES_MAX	(RIO_SERVER_SERVICES_MAX + 1)	/* with the diagnostic one */
@@ -67,7 +67,7 @@ struct rio_server {
 
 	int epoll_fd;
 	struct rs_source timer, wake, cm, nodes;
-	struct rs_list watches;
+	struct list_head watches;
 	uint64_t now;			/* milliseconds, as of this round */
 	uint64_t next_tick;
 	bool tick_due;
@@ -75,12 +75,12 @@ struct rio_server {
 	unsigned int log_credit, log_missed;
 
 	struct rdma_event_channel *channel;
-	struct rs_list listeners, devices, conns, sessions;
+	struct list_head listeners, devices, conns, sessions;
 	void *session_tree;
-	struct rs_list runnable;	/* connections with work to do */
-	struct rs_list answered;	/* requests for the loop to finish */
-	struct rs_list roomy;		/* sessions that have memory again, or are ending */
-	struct rs_list spare_requests, spare_txs;
+	struct list_head runnable;	/* connections with work to do */
+	struct list_head answered;	/* requests for the loop to finish */
+	struct list_head roomy;		/* sessions that have memory again, or are ending */
+	struct list_head spare_requests, spare_txs;
 	bool draining;
 
 	_Atomic(struct rs_request *) inbox;	/* answered by other threads */

@@ -23,7 +23,7 @@ static void session_put(struct rio_server_session *session)
 {
 	if (--session->refs)
 		return;
-	rs_list_remove(&session->roomy_link);
+	list_del_init(&session->roomy_node);
 	OPENSSL_cleanse(&session->key, sizeof(session->key));
 	free(session);
 }
@@ -41,8 +41,8 @@ void rs_session_refund(struct rs_buf *buf)
 
 	buf->payer = NULL;
 	session->memory -= rs_buf_size(buf);
-	if (!rs_list_empty(&session->queued))
-		rs_list_append(&session->srv->roomy, &session->roomy_link);
+	if (!list_empty(&session->queued))
+		list_move_tail(&session->roomy_node, &session->srv->roomy);
 	session_put(session);
 }
 
@@ -71,10 +71,10 @@ static struct rio_server_session *session_new(struct rs_conn *conn, const struct
 	if (key)
 		session->key = *key;
 	memcpy(session->peer, conn->peer, sizeof(session->peer));
-	rs_list_init(&session->queued);
-	rs_list_init(&session->roomy_link);
-	rs_list_init(&session->link);
-	rs_list_append(&srv->sessions, &session->link);
+	INIT_LIST_HEAD(&session->queued);
+	INIT_LIST_HEAD(&session->roomy_node);
+	INIT_LIST_HEAD(&session->node);
+	list_move_tail(&session->node, &srv->sessions);
 	srv->count.sessions++;
 	start_lease(session);
 	return session;
@@ -90,7 +90,7 @@ static struct rs_lane *lane_new(struct rio_server_session *session, unsigned int
 	lane->session = session;
 	lane->index = index;
 	lane->nr_slots = nr_slots;
-	rs_list_init(&lane->active);
+	INIT_LIST_HEAD(&lane->active);
 	session->lanes[index] = lane;
 	return lane;
 }
@@ -153,7 +153,7 @@ unsigned int rs_lane_slots(const struct rs_lane *lane)
 
 bool rs_lane_waits_for_memory(const struct rs_lane *lane)
 {
-	return !rs_list_empty(&lane->session->queued);
+	return !list_empty(&lane->session->queued);
 }
 
 /* Calls that have started go on. The others are as if they had never arrived. */
@@ -166,7 +166,7 @@ void rs_lane_detach(struct rs_lane *lane)
 	lane->conn = NULL;
 	for (unsigned int i = 0; i < lane->nr_slots; i++)
 		rio_slot_detach(&lane->slots[i].rules);
-	rs_for_each(req, &lane->active, link) {
+	list_for_each_entry(req, &lane->active, node) {
 		req->regions = (struct rs_regions){};
 		if (req->state != RS_REQUEST_RUNNING)
 			rs_request_abort(req);
@@ -197,7 +197,7 @@ void rs_session_reap(struct rio_server_session *session)
 		if (session->lanes[i])
 			lane_free(session->lanes[i]);
 	tdelete(session, &srv->session_tree, compare_ids);
-	rs_list_remove(&session->link);
+	list_del_init(&session->node);
 	srv->count.sessions--;
 	session_put(session);
 }
@@ -212,7 +212,7 @@ static void lane_end(struct rs_lane *lane, enum rio_refusal reason)
 		rs_conn_close(lane->conn);
 		rs_lane_detach(lane);
 	}
-	rs_for_each(req, &lane->active, link)
+	list_for_each_entry(req, &lane->active, node)
 		rs_request_interrupt(req);
 }
 
@@ -228,7 +228,7 @@ void rs_session_end(struct rio_server_session *session, enum rio_refusal reason)
 	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
 		if (session->lanes[i])
 			lane_end(session->lanes[i], reason);
-	rs_list_append(&session->srv->roomy, &session->roomy_link);
+	list_move_tail(&session->roomy_node, &session->srv->roomy);
 }
 
 void rs_session_tick(struct rio_server_session *session)

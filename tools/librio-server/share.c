@@ -95,8 +95,8 @@ void rs_share_leave(struct rs_request *req)
 	req->share = NULL;
 	share->held -= req->charged;
 	session->shared[share->inbound] -= req->charged;
-	if (!rs_list_empty(&session->queued))
-		rs_list_append(&session->srv->roomy, &session->roomy_link);
+	if (!list_empty(&session->queued))
+		list_move_tail(&session->roomy_node, &session->srv->roomy);
 	if (--share->refs)
 		return;
 	tdelete(share, &session->shares, compare_shares);

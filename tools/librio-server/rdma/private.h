@@ -12,7 +12,7 @@
 #include <rio/proto/server.h>
 #include <rio/proto/tail.h>
 
-#include "server.h"
+#include "../server.h"
 
 #define RS_BATCH	32	/* frames that a connection may receive in one turn */
 #define RS_IDLE_MS	2000	/* what has been unused for this long is given back */
@@ -20,18 +20,18 @@
 #define RS_BUF_CLASSES	9	/* powers of two, up to RIO_PAYLOAD_MAX */
 
 struct rs_device {
-	struct rs_list link;
+	struct list_head node;
 	struct rio_server *srv;
 	struct ibv_context *verbs;	/* librdmacm's */
 	struct ibv_device_attr attr;
 	struct ibv_pd *pd;		/* holds nothing that a peer can reach */
 	struct ibv_comp_channel *channel;
 	struct rs_source completions, events;
-	struct rs_list shared_queues;
-	struct rs_list waiting;		/* connections in RS_CONN_WAITING */
+	struct list_head shared_queues;
+	struct list_head waiting;		/* connections in RS_CONN_WAITING */
 	unsigned int nr_conns;
-	unsigned int sureties;		/* see rs_conn_accept() */
-	uint64_t surety_taken_at;
+	unsigned int headrooms;		/* see rs_conn_accept() */
+	uint64_t headroom_taken_at;
 	bool iwarp;
 	bool gone;
 };
@@ -41,13 +41,13 @@ struct rs_pool {
 	struct rio_server *srv;
 	struct ibv_pd *pd;
 	int access;
-	struct rs_list used, free[RS_BUF_CLASSES];
+	struct list_head used, free[RS_BUF_CLASSES];
 	size_t free_bytes;
 };
 
 /* Requests and transmissions hold the references. It can outlive its pool. */
 struct rs_buf {
-	struct rs_list link;
+	struct list_head node;
 	struct rs_pool *pool;
 	struct rio_server_session *payer;
 	struct ibv_mr *mr;
@@ -66,15 +66,15 @@ struct rs_rx {
 
 /* A shared receive queue, or the receive queue of one queue pair. */
 struct rs_recvq {
-	struct rs_list link;
+	struct list_head node;
 	struct rs_device *dev;
 	struct ibv_pd *pd;
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
-	struct rs_list slabs;
+	struct list_head slabs;
 	unsigned int capacity;
 	unsigned int users;
-	unsigned int promised;		/* the users' windows and sureties */
+	unsigned int promised;		/* the users' windows and headrooms */
 	unsigned int spare;		/* kept posted beyond that */
 	unsigned int posted;		/* and not yet seen to complete */
 	unsigned int doubtful;		/* of those, the most that can be lost */
@@ -84,7 +84,7 @@ struct rs_recvq {
 
 /* A frame, with the WRITE before it if any, or a READ. Its connection owns it. */
 struct rs_tx {
-	struct rs_list link;
+	struct list_head node;
 	struct rio_frame_info frame;	/* no type for a READ */
 	struct rio_remote region;	/* that the frame ends, or the READ reads */
 	struct rs_buf *head, *payload;
@@ -114,7 +114,7 @@ struct rs_cq {
 
 /* Freed only on its own turn in the loop, so no other code sees it vanish. */
 struct rs_conn {
-	struct rs_list link, run_link, wait_link;
+	struct list_head node, run_node, wait_node;
 	struct rio_server *srv;
 	struct rs_device *dev;
 	struct rdma_cm_id *id;
@@ -136,13 +136,13 @@ struct rs_conn {
 	struct rio_credits credits;
 	unsigned int window;		/* credits granted or owed */
 	unsigned int window_goal, window_max;
-	unsigned int surety;
+	unsigned int headroom;
 	uint64_t heard_at, pinged_at;
 	uint64_t called_at;		/* the last message */
 	uint64_t pressed_at;		/* @window_goal was last set */
 	bool ping_due, pong_due;
 
-	struct rs_list control, ordinary, reads, posted;	/* transmissions */
+	struct list_head control, ordinary, reads, posted;	/* transmissions */
 	unsigned int nr_txs;
 	unsigned int sq_room, read_room, read_depth, responder_depth;
 	uint64_t moved_at;		/* a transmission ended, or the first began */
@@ -156,8 +156,8 @@ static inline bool rs_conn_alive(const struct rs_conn *conn)
 /* Gives @conn a turn before the loop sleeps. */
 static inline void rs_conn_wake(struct rs_conn *conn)
 {
-	if (rs_list_empty(&conn->run_link))
-		rs_list_append(&conn->srv->runnable, &conn->run_link);
+	if (list_empty(&conn->run_node))
+		list_move_tail(&conn->run_node, &conn->srv->runnable);
 }
 
 static inline size_t rs_buf_size(const struct rs_buf *buf)
@@ -208,7 +208,7 @@ void rs_recvq_trim(struct rs_recvq *q);
 void rs_conn_request(struct rio_server *srv, struct rdma_cm_id *id,
 		     const struct rdma_conn_param *param);
 void rs_conn_accept(struct rs_conn *conn);
-void rs_conn_end_surety(struct rs_conn *conn);
+void rs_conn_end_headroom(struct rs_conn *conn);
 
 /* conn.c */
 void rs_conn_turn(struct rs_conn *conn);

@@ -6,7 +6,7 @@
  * of it. Credits cannot be revoked, so it shrinks by not replacing those that the
  * peer spends. An idle peer spends none, and is pinged until it has.
  */
-#include "transport.h"
+#include "private.h"
 
 /* The caller has made, or withdrawn, the promise to match. */
 void rs_window_resize(struct rs_conn *conn, int change)

@@ -16,7 +16,7 @@
 #include <strings.h>
 #include <sys/mman.h>
 
-#include "transport.h"
+#include "private.h"
 
 #define SHARED_SLAB	32
 #define SHARED_FIRST	511	/* capacity, where the device can resize */
@@ -27,7 +27,7 @@
 #define DOUBTFUL_MAX	256
 
 struct rs_slab {
-	struct rs_list link;
+	struct list_head node;
 	struct ibv_mr *mr;
 	void *data;
 	uint32_t free;			/* a bit for each of @rxs */
@@ -52,7 +52,7 @@ static uint32_t slab_all_free(const struct rs_recvq *q)
 static void slab_free(struct rs_recvq *q, struct rs_slab *slab)
 {
 	q->dev->srv->count.receive_bytes -= slab_bytes(q);
-	rs_list_remove(&slab->link);
+	list_del_init(&slab->node);
 	if (slab->mr)
 		ibv_dereg_mr(slab->mr);
 	if (slab->data != MAP_FAILED)
@@ -66,8 +66,8 @@ static struct rs_slab *slab_new(struct rs_recvq *q)
 
 	if (!slab)
 		return NULL;
-	rs_list_init(&slab->link);
-	rs_list_append(&q->slabs, &slab->link);
+	INIT_LIST_HEAD(&slab->node);
+	list_move_tail(&slab->node, &q->slabs);
 	q->dev->srv->count.receive_bytes += slab_bytes(q);
 	q->dev->srv->count.registrations++;
 	slab->data = mmap(NULL, slab_bytes(q), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -87,17 +87,17 @@ static struct rs_slab *slab_new(struct rs_recvq *q)
 }
 
 /* Looks from *@at on, and leaves *@at at the slab that gave the receive. */
-static struct rs_rx *take_rx(struct rs_recvq *q, struct rs_list **at)
+static struct rs_rx *take_rx(struct rs_recvq *q, struct list_head **at)
 {
 	struct rs_slab *slab;
 	int index;
 
-	while (*at != &q->slabs && !rs_entry(*at, struct rs_slab, link)->free)
+	while (*at != &q->slabs && !container_of(*at, struct rs_slab, node)->free)
 		*at = (*at)->next;
-	slab = *at == &q->slabs ? slab_new(q) : rs_entry(*at, struct rs_slab, link);
+	slab = *at == &q->slabs ? slab_new(q) : container_of(*at, struct rs_slab, node);
 	if (!slab)
 		return NULL;
-	*at = &slab->link;
+	*at = &slab->node;
 	index = ffs(slab->free) - 1;
 	slab->free &= ~(1U << index);
 	slab->rxs[index].era = q->era;
@@ -118,7 +118,7 @@ void rs_recvq_consumed(struct rs_recvq *q, struct rs_rx *rx)
 static int post_chain(struct rs_recvq *q, unsigned int count)
 {
 	struct ibv_recv_wr wrs[RS_BATCH], *bad = wrs;
-	struct rs_list *at = q->slabs.next;
+	struct list_head *at = q->slabs.next;
 	struct ibv_sge sges[RS_BATCH];
 	struct rs_rx *rxs[RS_BATCH];
 	unsigned int n;
@@ -214,7 +214,7 @@ void rs_recvq_trim(struct rs_recvq *q)
 {
 	struct rs_slab *slab;
 
-	rs_for_each(slab, &q->slabs, link)
+	list_for_each_entry(slab, &q->slabs, node)
 		if (slab->free == slab_all_free(q))
 			slab_free(q, slab);
 }
@@ -230,8 +230,8 @@ struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsi
 	q->pd = pd;
 	q->capacity = depth;
 	q->users = 1;
-	rs_list_init(&q->link);
-	rs_list_init(&q->slabs);
+	INIT_LIST_HEAD(&q->node);
+	INIT_LIST_HEAD(&q->slabs);
 	return q;
 }
 
@@ -252,7 +252,7 @@ static struct rs_recvq *shared_new(struct rs_device *dev)
 		return NULL;
 	}
 	q->spare = SPARE_FIRST;
-	rs_list_append(&dev->shared_queues, &q->link);
+	list_move_tail(&q->node, &dev->shared_queues);
 	dev->srv->count.shared_queues++;
 	rs_recvq_fill(q);
 	arm_low_water(q);
@@ -269,7 +269,7 @@ struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted)
 
 	if (!dev->attr.max_srq || SPARE_FIRST + wanted >= shared_max(dev) / 2)
 		return NULL;
-	rs_for_each(q, &dev->shared_queues, link)
+	list_for_each_entry(q, &dev->shared_queues, node)
 		if (q->doubtful < DOUBTFUL_MAX &&
 		    q->users * RIO_CREDITS_MIN < shared_max(dev) / 2 && make_room(q, wanted + 1)) {
 			q->users++;
@@ -300,8 +300,8 @@ void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled)
 		ibv_destroy_srq(q->srq);
 		q->dev->srv->count.shared_queues--;
 	}
-	rs_for_each(slab, &q->slabs, link)
+	list_for_each_entry(slab, &q->slabs, node)
 		slab_free(q, slab);
-	rs_list_remove(&q->link);
+	list_del_init(&q->node);
 	free(q);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "transport.h"
+#include "private.h"
 
 #define BACKLOG		1024
 #define REBIND_MS	500
@@ -12,7 +12,7 @@
 
 /* One on a single address has no @id while that address's device is away. */
 struct listener {
-	struct rs_list link;
+	struct list_head node;
 	struct rdma_cm_id *id;
 	struct sockaddr_storage addr;
 };
@@ -27,7 +27,7 @@ static void listener_stop(struct listener *listener)
 static void listener_free(struct listener *listener)
 {
 	listener_stop(listener);
-	rs_list_remove(&listener->link);
+	list_del_init(&listener->node);
 	free(listener);
 }
 
@@ -54,7 +54,7 @@ void rs_listeners_lose(struct rs_device *dev)
 {
 	struct listener *listener;
 
-	rs_for_each(listener, &dev->srv->listeners, link)
+	list_for_each_entry(listener, &dev->srv->listeners, node)
 		if (listener->id && listener->id->verbs == dev->verbs)
 			listener_stop(listener);
 }
@@ -64,7 +64,7 @@ void rs_listeners_tick(struct rio_server *srv)
 	struct listener *listener;
 	char text[RIO_ADDRESS_TEXT_MAX];
 
-	rs_for_each(listener, &srv->listeners, link) {
+	list_for_each_entry(listener, &srv->listeners, node) {
 		if (listener->id)
 			continue;
 		if (listener_start(srv, listener)) {
@@ -103,7 +103,7 @@ static void handle_event(struct rio_server *srv, const struct rdma_cm_event *eve
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
 		rs_conn_request(srv, event->id, &event->param.conn);
 	} else if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-		rs_for_each(dev, &srv->devices, link)
+		list_for_each_entry(dev, &srv->devices, node)
 			if (dev->verbs == event->id->verbs) {
 				rs_device_lost(dev);
 				break;
@@ -111,7 +111,7 @@ static void handle_event(struct rio_server *srv, const struct rdma_cm_event *eve
 	} else if (event->id->context) {
 		conn_event(event->id->context, event);
 	} else if (event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
-		rs_for_each(listener, &srv->listeners, link)
+		list_for_each_entry(listener, &srv->listeners, node)
 			if (listener->id == event->id)
 				listener_stop(listener);
 		rs_tick_at(srv, srv->now);
@@ -172,7 +172,7 @@ static const char *listen_error_text(int err)
 }
 
 static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool wildcard,
-		     struct rs_list *started)
+		     struct list_head *started)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
 	char text[RIO_ADDRESS_TEXT_MAX];
@@ -183,8 +183,8 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 		err = listener_start(srv, listener);
 	}
 	if (!err) {
-		rs_list_init(&listener->link);
-		rs_list_append(started, &listener->link);
+		INIT_LIST_HEAD(&listener->node);
+		list_move_tail(&listener->node, started);
 		return 0;
 	}
 	free(listener);
@@ -200,7 +200,7 @@ int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
 	char service[sizeof("65535")];
 	struct listener *listener;
-	struct rs_list started;
+	struct list_head started;
 	struct addrinfo *all;
 	int err;
 
@@ -213,15 +213,15 @@ int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 		rs_log(srv, LOG_ERR, "cannot listen on %s: %s", host ?: "*", gai_strerror(err));
 		return -EADDRNOTAVAIL;
 	}
-	rs_list_init(&started);
+	INIT_LIST_HEAD(&started);
 	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
 		err = listen_on(srv, info, !host, &started);
 	freeaddrinfo(all);
-	rs_for_each(listener, &started, link)
+	list_for_each_entry(listener, &started, node)
 		if (err)
 			listener_free(listener);
 		else
-			rs_list_append(&srv->listeners, &listener->link);
+			list_move_tail(&listener->node, &srv->listeners);
 	return err;
 }
 
@@ -229,7 +229,7 @@ void rs_cm_exit(struct rio_server *srv)
 {
 	struct listener *listener;
 
-	rs_for_each(listener, &srv->listeners, link)
+	list_for_each_entry(listener, &srv->listeners, node)
 		listener_free(listener);
 	if (srv->channel)
 		rdma_destroy_event_channel(srv->channel);

@@ -16,11 +16,11 @@
  */
 #include <stdlib.h>
 
-#include "transport.h"
+#include "private.h"
 
-#define SURETIES_MAX		4
-#define SURETY_STUCK_MS		500	/* the holders are in no hurry: do not wait */
-#define SURETY_WAIT_MS		3000
+#define HEADROOMS_MAX		4
+#define HEADROOM_STUCK_MS		500	/* the holders are in no hurry: do not wait */
+#define HEADROOM_WAIT_MS		3000
 
 /*
  * The send queue holds READs, one work request each, and frames, with a WRITE
@@ -53,7 +53,7 @@ static int create_cq(struct rs_conn *conn, struct rs_cq *cq, unsigned int size)
 	return cq->cq ? 0 : -errno;
 }
 
-static bool wants_surety(const struct rs_conn *conn)
+static bool wants_headroom(const struct rs_conn *conn)
 {
 	const struct rio_server_config *config = &conn->srv->config;
 
@@ -63,38 +63,38 @@ static bool wants_surety(const struct rs_conn *conn)
 static int join_recvq(struct rs_conn *conn)
 {
 	/* The peer can refill its completion queue while one batch is handled. */
-	unsigned int surety = wants_surety(conn) ? conn->recv.cq->cqe + 1 + RS_BATCH : 0;
+	unsigned int headroom = wants_headroom(conn) ? conn->recv.cq->cqe + 1 + RS_BATCH : 0;
 	struct rs_device *dev = conn->dev;
 	int err;
 
-	if (!conn->srv->config.no_shared_receives && (!surety || dev->sureties < SURETIES_MAX))
-		conn->recvq = rs_recvq_shared(dev, surety + RIO_CREDITS_MIN);
+	if (!conn->srv->config.no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
+		conn->recvq = rs_recvq_shared(dev, headroom + RIO_CREDITS_MIN);
 	if (!conn->recvq) {
 		conn->recvq = rs_recvq_private(dev, conn->pd, conn->window_max);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
 	conn->srv->count.shared_connections++;
-	err = rs_recvq_promise(conn->recvq, surety);
-	if (surety && !err) {
-		conn->surety = surety;
-		dev->sureties++;
-		dev->surety_taken_at = conn->srv->now;
+	err = rs_recvq_promise(conn->recvq, headroom);
+	if (headroom && !err) {
+		conn->headroom = headroom;
+		dev->headrooms++;
+		dev->headroom_taken_at = conn->srv->now;
 	}
 	return err;
 }
 
-void rs_conn_end_surety(struct rs_conn *conn)
+void rs_conn_end_headroom(struct rs_conn *conn)
 {
 	struct rs_conn *next;
 
-	if (!conn->surety)
+	if (!conn->headroom)
 		return;
-	conn->recvq->promised -= conn->surety;
-	conn->surety = 0;
-	conn->dev->sureties--;
-	next = rs_first(&conn->dev->waiting, struct rs_conn, wait_link);
+	conn->recvq->promised -= conn->headroom;
+	conn->headroom = 0;
+	conn->dev->headrooms--;
+	next = list_first_entry_or_null(&conn->dev->waiting, struct rs_conn, wait_node);
 	if (next) {
-		rs_list_remove(&next->wait_link);
+		list_del_init(&next->wait_node);
 		rs_conn_wake(next);
 	}
 }
@@ -169,20 +169,20 @@ static int send_accept(struct rs_conn *conn)
 	return rdma_accept(conn->id, &param) ? -errno : 0;
 }
 
-/* Accepts a connection in RS_CONN_WAITING, or leaves it to wait for a surety. */
+/* Accepts a connection in RS_CONN_WAITING, or leaves it to wait for a headroom. */
 void rs_conn_accept(struct rs_conn *conn)
 {
 	struct rio_server *srv = conn->srv;
 	struct rs_device *dev = conn->dev;
 	int err;
 
-	if (!srv->draining && wants_surety(conn) && dev->sureties == SURETIES_MAX &&
-	    !rs_due(srv, MIN(conn->deadline, dev->surety_taken_at + SURETY_STUCK_MS))) {
-		if (rs_list_empty(&conn->wait_link))
-			rs_list_append(&dev->waiting, &conn->wait_link);
+	if (!srv->draining && wants_headroom(conn) && dev->headrooms == HEADROOMS_MAX &&
+	    !rs_due(srv, MIN(conn->deadline, dev->headroom_taken_at + HEADROOM_STUCK_MS))) {
+		if (list_empty(&conn->wait_node))
+			list_move_tail(&conn->wait_node, &dev->waiting);
 		return;
 	}
-	rs_list_remove(&conn->wait_link);
+	list_del_init(&conn->wait_node);
 	err = srv->draining ? 0 : create_queues(conn);
 	if (err || srv->draining) {
 		reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
@@ -212,18 +212,18 @@ static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_c
 	conn->id = id;
 	id->context = conn;
 	rio_address_format(rdma_get_peer_addr(id), conn->peer);
-	conn->deadline = srv->now + SURETY_WAIT_MS;
+	conn->deadline = srv->now + HEADROOM_WAIT_MS;
 	rs_pool_init(&conn->local, srv, 0);
 	rs_pool_init(&conn->sinks, srv,
 		     IBV_ACCESS_LOCAL_WRITE | (dev->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
-	rs_list_init(&conn->control);
-	rs_list_init(&conn->ordinary);
-	rs_list_init(&conn->reads);
-	rs_list_init(&conn->posted);
-	rs_list_init(&conn->run_link);
-	rs_list_init(&conn->wait_link);
-	rs_list_init(&conn->link);
-	rs_list_append(&srv->conns, &conn->link);
+	INIT_LIST_HEAD(&conn->control);
+	INIT_LIST_HEAD(&conn->ordinary);
+	INIT_LIST_HEAD(&conn->reads);
+	INIT_LIST_HEAD(&conn->posted);
+	INIT_LIST_HEAD(&conn->run_node);
+	INIT_LIST_HEAD(&conn->wait_node);
+	INIT_LIST_HEAD(&conn->node);
+	list_move_tail(&conn->node, &srv->conns);
 	dev->nr_conns++;
 	srv->count.connections++;
 	srv->count.handshakes++;

@@ -8,7 +8,7 @@
  */
 #include <stdlib.h>
 
-#include "transport.h"
+#include "private.h"
 
 /*
  * A slot has at most a READ, a READ_ACK, a RELEASE, a WAIT and a reply on their way.
@@ -20,7 +20,7 @@ static unsigned int backlog_max(const struct rs_conn *conn)
 }
 
 /* Return: NULL if the connection has failed, which leaves the caller nothing to do. */
-static struct rs_tx *tx_new(struct rs_conn *conn, struct rs_list *queue, uint8_t frame_type)
+static struct rs_tx *tx_new(struct rs_conn *conn, struct list_head *queue, uint8_t frame_type)
 {
 	struct rio_server *srv = conn->srv;
 	struct rs_tx *tx;
@@ -29,21 +29,21 @@ static struct rs_tx *tx_new(struct rs_conn *conn, struct rs_list *queue, uint8_t
 		rs_conn_violation(conn, "it goes on sending and takes no answers");
 	if (!rs_conn_alive(conn))
 		return NULL;
-	if (rs_list_empty(&srv->spare_txs)) {
+	if (list_empty(&srv->spare_txs)) {
 		tx = malloc(sizeof(*tx));
 		if (!tx) {
 			rs_conn_fail(conn, "out of memory");
 			return NULL;
 		}
 	} else {
-		tx = rs_entry(srv->spare_txs.prev, struct rs_tx, link);
-		rs_list_remove(&tx->link);
+		tx = container_of(srv->spare_txs.prev, struct rs_tx, node);
+		list_del_init(&tx->node);
 	}
 	memset(tx, 0, offsetof(struct rs_tx, header));
 	tx->header.type = 0;
 	tx->frame.type = frame_type;
-	rs_list_init(&tx->link);
-	rs_list_append(queue, &tx->link);
+	INIT_LIST_HEAD(&tx->node);
+	list_move_tail(&tx->node, queue);
 	if (!conn->nr_txs++) {
 		conn->moved_at = srv->now;
 		rs_tick_at(srv, srv->now + MIN(srv->config.stall_ms, RS_IDLE_MS));
@@ -56,7 +56,7 @@ void rs_tx_free(struct rs_conn *conn, struct rs_tx *tx)
 {
 	rs_buf_put(conn->srv, &tx->head);
 	rs_buf_put(conn->srv, &tx->payload);
-	rs_list_append(&conn->srv->spare_txs, &tx->link);
+	list_move_tail(&tx->node, &conn->srv->spare_txs);
 	conn->nr_txs--;
 }
 
@@ -64,11 +64,11 @@ void rs_tx_drop_queued(struct rs_conn *conn)
 {
 	struct rs_tx *tx;
 
-	rs_for_each(tx, &conn->control, link)
+	list_for_each_entry(tx, &conn->control, node)
 		rs_tx_free(conn, tx);
-	rs_for_each(tx, &conn->ordinary, link)
+	list_for_each_entry(tx, &conn->ordinary, node)
 		rs_tx_free(conn, tx);
-	rs_for_each(tx, &conn->reads, link)
+	list_for_each_entry(tx, &conn->reads, node)
 		rs_tx_free(conn, tx);
 }
 
@@ -139,7 +139,7 @@ static void read_again(struct rs_conn *conn, struct rs_tx *tx)
 	}
 	tx->second = true;
 	tx->posted = false;
-	rs_list_append(&conn->reads, &tx->link);
+	list_move_tail(&tx->node, &conn->reads);
 }
 
 static void complete(struct rs_conn *conn, struct rs_tx *tx)
@@ -150,7 +150,7 @@ static void complete(struct rs_conn *conn, struct rs_tx *tx)
 	if (rs_tx_is_read(tx))
 		conn->read_room++;
 	/* Control frames flow even to a peer that starves everything else. */
-	if (rs_list_empty(&conn->ordinary) || tx->header.type == RIO_RPC_REPLY)
+	if (list_empty(&conn->ordinary) || tx->header.type == RIO_RPC_REPLY)
 		conn->moved_at = conn->srv->now;
 	if (reader && rio_tail_is_marked(rs_tx_sink_end(tx), tx->region.len, tx->second)) {
 		read_again(conn, tx);
@@ -167,7 +167,7 @@ void rs_tx_reap(struct rs_conn *conn)
 	struct ibv_wc wcs[RS_BATCH];
 	int count = RS_BATCH;
 
-	while (count == RS_BATCH && !rs_list_empty(&conn->posted)) {
+	while (count == RS_BATCH && !list_empty(&conn->posted)) {
 		count = ibv_poll_cq(conn->send.cq, RS_BATCH, wcs);
 		if (count < 0)
 			rs_conn_fail(conn, "cannot poll for sends");

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "transport.h"
+#include "private.h"
 
 static unsigned int class_of(size_t len)
 {
@@ -30,9 +30,9 @@ void rs_pool_init(struct rs_pool *pool, struct rio_server *srv, int access)
 {
 	pool->srv = srv;
 	pool->access = access;
-	rs_list_init(&pool->used);
+	INIT_LIST_HEAD(&pool->used);
 	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
-		rs_list_init(&pool->free[i]);
+		INIT_LIST_HEAD(&pool->free[i]);
 }
 
 static void buf_deregister(struct rs_buf *buf)
@@ -47,7 +47,7 @@ int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf)
 	if (buf->pool != pool) {
 		buf_deregister(buf);
 		buf->pool = pool;
-		rs_list_append(&pool->used, &buf->link);
+		list_move_tail(&buf->node, &pool->used);
 	}
 	if (buf->mr)
 		return 0;
@@ -71,7 +71,7 @@ static struct rs_buf *buf_new(struct rs_pool *pool, unsigned int class)
 		free(buf);
 		return NULL;
 	}
-	rs_list_init(&buf->link);
+	INIT_LIST_HEAD(&buf->node);
 	pool->srv->count.buffer_bytes += rs_buf_size(buf);
 	return buf;
 }
@@ -79,7 +79,7 @@ static struct rs_buf *buf_new(struct rs_pool *pool, unsigned int class)
 static void buf_free(struct rio_server *srv, struct rs_buf *buf)
 {
 	srv->count.buffer_bytes -= rs_buf_size(buf);
-	rs_list_remove(&buf->link);
+	list_del_init(&buf->node);
 	buf_deregister(buf);
 	munmap(buf->data, rs_buf_size(buf));
 	free(buf);
@@ -90,17 +90,17 @@ struct rs_buf *rs_buf_get(struct rs_pool *pool, size_t len)
 	unsigned int class = class_of(len);
 	struct rs_buf *buf;
 
-	if (rs_list_empty(&pool->free[class])) {
+	if (list_empty(&pool->free[class])) {
 		buf = buf_new(pool, class);
 		if (!buf)
 			return NULL;
 	} else {
 		/* The newest is warm, and leaves the oldest to age. */
-		buf = rs_entry(pool->free[class].prev, struct rs_buf, link);
+		buf = container_of(pool->free[class].prev, struct rs_buf, node);
 		pool->free_bytes -= rs_buf_size(buf);
 	}
 	buf->refs = 1;
-	rs_list_append(&pool->used, &buf->link);
+	list_move_tail(&buf->node, &pool->used);
 	pool->srv->count.buffers++;
 	return buf;
 }
@@ -124,7 +124,7 @@ void rs_buf_put(struct rio_server *srv, struct rs_buf **bufp)
 	}
 	buf->freed_at = srv->now;
 	pool->free_bytes += rs_buf_size(buf);
-	rs_list_append(&pool->free[buf->class], &buf->link);
+	list_move_tail(&buf->node, &pool->free[buf->class]);
 }
 
 /* @keep_one leaves a smallest buffer, so that keepalives register nothing. */
@@ -133,8 +133,8 @@ void rs_pool_trim(struct rs_pool *pool, bool keep_one)
 	struct rs_buf *buf;
 
 	for (unsigned int i = 0; i < RS_BUF_CLASSES && pool->free_bytes; i++)
-		rs_for_each(buf, &pool->free[i], link) {
-			if ((keep_one && !i && buf->link.next == &pool->free[i]) ||
+		list_for_each_entry(buf, &pool->free[i], node) {
+			if ((keep_one && !i && buf->node.next == &pool->free[i]) ||
 			    !rs_due(pool->srv, buf->freed_at + RS_IDLE_MS))
 				break;
 			pool->free_bytes -= rs_buf_size(buf);
@@ -147,11 +147,11 @@ void rs_pool_exit(struct rs_pool *pool)
 	struct rs_buf *buf;
 
 	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
-		rs_for_each(buf, &pool->free[i], link)
+		list_for_each_entry(buf, &pool->free[i], node)
 			buf_free(pool->srv, buf);
-	rs_for_each(buf, &pool->used, link) {
+	list_for_each_entry(buf, &pool->used, node) {
 		buf_deregister(buf);
-		rs_list_remove(&buf->link);
+		list_del_init(&buf->node);
 		buf->pool = NULL;
 	}
 }

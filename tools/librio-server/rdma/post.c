@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "transport.h"
+#include "private.h"
 
 #define CHAIN_MAX	64	/* no less than the send queue holds */
 #define COPY_MAX	256	/* a payload this small is cheaper to copy than to gather */
@@ -105,19 +105,19 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
  */
 static struct rs_tx *next_tx(const struct rs_conn *conn)
 {
-	bool control = !rs_list_empty(&conn->control);
-	const struct rs_list *frames = control ? &conn->control : &conn->ordinary;
+	bool control = !list_empty(&conn->control);
+	const struct list_head *frames = control ? &conn->control : &conn->ordinary;
 
-	if (!rs_list_empty(frames) && rio_credits_may_send(&conn->credits, control))
-		return rs_entry(frames->next, struct rs_tx, link);
-	return conn->read_room ? rs_first(&conn->reads, struct rs_tx, link) : NULL;
+	if (!list_empty(frames) && rio_credits_may_send(&conn->credits, control))
+		return container_of(frames->next, struct rs_tx, node);
+	return conn->read_room ? list_first_entry_or_null(&conn->reads, struct rs_tx, node) : NULL;
 }
 
 /* On iWARP the client sends first, and until it has, none of these is due. */
 static bool credit_frame_due(const struct rs_conn *conn)
 {
 	return (conn->ping_due || conn->pong_due || rio_credits_update_due(&conn->credits)) &&
-	       rs_list_empty(&conn->control) && rio_credits_may_send(&conn->credits, true);
+	       list_empty(&conn->control) && rio_credits_may_send(&conn->credits, true);
 }
 
 bool rs_tx_waits_for_room(const struct rs_conn *conn)
@@ -142,7 +142,7 @@ static int fill_chain(struct rs_conn *conn, struct chain *chain)
 			return err;
 		conn->sq_room -= rs_tx_nr_wrs(tx);
 		tx->posted = true;
-		rs_list_append(&conn->posted, &tx->link);
+		list_move_tail(&tx->node, &conn->posted);
 	}
 }
 

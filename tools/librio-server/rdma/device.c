@@ -12,7 +12,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "transport.h"
+#include "private.h"
 
 #define NODE_FOLDER	"/dev/infiniband"
 
@@ -41,7 +41,7 @@ static bool take_completion_event(struct rs_device *dev)
 static void completions_ready(void *arg)
 {
 	struct rs_device *dev = arg;
-	bool busy = !rs_list_empty(&dev->srv->runnable);
+	bool busy = !list_empty(&dev->srv->runnable);
 
 	while (take_completion_event(dev) && busy)
 		;
@@ -55,7 +55,7 @@ static struct rs_conn *owner_of(struct rs_device *dev, const void *queue)
 {
 	struct rs_conn *conn;
 
-	rs_for_each(conn, &dev->srv->conns, link)
+	list_for_each_entry(conn, &dev->srv->conns, node)
 		if (conn->id->qp == queue || conn->recv.cq == queue || conn->send.cq == queue)
 			return conn;
 	return NULL;
@@ -111,12 +111,12 @@ static void handle_async_event(struct rs_device *dev, const struct ibv_async_eve
 			handle_conn_event(conn, event->event_type);
 		break;
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
-		rs_for_each(q, &dev->shared_queues, link)
+		list_for_each_entry(q, &dev->shared_queues, node)
 			if (q->srq == event->element.srq)
 				rs_recvq_low_water(q);
 		break;
 	case IBV_EVENT_SRQ_ERR:
-		rs_for_each(conn, &dev->srv->conns, link)
+		list_for_each_entry(conn, &dev->srv->conns, node)
 			if (conn->recvq && conn->recvq->srq == event->element.srq)
 				rs_conn_fail(conn, "%s", text);
 		break;
@@ -153,7 +153,7 @@ static void nodes_ready(void *arg)
 
 	for (ssize_t at = 0; at < len; at += sizeof(*event) + event->len) {
 		event = (const struct inotify_event *)(buf.bytes + at);
-		rs_for_each(dev, &srv->devices, link)
+		list_for_each_entry(dev, &srv->devices, node)
 			if (event->len && !dev->gone &&
 			    !strcmp(event->name, dev->verbs->device->dev_name))
 				rs_device_lost(dev);
@@ -204,7 +204,7 @@ static void device_free(struct rs_device *dev)
 		ibv_dealloc_pd(dev->pd);
 	if (dev->gone)
 		release_context(dev->verbs);
-	rs_list_remove(&dev->link);
+	list_del_init(&dev->node);
 	dev->srv->count.devices--;
 	free(dev);
 }
@@ -233,7 +233,7 @@ struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verb
 	struct rs_device *dev;
 	int err;
 
-	rs_for_each(dev, &srv->devices, link)
+	list_for_each_entry(dev, &srv->devices, node)
 		if (dev->verbs == verbs) {
 			errno = ENODEV;
 			return dev->gone ? NULL : dev;
@@ -244,10 +244,10 @@ struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verb
 	dev->srv = srv;
 	dev->verbs = verbs;
 	dev->iwarp = verbs->device->transport_type == IBV_TRANSPORT_IWARP;
-	rs_list_init(&dev->shared_queues);
-	rs_list_init(&dev->waiting);
-	rs_list_init(&dev->link);
-	rs_list_append(&srv->devices, &dev->link);
+	INIT_LIST_HEAD(&dev->shared_queues);
+	INIT_LIST_HEAD(&dev->waiting);
+	INIT_LIST_HEAD(&dev->node);
+	list_move_tail(&dev->node, &srv->devices);
 	srv->count.devices++;
 	err = device_open(dev);
 	if (err) {
@@ -272,7 +272,7 @@ void rs_device_lost(struct rs_device *dev)
 	       ibv_get_device_name(dev->verbs->device), dev->nr_conns);
 	rs_source_remove(srv, &dev->completions);
 	rs_source_remove(srv, &dev->events);
-	rs_for_each(conn, &srv->conns, link)
+	list_for_each_entry(conn, &srv->conns, node)
 		if (conn->dev == dev) {
 			conn->receives_over = true;
 			rs_conn_close(conn);
@@ -287,8 +287,8 @@ void rs_devices_tick(struct rio_server *srv)
 	struct rs_device *dev;
 	struct rs_recvq *q;
 
-	rs_for_each(dev, &srv->devices, link) {
-		rs_for_each(q, &dev->shared_queues, link)
+	list_for_each_entry(dev, &srv->devices, node) {
+		list_for_each_entry(q, &dev->shared_queues, node)
 			rs_recvq_trim(q);
 		if (dev->gone && dev->nr_conns)
 			rs_tick_at(srv, srv->now + 1);
@@ -301,7 +301,7 @@ void rs_devices_exit(struct rio_server *srv)
 {
 	struct rs_device *dev;
 
-	rs_for_each(dev, &srv->devices, link)
+	list_for_each_entry(dev, &srv->devices, node)
 		device_free(dev);
 	if (srv->nodes.ready)
 		close(srv->nodes.fd);

@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "transport.h"
+#include "private.h"
 
 #define LAST_WQE_MS	1000
 
@@ -24,7 +24,7 @@ void rs_conn_close(struct rs_conn *conn)
 	if (!rs_conn_alive(conn))
 		return;
 	conn->state = RS_CONN_FAILED;
-	rs_list_remove(&conn->wait_link);
+	list_del_init(&conn->wait_node);
 	rs_conn_wake(conn);
 }
 
@@ -116,7 +116,7 @@ static void leave_recvq(struct rs_conn *conn)
 		rdma_destroy_qp(conn->id);
 	while (rs_rx_poll(conn) > 0)
 		;
-	rs_conn_end_surety(conn);
+	rs_conn_end_headroom(conn);
 	conn->recvq->promised -= conn->window;
 	rs_window_resize(conn, -conn->window);
 	if (conn->recvq->srq)
@@ -131,7 +131,7 @@ static void conn_free(struct rs_conn *conn)
 
 	if (conn->recvq)
 		leave_recvq(conn);
-	rs_for_each(tx, &conn->posted, link)
+	list_for_each_entry(tx, &conn->posted, node)
 		rs_tx_free(conn, tx);
 	rs_pool_exit(&conn->local);
 	rs_pool_exit(&conn->sinks);
@@ -147,8 +147,8 @@ static void conn_free(struct rs_conn *conn)
 		srv->count.handshakes--;
 	srv->count.connections--;
 	conn->dev->nr_conns--;
-	rs_list_remove(&conn->run_link);
-	rs_list_remove(&conn->link);
+	list_del_init(&conn->run_node);
+	list_del_init(&conn->node);
 	free(conn);
 }
 
@@ -168,7 +168,7 @@ static bool arm(struct rs_conn *conn, struct rs_cq *cq)
 
 static bool awaits_sends(const struct rs_conn *conn)
 {
-	if (rs_list_empty(&conn->posted))
+	if (list_empty(&conn->posted))
 		return false;
 	return conn->read_room < conn->read_depth || rs_tx_waits_for_room(conn) ||
 	       conn->state == RS_CONN_PARTING ||
@@ -213,7 +213,7 @@ void rs_conn_turn(struct rs_conn *conn)
 		}
 		more = false;
 	}
-	rs_list_remove(&conn->run_link);
+	list_del_init(&conn->run_node);
 	if (more)
 		rs_conn_wake(conn);
 }
@@ -239,7 +239,7 @@ static void open_tick(struct rs_conn *conn)
 	if (rs_due(srv, conn->heard_at + silence)) {
 		time_out(conn, "no sign of life", silence);
 	} else if (conn->nr_txs && rs_due(srv, conn->moved_at + srv->config.stall_ms)) {
-		time_out(conn, rs_list_empty(&conn->posted) ? "no credit returned" :
+		time_out(conn, list_empty(&conn->posted) ? "no credit returned" :
 			 "no transfer completed", srv->config.stall_ms);
 	} else {
 		rs_rx_tick(conn);
