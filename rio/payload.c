@@ -5,53 +5,67 @@
 #include <linux/highmem.h>
 #include <linux/slab.h>
 
-#include "rio/rdma/server/private.h"
+#include "hooks.h"
+#include "payload.h"
+#include "stats.h"
+
+u32 rio_payload_size(u32 len)
+{
+	return PAGE_ALIGN(len);
+}
 
 /* Zeroed, so that a handler which claims more than it wrote gives nothing away. */
 struct rio_payload *rio_payload_alloc(u32 len)
 {
 	unsigned int nr = DIV_ROUND_UP(len, PAGE_SIZE);
-	struct rio_payload *pages = rio_step_alloc(kmalloc(struct_size(pages, vec, nr), GFP_KERNEL));
+	struct rio_payload *payload;
 	u32 left = len;
 
-	if (!pages)
+	payload = rio_step_alloc(kmalloc(struct_size(payload, vec, nr), GFP_KERNEL));
+	if (!payload)
 		return NULL;
-	kref_init(&pages->ref);
-	pages->freed = NULL;
-	pages->buf = (struct rio_buf) { .vec = pages->vec, .len = len };
+	kref_init(&payload->ref);
+	payload->freed = NULL;
+	payload->buf = (struct rio_buf) { .vec = payload->vec, .len = len };
 	while (left) {
 		struct page *page = alloc_page(GFP_KERNEL | __GFP_NOWARN);
 		u32 part = min_t(u32, left, PAGE_SIZE);
 
 		if (!page) {
-			rio_payload_put(pages);
+			rio_payload_put(payload);
 			return NULL;
 		}
 		memset(page_address(page), 0, part);
-		pages->vec[pages->buf.nr++] = (struct bio_vec) { .bv_page = page, .bv_len = part };
+		payload->vec[payload->buf.nr].bv_page = page;
+		payload->vec[payload->buf.nr].bv_offset = 0;
+		payload->vec[payload->buf.nr++].bv_len = part;
 		rio_stat_inc(server_pages);
 		left -= part;
 	}
-	return pages;
+	return payload;
 }
 
 static void rio_payload_release(struct kref *ref)
 {
-	struct rio_payload *pages = container_of(ref, struct rio_payload, ref);
+	struct rio_payload *payload = container_of(ref, struct rio_payload, ref);
 	unsigned int i;
 
-	for (i = 0; i < pages->buf.nr; i++) {
-		put_page(pages->vec[i].bv_page);
+	for (i = 0; i < payload->buf.nr; i++) {
+		put_page(payload->vec[i].bv_page);
 		rio_stat_dec(server_pages);
 	}
-	if (pages->freed)
-		pages->freed(pages->payer, pages->buf.len);
-	kfree(pages);
+	if (payload->freed)
+		payload->freed(payload->payer, rio_payload_size(payload->buf.len));
+	kfree(payload);
 }
 
-/* @pages may be NULL. */
-void rio_payload_put(struct rio_payload *pages)
+void rio_payload_write(struct rio_payload *payload, const void *from, u32 len)
 {
-	if (pages)
-		kref_put(&pages->ref, rio_payload_release);
+	rio_buf_write(&payload->buf, from, len);
+}
+
+void rio_payload_put(struct rio_payload *payload)
+{
+	if (payload)
+		kref_put(&payload->ref, rio_payload_release);
 }

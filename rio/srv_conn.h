@@ -1,140 +1,143 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * The transport's serving side: listening, and the accepted connections, which
- * are called links. A server names no memory to its peers. It pulls adverts and
- * pushes into offers, so a link has none of a client's regions and tx states.
+ * The transport's interface for a connection that a server has accepted. The module,
+ * librio-server and the exhaustive check all use this one header.
  *
- * Everything here runs in process context and may sleep.
+ * A call with a large payload comes with an advert, and the payload stays with the
+ * client, or in the stream, until it is pulled. A call that wants a large reply comes
+ * with an offer. The owner keeps both as they came, looks at nothing but their length,
+ * and must have each of them ended once. One frame ends one of them, the advert first.
+ *
+ * No operation is called under a spinlock, and only push() has to send anything, so a
+ * transport may sleep in the kernel, and may leave its sending to another context.
  */
-#ifndef _RIO_LINK_H
-#define _RIO_LINK_H
+#ifndef _RIO_SRV_CONN_H
+#define _RIO_SRV_CONN_H
 
-#include <linux/kref.h>
-#include <linux/socket.h>
-#include <linux/uio.h>
-#include <rio/buf.h>
 #include <rio/proto/frame.h>
 
-struct net;
-struct rio_rdma_srv;
-struct rio_rdma_server;
+#define RIO_PEER_NAME_MAX	80
 
-/**
- * struct rio_payload - a payload, shared by its request and by transfers of it
- * @ref: theirs
- * @freed: if set, told of the last put
- * @payer: passed to @freed
- * @buf: the pages, zeroed at first
- * @vec: private
+struct rio_srv_conn;
+
+/*
+ * The memory of one payload, which a request shares with the transfers of it. The module
+ * and the library each define it, and these three functions.
  */
-struct rio_payload {
-	struct kref ref;
-	void (*freed)(void *payer, u32 len);
-	void *payer;
-	struct rio_buf buf;
-	struct bio_vec vec[];
+struct rio_payload;
+
+/* Return: the memory that a payload of @len bytes takes. */
+__u32 rio_payload_size(__u32 len);
+void rio_payload_write(struct rio_payload *payload, const void *from, __u32 len);
+/* @payload may be NULL. */
+void rio_payload_put(struct rio_payload *payload);
+
+enum rio_payload_use {
+	RIO_PAYLOAD_LOCAL,	/* filled on this host */
+	RIO_PAYLOAD_PULLED,	/* the client cannot change it once it has been pulled */
+	RIO_PAYLOAD_BULK,	/* pulled too, but it does no harm if the client can */
 };
 
-struct rio_payload *rio_payload_alloc(u32 len);
-void rio_payload_put(struct rio_payload *pages);
+/**
+ * struct rio_srv_msg - a message to send. Nothing refers to it afterwards.
+ * @header: its start
+ * @header_len: bytes there
+ * @body: the rest of its header, RIO_HEADER_MAX bytes at most with the start
+ * @body_len: bytes there
+ * @control: may use the credit reserve, and overtakes other messages
+ * @ends: an advert or an offer, whose length is set to 0 to say that it has ended.
+ *	It may be NULL, or have ended already.
+ * @payload: must not change any more
+ * @len: how much of it to send. More than RIO_INLINE_MAX needs @ends to be an offer.
+ */
+struct rio_srv_msg {
+	const void *header;
+	__u32 header_len;
+	const void *body;
+	__u32 body_len;
+	bool control;
+	struct rio_remote *ends;
+	struct rio_payload *payload;
+	__u32 len;
+};
 
 /**
- * struct rio_rdma_srv_ops - what links tell their owner, with no lock held
- * @accepting: returns the first argument of the others, or NULL to refuse
- * @received: delivers a valid MESSAGE frame, which is gone on return. Returns
- *	NULL, or the rule that the message breaks.
- * @pulled: the rio_rdma_srv_pull() of @id is complete, and the peer can no longer
- *	change the pages. Never runs beside @received.
- * @tick: runs several times a second while the link is in use, and for as long
- *	as it returns true
- * @closed: the last callback. The owner must not use the link afterwards.
+ * struct rio_srv_conn_ops - what an owner can ask of a connection
+ * @alloc: returns memory for a payload, or NULL. It may outlive the connection, and be
+ *	sent on another.
+ * @send: queues a message
+ * @ack: queues the end of an advert, unless it has ended. It must not be being pulled.
+ * @pull: queues the transfer of an advertised payload
+ * @withdraw: takes back the pull of @id, and returns true, unless it has begun
+ * @congested: returns whether control messages are waiting to leave
+ * @push: has what is queued sent. The transport does so itself after each event.
+ * @proven: the handshake is over, and the peer may have this many calls at once
+ * @part: drops what is queued, delivers no more messages, and closes once the peer has
+ *	had time to read the next message
+ * @close: closes without a word
  *
- * The link is pushed after each of them.
+ * None of them causes an event before it returns. Only @alloc reports a failure: a
+ * connection that cannot send closes.
  */
-struct rio_rdma_srv_ops {
-	void *(*accepting)(void *arg, struct rio_rdma_srv *link);
+struct rio_srv_conn_ops {
+	struct rio_payload *(*alloc)(struct rio_srv_conn *conn, __u32 len,
+				     enum rio_payload_use use);
+	void (*send)(struct rio_srv_conn *conn, const struct rio_srv_msg *msg);
+	void (*ack)(struct rio_srv_conn *conn, struct rio_remote *advert);
+	void (*pull)(struct rio_srv_conn *conn, __u64 id, const struct rio_remote *advert,
+		     struct rio_payload *payload);
+	bool (*withdraw)(struct rio_srv_conn *conn, __u64 id);
+	bool (*congested)(struct rio_srv_conn *conn);
+	void (*push)(struct rio_srv_conn *conn);
+	void (*proven)(struct rio_srv_conn *conn, unsigned int nr_calls);
+	void (*part)(struct rio_srv_conn *conn);
+	void (*close)(struct rio_srv_conn *conn);
+};
+
+/**
+ * struct rio_srv_conn - the part of a connection that every transport has
+ * @ops: the transport's
+ * @name: the client's address and port
+ * @request: the terms that the client proposed
+ * @accept: those that answered them
+ * @short_of_memory: set by the owner while it waits for payloads to be freed. A
+ *	transport that is lazy about finished sends must then not be.
+ */
+struct rio_srv_conn {
+	const struct rio_srv_conn_ops *ops;
+	char name[RIO_PEER_NAME_MAX];
+	struct rio_connect request;
+	struct rio_connect accept;
+	bool short_of_memory;
+};
+
+/**
+ * struct rio_srv_conn_events - what a connection tells its owner, with no lock held
+ * @accepting: returns the first argument of the others, or NULL to refuse. @addr is
+ *	the client's address, in a struct sockaddr_storage.
+ * @received: delivers a valid MESSAGE frame, which is gone on return. Returns NULL, or
+ *	the rule that the message breaks.
+ * @pulled: the pull of @id is complete. Never runs beside @received.
+ * @tick: lets the owner look at its clocks. In the module it runs several times a second
+ *	while the connection is in use, and for as long as it returns true. In the
+ *	library it runs whenever the loop ticks.
+ * @closed: the last event. The owner must not use the connection afterwards.
+ */
+struct rio_srv_conn_events {
+	void *(*accepting)(void *arg, struct rio_srv_conn *conn, const void *addr);
 	const char *(*received)(void *owner, const struct rio_frame_info *frame);
-	void (*pulled)(void *owner, u64 id);
+	void (*pulled)(void *owner, __u64 id);
 	bool (*tick)(void *owner);
 	void (*closed)(void *owner);
 };
 
-/**
- * struct rio_rdma_server_config - settings, all of them filled in
- * @ops: the owner's callbacks
- * @arg: for @ops->accepting
- * @net: the network namespace
- * @trusting: peers prove nothing, so the unproven need no watching
- * @no_shared_receives: give each link a receive queue of its own
- * @max_payload: the most to agree to
- * @depth: the most credits that a busy link is given
- * @keepalive_ms: the longest interval to agree to
- * @handshake_ms: a link has this long until rio_rdma_srv_proven()
- * @stall_ms: how long a peer may hold up a frame or a READ
- * @max_handshakes: the most links that are not proven
- * @receive_memory: bytes of receives beyond each link's minimum
+/*
+ * The most transfers that a connection queues. A call has at most a pull, an ack and three
+ * messages on their way, so only a peer that asks and never listens gets past this.
  */
-struct rio_rdma_server_config {
-	const struct rio_rdma_srv_ops *ops;
-	void *arg;
-	struct net *net;
-	bool trusting;
-	bool no_shared_receives;
-	u32 max_payload;
-	u32 depth;
-	u32 keepalive_ms;
-	u32 handshake_ms;
-	u32 stall_ms;
-	u32 max_handshakes;
-	u64 receive_memory;
-};
+static inline unsigned int rio_srv_backlog_max(unsigned int nr_calls)
+{
+	return 256 + 5 * nr_calls;
+}
 
-/**
- * struct rio_rdma_srv_info - fixed from @ops->accepting on
- * @peer: the client's address
- * @request: the private data that was received
- * @accept: the private data that answers it
- */
-struct rio_rdma_srv_info {
-	struct sockaddr_storage peer;
-	struct rio_connect request;
-	struct rio_connect accept;
-};
-
-/**
- * struct rio_rdma_srv_msg - a message to send. Nothing refers to it after the call.
- * @header: two pieces, RIO_HEADER_MAX bytes at most together
- * @control: may use the credit reserve, and overtakes other messages
- * @ends: a region, whose length is set to 0 to say that it has ended. It may be
- *	NULL or have ended already.
- * @pages: the payload, or NULL. It must not change any more.
- * @len: of the payload. Above RIO_INLINE_MAX it is written to @ends, an offer.
- */
-struct rio_rdma_srv_msg {
-	struct kvec header[2];
-	bool control;
-	struct rio_remote *ends;
-	struct rio_payload *pages;
-	u32 len;
-};
-
-struct rio_rdma_server *rio_rdma_server_create(const struct rio_rdma_server_config *config);
-int rio_rdma_server_listen(struct rio_rdma_server *links, const struct sockaddr_storage *addr);
-__printf(2, 3) void rio_rdma_server_warn(struct rio_rdma_server *links, const char *fmt, ...);
-void rio_rdma_server_stop(struct rio_rdma_server *links, u32 timeout_ms);
-bool rio_rdma_server_stopping(const struct rio_rdma_server *links);
-void rio_rdma_server_destroy(struct rio_rdma_server *links);
-
-const struct rio_rdma_srv_info *rio_rdma_srv_info(const struct rio_rdma_srv *link);
-void rio_rdma_srv_proven(struct rio_rdma_srv *link);
-void rio_rdma_srv_close(struct rio_rdma_srv *link);
-void rio_rdma_srv_part(struct rio_rdma_srv *link);
-
-/* These queue, and report no error: a link that cannot send closes. */
-void rio_rdma_srv_send(struct rio_rdma_srv *link, const struct rio_rdma_srv_msg *msg);
-void rio_rdma_srv_ack(struct rio_rdma_srv *link, struct rio_remote *advert);
-void rio_rdma_srv_pull(struct rio_rdma_srv *link, u64 id, const struct rio_remote *advert,
-		       struct rio_payload *pages);
-void rio_rdma_srv_push(struct rio_rdma_srv *link);
-
-#endif /* _RIO_LINK_H */
+#endif /* _RIO_SRV_CONN_H */

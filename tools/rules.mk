@@ -32,7 +32,7 @@ sanitize := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 			     -fno-omit-frame-pointer)
 base-cflags := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
 	       -Wall -Wextra $(WERROR) $(addprefix -I,$(includes)) -iquote $(top)/tools \
-	       $(sanitize) $(CPPFLAGS) $(CFLAGS)
+	       -iquote $(top) $(sanitize) $(CPPFLAGS) $(CFLAGS)
 base-ldflags := -pthread -Wl,--as-needed $(sanitize) $(CFLAGS) $(LDFLAGS)
 
 Q := $(if $(filter 1,$(V)),,@)

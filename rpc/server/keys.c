@@ -6,7 +6,7 @@
 
 #define RIO_KEYS_MAX	1024
 
-void rio_srv_keys_free(struct rio_srv_key *keys, unsigned int count)
+void rio_srv_keys_free(struct rio_engine_key *keys, unsigned int count)
 {
 	unsigned int i;
 
@@ -15,11 +15,12 @@ void rio_srv_keys_free(struct rio_srv_key *keys, unsigned int count)
 	kvfree_sensitive(keys, count * sizeof(*keys));
 }
 
-static int rio_srv_key_init(struct rio_srv_key *key, const struct rio_rpc_key *from)
+static int rio_srv_key_init(struct rio_engine_key *key, const struct rio_rpc_key *from)
 {
 	struct crypto_shash *hmac;
 
-	if (strscpy(key->name, from->name, sizeof(key->name)) < 0)
+	/* Names are compared with their padding. */
+	if (strscpy_pad(key->name, from->name, sizeof(key->name)) < 0)
 		return -ENAMETOOLONG;
 	memcpy(key->secret, from->secret, sizeof(key->secret));
 	hmac = rio_proof_alloc(key->secret);
@@ -27,17 +28,6 @@ static int rio_srv_key_init(struct rio_srv_key *key, const struct rio_rpc_key *f
 		return PTR_ERR(hmac);
 	key->hmac = hmac;
 	return 0;
-}
-
-static bool rio_srv_has_key(const struct rio_rpc_server *server, const struct rio_srv_key *key)
-{
-	unsigned int i;
-
-	for (i = 0; i < server->nr_keys; i++)
-		if (!strcmp(server->keys[i].name, key->name) &&
-		    !crypto_memneq(server->keys[i].secret, key->secret, sizeof(key->secret)))
-			return true;
-	return false;
 }
 
 /**
@@ -56,7 +46,7 @@ int rio_rpc_server_set_keys(struct rio_rpc_server *server, const struct rio_rpc_
 			    unsigned int count)
 {
 	struct rio_srv_session *session;
-	struct rio_srv_key *copy;
+	struct rio_engine_key *copy;
 	unsigned int i;
 	int err = 0;
 
@@ -72,10 +62,10 @@ int rio_rpc_server_set_keys(struct rio_rpc_server *server, const struct rio_rpc_
 
 	if (!err) {
 		mutex_lock(&server->lock);
-		swap(server->keys, copy);
-		swap(server->nr_keys, count);
+		swap(server->engine.keys, copy);
+		swap(server->engine.nr_keys, count);
 		hash_for_each(server->sessions, i, session, node)
-			if (!rio_srv_has_key(server, &session->key))
+			if (rio_engine_is_revoked(&session->base))
 				rio_srv_session_end(session, RIO_REFUSE_KEY_REVOKED);
 		mutex_unlock(&server->lock);
 	}

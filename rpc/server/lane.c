@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lane and its changing connections. Whoever holds a lane's lock also takes up
- * the answers that have come meanwhile, so an answer from inside a handler costs
- * no work item, and no callback sees the lane change under it.
+ * A lane's lock and its memory. Whoever holds the lock also takes up the answers that have
+ * come meanwhile, so an answer from inside a handler costs no work item, and no callback
+ * sees the lane change under it.
  */
 #include "private.h"
 
@@ -10,6 +10,7 @@ void rio_srv_lane_lock(struct rio_srv_lane *lane)
 {
 	mutex_lock(&lane->lock);
 	WRITE_ONCE(lane->runner, current);
+	lane->base.now = rio_srv_now();
 }
 
 static struct rio_srv_request *rio_srv_next_answered(struct rio_srv_lane *lane)
@@ -17,28 +18,24 @@ static struct rio_srv_request *rio_srv_next_answered(struct rio_srv_lane *lane)
 	struct rio_srv_request *req;
 
 	spin_lock_irq(&lane->answer_lock);
-	req = list_first_entry_or_null(&lane->answered, struct rio_srv_request, queue_node);
+	req = list_first_entry_or_null(&lane->answered, struct rio_srv_request, node);
 	if (req)
-		list_del_init(&req->queue_node);
+		list_del(&req->node);
 	spin_unlock_irq(&lane->answer_lock);
 	return req;
 }
 
-static void rio_srv_lane_advance(struct rio_srv_lane *lane)
+void rio_srv_lane_unlock(struct rio_srv_lane *lane)
 {
+	struct rio_srv_conn *conn = lane->base.conn;
 	struct rio_srv_request *req;
 
 	do {
 		while ((req = rio_srv_next_answered(lane)))
-			rio_srv_request_finish(req);
-	} while (rio_srv_requests_admit(lane));
-}
-
-void rio_srv_lane_unlock(struct rio_srv_lane *lane)
-{
-	rio_srv_lane_advance(lane);
-	if (lane->link)
-		rio_rdma_srv_push(lane->link);
+			rio_engine_finish(&req->base);
+	} while (rio_engine_advance(&lane->base));
+	if (conn)
+		conn->ops->push(conn);
 	WRITE_ONCE(lane->runner, NULL);
 	mutex_unlock(&lane->lock);
 }
@@ -51,90 +48,70 @@ static void rio_srv_lane_work(struct work_struct *work)
 	rio_srv_lane_unlock(lane);
 }
 
-struct rio_srv_lane *rio_srv_lane_alloc(struct rio_srv_session *session, unsigned int index,
-					unsigned int nr_slots)
+static void rio_srv_lane_wake(struct rio_srv_lane *lane)
+{
+	queue_work(to_rio_server(lane->base.engine)->wq, &lane->work);
+}
+
+/* Once the spinlock is released the request, the lane and the server may all be gone. */
+void rio_srv_lane_hand_back(struct rio_srv_request *req)
+{
+	struct rio_srv_lane *lane = to_srv_lane(req->base.lane);
+	unsigned long flags;
+
+	spin_lock_irqsave(&lane->answer_lock, flags);
+	WRITE_ONCE(req->answered, true);
+	list_add_tail(&req->node, &lane->answered);
+	if (READ_ONCE(lane->runner) != current || !in_task())
+		rio_srv_lane_wake(lane);
+	spin_unlock_irqrestore(&lane->answer_lock, flags);
+}
+
+/* A transfer may hold the last reference, so this cannot take the lane's lock. */
+static void rio_srv_lane_refund(void *payer, u32 size)
+{
+	struct rio_srv_lane *lane = payer;
+
+	/* Fully ordered; pairs with the barrier in rio_srv_lane_charged(). */
+	atomic_long_sub_return(size, &lane->charged);
+	if (!list_empty(&lane->base.queued))
+		rio_srv_lane_wake(lane);
+}
+
+void rio_srv_lane_charge(struct rio_engine_lane *base, struct rio_payload *payload)
+{
+	struct rio_srv_lane *lane = to_srv_lane(base);
+
+	atomic_long_add(rio_payload_size(payload->buf.len), &lane->charged);
+	payload->freed = rio_srv_lane_refund;
+	payload->payer = lane;
+}
+
+u64 rio_srv_lane_charged(struct rio_engine_lane *base)
+{
+	/* A refund either finds the request that has just been queued, or is seen here. */
+	smp_mb();
+	return atomic_long_read(&to_srv_lane(base)->charged);
+}
+
+struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_session *session, unsigned int nr_slots)
 {
 	struct rio_srv_lane *lane;
 
 	lane = rio_step_alloc(kvzalloc(struct_size(lane, slots, nr_slots), GFP_KERNEL));
 	if (!lane)
 		return NULL;
-	lane->session = session;
-	lane->index = index;
-	lane->nr_slots = nr_slots;
+	lane->base.slots = lane->slots;
+	lane->base.memory_limit = to_rio_server(session->engine)->config.lane_memory;
+	mutex_init(&lane->lock);
 	INIT_WORK(&lane->work, rio_srv_lane_work);
 	spin_lock_init(&lane->answer_lock);
 	INIT_LIST_HEAD(&lane->answered);
-	mutex_init(&lane->lock);
-	INIT_LIST_HEAD(&lane->active);
-	INIT_LIST_HEAD(&lane->queued);
-	return lane;
+	return &lane->base;
 }
 
-/* Calls that have started go on. The others are as if they had never arrived. */
-void rio_srv_lane_detach(struct rio_srv_lane *lane)
+void rio_srv_lane_free(struct rio_srv_lane *lane)
 {
-	struct rio_srv_request *req, *next;
-	unsigned int i;
-
-	lane->link = NULL;
-	for (i = 0; i < lane->nr_slots; i++)
-		rio_slot_detach(&lane->slots[i].rules);
-	list_for_each_entry_safe(req, next, &lane->active, node) {
-		req->regions = (struct rio_srv_regions) {};
-		if (req->state != RIO_REQUEST_RUNNING)
-			rio_srv_request_finish(req);
-	}
-}
-
-enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_rdma_srv *link,
-				     const struct rio_rpc_hello *hello)
-{
-	u64 generation = le64_to_cpu(hello->generation);
-	u32 wait_ms = le32_to_cpu(hello->wait_ms);
-
-	if (READ_ONCE(lane->session->ending))
-		return RIO_REFUSE_SESSION_BUSY;
-	if (lane->generation && generation <= lane->generation)
-		return RIO_REFUSE_SUPERSEDED;
-	if (le16_to_cpu(hello->slots) < lane->nr_slots)
-		return RIO_REFUSE_PARAMETERS;
-	if (lane->link) {
-		rio_rdma_srv_close(lane->link);
-		rio_srv_lane_detach(lane);
-	}
-	lane->link = link;
-	lane->generation = generation;
-	lane->wait = wait_ms ? msecs_to_jiffies(max(wait_ms, RIO_SERVER_WAIT_MIN_MS)) : 0;
-	return RIO_REFUSE_NONE;
-}
-
-/* The session is ending: close the connection, with a @reason if any, and tell the handlers. */
-void rio_srv_lane_stop(struct rio_srv_lane *lane, enum rio_refusal reason)
-{
-	struct rio_srv_request *req;
-
-	rio_srv_lane_lock(lane);
-	if (lane->link) {
-		if (reason)
-			rio_srv_refuse(lane->session->server, lane->link, reason);
-		else
-			rio_rdma_srv_close(lane->link);
-		rio_srv_lane_detach(lane);
-	}
-	list_for_each_entry(req, &lane->active, node)
-		rio_srv_request_interrupt(req);
-	rio_srv_lane_unlock(lane);
-}
-
-/* Drop the cached replies of a lane that has stopped and is idle. */
-void rio_srv_lane_empty(struct rio_srv_lane *lane)
-{
-	unsigned int i;
-
-	rio_srv_lane_lock(lane);
-	for (i = 0; i < lane->nr_slots; i++)
-		if (lane->slots[i].req)
-			rio_srv_request_free(lane->slots[i].req);
-	rio_srv_lane_unlock(lane);
+	cancel_work_sync(&lane->work);
+	kvfree(lane);
 }

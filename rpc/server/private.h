@@ -1,260 +1,173 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel server's own structures.
+ * The kernel as a host to rpc/engine/: its locks, memory, work items and services.
  *
- * A lane's mutex guards its slots and requests, and is held while a handler
- * starts or is cancelled, so calls take no lock that lanes share. The server's
- * mutex guards which sessions and keys exist, and nests inside a lane's.
+ * A lane's mutex is held while a handler starts or is cancelled, so calls take no lock
+ * that lanes share. The server's mutex nests inside a lane's.
  */
 #ifndef _RIO_RPC_SERVER_PRIVATE_H
 #define _RIO_RPC_SERVER_PRIVATE_H
 
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
-#include <linux/nospec.h>
 #include <linux/slab.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include <rio/proto/connect.h>
-#include <rio/proto/server.h>
-#include <rio/proto/slot.h>
 #include <rio/server.h>
 
 #include "compat/compat.h"
-#include "rio/srv_conn.h"
+#include "rio/srv_transport.h"
 #include "rio/stats.h"
+#include "rpc/engine/engine.h"
 #include "rpc/proof.h"
 
-#define RIO_ALL_SERVICES_MAX	(RIO_RPC_SERVICES_MAX + 1)
-
-struct rio_srv_key {
-	char name[RIO_RPC_KEY_NAME_MAX + 1];
-	u8 secret[RIO_RPC_KEY_SIZE];
-	struct crypto_shash *hmac;	/* not in a session's copy */
-};
+static_assert(RIO_RPC_SERVICES_MAX + 1 == RIO_ENGINE_SERVICES_MAX);
+static_assert(RIO_RPC_KEY_NAME_MAX == RIO_ENGINE_KEY_NAME_MAX);
 
 /**
  * struct rio_rpc_server - a server
+ * @engine: its RPC logic
  * @config: with the defaults filled in
- * @services: the diagnostic service, then those of @config
- * @nr_services: their number
- * @links: its listeners and connections
+ * @services: in the engine's order
+ * @transport: its listeners and connections
+ * @log_limit: for its lines and those of @transport
  * @wq: for its sessions and lanes
  * @wait: woken when a session has ended
- * @lock: guards the members below
+ * @lock: the engine's exclusion for the server; also guards @sessions
  * @sessions: by id, until their handlers have ended
- * @nr_sessions: their number
- * @keys: those that clients may prove
- * @nr_keys: their number
  */
 struct rio_rpc_server {
+	struct rio_engine engine;
 	struct rio_rpc_server_config config;
-	struct rio_rpc_service services[RIO_ALL_SERVICES_MAX];
-	unsigned int nr_services;
-	struct rio_rdma_server *links;
+	struct rio_rpc_service services[RIO_ENGINE_SERVICES_MAX];
+	struct rio_srv_transport *transport;
+	struct ratelimit_state log_limit;
 	struct workqueue_struct *wq;
 	wait_queue_head_t wait;
-
 	struct mutex lock;
 	DECLARE_HASHTABLE(sessions, 8);
-	unsigned int nr_sessions;
-	struct rio_srv_key *keys;
-	unsigned int nr_keys;
 };
 
 /**
  * struct rio_srv_session - the server's half of a session
+ * @base: the engine's part
  * @ref: the server's table's, and one for each of its peers
- * @server: the server
+ * @node: in that table
  * @caller: what handlers see
- * @key: that opened it
- * @epoch: random
- * @end: runs when the lease may have passed, and once @ending is set
+ * @end: runs when the session may have expired, and once it is ending
+ * @reason: what to tell its peers then, if anything
  * @start_lock: serialises the services' session_start
  * @started: a bit for each service that has @states
  * @states: the services' own
- * @node: in the server's table. The server's lock guards it and what follows.
- * @nr_peers: connections; without any the lease runs
- * @expires: when that ends
- * @ending: no peer joins any more; also read under a lane's lock
- * @reason: what to tell its peers then, if anything
- * @lanes: each is set once, and not after @ending
  */
 struct rio_srv_session {
+	struct rio_engine_session base;
 	struct kref ref;
-	struct rio_rpc_server *server;
+	struct hlist_node node;
 	struct rio_rpc_caller caller;
-	struct rio_srv_key key;
-	u64 epoch;
 	struct delayed_work end;
+	enum rio_refusal reason;
 	struct mutex start_lock;
 	unsigned long started;
-	void *states[RIO_ALL_SERVICES_MAX];
-
-	struct hlist_node node;
-	unsigned int nr_peers;
-	unsigned long expires;
-	bool ending;
-	enum rio_refusal reason;
-	struct rio_srv_lane *lanes[RIO_RPC_LANES_MAX];
-};
-
-struct rio_srv_slot {
-	struct rio_slot rules;
-	struct rio_srv_request *req;	/* while it is busy or cached */
+	void *states[RIO_ENGINE_SERVICES_MAX];
 };
 
 /**
- * struct rio_srv_lane - one table of slots
- * @session: owns it
- * @index: within the session
- * @nr_slots: as granted
- * @work: takes up @answered, and @queued once there is memory
- * @memory: bytes charged for large payloads and replies
+ * struct rio_srv_lane - a lane
+ * @base: the engine's part
+ * @lock: the engine's exclusion for the lane
+ * @runner: the holder of @lock, which takes up @answered before it leaves
+ * @work: takes the lock when nobody else is about to
+ * @charged: bytes of large payloads
  * @answer_lock: guards @answered, from any context
  * @answered: requests that their handlers have handed back
- * @runner: the holder of @lock, which takes up @answered before it leaves
- * @lock: guards the members below, and the requests
- * @link: the present connection, or NULL
- * @generation: of the latest HELLO
- * @wait: jiffies between two WAITs for a call, or 0
- * @active: requests that have no answer yet
- * @queued: those of them that wait for memory
- * @slots: the table
+ * @slots: for @base
  */
 struct rio_srv_lane {
-	struct rio_srv_session *session;
-	unsigned int index;
-	unsigned int nr_slots;
+	struct rio_engine_lane base;
+	struct mutex lock;
+	struct task_struct *runner;
 	struct work_struct work;
-	atomic_long_t memory;
+	atomic_long_t charged;
 	spinlock_t answer_lock;
 	struct list_head answered;
-	struct task_struct *runner;
-
-	struct mutex lock;
-	struct rio_rdma_srv *link;
-	u64 generation;
-	unsigned long wait;
-	struct list_head active;
-	struct list_head queued;
-	struct rio_srv_slot slots[];
-};
-
-/* What one transmission of a call named. A region that has ended has no length. */
-struct rio_srv_regions {
-	struct rio_remote advert;
-	struct rio_remote offer;
-	u32 reply_max;
-};
-
-struct rio_srv_answer {
-	enum rio_rpc_error error;
-	u32 status;
-	u32 reply_len;
-	u32 results_len;
-	u32 overlong;		/* the length of results that no reply can carry */
-	u8 results[RIO_RPC_ARGS_MAX];
-};
-
-enum rio_request_state {
-	RIO_REQUEST_QUEUED,
-	RIO_REQUEST_PULLING,
-	RIO_REQUEST_RUNNING,	/* the service has it, and alone writes the answer */
-	RIO_REQUEST_CACHED,
+	struct rio_engine_slot slots[];
 };
 
 /**
- * struct rio_srv_request - a call. Its slot owns it.
+ * struct rio_srv_peer - the owner of one connection, freed when that has closed
+ * @base: the engine's part
+ * @lane: that of @base, published once the peer holds its session
+ * @addr: the client's
+ */
+struct rio_srv_peer {
+	struct rio_engine_peer base;
+	struct rio_srv_lane *lane;
+	struct sockaddr_storage addr;
+};
+
+/**
+ * struct rio_srv_request - a call
+ * @base: the engine's part
  * @pub: what the service sees
- * @lane: of the slot
- * @service: that is called
- * @node: on the lane's active list
- * @queue_node: on its queued list, and later on its answered list
- * @state: how far it has come
- * @regions: on the lane's present connection
- * @payload: its pages, or NULL
- * @reply: likewise
- * @noticed: when it arrived, or when the client last got a WAIT for it
+ * @node: on the lane's answered list
  * @cancelled: the handler has been told
  * @answered: the handler has handed it back
- * @answer: from the handler
  * @args: a copy; the service's scratch follows
  */
 struct rio_srv_request {
+	struct rio_engine_request base;
 	struct rio_rpc_request pub;
-	struct rio_srv_lane *lane;
-	const struct rio_rpc_service *service;
 	struct list_head node;
-	struct list_head queue_node;
-	enum rio_request_state state;
-	struct rio_srv_regions regions;
-	struct rio_payload *payload;
-	struct rio_payload *reply;
-	unsigned long noticed;
 	bool cancelled;
 	bool answered;
-	struct rio_srv_answer answer;
 	u64 args[];
 };
 
-static inline struct rio_srv_slot *rio_srv_slot(struct rio_srv_lane *lane, u64 xid)
+#define to_rio_server(ptr)	container_of(ptr, struct rio_rpc_server, engine)
+#define to_srv_session(ptr)	container_of(ptr, struct rio_srv_session, base)
+#define to_srv_lane(ptr)	container_of(ptr, struct rio_srv_lane, base)
+
+static inline u64 rio_srv_now(void)
 {
-	return &lane->slots[array_index_nospec(rio_xid_slot(xid), lane->nr_slots)];
+	return jiffies64_to_msecs(get_jiffies_64());
 }
+
+/* Each file calls only those that are listed before it. */
+
+/* lane.c */
+struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_session *session, unsigned int nr_slots);
+void rio_srv_lane_free(struct rio_srv_lane *lane);
+void rio_srv_lane_lock(struct rio_srv_lane *lane);
+void rio_srv_lane_unlock(struct rio_srv_lane *lane);
+void rio_srv_lane_hand_back(struct rio_srv_request *req);
+void rio_srv_lane_charge(struct rio_engine_lane *base, struct rio_payload *payload);
+u64 rio_srv_lane_charged(struct rio_engine_lane *base);
+
+/* session.c */
+struct rio_engine_session *rio_srv_session_find(struct rio_engine *engine, const u8 *id);
+struct rio_engine_session *rio_srv_session_new(struct rio_engine_peer *peer, const u8 *id);
+void rio_srv_session_end(struct rio_srv_session *session, enum rio_refusal reason);
+void rio_srv_session_goodbye(struct rio_engine_session *base);
+void rio_srv_session_leave(struct rio_srv_session *session);
+int rio_srv_session_state(struct rio_srv_session *session, unsigned int service, void **state);
+
+/* request.c */
+struct rio_engine_request *rio_srv_request_new(struct rio_engine_lane *lane, unsigned int service,
+					       const struct rio_frame_info *frame);
+void rio_srv_request_free(struct rio_engine_request *base);
+int rio_srv_request_prepare(struct rio_engine_request *base);
+void rio_srv_request_run(struct rio_engine_request *base);
+void rio_srv_request_cancel(struct rio_engine_request *base);
+
+/* keys.c */
+void rio_srv_keys_free(struct rio_engine_key *keys, unsigned int count);
+
+/* peer.c */
+extern const struct rio_srv_conn_events rio_srv_peer_events;
 
 /* diag.c */
 extern const struct rio_rpc_service rio_diag_service;
-
-/* keys.c */
-void rio_srv_keys_free(struct rio_srv_key *keys, unsigned int count);
-
-/* peer.c */
-extern const struct rio_rdma_srv_ops rio_peer_ops;
-void rio_srv_refuse(struct rio_rpc_server *server, struct rio_rdma_srv *link, enum rio_refusal reason);
-
-/* session.c */
-enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_rdma_srv *link,
-				      const struct rio_rpc_hello *hello,
-				      const struct rio_srv_key *key, struct rio_srv_lane **lane);
-void rio_srv_session_leave(struct rio_srv_session *session);
-void rio_srv_session_end(struct rio_srv_session *session, enum rio_refusal reason);
-enum rio_rpc_error rio_srv_session_state(struct rio_srv_session *session,
-					 const struct rio_rpc_service *service, void **state);
-
-/* lane.c */
-struct rio_srv_lane *rio_srv_lane_alloc(struct rio_srv_session *session, unsigned int index,
-					unsigned int nr_slots);
-void rio_srv_lane_lock(struct rio_srv_lane *lane);
-void rio_srv_lane_unlock(struct rio_srv_lane *lane);
-enum rio_refusal rio_srv_lane_attach(struct rio_srv_lane *lane, struct rio_rdma_srv *link,
-				     const struct rio_rpc_hello *hello);
-void rio_srv_lane_detach(struct rio_srv_lane *lane);
-void rio_srv_lane_stop(struct rio_srv_lane *lane, enum rio_refusal reason);
-void rio_srv_lane_empty(struct rio_srv_lane *lane);
-
-/* dispatch.c */
-const char *rio_srv_dispatch(struct rio_srv_lane *lane, const struct rio_frame_info *f);
-
-/* request.c */
-struct rio_srv_request *rio_srv_request_alloc(struct rio_srv_lane *lane,
-					      const struct rio_rpc_service *service,
-					      const struct rio_frame_info *f);
-void rio_srv_request_free(struct rio_srv_request *req);
-void rio_srv_request_submit(struct rio_srv_request *req, const void *inline_payload);
-void rio_srv_request_pulled(struct rio_srv_request *req);
-void rio_srv_request_finish(struct rio_srv_request *req);
-void rio_srv_request_interrupt(struct rio_srv_request *req);
-bool rio_srv_requests_admit(struct rio_srv_lane *lane);
-
-/* reply.c */
-void rio_srv_send_control(struct rio_rdma_srv *link, const void *header, size_t len);
-void rio_srv_send_answer(struct rio_srv_request *req, struct rio_srv_regions *regions);
-void rio_srv_send_error(struct rio_srv_lane *lane, u64 xid, struct rio_srv_regions *regions,
-			enum rio_rpc_error error);
-void rio_srv_send_release(struct rio_srv_request *req);
-void rio_srv_send_wait(struct rio_srv_request *req);
-void rio_srv_send_waits(struct rio_srv_lane *lane);
 
 #endif /* _RIO_RPC_SERVER_PRIVATE_H */

@@ -3,22 +3,107 @@
  * Starting and stopping a server.
  */
 #include <linux/nsproxy.h>
+#include <linux/random.h>
+#include <rio/proto/server.h>
 
 #include "private.h"
 
-static bool rio_srv_services_valid(const struct rio_rpc_server_config *config)
+__printf(3, 4)
+static void rio_srv_log(struct rio_engine *engine, enum rio_engine_level level, const char *fmt,
+			...)
 {
-	const struct rio_rpc_service *a, *b;
+	struct va_format vaf = { .fmt = fmt };
+	va_list args;
 
-	if (config->nr_services > RIO_RPC_SERVICES_MAX)
-		return false;
-	for (a = config->services; a < config->services + config->nr_services; a++) {
-		if (a->id < RIO_SERVICE_FIRST || !a->handle)
+	if (!__ratelimit(&to_rio_server(engine)->log_limit))
+		return;
+	va_start(args, fmt);
+	vaf.va = &args;
+	if (level == RIO_ENGINE_WARNING)
+		pr_warn("server: %pV\n", &vaf);
+	else
+		pr_notice("server: %pV\n", &vaf);
+	va_end(args);
+}
+
+#define RIO_SRV_STAT(name) RIO_STAT_server_##name,
+
+static void rio_srv_count(struct rio_engine *engine, enum rio_engine_counter counter, int change)
+{
+	static const enum rio_stat stats[] = { RIO_ENGINE_COUNTERS(RIO_SRV_STAT) };
+
+	if (counter < ARRAY_SIZE(stats))
+		this_cpu_add(rio_stats.value[stats[counter]], (s64)change);
+}
+
+static bool rio_srv_random(void *buf, size_t len)
+{
+	get_random_bytes(buf, len);
+	return true;
+}
+
+static bool rio_srv_prove(const struct rio_engine_key *key,
+			  const struct rio_rpc_transcript *transcript, u8 role, u8 *mac)
+{
+	return !rio_proof(key->hmac, transcript, role, mac);
+}
+
+static bool rio_srv_differ(const void *a, const void *b, size_t len)
+{
+	return crypto_memneq(a, b, len);
+}
+
+static const struct rio_engine_ops rio_srv_engine_ops = {
+	.log = rio_srv_log,
+	.count = rio_srv_count,
+	.random = rio_srv_random,
+	.prove = rio_srv_prove,
+	.differ = rio_srv_differ,
+	.find_session = rio_srv_session_find,
+	.new_session = rio_srv_session_new,
+	.new_lane = rio_srv_lane_new,
+	.end_session = rio_srv_session_goodbye,
+	.new_request = rio_srv_request_new,
+	.free_request = rio_srv_request_free,
+	.prepare = rio_srv_request_prepare,
+	.run = rio_srv_request_run,
+	.cancel = rio_srv_request_cancel,
+	.charge = rio_srv_lane_charge,
+	.charged = rio_srv_lane_charged,
+};
+
+static bool rio_srv_add_service(struct rio_rpc_server *server,
+				const struct rio_rpc_service *service)
+{
+	int index = rio_engine_add_service(&server->engine, &(struct rio_engine_service) {
+		.id = service->id,
+		.version = service->version,
+		.nr_procedures = service->nr_procedures,
+	});
+
+	if (index >= 0)
+		server->services[index] = *service;
+	return index >= 0;
+}
+
+static bool rio_srv_init_engine(struct rio_rpc_server *server)
+{
+	const struct rio_rpc_server_config *config = &server->config;
+	unsigned int i;
+
+	server->engine = (struct rio_engine) {
+		.ops = &rio_srv_engine_ops,
+		.no_auth = config->no_auth,
+		.slots = config->slots,
+		.expiry_ms = config->lease_ms,
+		.max_sessions = config->max_sessions,
+		.max_payload = config->max_payload,
+	};
+	rio_srv_add_service(server, &rio_diag_service);
+	for (i = 0; i < config->nr_services; i++)
+		if (config->services[i].id < RIO_SERVICE_FIRST || !config->services[i].handle ||
+		    !rio_srv_add_service(server, &config->services[i]))
 			return false;
-		for (b = config->services; b < a; b++)
-			if (a->id == b->id && a->version == b->version)
-				return false;
-	}
 	return true;
 }
 
@@ -30,16 +115,18 @@ static bool rio_srv_configure(struct rio_rpc_server_config *config)
 	return config->max_payload >= RIO_INLINE_MAX && config->max_payload <= RIO_PAYLOAD_MAX &&
 	       config->depth >= RIO_CREDITS_MIN && config->depth <= RIO_CREDITS_MAX &&
 	       config->slots <= RIO_RPC_SLOTS_MAX && config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS &&
-	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS && rio_srv_services_valid(config);
+	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS &&
+	       config->nr_services <= RIO_RPC_SERVICES_MAX;
 }
 
-static struct rio_rdma_server *rio_srv_create_links(struct rio_rpc_server *server)
+static struct rio_srv_transport *rio_srv_create_transport(struct rio_rpc_server *server)
 {
 	const struct rio_rpc_server_config *config = &server->config;
 
-	return rio_rdma_server_create(&(struct rio_rdma_server_config) {
-		.ops = &rio_peer_ops,
-		.arg = server,
+	return rio_rdma_server_create(&(struct rio_srv_transport_config) {
+		.events = &rio_srv_peer_events,
+		.arg = &server->engine,
+		.log_limit = &server->log_limit,
 		.net = current->nsproxy->net_ns,
 		.trusting = config->no_auth,
 		.no_shared_receives = config->no_shared_receives,
@@ -66,18 +153,15 @@ static struct rio_rdma_server *rio_srv_create_links(struct rio_rpc_server *serve
 struct rio_rpc_server *rio_rpc_server_create(const struct rio_rpc_server_config *config)
 {
 	struct rio_rpc_server *server = rio_step_alloc(kzalloc(sizeof(*server), GFP_KERNEL));
-	unsigned int i;
 	int err;
 
 	if (!server)
 		return ERR_PTR(-ENOMEM);
 	server->config = *config;
 	err = -EINVAL;
-	if (!rio_srv_configure(&server->config))
+	if (!rio_srv_configure(&server->config) || !rio_srv_init_engine(server))
 		goto free_server;
-	server->services[server->nr_services++] = rio_diag_service;
-	for (i = 0; i < config->nr_services; i++)
-		server->services[server->nr_services++] = config->services[i];
+	ratelimit_default_init(&server->log_limit);
 	init_waitqueue_head(&server->wait);
 	mutex_init(&server->lock);
 	hash_init(server->sessions);
@@ -86,8 +170,8 @@ struct rio_rpc_server *rio_rpc_server_create(const struct rio_rpc_server_config 
 	server->wq = rio_step_alloc(alloc_workqueue("rio-server", WQ_UNBOUND, 0));
 	if (!server->wq)
 		goto free_server;
-	server->links = rio_srv_create_links(server);
-	if (!server->links)
+	server->transport = rio_srv_create_transport(server);
+	if (!server->transport)
 		goto destroy_wq;
 	return server;
 
@@ -111,7 +195,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_create);
  */
 int rio_rpc_server_listen(struct rio_rpc_server *server, const struct sockaddr_storage *addr)
 {
-	return rio_rdma_server_listen(server->links, addr);
+	return server->transport->ops->listen(server->transport, addr);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
 
@@ -127,7 +211,8 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
  */
 void rio_rpc_server_drain(struct rio_rpc_server *server, u32 timeout_ms)
 {
-	rio_rdma_server_stop(server->links, timeout_ms);
+	WRITE_ONCE(server->engine.stopping, true);
+	server->transport->ops->stop(server->transport, timeout_ms);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_drain);
 
@@ -145,14 +230,15 @@ void rio_rpc_server_destroy(struct rio_rpc_server *server)
 	struct rio_srv_session *session;
 	unsigned int bucket;
 
-	rio_rdma_server_destroy(server->links);
+	WRITE_ONCE(server->engine.stopping, true);
+	server->transport->ops->destroy(server->transport);
 	mutex_lock(&server->lock);
 	hash_for_each(server->sessions, bucket, session, node)
 		rio_srv_session_end(session, RIO_REFUSE_NONE);
 	mutex_unlock(&server->lock);
-	wait_event(server->wait, !READ_ONCE(server->nr_sessions));
+	wait_event(server->wait, !READ_ONCE(server->engine.nr_sessions));
 	destroy_workqueue(server->wq);
-	rio_srv_keys_free(server->keys, server->nr_keys);
+	rio_srv_keys_free(server->engine.keys, server->engine.nr_keys);
 	kfree(server);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_destroy);

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The server's half of a session.
- *
- * A session ends on GOODBYE, when its key is revoked, or a lease after its last
- * connection. It keeps its name until its last handler has answered, so that a
- * new epoch tells the client that nothing of the old one still runs.
+ * The table of sessions, the work item that ends each, and the services' state in them.
  */
 #include <linux/jhash.h>
-#include <linux/random.h>
 
 #include "private.h"
 
@@ -23,185 +18,155 @@ static void rio_srv_session_release(struct kref *ref)
 	struct rio_srv_session *session = container_of(ref, struct rio_srv_session, ref);
 	unsigned int i;
 
-	for (i = 0; i < RIO_RPC_LANES_MAX; i++) {
-		if (session->lanes[i])
-			cancel_work_sync(&session->lanes[i]->work);
-		kvfree(session->lanes[i]);
-	}
+	for (i = 0; i < RIO_RPC_LANES_MAX; i++)
+		if (session->base.lanes[i])
+			rio_srv_lane_free(to_srv_lane(session->base.lanes[i]));
 	kfree_sensitive(session);
 }
 
 /* Under the server's lock. The work does the rest, since a handler may be the caller. */
 void rio_srv_session_end(struct rio_srv_session *session, enum rio_refusal reason)
 {
-	lockdep_assert_held(&session->server->lock);
-	if (session->ending)
+	struct rio_rpc_server *server = to_rio_server(session->base.engine);
+
+	lockdep_assert_held(&server->lock);
+	if (session->base.ending)
 		return;
 	session->reason = reason;
-	WRITE_ONCE(session->ending, true);
-	mod_delayed_work(session->server->wq, &session->end, 0);
+	WRITE_ONCE(session->base.ending, true);
+	mod_delayed_work(server->wq, &session->end, 0);
 }
 
-/* Return: whether the session is to end now. If so, its work will not run again. */
+void rio_srv_session_goodbye(struct rio_engine_session *base)
+{
+	struct rio_rpc_server *server = to_rio_server(base->engine);
+
+	mutex_lock(&server->lock);
+	rio_srv_session_end(to_srv_session(base), RIO_REFUSE_NONE);
+	mutex_unlock(&server->lock);
+}
+
+/* Return: whether the session is to end now. If so, only its work queues that again. */
 static bool rio_srv_session_is_over(struct rio_srv_session *session)
 {
-	struct rio_rpc_server *server = session->server;
+	struct rio_rpc_server *server = to_rio_server(session->base.engine);
 	bool over;
 
 	mutex_lock(&server->lock);
-	if (!session->ending && !session->nr_peers && time_after_eq(jiffies, session->expires)) {
-		rio_stat_inc(server_expiries);
-		pr_notice_ratelimited("server: the session of %pISpc expired after %u ms without a connection\n",
-				      &session->caller.peer, server->config.lease_ms);
-		WRITE_ONCE(session->ending, true);
-	}
-	over = session->ending;
+	if (rio_engine_expires(&session->base, rio_srv_now()))
+		WRITE_ONCE(session->base.ending, true);
+	over = session->base.ending;
 	if (over)
 		cancel_delayed_work(&session->end);
 	mutex_unlock(&server->lock);
 	return over;
 }
 
-static bool rio_srv_session_is_idle(struct rio_srv_session *session)
+/* Return: whether the lane's handlers have all answered. If so, it is left empty. */
+static bool rio_srv_session_stop_lane(struct rio_srv_lane *lane, enum rio_refusal reason)
 {
-	unsigned int i;
+	bool idle;
 
-	for (i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i] && !list_empty_careful(&session->lanes[i]->active))
-			return false;
-	return true;
+	rio_srv_lane_lock(lane);
+	rio_engine_stop(&lane->base, reason);
+	/* This takes up the answers that the cancels have drawn. */
+	rio_srv_lane_unlock(lane);
+
+	rio_srv_lane_lock(lane);
+	idle = list_empty(&lane->base.active);
+	if (idle)
+		rio_engine_drop_replies(&lane->base);
+	rio_srv_lane_unlock(lane);
+	return idle;
 }
 
 /*
- * Runs when the lease may have passed, when the session is to end, and then
- * again until its handlers have answered. It waits for none of them, since the
- * work that takes their answers needs a place in the same queue.
+ * Runs when the session may have expired, when it is to end, and then again until its
+ * handlers have answered. It waits for none of them, since the work that takes their
+ * answers needs a place in the same queue.
  */
 static void rio_srv_session_work(struct work_struct *work)
 {
 	struct rio_srv_session *session = container_of(work, struct rio_srv_session, end.work);
-	struct rio_rpc_server *server = session->server;
+	struct rio_rpc_server *server = to_rio_server(session->base.engine);
+	struct rio_engine_lane **lanes = session->base.lanes;
+	bool idle = true;
 	unsigned int i;
 
 	if (!rio_srv_session_is_over(session))
 		return;
 	for (i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i])
-			rio_srv_lane_stop(session->lanes[i], session->reason);
-	if (!rio_srv_session_is_idle(session)) {
+		if (lanes[i] && !rio_srv_session_stop_lane(to_srv_lane(lanes[i]), session->reason))
+			idle = false;
+	if (!idle) {
 		queue_delayed_work(server->wq, &session->end, RIO_ENDING_POLL);
 		return;
 	}
-
-	for (i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i])
-			rio_srv_lane_empty(session->lanes[i]);
-	for_each_set_bit(i, &session->started, server->nr_services)
+	for_each_set_bit(i, &session->started, server->engine.nr_services)
 		if (server->services[i].session_end)
 			server->services[i].session_end(server->services[i].arg,
 							session->states[i]);
 
 	mutex_lock(&server->lock);
 	hash_del(&session->node);
-	WRITE_ONCE(server->nr_sessions, server->nr_sessions - 1);
+	rio_engine_forget(&session->base);
 	mutex_unlock(&server->lock);
-	rio_stat_dec(server_sessions);
 	kref_put(&session->ref, rio_srv_session_release);
 	wake_up_all(&server->wait);
 }
 
-static void rio_srv_session_lease(struct rio_srv_session *session)
+static void rio_srv_session_watch(struct rio_rpc_server *server, struct rio_srv_session *session)
 {
-	unsigned long lease = msecs_to_jiffies(session->server->config.lease_ms);
-
-	session->expires = jiffies + lease;
-	mod_delayed_work(session->server->wq, &session->end, lease);
+	mod_delayed_work(server->wq, &session->end, msecs_to_jiffies(server->engine.expiry_ms));
 }
 
-static struct rio_srv_session *rio_srv_session_alloc(struct rio_rpc_server *server,
-						     struct rio_rdma_srv *link, const u8 *id,
-						     const struct rio_srv_key *key)
+struct rio_engine_session *rio_srv_session_new(struct rio_engine_peer *peer, const u8 *id)
 {
 	struct rio_srv_session *session = rio_step_alloc(kzalloc(sizeof(*session), GFP_KERNEL));
+	struct rio_rpc_server *server = to_rio_server(peer->engine);
 
 	if (!session)
 		return NULL;
 	kref_init(&session->ref);
-	session->server = server;
-	session->caller.peer = rio_rdma_srv_info(link)->peer;
+	/* The work may run before the engine has filled in the rest. */
+	session->base.engine = peer->engine;
+	memcpy(session->base.id, id, sizeof(session->base.id));
 	memcpy(session->caller.id, id, sizeof(session->caller.id));
-	if (key) {
-		session->key = *key;
-		session->key.hmac = NULL;
-		session->caller.key = session->key.name;
-	}
-	session->epoch = get_random_u64() | 1;
+	session->caller.peer = container_of(peer, struct rio_srv_peer, base)->addr;
+	session->caller.key = server->engine.no_auth ? NULL : session->base.key.name;
 	INIT_DELAYED_WORK(&session->end, rio_srv_session_work);
 	mutex_init(&session->start_lock);
-
 	hash_add(server->sessions, &session->node, rio_srv_session_hash(id));
-	WRITE_ONCE(server->nr_sessions, server->nr_sessions + 1);
-	rio_stat_inc(server_sessions);
-	rio_srv_session_lease(session);
-	return session;
+	rio_srv_session_watch(server, session);
+	return &session->base;
 }
 
-static struct rio_srv_session *rio_srv_session_find(struct rio_rpc_server *server, const u8 *id)
+struct rio_engine_session *rio_srv_session_find(struct rio_engine *engine, const u8 *id)
 {
+	struct rio_rpc_server *server = to_rio_server(engine);
 	struct rio_srv_session *session;
 
 	hash_for_each_possible(server->sessions, session, node, rio_srv_session_hash(id))
-		if (!memcmp(session->caller.id, id, sizeof(session->caller.id)))
-			return session;
+		if (!memcmp(session->base.id, id, sizeof(session->base.id)))
+			return &session->base;
 	return NULL;
-}
-
-/* Find or make the lane that @hello names, and hold its session for a peer that proved @key. */
-enum rio_refusal rio_srv_session_join(struct rio_rpc_server *server, struct rio_rdma_srv *link,
-				      const struct rio_rpc_hello *hello,
-				      const struct rio_srv_key *key, struct rio_srv_lane **lane)
-{
-	struct rio_srv_session *session = rio_srv_session_find(server, hello->session);
-	unsigned int index = array_index_nospec(hello->lane, RIO_RPC_LANES_MAX);
-	u32 slots = min_t(u32, le16_to_cpu(hello->slots), server->config.slots);
-
-	lockdep_assert_held(&server->lock);
-	if (!session) {
-		if (server->nr_sessions >= server->config.max_sessions)
-			return RIO_REFUSE_LIMIT;
-		session = rio_srv_session_alloc(server, link, hello->session, key);
-		if (!session)
-			return RIO_REFUSE_RESOURCES;
-	} else if (session->ending) {
-		return RIO_REFUSE_SESSION_BUSY;
-	} else if (key && crypto_memneq(key->secret, session->key.secret, sizeof(key->secret))) {
-		/* A session's name is no secret, and its replies and rights are its key's. */
-		return RIO_REFUSE_KEY_MISMATCH;
-	}
-
-	*lane = session->lanes[index] ?: rio_srv_lane_alloc(session, index, slots);
-	if (!*lane)
-		return RIO_REFUSE_RESOURCES;
-	session->lanes[index] = *lane;
-	session->nr_peers++;
-	kref_get(&session->ref);
-	return RIO_REFUSE_NONE;
 }
 
 void rio_srv_session_leave(struct rio_srv_session *session)
 {
-	mutex_lock(&session->server->lock);
-	if (!--session->nr_peers && !session->ending)
-		rio_srv_session_lease(session);
-	mutex_unlock(&session->server->lock);
+	struct rio_rpc_server *server = to_rio_server(session->base.engine);
+
+	mutex_lock(&server->lock);
+	if (rio_engine_leave(&session->base, rio_srv_now()))
+		rio_srv_session_watch(server, session);
+	mutex_unlock(&server->lock);
 	kref_put(&session->ref, rio_srv_session_release);
 }
 
-/* Get the state that @service keeps for the session, and have it started if it has none. */
-enum rio_rpc_error rio_srv_session_state(struct rio_srv_session *session,
-					 const struct rio_rpc_service *service, void **state)
+/* Get the state that a service keeps for the session, and have it started if it has none. */
+int rio_srv_session_state(struct rio_srv_session *session, unsigned int index, void **state)
 {
-	unsigned int index = service - session->server->services;
+	struct rio_rpc_service *service = &to_rio_server(session->base.engine)->services[index];
 	int err = 0;
 
 	if (!test_bit_acquire(index, &session->started)) {
@@ -215,8 +180,7 @@ enum rio_rpc_error rio_srv_session_state(struct rio_srv_session *session,
 		}
 		mutex_unlock(&session->start_lock);
 	}
-	if (err)
-		return err == -EACCES ? RIO_RPC_E_DENIED : RIO_RPC_E_RESOURCES;
-	*state = session->states[index];
-	return RIO_RPC_OK;
+	if (!err)
+		*state = session->states[index];
+	return err;
 }

@@ -13,7 +13,7 @@ passes() {
 }
 
 test_the_slot_rules_hold_across_connections() {
-	passes serving 17
+	passes serving 19
 }
 
 test_only_a_proper_handshake_gets_in() {
@@ -32,7 +32,7 @@ test_running_out_of_anything_ends_cleanly() {
 }
 
 test_its_queues_back_every_grant_and_outlast_a_disconnect() {
-	passes queues 6 -f grants -f queues
+	passes queues 8 -f grants -f queues
 }
 
 test_a_client_may_speak_before_the_connection_is_established() {

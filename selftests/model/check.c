@@ -6,6 +6,7 @@
 #include <getopt.h>
 
 #include "credits.h"
+#include "rpc/engine/engine.h"
 #include "world.h"
 
 #define INLINE_OR_BOTH	(SHAPE(0) | SHAPE(ADVERT | OFFER))
@@ -35,6 +36,12 @@ static const struct exploration {
 	{ "two_live_connections_survive_a_cancel_a_break_and_a_restart", .bounds = {
 		.lanes = 2, .slots = 1, .calls = 2, .shapes = BOTH_REGIONS,
 		.faults = { .give_ups = 1, .breaks = 1, .restarts = 1 } } },
+	{ "calls_that_wait_for_memory_survive_a_cancel_and_a_break", .bounds = {
+		.lanes = 1, .slots = 2, .calls = 2, .shapes = ANY_REGIONS, .tight_memory = true,
+		.faults = { .give_ups = 1, .breaks = 1 } } },
+	{ "slow_calls_survive_a_cancel_and_a_break", .bounds = {
+		.lanes = 1, .slots = 1, .calls = 2, .shapes = ANY_REGIONS,
+		.faults = { .give_ups = 1, .breaks = 1, .ticks = 2 } } },
 
 	{ "credits_never_deadlock_with_more_receives", true, .receives = 7 },
 	{ "four_calls_run_out_of_txs_mrs_and_credits", true, .bounds = {
@@ -54,6 +61,9 @@ static const struct exploration {
 		.lanes = 1, .slots = 1, .calls = 3, .shapes = ANY_SHAPE,
 		.faults = { .give_ups = 2, .breaks = 2, .restarts = 2, .refusals = 2,
 			    .strays = 2 } } },
+	{ "three_calls_wait_for_memory", true, .bounds = {
+		.lanes = 1, .slots = 2, .calls = 3, .shapes = BOTH_REGIONS, .tight_memory = true,
+		.faults = { .give_ups = 1, .breaks = 1, .refusals = 1, .ticks = 1 } } },
 	{ "two_live_connections_with_any_calls", true, .bounds = {
 		.lanes = 2, .slots = 1, .calls = 2, .shapes = ANY_SHAPE,
 		.faults = { .give_ups = 1, .breaks = 1, .restarts = 1 } } },
@@ -89,11 +99,16 @@ static bool all_rules_used(void)
 		for (int e = 0; e < RIO_CALL_NR_EVENTS; e++)
 			gaps += unused(rio_call_step(s, e).actions, coverage.call[s][e],
 				       "call", s, e);
-	/* Only a client that breaks the rules is told that its call is stale. */
-	for (int verdict = 0; verdict < RIO_SLOT_VIOLATION; verdict++) {
-		if (coverage.verdict[verdict] || verdict == RIO_SLOT_REPLY_STALE)
+	/* The model's client is never refused, and its session never expires. */
+	for (int counter = 0; counter <= RIO_COUNT_acks_in_replies; counter++) {
+		if (coverage.counted >> counter & 1 || counter == RIO_COUNT_refusals ||
+		    counter == RIO_COUNT_expiries)
 			continue;
-		printf("# no slot gave verdict %d\n", verdict);
+		printf("# the engine never changed counter %d\n", counter);
+		gaps++;
+	}
+	if (!coverage.withdrawal) {
+		printf("# the engine never withdrew a pull\n");
 		gaps++;
 	}
 	return !gaps;

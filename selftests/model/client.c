@@ -195,6 +195,9 @@ void client_resume(const struct place *at)
 			event = !slot->posted || (at->world->calls[slot->call].shape & IDEMPOTENT) ?
 				RIO_CALL_LOST_REPEATABLE : RIO_CALL_LOST;
 		}
+		/* A FORGET may have gone with the connection, and other calls wait for the memory. */
+		if (bounds.tight_memory && !lane->epoch_changed && !slot->posted)
+			slot->forget = slot->seq - !!slot->state;
 		if (slot->state)
 			call_event(at->world, lane, slot, event);
 	}

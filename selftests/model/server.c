@@ -1,216 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The server's slots and handlers, around <rio/proto/slot.h>. */
-#include "world.h"
+/* The server's moves. Each is an event for rpc/engine/, which decides what follows. */
+#include "host.h"
 
-/* One slot, unpacked for the rules. */
-struct view {
-	struct world *world;
-	struct lane *lane;
-	unsigned int index;
-	struct server_slot *slot;
-	struct rio_slot rules;
-};
-
-static struct view unpack(const struct place *at, unsigned int index)
+static void dispatch(const struct frame *frame)
 {
-	struct server_slot *slot = &at->lane->server_slots[index];
+	union rio_rpc_header header = {};
+	struct rio_frame_info info = { .type = RIO_FRAME_MESSAGE, .header = &header };
+	__le64 xid = __cpu_to_le64(frame_xid(*frame));
+	const char *cause;
 
-	return (struct view) {
-		at->world, at->lane, index, slot, { slot->seq, slot->state, slot->link, slot->ran }
-	};
+	if (frame->type == CALL) {
+		header.call = (struct rio_rpc_call_header) {
+			.type = RIO_RPC_CALL,
+			.flags = frame->shape & IDEMPOTENT ? RIO_RPC_CALL_F_IDEMPOTENT : 0,
+			.xid = xid,
+			.reply_max = __cpu_to_le32(frame->shape & OFFER ? LARGE : 0),
+		};
+		info.header_len = sizeof(header.call);
+		if (frame->shape & ADVERT)
+			info.advert = remote_of(frame->call, ADVERT);
+		if (frame->shape & OFFER)
+			info.offer = remote_of(frame->call, OFFER);
+		info.payload_len = info.advert.len;
+	} else {
+		header.list.type = frame->type == CANCEL ? RIO_RPC_CANCEL : RIO_RPC_FORGET;
+		header.list.count = __cpu_to_le16(1);
+		header.xids[0] = xid;
+		info.header_len = sizeof(header.list) + sizeof(xid);
+	}
+	host.about = frame;
+	cause = rio_engine_dispatch(host.peer, &info);
+	forbid(cause, cause);
 }
 
-static void pack(const struct view *v)
+/* The protocol allows this, and the client must cope, but the engine never does it. */
+static void refuse_advert(struct server_conn *conn, struct frame call)
 {
-	struct server_slot *slot = v->slot;
+	struct frame end = { .slot = call.slot, .seq = call.seq, .call = call.call };
 
-	slot->seq = v->rules.seq;
-	slot->state = v->rules.state;
-	slot->link = v->rules.demand;
-	slot->ran = v->rules.ran;
-	forbid(rio_slot_busy(&v->rules) != !!slot->job, "a slot's state belies its handler");
+	end.type = READ_ACK;
+	end.shape = ADVERT;
+	end.error = RIO_RPC_E_RESOURCES;
+	enqueue(conn->control, end);
+	end.type = RELEASE;
+	end.shape = OFFER;
+	end.error = RIO_RPC_OK;
+	if (call.shape & OFFER)
+		enqueue(conn->control, end);
 }
 
-static struct frame frame_for(const struct view *v, enum frame_type type, struct frame about)
+static bool may_meet(const struct place *at, struct frame frame)
 {
-	return (struct frame) {
-		.type = type, .slot = v->index, .seq = about.seq, .call = about.call
-	};
-}
-
-/* Stands for the frames that began the slot's present call. */
-static struct frame present(const struct view *v)
-{
-	return (struct frame) { .seq = v->rules.seq, .call = v->slot->call };
-}
-
-static void end_region(struct view *v, unsigned int region, struct frame about)
-{
-	struct frame frame = frame_for(v, region == ADVERT ? READ_ACK : RELEASE, about);
-
-	if (!(v->slot->regions & region))
-		return;
-	v->slot->regions &= ~region;
-	frame.shape = region;
-	frame.error = about.error;
-	enqueue(v->lane->server.control, frame);
-}
-
-static void reply(struct view *v, struct frame about, enum rio_rpc_error error)
-{
-	struct frame frame = frame_for(v, REPLY, about);
-
-	forbid(!v->lane->server.open, "a reply goes to a connection that is gone");
-	if (v->slot->regions & OFFER)
-		end_region(v, ADVERT, about);
-	frame.shape = v->slot->regions;
-	frame.error = error;
-	frame.ran = v->rules.ran;
-	frame.cached = v->rules.state == RIO_SLOT_CACHED;
-	v->slot->regions = 0;
-	enqueue(v->lane->server.replies, frame);
-}
-
-/* @result is what a fresh or cached reply says. */
-static void obey(struct view *v, enum rio_slot_verdict verdict, struct frame about,
-		 enum rio_rpc_error result)
-{
-	forbid(verdict == RIO_SLOT_VIOLATION, "a new call arrives in a busy slot");
-	coverage.verdict[verdict] = true;
-
-	switch (verdict) {
-	case RIO_SLOT_RUN:
-		forbid(v->slot->job, "a call runs beside another in its slot");
-		v->slot->job = FETCHING;
-		v->slot->call = about.call;
-		v->slot->idempotent = about.shape & IDEMPOTENT;
-		break;
-	case RIO_SLOT_JOIN:
-		end_region(v, ADVERT, about);
-		enqueue(v->lane->server.control, frame_for(v, WAIT, about));
-		break;
-	case RIO_SLOT_REPLY:
-		reply(v, present(v), result);
-		break;
-	case RIO_SLOT_REPLY_STALE:
-		reply(v, about, RIO_RPC_E_STALE);
-		break;
-	case RIO_SLOT_REPLY_CANCELLED:
-		reply(v, about, RIO_RPC_E_CANCELLED);
-		break;
-	case RIO_SLOT_INTERRUPT:
-		/* A READ under way has to end first. */
-		if (v->slot->job == HANDLING) {
-			end_region(v, ADVERT, about);
-			end_region(v, OFFER, about);
-		}
-		break;
+	switch (at->choice) {
+	case PLAINLY:
+		return frame.type;
+	case BEFORE_ITS_PULL:
+		return frame.type == CANCEL && at->lane->server_slots[frame.slot].pulling;
+	case WITH_NO_REQUEST:
+		return frame.type == CALL && spend(&at->world->faults.refusals);
+	case WITH_NO_PAYLOAD:
+		return frame.type == CALL && frame.shape & (ADVERT | OFFER) &&
+		       spend(&at->world->faults.refusals);
 	default:
-		break;
+		return frame.type == CALL && frame.shape & ADVERT &&
+		       spend(&at->world->faults.refusals);
 	}
 }
 
-static void finish(struct view *v, bool repeatable, enum rio_rpc_error result)
-{
-	v->slot->job = IDLE;
-	v->slot->idempotent = false;
-	obey(v, rio_slot_finish(&v->rules, repeatable), present(v), result);
-}
-
-static void start_handler(struct view *v)
-{
-	struct call *call = &v->world->calls[v->slot->call];
-
-	if (!rio_slot_start(&v->rules)) {
-		finish(v, true, RIO_RPC_E_CANCELLED);
-		return;
-	}
-	tell("the handler of call %u starts", v->slot->call);
-	forbid(call->stage == SETTLED || call->stage == REQUEUED,
-	       "a call runs after it has left its slot");
-	forbid(call->ran && !(call->shape & IDEMPOTENT), "a call runs twice");
-	call->ran = true;
-	v->slot->job = HANDLING;
-}
-
-enum refusal { ACCEPT, REFUSE_CALL, REFUSE_PAYLOAD };
-
-static void take_call(struct view *v, struct frame call, enum refusal refusal)
-{
-	enum rio_slot_verdict verdict;
-
-	forbid(v->slot->regions, "the server holds regions of a slot's earlier call");
-	v->slot->regions = call.shape & (ADVERT | OFFER);
-	if (refusal == REFUSE_PAYLOAD) {
-		call.error = RIO_RPC_E_RESOURCES;
-		end_region(v, ADVERT, call);
-		return;
-	}
-	verdict = rio_slot_call(&v->rules, rio_xid_seq(frame_xid(call)));
-	obey(v, verdict, call, RIO_RPC_OK);
-	if (verdict == RIO_SLOT_RUN && refusal)
-		finish(v, true, RIO_RPC_E_RESOURCES);
-	else if (verdict == RIO_SLOT_RUN && !(call.shape & ADVERT))
-		start_handler(v);
-}
-
-/* The choice is an enum refusal. */
+/* The choice is an enum arrival. */
 enum urge server_receive(const struct place *at)
 {
 	struct server_conn *conn = &at->lane->server;
 	struct frame frame = conn->coming[0];
-	struct view v;
 
-	if (!frame.type)
+	if (!may_meet(at, frame))
 		return IMPOSSIBLE;
-	if (at->choice &&
-	    (frame.type != CALL || (at->choice == REFUSE_PAYLOAD && !(frame.shape & ADVERT)) ||
-	     !spend(&at->world->faults.refusals)))
-		return IMPOSSIBLE;
-
 	receive("server", &conn->credits, conn->coming);
-	v = unpack(at, frame.slot);
-	if (frame.type == CALL)
-		take_call(&v, frame, at->choice);
-	else if (frame.type == CANCEL)
-		obey(&v, rio_slot_cancel(&v.rules, frame.seq), frame, RIO_RPC_OK);
-	else if (frame.type == FORGET)
-		rio_slot_forget(&v.rules, frame.seq);
-	pack(&v);
-	return at->choice ? OPTIONAL : PROMPT;
+	if (at->choice == ADVERT_REFUSED) {
+		refuse_advert(conn, frame);
+	} else if (frame.type != CREDIT) {
+		host_enter(at);
+		host.pull_has_begun = at->choice != BEFORE_ITS_PULL;
+		host.lacks_request = at->choice == WITH_NO_REQUEST;
+		host.lacks_payload = at->choice == WITH_NO_PAYLOAD;
+		dispatch(&frame);
+		host_leave();
+	}
+	return at->choice > BEFORE_ITS_PULL ? OPTIONAL : PROMPT;
 }
 
-/* The READ completes. Choice 1 leaves its ack to the reply. */
-enum urge server_fetched(const struct place *at)
+enum urge server_pulled(const struct place *at)
 {
-	const struct server_slot *slot = &at->lane->server_slots[at->slot];
+	struct server_slot *slot = &at->lane->server_slots[at->slot];
 	const struct client_conn *client = &at->lane->client;
-	struct view v;
 
-	if (slot->job != FETCHING || (at->choice && (slot->regions & OFFER)))
+	if (!slot->pulling)
 		return IMPOSSIBLE;
 	tell("the server has read the payload of call %u", slot->call);
 	forbid(client->open && !(client->sent[slot->call].exposed & ADVERT),
 	       "the server reads a region that has ended");
-	v = unpack(at, at->slot);
-	if (!at->choice)
-		end_region(&v, ADVERT, present(&v));
-	start_handler(&v);
-	pack(&v);
+	slot->pulling = false;
+	host_enter(at);
+	rio_engine_pulled(host.peer, rio_xid(0, at->slot, slot->seq));
+	host_leave();
 	return PROMPT;
 }
 
 enum urge server_answer(const struct place *at)
 {
-	struct view v;
+	struct server_slot *slot = &at->lane->server_slots[at->slot];
+	struct rio_engine_request *req;
 
-	if (at->lane->server_slots[at->slot].job != HANDLING)
+	if (!slot->handler)
 		return IMPOSSIBLE;
-	v = unpack(at, at->slot);
-	tell("the handler of call %u ends", v.slot->call);
-	finish(&v, v.slot->idempotent, RIO_RPC_OK);
-	pack(&v);
+	tell("the handler of call %u ends", slot->call);
+	slot->handler = false;
+	host_enter(at);
+	req = host.engine_lane->slots[at->slot].req;
+	rio_engine_set_answer(req, slot->call, NULL, 0, req->reply_max);
+	rio_engine_finish(req);
+	host_leave();
 	return SLOW;
+}
+
+enum urge server_tick(const struct place *at)
+{
+	const struct server_slot *slots = at->lane->server_slots;
+
+	if (!at->lane->server.open || !(slots[0].job || slots[SLOTS_MAX - 1].job) ||
+	    !spend(&at->world->faults.ticks))
+		return IMPOSSIBLE;
+	tell("the server's timers run out");
+	host_enter(at);
+	host.engine_lane->now = 1;
+	rio_engine_tick(host.peer);
+	host_leave();
+	return OPTIONAL;
 }
 
 /* No correct server does this, but the client must not be fooled. */
@@ -247,14 +172,29 @@ enum urge server_send(const struct place *at)
 
 void server_detach(const struct place *at)
 {
-	memset(&at->lane->server, 0, sizeof(at->lane->server));
-	for (unsigned int i = 0; i < bounds.slots; i++) {
-		struct view v = unpack(at, i);
+	host_enter(at);
+	conn_ops.close(host.conn);
+	rio_engine_closed(host.peer);
+	host_leave();
+}
 
-		rio_slot_detach(&v.rules);
-		v.slot->regions = 0;
-		if (v.slot->job == FETCHING)
-			finish(&v, true, RIO_RPC_E_RESOURCES);
-		pack(&v);
-	}
+/* A HELLO arrives on a new connection. The server may still have the old one. */
+void server_greet(const struct place *at)
+{
+	struct rio_rpc_hello hello = {
+		.type = RIO_RPC_HELLO,
+		.slots = __cpu_to_le16(bounds.slots),
+		.generation = __cpu_to_le64(2),
+	};
+	struct rio_frame_info info = { .header = &hello, .header_len = sizeof(hello) };
+	const char *cause;
+
+	host_enter(at);
+	host_accept();
+	cause = rio_engine_handshake(host.peer, &info, 0);
+	forbid(cause || !host.peer->lane, "a handshake fails");
+	rio_engine_attach(host.peer);
+	forbid(!host.welcomed_to || (host.welcomed_to != OLD_EPOCH) != at->lane->epoch_changed,
+	       "a client is welcomed to the wrong epoch");
+	host_leave();
 }

@@ -44,6 +44,9 @@ static void tell_frame(const char *who, const char *verb, struct frame f)
 		return;
 	if (f.type == CREDIT)
 		narrate("the %s %s CREDIT, grant %u", who, verb, f.grant);
+	else if (f.type == READ_ACK)
+		narrate("the %s %s READ_ACK for slot %u%s, grant %u", who, verb, f.slot,
+			errors[f.error], f.grant);
 	else
 		narrate("the %s %s %s for slot %u sequence %u%s%s%s%s%s, grant %u", who, verb,
 			types[f.type], f.slot, f.seq, f.shape & IDEMPOTENT ? ", idempotent" : "",

@@ -54,14 +54,14 @@ static void open_lane(struct lane *lane)
 	rio_credits_posted(client);
 }
 
-/* A HELLO makes the server drop the old connection, so that move has come first. */
 static enum urge reconnect(const struct place *at)
 {
 	struct lane *lane = at->lane;
 
-	if (lane->client.open || lane->server.open)
+	if (lane->client.open)
 		return IMPOSSIBLE;
 	tell("the client connects again, to %s epoch", lane->epoch_changed ? "a new" : "the same");
+	server_greet(at);
 	open_lane(lane);
 	client_resume(at);
 	return PROMPT;
@@ -88,8 +88,9 @@ static const struct move_kind {
 	{ client_start, true, NR_SHAPES },
 	{ transport_send, false, 1 + SLOTS_MAX },
 	{ transport_complete, false, 1 },
-	{ server_receive, false, 3 },
-	{ server_fetched, true, 2 },
+	{ server_receive, false, NR_ARRIVALS },
+	{ server_pulled, true, 1 },
+	{ server_tick, false, 1 },
 	{ server_answer, true, 1 },
 	{ server_send, false, 1 },
 	{ client_receive, false, 1 },

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One session: a client, a server and the frames between them. Every decision
- * that <rio/proto/> can make is left to it; the rest follows
- * Documentation/protocol.rst.
+ * One session: a client, a server and the frames between them. The server is
+ * rpc/engine/. The client leaves every decision that it can to <rio/proto/>, and
+ * otherwise follows Documentation/protocol.rst.
  *
  * A state is compared byte by byte, so whatever has lost its meaning is zeroed.
  * Members marked "witness" only serve the checks: neither side acts on them.
@@ -44,6 +44,7 @@ struct faults {
 	__u8 restarts;		/* or expiries, which lose no more */
 	__u8 refusals;		/* of a payload or a call, for want of memory */
 	__u8 strays;		/* replies to a slot's previous call */
+	__u8 ticks;		/* the server's timers, for WAITs and for late acks */
 };
 
 /**
@@ -55,6 +56,7 @@ struct faults {
  * @faults: in all
  * @late_completions: each of the client's send completions is a move of its own
  * @late_sends: so is each send; otherwise a side sends all it can after each move
+ * @tight_memory: a lane has memory for only one large call
  */
 struct bounds {
 	unsigned int lanes;
@@ -64,6 +66,7 @@ struct bounds {
 	struct faults faults;
 	bool late_completions;
 	bool late_sends;
+	bool tight_memory;
 };
 
 enum frame_type { NONE, CREDIT, READ_ACK, CALL, CANCEL, FORGET, REPLY, RELEASE, WAIT };
@@ -119,14 +122,24 @@ struct client_conn {
 	bool open;
 };
 
-enum job { IDLE, FETCHING, HANDLING };
-
+/* A struct rio_engine_slot and its request, packed, and what the host knows of them. */
 struct server_slot {
-	__u8 seq, state, link, ran;	/* a struct rio_slot, packed */
-	__u8 job;
+	__u8 seq, state, demand, ran;	/* a struct rio_slot */
+	__u8 request : 3;	/* its state plus one, or 0 for none */
+	__u8 shape : 3;
+	__u8 holds : 2;		/* the payloads that it has memory for */
+	__u8 regions : 2;	/* of the newest transmission, and not yet ended */
+	__u8 job : 1;		/* it has no answer yet */
+	__u8 pulling : 1;	/* the transport is reading its advert */
+	__u8 handler : 1;	/* its handler runs */
+	__u8 unused : 3;
 	__u8 call;		/* witness */
-	bool idempotent;
-	__u8 regions;		/* of the newest transmission, and not yet ended */
+	__u8 padding;
+};
+
+/* How a frame reaches the server. Those after the second are faults. */
+enum arrival {
+	PLAINLY, BEFORE_ITS_PULL, WITH_NO_REQUEST, WITH_NO_PAYLOAD, ADVERT_REFUSED, NR_ARRIVALS
 };
 
 struct server_conn {
@@ -137,7 +150,7 @@ struct server_conn {
 	bool open;
 };
 
-/* Old and new connections never overlap at either end, so a lane has room for one. */
+/* A new connection replaces the old at once at either end, so a lane has room for one. */
 struct lane {
 	struct client_conn client;
 	struct client_slot client_slots[SLOTS_MAX];
@@ -165,7 +178,8 @@ struct place {
 struct coverage {
 	bool tx[RIO_TX_NR_STATES][RIO_TX_NR_EVENTS];
 	bool call[RIO_CALL_NR_STATES][RIO_CALL_NR_EVENTS];
-	bool verdict[RIO_SLOT_VIOLATION];
+	unsigned int counted;	/* a bit for each of the engine's counters */
+	bool withdrawal;
 };
 
 extern struct bounds bounds;
@@ -211,9 +225,11 @@ void client_resume(const struct place *at);
 /* server.c */
 enum urge server_send(const struct place *at);
 enum urge server_receive(const struct place *at);
-enum urge server_fetched(const struct place *at);
+enum urge server_tick(const struct place *at);
+enum urge server_pulled(const struct place *at);
 enum urge server_answer(const struct place *at);
 enum urge server_stray(const struct place *at);
 void server_detach(const struct place *at);
+void server_greet(const struct place *at);
 
 #endif /* MODEL_WORLD_H */

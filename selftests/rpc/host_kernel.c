@@ -33,9 +33,11 @@ static int start(struct rio_server_config *c, const uint8_t *key)
 	/* The case before may have failed half way. */
 	unload();
 	run("modprobe rio_ktestd port=%u depth=%u slots=%u lease_ms=%u keepalive_ms=%u "
-	    "handshake_ms=%u stall_ms=%u max_handshakes=%u no_shared_receives=%d %s%s",
+	    "handshake_ms=%u stall_ms=%u max_handshakes=%u no_shared_receives=%d "
+	    "lane_memory=%u %s%s",
 	    host_port, c->depth, c->slots, c->lease_ms, c->keepalive_ms, c->handshake_ms,
-	    c->stall_ms, c->max_handshakes, c->no_shared_receives, key ? "keys=" : "",
+	    c->stall_ms, c->max_handshakes, c->no_shared_receives,
+	    (unsigned int)c->session_memory, key ? "keys=" : "",
 	    key ? hex(key, NULL) : "");
 	return 0;
 }

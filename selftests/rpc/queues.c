@@ -200,6 +200,65 @@ TEST_F(queues, shared_queue_that_runs_low_is_noticed)
 	finish();
 }
 
+/* More calls than the module reads at once arrive together. The last cannot be read. */
+TEST_F(queues, cancel_takes_back_a_read_that_is_not_posted)
+{
+	enum { PULLS = 10 };
+	struct peer_lane lane = {};
+	struct peer *p;
+
+	host_start(SERVER(.depth = WINDOW), NULL);
+	p = host_open(&lane, TERMS());
+	open_windows(&p, 1, WINDOW);
+	host_hold();
+	host_pause(true);
+	for (int i = 0; i < PULLS; i++) {
+		struct peer_frame call = host_call(peer_xid(i, 2), 0, 0);
+
+		call.flags = F_ADVERT;
+		peer_expose(p, LARGE, &call.advert);
+		call.advert.len += i == PULLS - 1;
+		call.payload_len = call.advert.len;
+		peer_send(p, call);
+	}
+	peer_send(p, peer_list(M_CANCEL, peer_xid(PULLS - 1, 2)));
+	peer_idle(peer_slow(100));
+	host_pause(false);
+	host_expect_reply(p, peer_xid(PULLS - 1, 2), E_CANCELLED);
+	host_wait_counter("held", PULLS - 1);
+	host_answer();
+	finish();
+}
+
+static uint64_t posted_receives(void)
+{
+	return host_is_in_kernel() ? host_counter("receives") :
+				     host_counter("receive_bytes") / PEER_FRAME_MAX;
+}
+
+TEST_F(queues, shared_queue_shrinks_when_departed_users_took_no_receive)
+{
+	/* One window and 32 spare receives, which the library rounds up. */
+	enum { VISITORS = 40, NEEDED = 64 };
+	int64_t deadline;
+	struct peer *p;
+
+	host_start(SERVER(.handshake_ms = NEVER_MS, .keepalive_ms = 200), NULL);
+	p = host_connect(TERMS());
+	for (int i = 0; i < VISITORS; i++) {
+		peer_close(host_connect(TERMS()));
+		host_wait_counter("connections", 1);
+	}
+	ASSERT_GT(posted_receives(), NEEDED);
+	ASSERT_EQ(REFUSE_NONE, peer_open(p, &(struct peer_lane){}));
+	deadline = peer_now_ms() + peer_slow(PEER_PATIENCE_MS);
+	while (posted_receives() > NEEDED) {
+		peer_sync(p);
+		peer_step(deadline, "the shared queue to shrink");
+	}
+	finish();
+}
+
 /* The advert's last packet has one byte, and that byte is @last. */
 static void echo_ending_in(struct peer *p, uint64_t xid, uint8_t last)
 {

@@ -230,6 +230,50 @@ TEST_F(serving, slow_call_gets_wait_notices)
 		peer_expect_xid(p, M_WAIT, XID);
 }
 
+TEST_F(serving, wait_notices_do_not_pile_up_for_want_of_credit)
+{
+	enum { CREDITS = 4 };
+	unsigned int waits = 0;
+	struct peer *p;
+
+	lane.wait_ms = 50;
+	host_start(SERVER(), NULL);
+	p = host_open(&lane, TERMS(.credits = CREDITS));
+	p->stingy = true;
+	run_and_hold(p, host_call(XID, 0, 0));
+	peer_idle(peer_slow(1500));
+	host_answer();
+	host_wait_counter("cached_replies", 1);
+	p->stingy = false;
+	while (peer_receive(p).header[0] == M_WAIT)
+		waits++;
+	ASSERT_GE(waits, 1);
+	ASSERT_LE(waits, CREDITS + 1);
+}
+
+/* The module's setting is for each lane, and the library divides its own among them. */
+TEST_F(serving, lane_that_is_out_of_memory_holds_up_no_other)
+{
+	struct peer *p = start(SERVER(.max_payload = LARGE,
+				      .session_memory = (host_is_in_kernel() ? 4UL : 8UL) * LARGE));
+	struct peer_lane second = { .lane = 1 };
+	struct peer *other;
+	uint8_t *reply;
+
+	memcpy(second.session, lane.session, sizeof(second.session));
+	other = host_open(&second, TERMS());
+	ASSERT_EQ(1, host_counter("sessions"));
+	host_hold();
+	for (int i = 0; i < 4; i++)
+		peer_send(p, host_large_call(p, peer_xid(i, 1), &reply));
+	host_wait_counter("memory_waits", 2);
+	peer_send(other, host_large_call(other, peer_xid(1 << 10, 1), &reply));
+	host_wait_counter("held", 3);
+	host_answer();
+	/* The cached replies leave room for only one more. */
+	host_wait_counter("cached_replies", 4);
+}
+
 TEST_F(serving, frozen_client_is_found_by_keepalive)
 {
 	struct peer *p = start(SERVER(.keepalive_ms = peer_slow(300)));

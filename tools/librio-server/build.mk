@@ -2,4 +2,4 @@
 libraries := librio-server
 pkgs := librdmacm libibverbs libcrypto
 uses := librio-common
-librio-server-srcs := *.c rdma/*.c
+librio-server-srcs := *.c rdma/*.c ../../rpc/engine/*.c

@@ -1,8 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* The diagnostic service, which rioctl's ping, bench and stat call. */
+/* The counters, and the diagnostic service, which rioctl's ping, bench and stat call. */
 #include <stdio.h>
 
-#include "rpc.h"
+#include "server.h"
+
+const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)
+{
+#define RS_NAME(name) #name,
+#define RS_VALUE(name) srv->loop.count.name,
+	static const char * const names[] = { RS_COUNTERS(RS_NAME) };
+	const uint64_t values[] = { RS_COUNTERS(RS_VALUE) };
+
+	if (index >= sizeof(names) / sizeof(*names))
+		return NULL;
+	*value = values[index];
+	return names[index];
+}
 
 static void echo(struct rio_request *req)
 {
@@ -28,12 +41,13 @@ static void bench(struct rio_request *req)
 
 static void counters(struct rio_request *req)
 {
+	const struct rio_server *srv = rs_server_of(req->session->base.engine);
 	struct rio_diag_counter *entries = req->reply;
 	unsigned int count;
 	const char *name;
 	uint64_t value;
 
-	for (count = 0; (name = rio_server_counter(req->session->srv, count, &value)); count++)
+	for (count = 0; (name = rio_server_counter(srv, count, &value)); count++)
 		if (count < req->reply_max / sizeof(*entries)) {
 			entries[count] = (struct rio_diag_counter){ .value = __cpu_to_le64(value) };
 			snprintf(entries[count].name, sizeof(entries[count].name), "%s", name);

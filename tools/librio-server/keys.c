@@ -1,31 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* The keys that a server accepts. */
+/* The keys that a server accepts, and the cryptography of the handshake. */
 #include <stdlib.h>
 
 #include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
 
 #include "common/key.h"
-#include "rpc.h"
+#include "server.h"
+
+bool rs_random(void *buf, size_t len)
+{
+	return RAND_bytes(buf, (int)len) == 1;
+}
+
+bool rs_prove(const struct rio_engine_key *key, const struct rio_rpc_transcript *transcript,
+	      __u8 role, __u8 *mac)
+{
+	uint8_t text[1 + sizeof(*transcript)] = { role };
+	size_t len = rio_rpc_transcript_len(role);
+
+	memcpy(text + 1, transcript, len);
+	return HMAC(EVP_sha256(), key->secret, sizeof(key->secret), text, 1 + len, mac, NULL);
+}
+
+bool rs_differ(const void *a, const void *b, size_t len)
+{
+	return CRYPTO_memcmp(a, b, len);
+}
 
 void rs_keys_free(struct rio_server *srv)
 {
-	if (srv->keys)
-		OPENSSL_cleanse(srv->keys, srv->nr_keys * sizeof(*srv->keys));
-	free(srv->keys);
-}
-
-static bool has_key(const struct rio_server *srv, const struct rs_key *key)
-{
-	for (size_t i = 0; i < srv->nr_keys; i++)
-		if (!CRYPTO_memcmp(&srv->keys[i], key, sizeof(*key)))
-			return true;
-	return false;
+	if (srv->engine.keys)
+		OPENSSL_cleanse(srv->engine.keys, srv->engine.nr_keys * sizeof(*srv->engine.keys));
+	free(srv->engine.keys);
 }
 
 int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *keys, size_t count)
 {
 	struct rio_server_session *session;
-	struct rs_key *copy;
+	struct rio_engine_key *copy;
 
 	if (srv->config.no_auth)
 		return count ? -EINVAL : 0;
@@ -40,13 +54,13 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
 	}
 	rs_keys_free(srv);
-	srv->keys = copy;
-	srv->nr_keys = count;
+	srv->engine.keys = copy;
+	srv->engine.nr_keys = count;
 
 	list_for_each_entry(session, &srv->sessions, node)
-		if (!has_key(srv, &session->key))
+		if (rio_engine_is_revoked(&session->base))
 			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
-	rs_loop_wake(srv);
+	rs_loop_wake(&srv->loop);
 	return 0;
 }
 
@@ -57,11 +71,12 @@ static int load_key(struct rio_server *srv, const char *path, struct rio_keyfile
 	int err = rio_keyfile_load(file, path, why, sizeof(why));
 
 	if (err) {
-		rs_log(srv, LOG_ERR, "%s", why);
+		rs_log(&srv->loop, LOG_ERR, "%s", why);
 		return err;
 	}
 	if (file->nr_exports || file->read_only || file->root_squash) {
-		rs_log(srv, LOG_ERR, "%s limits its holder in ways that only riofsd enforces", path);
+		rs_log(&srv->loop, LOG_ERR,
+		       "%s limits its holder in ways that only riofsd enforces", path);
 		return -EINVAL;
 	}
 	key->name = file->name;

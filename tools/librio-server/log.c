@@ -1,51 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Rate-limited log lines, and the text that goes into them. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "server.h"
+#include "loop.h"
 
 #define LOG_BURST	200
 #define LOG_INTERVAL_MS	200	/* one more line for each */
 
-static bool may_log(struct rio_server *srv)
+static bool may_log(struct rs_loop *loop)
 {
-	uint64_t earned = (srv->now - srv->log_credit_at) / LOG_INTERVAL_MS;
+	uint64_t earned = (loop->now - loop->log_credit_at) / LOG_INTERVAL_MS;
 
-	srv->log_credit_at += earned * LOG_INTERVAL_MS;
-	srv->log_credit = MIN(srv->log_credit + earned, LOG_BURST);
-	if (!srv->log_credit)
+	loop->log_credit_at += earned * LOG_INTERVAL_MS;
+	loop->log_credit = MIN(loop->log_credit + earned, LOG_BURST);
+	if (!loop->log_credit)
 		return false;
-	srv->log_credit--;
+	loop->log_credit--;
 	return true;
 }
 
 /* LOG_ERR is for what no peer can cause, and is never held back. */
-void rs_log(struct rio_server *srv, int priority, const char *format, ...)
+void rs_vlog(struct rs_loop *loop, int priority, const char *format, va_list args)
 {
 	char line[512];
-	va_list args;
 
-	if (priority != LOG_ERR && !may_log(srv)) {
-		srv->log_missed++;
-		srv->count.lines_suppressed++;
+	if (priority != LOG_ERR && !may_log(loop)) {
+		loop->log_missed++;
+		loop->count.lines_suppressed++;
 		return;
 	}
-	if (srv->log_missed) {
-		snprintf(line, sizeof(line), "%u lines suppressed", srv->log_missed);
-		srv->config.log(srv->config.log_arg, LOG_WARNING, line);
-		srv->log_missed = 0;
+	if (loop->log_missed) {
+		snprintf(line, sizeof(line), "%u lines suppressed", loop->log_missed);
+		loop->log(loop->log_arg, LOG_WARNING, line);
+		loop->log_missed = 0;
 	}
-	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
 	/* Host and key names come from outside, and must not start a line. */
 	for (char *c = line; *c; c++)
 		if ((unsigned char)*c < ' ' || *c == 0x7f)
 			*c = '?';
-	srv->config.log(srv->config.log_arg, priority, line);
+	loop->log(loop->log_arg, priority, line);
+}
+
+void rs_log(struct rs_loop *loop, int priority, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	rs_vlog(loop, priority, format, args);
+	va_end(args);
 }
 
 void rs_log_to_stderr(void *arg, int priority, const char *line)

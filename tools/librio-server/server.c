@@ -1,12 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Creating, configuring and destroying a server. */
+#include <stdio.h>
 #include <stdlib.h>
 
+#include <rio/proto/server.h>
+
 #include "common/sized.h"
-#include "rpc.h"
+#include "server.h"
 
 #define CONFIG_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_server_config, receive_memory)
 #define SERVICE_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_sized_service, service)
+
+static rs_printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_level level,
+				     const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	rs_vlog(&rs_server_of(engine)->loop, level, format, args);
+	va_end(args);
+}
+
+static void count(struct rio_engine *engine, enum rio_engine_counter counter, int change)
+{
+#define RS_OFFSET(name) [RIO_COUNT_##name] = offsetof(struct rs_counters, name),
+	static const size_t offsets[] = {
+		RIO_ENGINE_COUNTERS(RS_OFFSET)
+		RS_OFFSET(resumes) RS_OFFSET(waits) RS_OFFSET(acks_in_replies)
+	};
+
+	*(uint64_t *)((char *)&rs_server_of(engine)->loop.count + offsets[counter]) += change;
+}
+
+static const struct rio_engine_ops engine_ops = {
+	.log = log_line,
+	.count = count,
+	.random = rs_random,
+	.prove = rs_prove,
+	.differ = rs_differ,
+	.find_session = rs_session_find,
+	.new_session = rs_session_new,
+	.new_lane = rs_lane_new,
+	.end_session = rs_session_goodbye,
+	.new_request = rs_request_new,
+	.free_request = rs_request_free,
+	.share_key = rs_request_share_key,
+	.prepare = rs_request_prepare,
+	.run = rs_request_run,
+	.cancel = rs_request_cancel,
+	.charge = rs_lane_charge,
+	.charged = rs_lane_charged,
+};
 
 static void fill_defaults(struct rio_server_config *c)
 {
@@ -20,7 +64,8 @@ static bool within(struct rio_server *srv, const char *name, uint64_t value, uin
 {
 	if (value >= min && value <= max)
 		return true;
-	rs_log(srv, LOG_ERR, "%s is %ju, and must be from %ju to %ju", name, (uintmax_t)value,
+	rs_log(&srv->loop, LOG_ERR, "%s is %ju, and must be from %ju to %ju", name,
+	       (uintmax_t)value,
 	       (uintmax_t)min, (uintmax_t)max);
 	return false;
 }
@@ -35,8 +80,50 @@ static bool config_is_valid(struct rio_server *srv)
 	       within(srv, "slots", c->slots, 1, RIO_RPC_SLOTS_MAX) &&
 	       within(srv, "keepalive_ms", c->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
 		      RIO_KEEPALIVE_MAX_MS) &&
-	       within(srv, "session_memory", c->session_memory, 2 * rs_buf_round(c->max_payload),
+	       within(srv, "session_memory", c->session_memory,
+		      2 * (uint64_t)rio_payload_size(c->max_payload),
 		      SSIZE_MAX);
+}
+
+static int add_service(struct rio_server *srv, const struct rio_sized_service *sized)
+{
+	const struct rio_service *service = &sized->service;
+	int index = rio_engine_add_service(&srv->engine, &(struct rio_engine_service){
+		.id = service->id,
+		.version = service->version,
+		.nr_procedures = service->nr_procedures,
+		.bulk_procedures = service->bulk_procedures,
+	});
+
+	if (index < 0)
+		return index;
+	srv->services[index] = *sized;
+	srv->scratch_size = MAX(srv->scratch_size, service->request_size);
+	return 0;
+}
+
+static void init(struct rio_server *srv)
+{
+	struct rio_server_config *config = &srv->config;
+
+	fill_defaults(config);
+	srv->engine = (struct rio_engine){
+		.ops = &engine_ops,
+		.no_auth = config->no_auth,
+		.slots = config->slots,
+		.expiry_ms = config->lease_ms,
+		.max_sessions = config->max_sessions,
+		.max_payload = config->max_payload,
+	};
+	add_service(srv, &(struct rio_sized_service){ .service = rs_diag_service });
+	srv->loop.log = config->log;
+	srv->loop.log_arg = config->log_arg;
+	srv->drain_by = RS_NEVER;
+	INIT_LIST_HEAD(&srv->sessions);
+	INIT_LIST_HEAD(&srv->spare_requests);
+	INIT_LIST_HEAD(&srv->ending);
+	INIT_LIST_HEAD(&srv->answered);
+	INIT_LIST_HEAD(&srv->ready);
 }
 
 int rio_server_create(const struct rio_server_config *config, struct rio_server **server)
@@ -52,71 +139,44 @@ int rio_server_create(const struct rio_server_config *config, struct rio_server 
 	if (!srv)
 		return -ENOMEM;
 	srv->config = known;
-	fill_defaults(&srv->config);
-	srv->services[srv->nr_services++] = rs_diag_service;
-	INIT_LIST_HEAD(&srv->listeners);
-	INIT_LIST_HEAD(&srv->devices);
-	INIT_LIST_HEAD(&srv->conns);
-	INIT_LIST_HEAD(&srv->sessions);
-	INIT_LIST_HEAD(&srv->runnable);
-	INIT_LIST_HEAD(&srv->answered);
-	INIT_LIST_HEAD(&srv->roomy);
-	INIT_LIST_HEAD(&srv->spare_requests);
-	INIT_LIST_HEAD(&srv->spare_txs);
-
-	err = config_is_valid(srv) ? rs_loop_init(srv) : -EINVAL;
-	if (err) {
-		free(srv);
-		return err;
-	}
+	init(srv);
+	err = config_is_valid(srv) ? rs_loop_init(&srv->loop) : -EINVAL;
+	if (err)
+		goto free_server;
+	srv->transport = rs_rdma_create(&srv->loop, &srv->config, &rs_peer_events, &srv->engine);
+	err = -ENOMEM;
+	if (!srv->transport)
+		goto exit_loop;
 	*server = srv;
 	return 0;
+
+exit_loop:
+	rs_loop_exit(&srv->loop);
+free_server:
+	free(srv);
+	return err;
 }
 
 void rio_server_destroy(struct rio_server *srv)
 {
 	struct rio_server_session *session;
 	struct rs_request *req;
-	struct rs_conn *conn;
-	struct rs_tx *tx;
 
 	if (!srv)
 		return;
-	srv->draining = true;
-	list_for_each_entry(conn, &srv->conns, node)
-		rs_conn_close(conn);
+	srv->engine.stopping = true;
+	srv->transport->ops->close(srv->transport, NULL);
 	list_for_each_entry(session, &srv->sessions, node)
 		rs_session_end(session, RIO_REFUSE_NONE);
-	while (srv->count.connections || srv->count.sessions)
-		rs_loop_round(srv, true);
+	while (srv->loop.count.connections || srv->engine.nr_sessions)
+		rs_round(srv, true);
 
-	rs_cm_exit(srv);
-	rs_devices_exit(srv);
-	rs_loop_exit(srv);
+	srv->transport->ops->destroy(srv->transport);
+	rs_loop_exit(&srv->loop);
 	list_for_each_entry(req, &srv->spare_requests, node)
 		free(req);
-	list_for_each_entry(tx, &srv->spare_txs, node)
-		free(tx);
 	rs_keys_free(srv);
 	free(srv);
-}
-
-int rio_server_add_service(struct rio_server *srv, const struct rio_service *service)
-{
-	if (service->id < RIO_SERVICE_FIRST || !service->handle)
-		return -EINVAL;
-	/* Requests are recycled between services, so their size must be final. */
-	if (srv->channel)
-		return -EBUSY;
-	if (srv->nr_services == RS_SERVICES_MAX)
-		return -ENOSPC;
-	for (unsigned int i = 0; i < srv->nr_services; i++)
-		if (srv->services[i].id == service->id &&
-		    srv->services[i].version == service->version)
-			return -EEXIST;
-	srv->services[srv->nr_services++] = *service;
-	srv->scratch_size = MAX(srv->scratch_size, service->request_size);
-	return 0;
 }
 
 int rio_server_add_service_sized(struct rio_server *srv, const struct rio_sized_service *service)
@@ -124,21 +184,37 @@ int rio_server_add_service_sized(struct rio_server *srv, const struct rio_sized_
 	struct rio_sized_service known;
 	int err = rio_sized_in(&known, sizeof(known), service, service->size, SERVICE_SIZE_VER0);
 
-	err = err ?: rio_server_add_service(srv, &known.service);
-	if (!err)
-		srv->share_keys[srv->nr_services - 1] = known.share_key;
-	return err;
+	if (err)
+		return err;
+	if (known.service.id < RIO_SERVICE_FIRST || !known.service.handle)
+		return -EINVAL;
+	/* Requests are recycled between services, so their size must be final. */
+	return srv->listens ? -EBUSY : add_service(srv, &known);
 }
 
-const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)
+int rio_server_add_service(struct rio_server *srv, const struct rio_service *service)
 {
-#define RS_NAME(name) #name,
-#define RS_VALUE(name) srv->count.name,
-	static const char * const names[] = { RS_COUNTERS(RS_NAME) };
-	const uint64_t values[] = { RS_COUNTERS(RS_VALUE) };
+	struct rio_sized_service sized = { .size = sizeof(sized), .service = *service };
 
-	if (index >= sizeof(names) / sizeof(*names))
-		return NULL;
-	*value = values[index];
-	return names[index];
+	return rio_server_add_service_sized(srv, &sized);
+}
+
+int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
+{
+	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
+	char service[sizeof("65535")];
+	struct addrinfo *all;
+	int err;
+
+	snprintf(service, sizeof(service), "%u", port ?: RIO_DEFAULT_PORT);
+	err = getaddrinfo(host, service, &hints, &all);
+	if (err) {
+		rs_log(&srv->loop, LOG_ERR, "cannot listen on %s: %s", host ?: "*",
+		       gai_strerror(err));
+		return -EADDRNOTAVAIL;
+	}
+	err = srv->transport->ops->listen(srv->transport, all, !host);
+	freeaddrinfo(all);
+	srv->listens |= !err;
+	return err;
 }

@@ -1,136 +1,113 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * The server object and its loop.
- *
- * The loop owns every structure in this library, so there are no locks. Other
- * threads reach only the fields that are declared atomic.
+ * The library as a host to rpc/engine/: its memory, its services, and the hand-over of
+ * answers from other threads. One thread runs the engine, so it needs no exclusion.
  */
 #ifndef RS_SERVER_H
 #define RS_SERVER_H
 
-#include <netinet/in.h>
-#include <stdatomic.h>
-#include <sys/param.h>
-#include <syslog.h>
+#include "rpc/engine/engine.h"
+#include "transport.h"
 
-#include <rio-server.h>
-
-#include "common/address.h"
-#include "common/list.h"
-
-#define RS_NEVER	UINT64_MAX
-#define RS_SERVICES_MAX	(RIO_SERVER_SERVICES_MAX + 1)	/* with the diagnostic one */
-
-#define rs_printf(string, first) __attribute__((format(printf, string, first)))
-
-/* Gauges first, then totals. Documentation/librio-server.rst explains each. */
-#define RS_COUNTERS(X)								\
-	X(devices) X(connections) X(handshakes) X(sessions) X(requests)		\
-	X(running) X(cached_replies) X(buffers) X(buffer_bytes) X(credits)	\
-	X(receive_bytes) X(shared_queues) X(shared_connections)			\
-	X(accepts) X(refusals) X(protocol_errors) X(timeouts) X(resumes)	\
-	X(expiries) X(calls) X(handlers_run) X(replies) X(replays) X(joins)	\
-	X(cancels) X(waits) X(reads) X(writes) X(read_acks) X(acks_in_replies)	\
-	X(memory_waits) X(registrations) X(posts) X(pings) X(window_grows)	\
-	X(window_shrinks) X(shared_resizes) X(shared_low_water)			\
-	X(device_removals) X(lines_suppressed)
-
-struct rs_counters {
-#define RS_FIELD(name) uint64_t name;
-	RS_COUNTERS(RS_FIELD)
-#undef RS_FIELD
-};
-
-/* A descriptor in the epoll set. Its handler must cope with finding nothing. */
-struct rs_source {
-	int fd;
-	void (*ready)(void *arg);
-	void *arg;
-};
-
-struct rs_key {
-	char name[RIO_SERVER_KEY_NAME_MAX + 1];
-	uint8_t secret[RIO_RPC_KEY_SIZE];
-};
-
-struct rs_request;
+_Static_assert(RIO_SERVER_SERVICES_MAX + 1 == RIO_ENGINE_SERVICES_MAX, "the limits differ");
+_Static_assert(RIO_SERVER_KEY_NAME_MAX == RIO_ENGINE_KEY_NAME_MAX, "the limits differ");
 
 struct rio_server {
+	struct rio_engine engine;
+	struct rs_loop loop;
+	struct rs_transport *transport;
 	struct rio_server_config config;	/* with the defaults filled in */
-	struct rs_counters count;
-	struct rio_service services[RS_SERVICES_MAX];
-	uint64_t (*share_keys[RS_SERVICES_MAX])(void *arg, const struct rio_request *req);
-	unsigned int nr_services;
+	struct rio_sized_service services[RIO_ENGINE_SERVICES_MAX];	/* in the engine's order */
 	size_t scratch_size;
-	struct rs_key *keys;
-	size_t nr_keys;
+	bool listens;
 
-	int epoll_fd;
-	struct rs_source timer, wake, cm, nodes;
-	struct list_head watches;
-	uint64_t now;			/* milliseconds, as of this round */
-	uint64_t next_tick;
-	bool tick_due;
-	uint64_t log_credit_at;		/* when the rate limit was last topped up */
-	unsigned int log_credit, log_missed;
-
-	struct rdma_event_channel *channel;
-	struct list_head listeners, devices, conns, sessions;
+	struct list_head sessions;
 	void *session_tree;
-	struct list_head runnable;	/* connections with work to do */
-	struct list_head answered;	/* requests for the loop to finish */
-	struct list_head roomy;		/* sessions that have memory again, or are ending */
-	struct list_head spare_requests, spare_txs;
-	bool draining;
+	struct list_head spare_requests;
+
+	/* What rs_advance() has to do. */
+	struct list_head ending;	/* sessions to stop, or to free */
+	struct list_head answered;	/* requests to finish */
+	struct list_head ready;		/* lanes that have had an event */
 
 	_Atomic(struct rs_request *) inbox;	/* answered by other threads */
-	atomic_bool asleep;			/* the loop needs a wake-up to look */
-	atomic_uint visitors;			/* threads that still use the server */
 	_Atomic uint64_t drain_by;
 };
 
+/*
+ * The tree holds one reference until the session has ended and its last handler has
+ * answered. Each peer holds another, and so does each payload that a lane is charged for.
+ */
+struct rio_server_session {
+	struct rio_engine_session base;	/* first, since its id is the tree's key */
+	struct list_head node, ending_node;
+	unsigned int refs, nr_lanes;
+	enum rio_refusal reason;	/* what to tell its peers once it is ending */
+	void *states[RIO_ENGINE_SERVICES_MAX];
+	bool started[RIO_ENGINE_SERVICES_MAX];
+};
+
+struct rs_lane {
+	struct rio_engine_lane base;
+	struct list_head ready_node;
+	uint64_t charged;
+	struct rio_engine_slot slots[];
+};
+
+struct rs_request {
+	struct rio_engine_request base;
+	struct rio_request pub;
+	struct list_head node;		/* answered, or spare */
+	struct rs_request *inbox_next;
+	atomic_bool cancelled, answered;
+	uint64_t args[RIO_RPC_ARGS_MAX / sizeof(uint64_t)];
+	max_align_t scratch[];
+};
+
+#define rs_server_of(ptr)	container_of(ptr, struct rio_server, engine)
+#define rs_session_of(ptr)	container_of(ptr, struct rio_server_session, base)
+
+/* Each file calls only those that are listed before it. */
+
+/* request.c */
 /* The server whose loop this thread is inside, if any. */
 extern __thread struct rio_server *rs_current;
+struct rio_engine_request *rs_request_new(struct rio_engine_lane *lane, unsigned int service,
+					  const struct rio_frame_info *frame);
+void rs_request_free(struct rio_engine_request *base);
+bool rs_request_share_key(struct rio_engine_request *base, __u64 *key);
+int rs_request_prepare(struct rio_engine_request *base);
+void rs_request_run(struct rio_engine_request *base);
+void rs_request_cancel(struct rio_engine_request *base);
+void rs_requests_collect(struct rio_server *srv);
 
-/* loop.c */
-int rs_loop_init(struct rio_server *srv);
-void rs_loop_exit(struct rio_server *srv);
-int rs_loop_round(struct rio_server *srv, bool block);
-void rs_loop_wake(struct rio_server *srv);
-int rs_source_add(struct rio_server *srv, struct rs_source *source, int fd,
-		  void (*ready)(void *arg), void *arg);
-void rs_source_remove(struct rio_server *srv, struct rs_source *source);
-void rs_timer_set(struct rio_server *srv, uint64_t when);
+/* session.c */
+struct rio_engine_session *rs_session_find(struct rio_engine *engine, const __u8 *id);
+struct rio_engine_session *rs_session_new(struct rio_engine_peer *peer, const __u8 *id);
+void rs_session_put(struct rio_server_session *session);
+void rs_session_end(struct rio_server_session *session, enum rio_refusal reason);
+void rs_session_goodbye(struct rio_engine_session *base);
+void rs_session_tick(struct rio_server_session *session);
+struct rio_engine_lane *rs_lane_new(struct rio_engine_session *session, unsigned int nr_slots);
+void rs_lane_enter(struct rio_engine_lane *lane);
+void rs_lane_charge(struct rio_engine_lane *base, struct rio_payload *payload);
+__u64 rs_lane_charged(struct rio_engine_lane *base);
+void rs_advance(struct rio_server *srv);
 
-/* Asks for a tick at @when. Each tick forgets all that was asked before it. */
-static inline void rs_tick_at(struct rio_server *srv, uint64_t when)
-{
-	if (when < srv->next_tick)
-		rs_timer_set(srv, when);
-}
-
-/* Return: whether @when has come. If not, there will be a tick for it. */
-static inline bool rs_due(struct rio_server *srv, uint64_t when)
-{
-	if (when <= srv->now)
-		return true;
-	rs_tick_at(srv, when);
-	return false;
-}
-
-/* log.c */
-void rs_log(struct rio_server *srv, int priority, const char *format, ...) rs_printf(3, 4);
-void rs_log_to_stderr(void *arg, int priority, const char *line);
-const char *rs_strerror(int error);
-
-/* cm.c */
-void rs_listeners_tick(struct rio_server *srv);
-void rs_cm_exit(struct rio_server *srv);
+/* peer.c */
+extern const struct rio_srv_conn_events rs_peer_events;
 
 /* keys.c */
+bool rs_random(void *buf, size_t len);
+bool rs_prove(const struct rio_engine_key *key, const struct rio_rpc_transcript *transcript,
+	      __u8 role, __u8 *mac);
+bool rs_differ(const void *a, const void *b, size_t len);
 void rs_keys_free(struct rio_server *srv);
 
 /* diag.c */
 extern const struct rio_service rs_diag_service;
+
+/* run.c */
+int rs_round(struct rio_server *srv, bool block);
 
 #endif /* RS_SERVER_H */

@@ -1,254 +1,209 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * Sessions and their lanes.
+ * The memory of sessions and lanes, and the work that is left for them.
  *
- * A session ends on GOODBYE, when its key is revoked, or a lease after its last
- * connection. It keeps its name until its last handler has answered, so that a new
- * epoch tells the client that nothing of the old one still runs.
+ * A callback may answer a request or end a session. That only puts it on a list, and
+ * rs_advance() does the rest, so the engine's state never changes under a callback.
  */
 #include <search.h>
 #include <stdlib.h>
 
-#include <openssl/crypto.h>
-#include <openssl/rand.h>
+#include "server.h"
 
-#include "rpc.h"
+#define rs_lane_of(ptr)	container_of(ptr, struct rs_lane, base)
 
 static int compare_ids(const void *a, const void *b)
 {
 	return memcmp(a, b, RIO_RPC_SESSION_ID_SIZE);
 }
 
-static void session_put(struct rio_server_session *session)
+struct rio_engine_session *rs_session_find(struct rio_engine *engine, const __u8 *id)
 {
-	if (--session->refs)
-		return;
-	list_del_init(&session->roomy_node);
-	OPENSSL_cleanse(&session->key, sizeof(session->key));
-	free(session);
+	void **found = tfind(id, &rs_server_of(engine)->session_tree, compare_ids);
+
+	return found ? *found : NULL;
 }
 
-void rs_session_charge(struct rio_server_session *session, struct rs_buf *buf)
-{
-	buf->payer = session;
-	session->memory += rs_buf_size(buf);
-	session->refs++;
-}
-
-void rs_session_refund(struct rs_buf *buf)
-{
-	struct rio_server_session *session = buf->payer;
-
-	buf->payer = NULL;
-	session->memory -= rs_buf_size(buf);
-	if (!list_empty(&session->queued))
-		list_move_tail(&session->roomy_node, &session->srv->roomy);
-	session_put(session);
-}
-
-static void start_lease(struct rio_server_session *session)
-{
-	session->expires_at = session->srv->now + session->srv->config.lease_ms;
-	rs_tick_at(session->srv, session->expires_at);
-}
-
-static struct rio_server_session *session_new(struct rs_conn *conn, const struct rs_key *key)
+struct rio_engine_session *rs_session_new(struct rio_engine_peer *peer, const __u8 *id)
 {
 	struct rio_server_session *session = calloc(1, sizeof(*session));
-	struct rio_server *srv = conn->srv;
+	struct rio_server *srv = rs_server_of(peer->engine);
 
 	if (!session)
 		return NULL;
-	memcpy(session->id, conn->transcript.hello.session, sizeof(session->id));
-	if (RAND_bytes((uint8_t *)&session->epoch, sizeof(session->epoch)) != 1 ||
-	    !tsearch(session, &srv->session_tree, compare_ids)) {
+	memcpy(session->base.id, id, sizeof(session->base.id));
+	if (!tsearch(session, &srv->session_tree, compare_ids)) {
 		free(session);
 		return NULL;
 	}
-	session->epoch |= 1;
-	session->srv = srv;
 	session->refs = 1;
-	if (key)
-		session->key = *key;
-	memcpy(session->peer, conn->peer, sizeof(session->peer));
-	INIT_LIST_HEAD(&session->queued);
-	INIT_LIST_HEAD(&session->roomy_node);
-	INIT_LIST_HEAD(&session->node);
-	list_move_tail(&session->node, &srv->sessions);
-	srv->count.sessions++;
-	start_lease(session);
-	return session;
+	INIT_LIST_HEAD(&session->ending_node);
+	list_add_tail(&session->node, &srv->sessions);
+	rs_tick_at(&srv->loop, srv->loop.now + srv->engine.expiry_ms);
+	return &session->base;
 }
 
-static struct rs_lane *lane_new(struct rio_server_session *session, unsigned int index,
-				unsigned int nr_slots)
+void rs_session_put(struct rio_server_session *session)
 {
-	struct rs_lane *lane = calloc(1, sizeof(*lane) + nr_slots * sizeof(*lane->slots));
-
-	if (!lane)
-		return NULL;
-	lane->session = session;
-	lane->index = index;
-	lane->nr_slots = nr_slots;
-	INIT_LIST_HEAD(&lane->active);
-	session->lanes[index] = lane;
-	return lane;
-}
-
-static enum rio_refusal attach_lane(struct rio_server_session *session, struct rs_conn *conn)
-{
-	const struct rio_rpc_hello *hello = &conn->transcript.hello;
-	struct rs_lane *lane = session->lanes[hello->lane];
-	uint64_t generation = __le64_to_cpu(hello->generation);
-	uint32_t wait_ms = __le32_to_cpu(hello->wait_ms);
-	unsigned int slots = __le16_to_cpu(hello->slots);
-
-	if (!lane) {
-		lane = lane_new(session, hello->lane, MIN(slots, conn->srv->config.slots));
-		if (!lane)
-			return RIO_REFUSE_RESOURCES;
-	} else if (generation <= lane->generation) {
-		return RIO_REFUSE_SUPERSEDED;
-	} else if (slots < lane->nr_slots) {
-		return RIO_REFUSE_PARAMETERS;
-	} else {
-		conn->srv->count.resumes++;
-	}
-	if (lane->conn)
-		rs_conn_fence(lane->conn);
-	lane->generation = generation;
-	lane->wait_ms = wait_ms ? MAX(wait_ms, RIO_SERVER_WAIT_MIN_MS) : 0;
-	lane->conn = conn;
-	conn->lane = lane;
-	session->nr_conns++;
-	return RIO_REFUSE_NONE;
-}
-
-/* Makes @conn, whose peer has proven @key, the connection of the lane in its HELLO. */
-enum rio_refusal rs_session_attach(struct rs_conn *conn, const struct rs_key *key)
-{
-	struct rio_server *srv = conn->srv;
-	void **found = tfind(conn->transcript.hello.session, &srv->session_tree, compare_ids);
-	struct rio_server_session *session = found ? *found : NULL;
-
-	if (!session) {
-		if (srv->count.sessions >= srv->config.max_sessions)
-			return RIO_REFUSE_LIMIT;
-		session = session_new(conn, key);
-		if (!session)
-			return RIO_REFUSE_RESOURCES;
-	} else if (session->ending) {
-		return RIO_REFUSE_SESSION_BUSY;
-	} else if (key && CRYPTO_memcmp(key->secret, session->key.secret, sizeof(key->secret))) {
-		/* A session's name is no secret, and its replies and rights are its key's. */
-		return RIO_REFUSE_KEY_MISMATCH;
-	}
-	return attach_lane(session, conn);
-}
-
-unsigned int rs_lane_slots(const struct rs_lane *lane)
-{
-	return lane->nr_slots;
-}
-
-bool rs_lane_waits_for_memory(const struct rs_lane *lane)
-{
-	return !list_empty(&lane->session->queued);
-}
-
-/* Calls that have started go on. The others are as if they had never arrived. */
-void rs_lane_detach(struct rs_lane *lane)
-{
-	struct rio_server_session *session = lane->session;
-	struct rs_request *req;
-
-	lane->conn->lane = NULL;
-	lane->conn = NULL;
-	for (unsigned int i = 0; i < lane->nr_slots; i++)
-		rio_slot_detach(&lane->slots[i].rules);
-	list_for_each_entry(req, &lane->active, node) {
-		req->regions = (struct rs_regions){};
-		if (req->state != RS_REQUEST_RUNNING)
-			rs_request_abort(req);
-	}
-	if (!--session->nr_conns)
-		start_lease(session);
-}
-
-static void lane_free(struct rs_lane *lane)
-{
-	for (unsigned int i = 0; i < lane->nr_slots; i++)
-		if (lane->slots[i].req)
-			rs_request_free(lane->slots[i].req);
-	free(lane);
-}
-
-/* Frees a session that is ending, unless a handler still runs. */
-void rs_session_reap(struct rio_server_session *session)
-{
-	struct rio_server *srv = session->srv;
-
-	if (!session->ending || session->nr_running)
+	if (--session->refs)
 		return;
-	for (unsigned int i = 0; i < srv->nr_services; i++)
-		if (session->started[i] && srv->services[i].session_end)
-			srv->services[i].session_end(srv->services[i].arg, session->states[i]);
 	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i])
-			lane_free(session->lanes[i]);
-	tdelete(session, &srv->session_tree, compare_ids);
-	list_del_init(&session->node);
-	srv->count.sessions--;
-	session_put(session);
+		if (session->base.lanes[i]) {
+			list_del_init(&rs_lane_of(session->base.lanes[i])->ready_node);
+			free(rs_lane_of(session->base.lanes[i]));
+		}
+	explicit_bzero(&session->base.key, sizeof(session->base.key));
+	free(session);
 }
 
-static void lane_end(struct rs_lane *lane, enum rio_refusal reason)
-{
-	struct rs_request *req;
-
-	if (lane->conn && reason)
-		rs_conn_refuse(lane->conn, reason);
-	if (lane->conn) {
-		rs_conn_close(lane->conn);
-		rs_lane_detach(lane);
-	}
-	list_for_each_entry(req, &lane->active, node)
-		rs_request_interrupt(req);
-}
-
-/*
- * With a @reason, clients are told. The session is freed later, from the loop, as a
- * handler may be what ends it, by replacing the keys.
- */
+/* With a @reason, its clients are told. */
 void rs_session_end(struct rio_server_session *session, enum rio_refusal reason)
 {
-	if (session->ending)
+	if (session->base.ending)
 		return;
-	session->ending = true;
-	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i])
-			lane_end(session->lanes[i], reason);
-	list_move_tail(&session->roomy_node, &session->srv->roomy);
+	session->base.ending = true;
+	session->reason = reason;
+	list_move_tail(&session->ending_node, &rs_server_of(session->base.engine)->ending);
+}
+
+void rs_session_goodbye(struct rio_engine_session *base)
+{
+	rs_session_end(rs_session_of(base), RIO_REFUSE_NONE);
 }
 
 void rs_session_tick(struct rio_server_session *session)
 {
-	struct rio_server *srv = session->srv;
+	struct rs_loop *loop = &rs_server_of(session->base.engine)->loop;
 
-	if (session->nr_conns || session->ending || !rs_due(srv, session->expires_at))
+	if (rio_engine_expires(&session->base, loop->now))
+		rs_session_end(session, RIO_REFUSE_NONE);
+	else if (!session->base.nr_peers && !session->base.ending)
+		rs_tick_at(loop, session->base.expires_at);
+}
+
+/* A session's memory is divided evenly among its lanes. */
+struct rio_engine_lane *rs_lane_new(struct rio_engine_session *session, unsigned int nr_slots)
+{
+	struct rs_lane *lane = calloc(1, sizeof(*lane) + nr_slots * sizeof(*lane->slots));
+	uint64_t memory = rs_server_of(session->engine)->config.session_memory;
+
+	if (!lane)
+		return NULL;
+	INIT_LIST_HEAD(&lane->ready_node);
+	lane->base.slots = lane->slots;
+	lane->base.memory_limit = memory / ++rs_session_of(session)->nr_lanes;
+	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
+		if (session->lanes[i])
+			session->lanes[i]->memory_limit = lane->base.memory_limit;
+	return &lane->base;
+}
+
+/* Call it before the engine gets an event for @lane. rs_advance() then follows that up. */
+void rs_lane_enter(struct rio_engine_lane *lane)
+{
+	struct rio_server *srv = rs_server_of(lane->engine);
+
+	lane->now = srv->loop.now;
+	if (list_empty(&rs_lane_of(lane)->ready_node))
+		list_add_tail(&rs_lane_of(lane)->ready_node, &srv->ready);
+}
+
+static void refund(void *payer, uint32_t size)
+{
+	struct rs_lane *lane = payer;
+
+	lane->charged -= size;
+	if (!list_empty(&lane->base.queued))
+		rs_lane_enter(&lane->base);
+	rs_session_put(rs_session_of(lane->base.session));
+}
+
+void rs_lane_charge(struct rio_engine_lane *base, struct rio_payload *payload)
+{
+	rs_lane_of(base)->charged += payload->size;
+	rs_session_of(base->session)->refs++;
+	payload->freed = refund;
+	payload->payer = rs_lane_of(base);
+}
+
+__u64 rs_lane_charged(struct rio_engine_lane *base)
+{
+	return rs_lane_of(base)->charged;
+}
+
+/* Stops a session that is ending, and frees it unless a handler still runs. */
+static void wind_up(struct rio_server *srv, struct rio_server_session *session)
+{
+	struct rio_engine_lane **lanes = session->base.lanes;
+	bool idle = true;
+
+	list_del_init(&session->ending_node);
+	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
+		if (lanes[i]) {
+			rio_engine_stop(lanes[i], session->reason);
+			idle &= list_empty(&lanes[i]->active);
+		}
+	if (!idle)
 		return;
-	srv->count.expiries++;
-	rs_log(srv, LOG_NOTICE, "the session of %s expired after %u ms without a connection",
-	       session->peer, srv->config.lease_ms);
-	rs_session_end(session, RIO_REFUSE_NONE);
+
+	for (unsigned int i = 0; i < srv->engine.nr_services; i++) {
+		const struct rio_service *service = &srv->services[i].service;
+
+		if (session->started[i] && service->session_end)
+			service->session_end(service->arg, session->states[i]);
+	}
+	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
+		if (lanes[i])
+			rio_engine_drop_replies(lanes[i]);
+	tdelete(session, &srv->session_tree, compare_ids);
+	list_del_init(&session->node);
+	rio_engine_forget(&session->base);
+	rs_session_put(session);
+}
+
+static void finish(struct rio_server *srv, struct rs_request *req)
+{
+	struct rio_engine_lane *lane = req->base.lane;
+
+	list_del_init(&req->node);
+	rs_lane_enter(lane);
+	rio_engine_finish(&req->base);
+	if (lane->session->ending && list_empty(&lane->active))
+		list_move_tail(&rs_session_of(lane->session)->ending_node, &srv->ending);
+}
+
+static void advance_lane(struct rio_server *srv, struct rs_lane *lane)
+{
+	lane->base.now = srv->loop.now;
+	if (rio_engine_advance(&lane->base))
+		return;
+	list_del_init(&lane->ready_node);
+	rs_tick_at(&srv->loop, lane->base.due);
+}
+
+/* Does all that events and callbacks have left for later. Not from a callback. */
+void rs_advance(struct rio_server *srv)
+{
+	for (;;) {
+		if (!list_empty(&srv->ending))
+			wind_up(srv, container_of(srv->ending.next, struct rio_server_session,
+						  ending_node));
+		else if (!list_empty(&srv->answered))
+			finish(srv, container_of(srv->answered.next, struct rs_request, node));
+		else if (!list_empty(&srv->ready))
+			advance_lane(srv, container_of(srv->ready.next, struct rs_lane,
+						       ready_node));
+		else
+			return;
+	}
 }
 
 const char *rio_server_session_peer(const struct rio_server_session *session)
 {
-	return session->peer;
+	return session->base.peer;
 }
 
 const char *rio_server_session_key(const struct rio_server_session *session)
 {
-	return session->srv->config.no_auth ? NULL : session->key.name;
+	return session->base.engine->no_auth ? NULL : session->base.key.name;
 }

@@ -31,12 +31,4 @@
 	c_->receive_memory = c_->receive_memory ?: 64U << 20;		\
 } while (0)
 
-/* Running without a key takes the word of both sides. */
-static inline enum rio_refusal rio_hello_refusal(const struct rio_rpc_hello *hello, bool no_auth)
-{
-	if (hello->flags & RIO_RPC_HELLO_F_KEY)
-		return no_auth ? RIO_REFUSE_KEY_UNUSED : RIO_REFUSE_NONE;
-	return no_auth ? RIO_REFUSE_NONE : RIO_REFUSE_KEY_NEEDED;
-}
-
 #endif /* _RIO_PROTO_SERVER_H */

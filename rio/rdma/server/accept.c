@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * From a connect request to its accept.
- *
- * A queue pair joins a shared receive queue for good, before its peer has proven
- * anything, and only the overflow of its own completion queue stops a peer that
- * ignores its credits. So for each unproven peer the shared queue holds a
- * headroom: as many receives as that peer could take. Sureties are few, and a
- * connection that gets none has a receive queue of its own.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cm.h>
@@ -14,9 +8,6 @@
 
 #include "private.h"
 
-#define RIO_HEADROOMS_MAX	4
-/* Completions that ib_core has taken off the queue and not yet handled. */
-#define RIO_POLL_BATCH		16
 #define RIO_READS_MAX		8
 #define RIO_SGES_MAX		16
 #define RIO_PAYLOAD_PAGES	((unsigned int)(RIO_PAYLOAD_MAX / PAGE_SIZE))
@@ -60,44 +51,6 @@ static unsigned int rio_rdma_srv_sq_size(const struct rio_rdma_srv *conn)
 	transfer = DIV_ROUND_UP(RIO_PAYLOAD_PAGES, sges);	/* its WRITEs or READs */
 	transfer += 2;		/* a sink's LOCAL_INV and REG_MR, or the SEND */
 	return 2 * transfer + 32;	/* two of them, and small frames between */
-}
-
-static int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn)
-{
-	const struct rio_rdma_server_config *config = &conn->server->config;
-	unsigned int headroom = config->trusting ? 0 : conn->cq->cqe + 1 + RIO_POLL_BATCH;
-	struct ib_device *device = conn->id->device;
-	struct rio_rdma_server *server = conn->server;
-	int err;
-
-	mutex_lock(&server->lock);
-	if (!config->no_shared_receives && server->nr_headrooms < RIO_HEADROOMS_MAX)
-		conn->rxq = rio_rxq_shared(server, device, headroom + RIO_CREDITS_MIN);
-	err = conn->rxq ? rio_rxq_promise(conn->rxq, headroom) : 0;
-	if (conn->rxq && headroom && !err) {
-		conn->headroom = headroom;
-		server->nr_headrooms++;
-	}
-	mutex_unlock(&server->lock);
-
-	if (!conn->rxq)
-		conn->rxq = rio_rxq_private(server, device, conn->window_max);
-	return conn->rxq ? err : -ENOMEM;
-}
-
-/* The connection is proven, or gone. */
-void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn)
-{
-	struct rio_rdma_server *server = conn->server;
-
-	mutex_lock(&server->lock);
-	server->nr_unproven--;
-	rio_stat_dec(server_handshakes);
-	if (conn->headroom) {
-		rio_rxq_withdraw(conn->rxq, conn->headroom);
-		server->nr_headrooms--;
-	}
-	mutex_unlock(&server->lock);
 }
 
 static int rio_rdma_srv_create_qp(struct rio_rdma_srv *conn)
@@ -161,7 +114,7 @@ static int rio_rdma_srv_create_queues(struct rio_rdma_srv *conn)
 static void rio_rdma_srv_agree(struct rio_rdma_srv *conn, const struct rio_terms *asked,
 			       const struct rdma_conn_param *param)
 {
-	const struct rio_rdma_server_config *config = &conn->server->config;
+	const struct rio_srv_transport_config *config = &conn->server->config;
 	const struct ib_device_attr *attr = &conn->id->device->attrs;
 	struct rio_terms terms = {
 		.max_payload = min(asked->max_payload, config->max_payload),
@@ -170,9 +123,10 @@ static void rio_rdma_srv_agree(struct rio_rdma_srv *conn, const struct rio_terms
 		.max_credits = min_t(u32, config->depth, attr->max_qp_wr - 1),
 	};
 
-	conn->info.peer = conn->id->route.addr.dst_addr;
-	memcpy(&conn->info.request, param->private_data, sizeof(conn->info.request));
-	rio_connect_build(&conn->info.accept, &terms);
+	snprintf(conn->base.name, sizeof(conn->base.name), "%pISpc",
+		 &conn->id->route.addr.dst_addr);
+	memcpy(&conn->base.request, param->private_data, sizeof(conn->base.request));
+	rio_connect_build(&conn->base.accept, &terms);
 	rio_credits_init(&conn->credits, terms.credits, asked->credits, asked->max_credits);
 	conn->window_goal = terms.credits;
 	conn->window_max = terms.max_credits;
@@ -183,22 +137,24 @@ static void rio_rdma_srv_agree(struct rio_rdma_srv *conn, const struct rio_terms
 
 static int rio_rdma_srv_accept(struct rio_rdma_srv *conn, const struct rdma_conn_param *asked)
 {
-	const struct rio_rdma_server_config *config = &conn->server->config;
+	const struct rio_srv_transport_config *config = &conn->server->config;
 	struct rdma_conn_param param = {
-		.private_data = &conn->info.accept,
-		.private_data_len = sizeof(conn->info.accept),
+		.private_data = &conn->base.accept,
+		.private_data_len = sizeof(conn->base.accept),
 		.initiator_depth = conn->read_depth,
 		/* Clients read nothing, but iWARP may open with a READ of no bytes. */
 		.responder_resources = !!asked->responder_resources,
 	};
 
-	conn->owner = config->ops->accepting(config->arg, conn);
+	conn->owner = config->events->accepting(config->arg, &conn->base,
+						&conn->id->route.addr.dst_addr);
 	if (!conn->owner)
 		return -ENOMEM;
 	return rio_rdma_srv_create_queues(conn) ?: rio_step(rdma_accept(conn->id, &param));
 }
 
-static void rio_reject(struct rio_rdma_server *server, struct rdma_cm_id *id, enum rio_refusal reason)
+static void rio_rdma_server_reject(struct rio_rdma_server *server, struct rdma_cm_id *id,
+				   enum rio_refusal reason)
 {
 	struct rio_reject wire;
 
@@ -210,14 +166,17 @@ static void rio_reject(struct rio_rdma_server *server, struct rdma_cm_id *id, en
 	rdma_reject(id, &wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server, struct rdma_cm_id *id)
+static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server,
+					       struct rdma_cm_id *id)
 {
 	struct rio_rdma_srv *conn = rio_step_alloc(kzalloc(sizeof(*conn), GFP_KERNEL));
 	unsigned int i;
 
 	if (!conn)
 		return NULL;
+	conn->base.ops = &rio_rdma_srv_ops;
 	conn->server = server;
+	conn->max_transfers = rio_srv_backlog_max(0);
 	conn->id = id;
 	INIT_DELAYED_WORK(&conn->work, rio_rdma_srv_work);
 	init_completion(&conn->last_wqe);
@@ -226,7 +185,7 @@ static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server, s
 	conn->deadline = jiffies + msecs_to_jiffies(server->config.handshake_ms);
 	conn->heard = jiffies;
 	conn->called = jiffies;
-	for (i = 0; i < RIO_NR_TRANSFER_QUEUES; i++)
+	for (i = 0; i < RIO_NR_XFER_QUEUES; i++)
 		INIT_LIST_HEAD(&conn->queues[i]);
 	return conn;
 }
@@ -275,7 +234,7 @@ int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
 	id->context = conn;
 	id->event_handler = rio_rdma_srv_event;
 	if (rio_rdma_srv_accept(conn, param)) {
-		rio_reject(server, id, RIO_REFUSE_RESOURCES);
+		rio_rdma_server_reject(server, id, RIO_REFUSE_RESOURCES);
 		rio_rdma_srv_close(conn);
 	}
 	queue_delayed_work(server->wq, &conn->work, RIO_SRV_TICK);
@@ -285,7 +244,7 @@ int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
 unlock:
 	mutex_unlock(&conn->lock);
 reject:
-	rio_reject(server, id, reason);
+	rio_rdma_server_reject(server, id, reason);
 	kfree(conn);
 	return -ECONNREFUSED;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection's clocks and its one way out. Any code may close a connection, which only
- * marks it. The work item that otherwise ticks then tears it down.
+ * A connection's clocks and its one way out. One work item does both: it ticks until the
+ * connection has failed, and then tears it down.
  */
 #include <linux/slab.h>
 #include <rio/proto/server.h>
@@ -15,80 +15,31 @@
 /* A window that has been unused for this long is taken back. */
 #define RIO_IDLE_TIME		(2 * HZ)
 
-const struct rio_rdma_srv_info *rio_rdma_srv_info(const struct rio_rdma_srv *conn)
+/* On iWARP a READ invalidates its sink, so no client can change any kind of payload. */
+static struct rio_payload *rio_rdma_srv_payload(struct rio_srv_conn *base, u32 len,
+						enum rio_payload_use use)
 {
-	return &conn->info;
+	return rio_payload_alloc(len);
 }
 
-/* Context: any. */
-void rio_rdma_srv_wake(struct rio_rdma_srv *conn)
+static void rio_rdma_srv_proven(struct rio_srv_conn *base, unsigned int nr_calls)
 {
-	mod_delayed_work(conn->server->wq, &conn->work, 0);
-}
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
 
-/* Return: whether this is the connection's first failure. */
-static bool rio_rdma_srv_mark(struct rio_rdma_srv *conn)
-{
-	if (xchg(&conn->failed, 1))
-		return false;
-	rio_rdma_srv_wake(conn);
-	return true;
-}
-
-/* Close @conn without a word. Needs no lock. */
-void rio_rdma_srv_close(struct rio_rdma_srv *conn)
-{
-	rio_rdma_srv_mark(conn);
-}
-
-void rio_rdma_srv_fail(struct rio_rdma_srv *conn, const char *fmt, ...)
-{
-	struct va_format vaf;
-	va_list args;
-
-	if (!rio_rdma_srv_mark(conn))
-		return;
-	va_start(args, fmt);
-	vaf.fmt = fmt;
-	vaf.va = &args;
-	rio_rdma_server_warn(conn->server, "closed %pISpc: %pV", &conn->info.peer, &vaf);
-	va_end(args);
-}
-
-/* Logged even after a disconnect that overtook the frame, since it explains more. */
-void rio_rdma_srv_violation(struct rio_rdma_srv *conn, const char *cause)
-{
-	rio_rdma_srv_mark(conn);
-	rio_stat_inc(server_protocol_errors);
-	rio_rdma_server_warn(conn->server, "closed %pISpc: protocol error: %s", &conn->info.peer, cause);
-}
-
-/* The error may have caused a disconnect that came first, so it is logged in any case. */
-void rio_rdma_srv_wc_error(struct rio_rdma_srv *conn, const struct ib_wc *wc)
-{
-	rio_rdma_srv_close(conn);
-	if (wc->status == IB_WC_LOC_LEN_ERR)
-		rio_rdma_srv_violation(conn, "oversized frame");
-	else if (wc->status != IB_WC_WR_FLUSH_ERR)
-		rio_rdma_server_warn(conn->server, "closed %pISpc: %s", &conn->info.peer,
-				     ib_wc_status_msg(wc->status));
-}
-
-void rio_rdma_srv_proven(struct rio_rdma_srv *conn)
-{
 	mutex_lock(&conn->lock);
 	conn->proven = true;
+	conn->max_transfers = rio_srv_backlog_max(nr_calls);
 	rio_rdma_srv_end_headroom(conn);
 	mutex_unlock(&conn->lock);
 }
 
-/* Drop what has not been posted, and close after the next message has been read. */
-void rio_rdma_srv_part(struct rio_rdma_srv *conn)
+static void rio_rdma_srv_part(struct rio_srv_conn *base)
 {
-	enum rio_transfer_queue queue;
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
+	enum rio_xfer_queue queue;
 
 	mutex_lock(&conn->lock);
-	for (queue = 0; queue < RIO_TRANSFERS_POSTED; queue++)
+	for (queue = 0; queue < RIO_XFER_POSTED; queue++)
 		rio_rdma_srv_drop(conn, queue);
 	conn->parting = true;
 	conn->deadline = jiffies + RIO_PARTING_TIME;
@@ -96,6 +47,24 @@ void rio_rdma_srv_part(struct rio_rdma_srv *conn)
 	mutex_unlock(&conn->lock);
 	rio_rdma_srv_wake(conn);
 }
+
+static void rio_rdma_srv_dismiss(struct rio_srv_conn *base)
+{
+	rio_rdma_srv_close(to_rdma_srv(base));
+}
+
+const struct rio_srv_conn_ops rio_rdma_srv_ops = {
+	.alloc = rio_rdma_srv_payload,
+	.send = rio_rdma_srv_send,
+	.ack = rio_rdma_srv_ack,
+	.pull = rio_rdma_srv_pull,
+	.withdraw = rio_rdma_srv_withdraw,
+	.congested = rio_rdma_srv_congested,
+	.push = rio_rdma_srv_push,
+	.proven = rio_rdma_srv_proven,
+	.part = rio_rdma_srv_part,
+	.close = rio_rdma_srv_dismiss,
+};
 
 static void rio_rdma_srv_time_out(struct rio_rdma_srv *conn, const char *what, unsigned long since)
 {
@@ -105,7 +74,7 @@ static void rio_rdma_srv_time_out(struct rio_rdma_srv *conn, const char *what, u
 
 static unsigned long rio_rdma_srv_keepalive(const struct rio_rdma_srv *conn)
 {
-	return msecs_to_jiffies(le32_to_cpu(conn->info.accept.keepalive_ms));
+	return msecs_to_jiffies(le32_to_cpu(conn->base.accept.keepalive_ms));
 }
 
 static void rio_rdma_srv_watch_open(struct rio_rdma_srv *conn)
@@ -122,7 +91,7 @@ static void rio_rdma_srv_watch_open(struct rio_rdma_srv *conn)
 		conn->ping_due = true;
 	}
 	if (conn->nr_transfers && time_after(jiffies, conn->moved + stall))
-		rio_rdma_srv_time_out(conn, list_empty(&conn->queues[RIO_TRANSFERS_POSTED]) ?
+		rio_rdma_srv_time_out(conn, list_empty(&conn->queues[RIO_XFER_POSTED]) ?
 				  "no credit returned" : "no transfer completed", conn->moved);
 
 	/* Credits cannot be revoked, so an idle peer is pinged until it has spent them. */
@@ -150,7 +119,7 @@ static void rio_rdma_srv_watch(struct rio_rdma_srv *conn)
 
 static void rio_rdma_srv_tick(struct rio_rdma_srv *conn)
 {
-	bool busy = conn->server->config.ops->tick(conn->owner);
+	bool busy = conn->server->config.events->tick(conn->owner);
 	unsigned long delay = RIO_SRV_TICK;
 
 	mutex_lock(&conn->lock);
@@ -225,20 +194,20 @@ static bool rio_rdma_srv_drain(struct rio_rdma_srv *conn)
 static void rio_rdma_srv_free_queues(struct rio_rdma_srv *conn)
 {
 	unsigned int lost_receives = 1;
-	enum rio_transfer_queue queue;
+	enum rio_xfer_queue queue;
 
 	if (conn->id->qp && !rio_rdma_srv_drain(conn)) {
-		rio_rdma_server_warn(conn->server, "closed %pISpc: its completion queue is dead",
-				     &conn->info.peer);
+		rio_rdma_server_warn(conn->server, "closed %s: its completion queue is dead",
+				     conn->base.name);
 		lost_receives += conn->cq->cqe;
 	}
 	/* The owner hears of its pages' last put, so they go before it does. */
 	mutex_lock(&conn->lock);
-	for (queue = 0; queue < RIO_NR_TRANSFER_QUEUES; queue++)
+	for (queue = 0; queue < RIO_NR_XFER_QUEUES; queue++)
 		rio_rdma_srv_drop(conn, queue);
 	mutex_unlock(&conn->lock);
 	if (conn->owner)
-		conn->server->config.ops->closed(conn->owner);
+		conn->server->config.events->closed(conn->owner);
 
 	if (conn->id->qp)
 		rdma_destroy_qp(conn->id);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A server of listeners and of the connections that they have accepted.
+ * A server's listeners, and stopping the connections that they have accepted.
  */
 #include <linux/slab.h>
 #include <net/net_namespace.h>
@@ -86,8 +86,10 @@ static void rio_listener_free(struct rio_listener *listener)
 	kfree(listener);
 }
 
-int rio_rdma_server_listen(struct rio_rdma_server *server, const struct sockaddr_storage *addr)
+static int rio_rdma_server_listen(struct rio_srv_transport *base,
+				  const struct sockaddr_storage *addr)
 {
+	struct rio_rdma_server *server = container_of(base, struct rio_rdma_server, base);
 	struct rio_listener *listener = rio_step_alloc(kzalloc(sizeof(*listener), GFP_KERNEL));
 	int err;
 
@@ -111,70 +113,31 @@ int rio_rdma_server_listen(struct rio_rdma_server *server, const struct sockaddr
 	return 0;
 }
 
-struct rio_rdma_server *rio_rdma_server_create(const struct rio_rdma_server_config *config)
-{
-	struct rio_rdma_server *server = rio_step_alloc(kzalloc(sizeof(*server), GFP_KERNEL));
-
-	if (!server)
-		return NULL;
-	server->wq = rio_step_alloc(alloc_workqueue("rio-conn", WQ_UNBOUND, 0));
-	if (!server->wq) {
-		kfree(server);
-		return NULL;
-	}
-	server->config = *config;
-	get_net(config->net);
-	ratelimit_default_init(&server->log_limit);
-	mutex_init(&server->lock);
-	INIT_LIST_HEAD(&server->listeners);
-	INIT_LIST_HEAD(&server->conns);
-	INIT_LIST_HEAD(&server->shared);
-	init_waitqueue_head(&server->wait);
-	return server;
-}
-
-/* Log one line, unless this server has logged too many lately. */
-void rio_rdma_server_warn(struct rio_rdma_server *server, const char *fmt, ...)
-{
-	struct va_format vaf = { .fmt = fmt };
-	va_list args;
-
-	if (!__ratelimit(&server->log_limit))
-		return;
-	va_start(args, fmt);
-	vaf.va = &args;
-	pr_warn("server: %pV\n", &vaf);
-	va_end(args);
-}
-
 /* Refuse new connections, then apply @fn to each connection. */
-static void rio_rdma_server_wind_up(struct rio_rdma_server *server, void (*fn)(struct rio_rdma_srv *conn))
+static void rio_rdma_server_wind_up(struct rio_rdma_server *server,
+				    void (*fn)(struct rio_rdma_srv *conn))
 {
 	struct rio_rdma_srv *conn;
 
 	mutex_lock(&server->lock);
-	WRITE_ONCE(server->stopping, true);
+	server->stopping = true;
 	list_for_each_entry(conn, &server->conns, node)
 		fn(conn);
 	mutex_unlock(&server->lock);
 }
 
-bool rio_rdma_server_stopping(const struct rio_rdma_server *server)
+static void rio_rdma_server_stop(struct rio_srv_transport *base, u32 timeout_ms)
 {
-	return READ_ONCE(server->stopping);
-}
+	struct rio_rdma_server *server = container_of(base, struct rio_rdma_server, base);
 
-/* Give each connection's owner a tick, and wait up to @timeout_ms for all connections to go. */
-void rio_rdma_server_stop(struct rio_rdma_server *server, u32 timeout_ms)
-{
 	rio_rdma_server_wind_up(server, rio_rdma_srv_wake);
 	wait_event_idle_timeout(server->wait, list_empty(&server->conns),
 				msecs_to_jiffies(timeout_ms));
 }
 
-/* No callback runs once this has returned. */
-void rio_rdma_server_destroy(struct rio_rdma_server *server)
+static void rio_rdma_server_destroy(struct rio_srv_transport *base)
 {
+	struct rio_rdma_server *server = container_of(base, struct rio_rdma_server, base);
 	struct rio_listener *listener, *next;
 
 	rio_rdma_server_wind_up(server, rio_rdma_srv_close);
@@ -184,4 +147,32 @@ void rio_rdma_server_destroy(struct rio_rdma_server *server)
 	destroy_workqueue(server->wq);
 	put_net(server->config.net);
 	kfree(server);
+}
+
+static const struct rio_srv_transport_ops rio_rdma_server_ops = {
+	.listen = rio_rdma_server_listen,
+	.stop = rio_rdma_server_stop,
+	.destroy = rio_rdma_server_destroy,
+};
+
+struct rio_srv_transport *rio_rdma_server_create(const struct rio_srv_transport_config *config)
+{
+	struct rio_rdma_server *server = rio_step_alloc(kzalloc(sizeof(*server), GFP_KERNEL));
+
+	if (!server)
+		return NULL;
+	server->wq = rio_step_alloc(alloc_workqueue("rio-server-conn", WQ_UNBOUND, 0));
+	if (!server->wq) {
+		kfree(server);
+		return NULL;
+	}
+	server->base.ops = &rio_rdma_server_ops;
+	server->config = *config;
+	get_net(config->net);
+	mutex_init(&server->lock);
+	INIT_LIST_HEAD(&server->listeners);
+	INIT_LIST_HEAD(&server->conns);
+	INIT_LIST_HEAD(&server->shared);
+	init_waitqueue_head(&server->wait);
+	return &server->base;
 }

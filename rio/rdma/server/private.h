@@ -9,16 +9,16 @@
 
 #include <linux/completion.h>
 #include <linux/mutex.h>
-#include <linux/ratelimit.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
 #include <rio/proto/connect.h>
 #include <rio/proto/credit.h>
+#include <rio/proto/lost.h>
 
 #include "rio/hooks.h"
-#include "rio/srv_conn.h"
+#include "rio/srv_transport.h"
 #include "rio/stats.h"
 #include "rio/rdma/frame.h"
 
@@ -27,9 +27,9 @@
 
 /**
  * struct rio_rdma_server - a server's listeners and connections
+ * @base: what the owner sees
  * @config: constant
  * @wq: for all their work
- * @log_limit: its own, so that the clients of one server cannot silence another
  * @lock: guards the lists, @nr_unproven and @nr_headrooms
  * @listeners: all of them
  * @conns: all of them
@@ -41,9 +41,9 @@
  * @wait: woken when @conns becomes empty
  */
 struct rio_rdma_server {
-	struct rio_rdma_server_config config;
+	struct rio_srv_transport base;
+	struct rio_srv_transport_config config;
 	struct workqueue_struct *wq;
-	struct ratelimit_state log_limit;
 	struct mutex lock;
 	struct list_head listeners;
 	struct list_head conns;
@@ -55,6 +55,8 @@ struct rio_rdma_server {
 	wait_queue_head_t wait;
 };
 
+typedef void (*rio_rxq_done_t)(struct ib_cq *cq, struct ib_wc *wc);
+
 /**
  * struct rio_rxq - a shared receive queue, or the receive queue of one connection
  * @node: on the server's list, if shared
@@ -63,13 +65,14 @@ struct rio_rdma_server {
  * @pd: of the receives, which no peer can name
  * @srq: if shared
  * @qp: if not
+ * @done: handles a receive
  * @low_water: refills a shared queue
  * @lock: guards the members below
  * @rxs: every receive that is posted, or whose completion has yet to be handled
  * @posted: their number
- * @promised: the least that it may be: windows, headrooms and lost receives
+ * @promised: the least that it may be: windows and headroom
  * @spare: kept posted beyond that
- * @departures: receives that connections may have taken with them
+ * @lost: receives that connections may have taken with them
  * @capacity: the device's queue holds this many
  */
 struct rio_rxq {
@@ -79,36 +82,38 @@ struct rio_rxq {
 	struct ib_pd *pd;
 	struct ib_srq *srq;
 	struct ib_qp *qp;
+	rio_rxq_done_t done;
 	struct work_struct low_water;
 	struct mutex lock;
 	struct list_head rxs;
 	unsigned int posted;
 	unsigned int promised;
 	unsigned int spare;
-	unsigned int departures;
+	struct rio_lost lost;
 	unsigned int capacity;
 };
 
 struct rio_rxq_buf {
 	struct ib_cqe cqe;
 	struct list_head node;
+	unsigned int era;
 	struct rio_frame_buf buf;
 };
 
-enum rio_transfer_queue {
-	RIO_TRANSFERS_CONTROL,
-	RIO_TRANSFERS_READ,
-	RIO_TRANSFERS_ORDINARY,
-	RIO_TRANSFERS_POSTED,
-	RIO_NR_TRANSFER_QUEUES
+enum rio_xfer_queue {
+	RIO_XFER_CONTROL,
+	RIO_XFER_READ,
+	RIO_XFER_ORDINARY,
+	RIO_XFER_POSTED,
+	RIO_NR_XFER_QUEUES
 };
 
 /**
  * struct rio_rdma_srv - one accepted connection
+ * @base: what the owner sees
  * @node: on the server's list
  * @server: owns it
- * @owner: from @ops->accepting, unless the connection was refused before
- * @info: what was agreed
+ * @owner: from the accepting event, unless the connection was refused before
  * @failed: set once, by whoever schedules the teardown; not locked
  * @established: the connection manager has said so; not locked
  * @work: the tick, and in the end the teardown, which frees the connection
@@ -138,15 +143,16 @@ enum rio_transfer_queue {
  * @moved: when a transfer last ended, or the first began
  * @queues: frames and READs, waiting and posted
  * @nr_transfers: their number
+ * @max_transfers: the most that the peer may cause
  * @sq_room: free entries in the send queue
  * @read_depth: READs that may be in flight
  * @nr_reads: those that are
  */
 struct rio_rdma_srv {
+	struct rio_srv_conn base;
 	struct list_head node;
 	struct rio_rdma_server *server;
 	void *owner;
-	struct rio_rdma_srv_info info;
 	int failed;
 	bool established;
 	struct delayed_work work;
@@ -177,8 +183,9 @@ struct rio_rdma_srv {
 	unsigned long called;
 	unsigned long moved;
 
-	struct list_head queues[RIO_NR_TRANSFER_QUEUES];
+	struct list_head queues[RIO_NR_XFER_QUEUES];
 	unsigned int nr_transfers;
+	unsigned int max_transfers;
 	unsigned int sq_room;
 	unsigned int read_depth;
 	unsigned int nr_reads;
@@ -194,34 +201,53 @@ static inline bool rio_rdma_srv_is_iwarp(const struct rio_rdma_srv *conn)
 	return rdma_protocol_iwarp(conn->id->device, conn->id->port_num);
 }
 
-/* accept.c */
-int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
-			 const struct rdma_conn_param *param);
-void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn);
+static inline struct rio_rdma_srv *to_rdma_srv(struct rio_srv_conn *base)
+{
+	return container_of(base, struct rio_rdma_srv, base);
+}
 
-/* connection.c */
+/* Each file calls only those that are listed before it. */
+
+/* fail.c */
+__printf(2, 3) void rio_rdma_server_warn(struct rio_rdma_server *server, const char *fmt, ...);
+void rio_rdma_srv_wake(struct rio_rdma_srv *conn);
+void rio_rdma_srv_close(struct rio_rdma_srv *conn);
 __printf(2, 3) void rio_rdma_srv_fail(struct rio_rdma_srv *conn, const char *fmt, ...);
 void rio_rdma_srv_violation(struct rio_rdma_srv *conn, const char *cause);
 void rio_rdma_srv_wc_error(struct rio_rdma_srv *conn, const struct ib_wc *wc);
-void rio_rdma_srv_wake(struct rio_rdma_srv *conn);
-void rio_rdma_srv_work(struct work_struct *work);
 
 /* rxq.c */
 struct rio_rxq *rio_rxq_private(struct rio_rdma_server *server, struct ib_device *device,
-				unsigned int depth);
+				unsigned int depth, rio_rxq_done_t done);
 struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device *device,
-			       unsigned int wanted);
+			       unsigned int wanted, rio_rxq_done_t done);
 void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives);
 int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
 void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
 int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost);
 
+/* send.c */
+void rio_rdma_srv_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg);
+void rio_rdma_srv_ack(struct rio_srv_conn *base, struct rio_remote *advert);
+void rio_rdma_srv_pull(struct rio_srv_conn *base, u64 id, const struct rio_remote *advert,
+		       struct rio_payload *pages);
+bool rio_rdma_srv_withdraw(struct rio_srv_conn *base, u64 id);
+bool rio_rdma_srv_congested(struct rio_srv_conn *base);
+void rio_rdma_srv_push(struct rio_srv_conn *base);
+void rio_rdma_srv_post(struct rio_rdma_srv *conn);
+void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue);
+
 /* recv.c */
-void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn);
+void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn);
 void rio_rdma_srv_shrink(struct rio_rdma_srv *conn, unsigned int count);
 
-/* send.c */
-void rio_rdma_srv_post(struct rio_rdma_srv *conn);
-void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_transfer_queue queue);
+/* conn.c */
+extern const struct rio_srv_conn_ops rio_rdma_srv_ops;
+void rio_rdma_srv_work(struct work_struct *work);
+
+/* accept.c */
+int rio_rdma_srv_request(struct rio_rdma_server *server, struct rdma_cm_id *id,
+			 const struct rdma_conn_param *param);
 
 #endif /* _RIO_SERVER_PRIVATE_H */

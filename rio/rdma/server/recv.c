@@ -3,8 +3,17 @@
  * Receiving frames, and the window: how many receives a connection is given. It starts
  * at the protocol's minimum, doubles whenever calls use up half of it, and shrinks
  * by not replacing the credits that the peer spends.
+ *
+ * A queue pair joins a shared receive queue for good, before its peer has proven anything,
+ * and only the overflow of its own completion queue stops a peer that ignores its credits.
+ * So for each unproven peer the shared queue has headroom: as many more receives as that
+ * peer could take. Few connections get it at a time, and the others get a private queue.
  */
 #include "private.h"
+
+#define RIO_HEADROOMS_MAX	4
+/* Completions that ib_core has taken off the queue and not yet handled. */
+#define RIO_POLL_BATCH		16
 
 static void rio_rdma_srv_grow(struct rio_rdma_srv *conn)
 {
@@ -54,7 +63,8 @@ static const char *rio_rdma_srv_account(struct rio_rdma_srv *conn, const struct 
 	return NULL;
 }
 
-static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct ib_wc *wc, void *data,
+static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct ib_wc *wc,
+				       void *data,
 				       struct rio_frame_info *f)
 {
 	const char *cause;
@@ -62,7 +72,7 @@ static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct i
 
 	if (wc->opcode != IB_WC_RECV)
 		return "a WRITE with immediate data";
-	cause = rio_frame_parse(data, wc->byte_len, le32_to_cpu(conn->info.accept.max_payload), f);
+	cause = rio_frame_parse(data, wc->byte_len, le32_to_cpu(conn->base.accept.max_payload), f);
 	if (cause)
 		return cause;
 	if (f->flags & RIO_FRAME_F_ENDS || wc->wc_flags & IB_WC_WITH_INVALIDATE)
@@ -74,7 +84,7 @@ static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct i
 	mutex_unlock(&conn->lock);
 	if (cause || parting || f->type != RIO_FRAME_MESSAGE)
 		return cause;
-	return conn->server->config.ops->received(conn->owner, f);
+	return conn->server->config.events->received(conn->owner, f);
 }
 
 /* A receive is posted again before any frame can grant it. */
@@ -96,7 +106,7 @@ static void rio_rdma_srv_replace(struct rio_rdma_srv *conn, struct rio_rxq_buf *
 		rio_rdma_srv_grow(conn);
 }
 
-void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rio_rxq_buf *rx = container_of(wc->wr_cqe, struct rio_rxq_buf, cqe);
 	struct rio_rdma_srv *conn = cq->cq_context;
@@ -125,4 +135,43 @@ void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 		rio_rdma_srv_post(conn);
 	}
 	mutex_unlock(&conn->lock);
+}
+
+int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn)
+{
+	const struct rio_srv_transport_config *config = &conn->server->config;
+	unsigned int headroom = config->trusting ? 0 : conn->cq->cqe + 1 + RIO_POLL_BATCH;
+	struct ib_device *device = conn->id->device;
+	struct rio_rdma_server *server = conn->server;
+	int err;
+
+	mutex_lock(&server->lock);
+	if (!config->no_shared_receives && server->nr_headrooms < RIO_HEADROOMS_MAX)
+		conn->rxq = rio_rxq_shared(server, device, headroom + RIO_CREDITS_MIN,
+					   rio_rdma_srv_rx_done);
+	err = conn->rxq ? rio_rxq_promise(conn->rxq, headroom) : 0;
+	if (conn->rxq && headroom && !err) {
+		conn->headroom = headroom;
+		server->nr_headrooms++;
+	}
+	mutex_unlock(&server->lock);
+
+	if (!conn->rxq)
+		conn->rxq = rio_rxq_private(server, device, conn->window_max, rio_rdma_srv_rx_done);
+	return conn->rxq ? err : -ENOMEM;
+}
+
+/* The connection is proven, or gone. */
+void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn)
+{
+	struct rio_rdma_server *server = conn->server;
+
+	mutex_lock(&server->lock);
+	server->nr_unproven--;
+	rio_stat_dec(server_handshakes);
+	if (conn->headroom) {
+		rio_rxq_withdraw(conn->rxq, conn->headroom);
+		server->nr_headrooms--;
+	}
+	mutex_unlock(&server->lock);
 }

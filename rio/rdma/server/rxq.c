@@ -6,9 +6,7 @@
  * receive cannot be taken back, so when promises shrink, the surplus goes as
  * frames arrive and are not replaced.
  *
- * A queue pair that dies in the middle of a frame can take a shared receive with
- * it, and no completion says so. Each connection that leaves therefore adds a promise
- * for good. After many the queue takes no new connections, and goes with its last.
+ * A shared queue also makes up for receives that it may have lost; see <rio/proto/lost.h>.
  */
 #include <linux/slab.h>
 
@@ -19,7 +17,6 @@
 #define RIO_SRQ_LOW_WATER	8
 #define RIO_SRQ_SPARE_STEP	32
 #define RIO_SRQ_SPARE_MAX	256
-#define RIO_SRQ_DEPARTURES_MAX	256
 
 static void rio_rxq_free_buf(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 {
@@ -33,9 +30,11 @@ static void rio_rxq_free_buf(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 static int rio_rxq_post(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 {
 	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &rx->buf.sge, .num_sge = 1 };
-	int err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &wr, NULL) :
-				      ib_post_recv(rxq->qp, &wr, NULL));
+	int err;
 
+	rx->era = rxq->lost.era;
+	err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &wr, NULL) :
+				  ib_post_recv(rxq->qp, &wr, NULL));
 	if (err)
 		rio_rxq_free_buf(rxq, rx);
 	return err;
@@ -49,16 +48,21 @@ static int rio_rxq_add(struct rio_rxq *rxq)
 		kfree(rx);
 		return -ENOMEM;
 	}
-	rx->cqe.done = rio_rdma_srv_rx_done;
+	rx->cqe.done = rxq->done;
 	list_add(&rx->node, &rxq->rxs);
 	rxq->posted++;
 	rio_stat_inc(server_receives);
 	return rio_rxq_post(rxq, rx);
 }
 
+static unsigned int rio_rxq_needed(const struct rio_rxq *rxq)
+{
+	return rxq->promised + rxq->lost.count;
+}
+
 static unsigned int rio_rxq_goal(const struct rio_rxq *rxq)
 {
-	return min(rxq->promised + rxq->spare, rxq->capacity);
+	return min(rio_rxq_needed(rxq) + rxq->spare, rxq->capacity);
 }
 
 /* Return: 0 if every promise is backed by a posted receive. */
@@ -69,7 +73,7 @@ static int rio_rxq_fill(struct rio_rxq *rxq)
 	lockdep_assert_held(&rxq->lock);
 	while (!err && rxq->posted < rio_rxq_goal(rxq))
 		err = rio_rxq_add(rxq);
-	return rxq->posted >= rxq->promised ? 0 : err ?: -ENOSPC;
+	return rxq->posted >= rio_rxq_needed(rxq) ? 0 : err ?: -ENOSPC;
 }
 
 static unsigned int rio_srq_max(const struct ib_device *device)
@@ -82,10 +86,10 @@ static bool rio_srq_can_resize(const struct ib_device *device)
 	return device->attrs.device_cap_flags & IB_DEVICE_SRQ_RESIZE;
 }
 
-/* Return: whether @count more fit, beside the promises that departures will add. */
+/* Return: whether @count more fit, beside the receive that each user may yet lose. */
 static bool rio_rxq_make_room(struct rio_rxq *rxq, unsigned int count)
 {
-	unsigned int needed = rxq->promised + rxq->spare + READ_ONCE(rxq->users) + count;
+	unsigned int needed = rio_rxq_needed(rxq) + rxq->spare + READ_ONCE(rxq->users) + count;
 	unsigned int capacity = min(2 * needed, rio_srq_max(rxq->pd->device));
 	struct ib_srq_attr attr = { .max_wr = capacity };
 
@@ -128,6 +132,7 @@ int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost)
 	int err = 0;
 
 	mutex_lock(&rxq->lock);
+	rio_lost_found(&rxq->lost, rx->era);
 	if (repost && rxq->posted <= rio_rxq_goal(rxq))
 		rio_rxq_post(rxq, rx);
 	else
@@ -168,7 +173,7 @@ static void rio_srq_event(struct ib_event *event, void *context)
 
 /* The caller sets the queue pair. */
 struct rio_rxq *rio_rxq_private(struct rio_rdma_server *server, struct ib_device *device,
-				unsigned int depth)
+				unsigned int depth, rio_rxq_done_t done)
 {
 	struct rio_rxq *rxq = rio_step_alloc(kzalloc(sizeof(*rxq), GFP_KERNEL));
 
@@ -182,6 +187,7 @@ struct rio_rxq *rio_rxq_private(struct rio_rdma_server *server, struct ib_device
 	INIT_LIST_HEAD(&rxq->node);
 	rxq->server = server;
 	rxq->users = 1;
+	rxq->done = done;
 	INIT_WORK(&rxq->low_water, rio_srq_low_water);
 	mutex_init(&rxq->lock);
 	INIT_LIST_HEAD(&rxq->rxs);
@@ -205,11 +211,12 @@ static void rio_rxq_free(struct rio_rxq *rxq)
 	kfree(rxq);
 }
 
-static struct rio_rxq *rio_srq_create(struct rio_rdma_server *server, struct ib_device *device)
+static struct rio_rxq *rio_srq_create(struct rio_rdma_server *server, struct ib_device *device,
+				      rio_rxq_done_t done)
 {
 	unsigned int capacity = min_t(unsigned int, rio_srq_max(device),
 				      rio_srq_can_resize(device) ? RIO_SRQ_FIRST : RIO_SRQ_MAX);
-	struct rio_rxq *rxq = rio_rxq_private(server, device, capacity);
+	struct rio_rxq *rxq = rio_rxq_private(server, device, capacity, done);
 	struct ib_srq_init_attr attr = {
 		.event_handler = rio_srq_event,
 		.srq_context = rxq,
@@ -238,7 +245,7 @@ static bool rio_srq_admits(struct rio_rxq *rxq, unsigned int wanted)
 	bool admits;
 
 	mutex_lock(&rxq->lock);
-	admits = rxq->departures < RIO_SRQ_DEPARTURES_MAX &&
+	admits = rxq->lost.count < RIO_LOST_MAX &&
 		 rxq->users * RIO_CREDITS_MIN < rio_srq_max(rxq->pd->device) / 2 &&
 		 rio_rxq_make_room(rxq, wanted + 1);
 	mutex_unlock(&rxq->lock);
@@ -247,7 +254,7 @@ static bool rio_srq_admits(struct rio_rxq *rxq, unsigned int wanted)
 
 /* Join a shared queue with room for @wanted promises. Return: NULL if there is none. */
 struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device *device,
-			       unsigned int wanted)
+			       unsigned int wanted, rio_rxq_done_t done)
 {
 	struct rio_rxq *rxq;
 
@@ -260,7 +267,7 @@ struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device 
 			return rxq;
 		}
 	}
-	return rio_srq_create(server, device);
+	return rio_srq_create(server, device, done);
 }
 
 /* The connection's queue pair is destroyed, and its promises are withdrawn. */
@@ -272,8 +279,9 @@ void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives)
 	WRITE_ONCE(rxq->users, rxq->users - 1);
 	if (rxq->users) {
 		mutex_lock(&rxq->lock);
-		rxq->departures += lost_receives;
-		rxq->promised += rio_rxq_make_room(rxq, lost_receives) ? lost_receives : 1;
+		/* An estimate beyond the queue's capacity would fail all of its users. */
+		rio_lost_leave(&rxq->lost, rxq->posted,
+			       rio_rxq_make_room(rxq, lost_receives) ? lost_receives : 1);
 		rio_rxq_fill(rxq);
 		mutex_unlock(&rxq->lock);
 	} else {

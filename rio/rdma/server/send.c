@@ -10,12 +10,6 @@
 
 #include "private.h"
 
-/*
- * Enough for a thousand calls with a READ, an ack and three messages each. Only a
- * peer that asks again and again without listening gets past this.
- */
-#define RIO_BACKLOG_MAX		8192
-
 /**
  * struct rio_transfer - a READ, or a frame with or without a WRITE
  * @cqe: its completion
@@ -37,7 +31,7 @@
 struct rio_transfer {
 	struct ib_cqe cqe;
 	struct list_head node;
-	enum rio_transfer_queue queue;
+	enum rio_xfer_queue queue;
 	u64 id;
 	bool second;
 	struct rio_remote remote;
@@ -54,7 +48,7 @@ struct rio_transfer {
 
 static enum dma_data_direction rio_transfer_direction(const struct rio_transfer *xfer)
 {
-	return xfer->queue == RIO_TRANSFERS_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+	return xfer->queue == RIO_XFER_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
 static char *rio_transfer_sink_end(const struct rio_transfer *xfer)
@@ -69,7 +63,8 @@ static void rio_transfer_unprepare(struct rio_rdma_srv *conn, struct rio_transfe
 	struct rdma_cm_id *id = conn->id;
 
 	if (xfer->sgt.sgl) {
-		rdma_rw_ctx_destroy(&xfer->rw, id->qp, id->port_num, xfer->sgt.sgl, xfer->sgt.orig_nents,
+		rdma_rw_ctx_destroy(&xfer->rw, id->qp, id->port_num, xfer->sgt.sgl,
+				    xfer->sgt.orig_nents,
 				    rio_transfer_direction(xfer));
 		sg_free_table(&xfer->sgt);
 	}
@@ -79,7 +74,8 @@ static void rio_transfer_unprepare(struct rio_rdma_srv *conn, struct rio_transfe
 static void rio_transfer_free(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
 	if (xfer->sge.length)
-		ib_dma_unmap_single(conn->id->device, xfer->sge.addr, xfer->sge.length, DMA_TO_DEVICE);
+		ib_dma_unmap_single(conn->id->device, xfer->sge.addr, xfer->sge.length,
+				    DMA_TO_DEVICE);
 	rio_transfer_unprepare(conn, xfer);
 	rio_payload_put(xfer->pages);
 	list_del(&xfer->node);
@@ -87,7 +83,7 @@ static void rio_transfer_free(struct rio_rdma_srv *conn, struct rio_transfer *xf
 	kfree(xfer);
 }
 
-void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
+void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
 {
 	struct rio_transfer *xfer, *next;
 
@@ -100,14 +96,14 @@ static void rio_transfer_read_again(struct rio_rdma_srv *conn, struct rio_transf
 	if (xfer->second)
 		rio_rdma_srv_fail(conn, "its device completes READs that have not ended");
 	xfer->second = true;
-	list_move_tail(&xfer->node, &conn->queues[RIO_TRANSFERS_READ]);
+	list_move_tail(&xfer->node, &conn->queues[RIO_XFER_READ]);
 }
 
 static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rio_transfer *xfer = container_of(wc->wr_cqe, struct rio_transfer, cqe);
 	struct rio_rdma_srv *conn = cq->cq_context;
-	bool read = xfer->queue == RIO_TRANSFERS_READ;
+	bool read = xfer->queue == RIO_XFER_READ;
 	u64 id = xfer->id;
 
 	/* Once the connection has failed, its teardown frees every transfer. */
@@ -119,7 +115,7 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 	conn->sq_room += xfer->nr_wrs;
 	conn->nr_reads -= read;
 	/* Control frames flow even to a peer that starves everything else. */
-	if (xfer->queue == RIO_TRANSFERS_ORDINARY || list_empty(&conn->queues[RIO_TRANSFERS_ORDINARY]))
+	if (xfer->queue == RIO_XFER_ORDINARY || list_empty(&conn->queues[RIO_XFER_ORDINARY]))
 		conn->moved = jiffies;
 	rio_transfer_unprepare(conn, xfer);
 	if (!read) {
@@ -129,7 +125,7 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 	} else {
 		rio_transfer_free(conn, xfer);
 		mutex_unlock(&conn->lock);
-		conn->server->config.ops->pulled(conn->owner, id);
+		conn->server->config.events->pulled(conn->owner, id);
 		mutex_lock(&conn->lock);
 	}
 	rio_rdma_srv_post(conn);
@@ -137,14 +133,14 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 }
 
 /* Return: a queued transfer with the frame @f, if any; NULL if the connection has failed. */
-static struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio_transfer_queue queue,
+static struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio_xfer_queue queue,
 					     struct rio_frame_info *f)
 {
 	size_t frame_len = f ? rio_frame_len(f) : 0;
 	struct rio_transfer *xfer;
 
 	lockdep_assert_held(&conn->lock);
-	if (conn->nr_transfers >= RIO_BACKLOG_MAX && !rio_rdma_srv_has_failed(conn))
+	if (conn->nr_transfers >= conn->max_transfers && !rio_rdma_srv_has_failed(conn))
 		rio_rdma_srv_violation(conn, "it goes on sending and takes no answers");
 	if (rio_rdma_srv_has_failed(conn))
 		return NULL;
@@ -153,7 +149,9 @@ static struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio
 		rio_rdma_srv_fail(conn, "out of memory");
 		return NULL;
 	}
-	*xfer = (struct rio_transfer) { .cqe.done = rio_transfer_done, .queue = queue, .frame_len = frame_len };
+	*xfer = (struct rio_transfer) {
+		.cqe.done = rio_transfer_done, .queue = queue, .frame_len = frame_len,
+	};
 	if (f)
 		rio_frame_build(xfer->frame, f);
 	list_add_tail(&xfer->node, &conn->queues[queue]);
@@ -169,8 +167,9 @@ static void rio_transfer_hold(struct rio_transfer *xfer, struct rio_payload *pag
 	xfer->len = len;
 }
 
-static struct rio_transfer *rio_transfer_new_ending(struct rio_rdma_srv *conn, enum rio_transfer_queue queue,
-						    struct rio_frame_info *f, struct rio_remote *region)
+static struct rio_transfer *rio_transfer_ending(struct rio_rdma_srv *conn,
+						enum rio_xfer_queue queue,
+						struct rio_frame_info *f, struct rio_remote *region)
 {
 	struct rio_transfer *xfer;
 
@@ -185,54 +184,87 @@ static struct rio_transfer *rio_transfer_new_ending(struct rio_rdma_srv *conn, e
 	return xfer;
 }
 
-void rio_rdma_srv_send(struct rio_rdma_srv *conn, const struct rio_rdma_srv_msg *msg)
+void rio_rdma_srv_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg)
 {
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
 	struct rio_frame_info f = {
 		.type = RIO_FRAME_MESSAGE,
 		.flags = msg->len > RIO_INLINE_MAX ? RIO_FRAME_F_WRITTEN : 0,
-		.header_len = msg->header[0].iov_len + msg->header[1].iov_len,
+		.header_len = msg->header_len + msg->body_len,
 		.payload_len = msg->len,
 	};
 	struct rio_transfer *xfer;
 
 	mutex_lock(&conn->lock);
-	xfer = rio_transfer_new_ending(conn, msg->control ? RIO_TRANSFERS_CONTROL : RIO_TRANSFERS_ORDINARY, &f,
-				       msg->ends);
+	xfer = rio_transfer_ending(conn, msg->control ? RIO_XFER_CONTROL : RIO_XFER_ORDINARY, &f,
+				   msg->ends);
 	if (xfer) {
-		rio_header_gather(f.header, msg->header);
+		memcpy(f.header, msg->header, msg->header_len);
+		if (msg->body_len)
+			memcpy(f.header + msg->header_len, msg->body, msg->body_len);
 		if (!f.payload)
-			rio_transfer_hold(xfer, msg->pages, msg->len);
+			rio_transfer_hold(xfer, msg->payload, msg->len);
 		else if (msg->len)
-			rio_buf_read(&msg->pages->buf, f.payload, msg->len);
+			rio_buf_read(&msg->payload->buf, f.payload, msg->len);
 	}
 	mutex_unlock(&conn->lock);
 }
 
-/* End @advert, unless it has ended. No READ of it may be under way. */
-void rio_rdma_srv_ack(struct rio_rdma_srv *conn, struct rio_remote *advert)
+void rio_rdma_srv_ack(struct rio_srv_conn *base, struct rio_remote *advert)
 {
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
 	struct rio_frame_info f = { .type = RIO_FRAME_READ_ACK };
 
 	if (!advert->len)
 		return;
 	mutex_lock(&conn->lock);
-	rio_transfer_new_ending(conn, RIO_TRANSFERS_CONTROL, &f, advert);
+	rio_transfer_ending(conn, RIO_XFER_CONTROL, &f, advert);
 	mutex_unlock(&conn->lock);
 }
 
-void rio_rdma_srv_pull(struct rio_rdma_srv *conn, u64 id, const struct rio_remote *advert,
+void rio_rdma_srv_pull(struct rio_srv_conn *base, u64 id, const struct rio_remote *advert,
 		       struct rio_payload *pages)
 {
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
 	struct rio_transfer *xfer;
 
 	mutex_lock(&conn->lock);
-	xfer = rio_transfer_new(conn, RIO_TRANSFERS_READ, NULL);
+	xfer = rio_transfer_new(conn, RIO_XFER_READ, NULL);
 	if (xfer) {
 		xfer->id = id;
 		xfer->remote = *advert;
 		rio_transfer_hold(xfer, pages, advert->len);
 	}
 	mutex_unlock(&conn->lock);
+}
+
+bool rio_rdma_srv_withdraw(struct rio_srv_conn *base, u64 id)
+{
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
+	struct rio_transfer *xfer;
+	bool found = false;
+
+	mutex_lock(&conn->lock);
+	list_for_each_entry(xfer, &conn->queues[RIO_XFER_READ], node) {
+		found = xfer->id == id;
+		if (found) {
+			rio_transfer_free(conn, xfer);
+			break;
+		}
+	}
+	mutex_unlock(&conn->lock);
+	return found;
+}
+
+bool rio_rdma_srv_congested(struct rio_srv_conn *base)
+{
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
+	bool congested;
+
+	mutex_lock(&conn->lock);
+	congested = !list_empty(&conn->queues[RIO_XFER_CONTROL]);
+	mutex_unlock(&conn->lock);
+	return congested;
 }
 
 /* Find out how many work requests @xfer takes. */
@@ -242,7 +274,7 @@ static int rio_transfer_prepare(struct rio_rdma_srv *conn, struct rio_transfer *
 	struct scatterlist *sg;
 	int ret = 0;
 
-	if (xfer->queue == RIO_TRANSFERS_READ) {
+	if (xfer->queue == RIO_XFER_READ) {
 		rio_tail_mark(rio_transfer_sink_end(xfer), xfer->len, xfer->second);
 		nents -= rio_hook_read_falls_short();
 	}
@@ -293,28 +325,30 @@ static int rio_transfer_post(struct rio_rdma_srv *conn, struct rio_transfer *xfe
 	struct rdma_cm_id *id = conn->id;
 	int err;
 
-	list_move_tail(&xfer->node, &conn->queues[RIO_TRANSFERS_POSTED]);
+	list_move_tail(&xfer->node, &conn->queues[RIO_XFER_POSTED]);
 	conn->sq_room -= xfer->nr_wrs;
 	if (!xfer->frame_len) {
 		conn->nr_reads++;
-		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, &xfer->cqe, NULL));
+		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, &xfer->cqe,
+						 NULL));
 	}
 	err = rio_transfer_map_frame(conn, xfer);
 	if (err)
 		return err;
-	return rio_step(xfer->len ? rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, NULL, &xfer->wr) :
-				  ib_post_send(id->qp, &xfer->wr, NULL));
+	if (xfer->len)
+		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, NULL, &xfer->wr));
+	return rio_step(ib_post_send(id->qp, &xfer->wr, NULL));
 }
 
-static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
+static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
 {
-	if (queue == RIO_TRANSFERS_READ)
+	if (queue == RIO_XFER_READ)
 		return conn->nr_reads < conn->read_depth;
-	return rio_credits_may_send(&conn->credits, queue == RIO_TRANSFERS_CONTROL);
+	return rio_credits_may_send(&conn->credits, queue == RIO_XFER_CONTROL);
 }
 
 /* Return: 0, -EAGAIN if the send queue is too full for the next transfer, or an error. */
-static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_transfer_queue queue)
+static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
 {
 	struct rio_transfer *xfer, *next;
 	int err;
@@ -323,8 +357,9 @@ static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_transfer_queue
 		if (!rio_transfers_may_go(conn, queue))
 			break;
 		err = xfer->nr_wrs ? 0 : rio_transfer_prepare(conn, xfer);
-		if (!err)
-			err = xfer->nr_wrs > conn->sq_room ? -EAGAIN : rio_transfer_post(conn, xfer);
+		if (!err && xfer->nr_wrs > conn->sq_room)
+			return -EAGAIN;
+		err = err ?: rio_transfer_post(conn, xfer);
 		if (err)
 			return err;
 	}
@@ -337,12 +372,12 @@ static int rio_rdma_srv_post_credit(struct rio_rdma_srv *conn)
 	struct rio_frame_info f = { .type = RIO_FRAME_CREDIT };
 
 	if (!(conn->ping_due || conn->answer_due || rio_credits_update_due(&conn->credits)) ||
-	    !conn->sq_room || !rio_transfers_may_go(conn, RIO_TRANSFERS_CONTROL))
+	    !conn->sq_room || !rio_transfers_may_go(conn, RIO_XFER_CONTROL))
 		return 0;
 	f.flags = conn->ping_due ? RIO_FRAME_F_PING : 0;
 	conn->ping_due = false;
-	rio_transfer_new(conn, RIO_TRANSFERS_CONTROL, &f);
-	return rio_transfers_post(conn, RIO_TRANSFERS_CONTROL);
+	rio_transfer_new(conn, RIO_XFER_CONTROL, &f);
+	return rio_transfers_post(conn, RIO_XFER_CONTROL);
 }
 
 /* Post all that can go. A transfer that waits for room keeps later queues from taking it. */
@@ -353,16 +388,19 @@ void rio_rdma_srv_post(struct rio_rdma_srv *conn)
 	lockdep_assert_held(&conn->lock);
 	if (rio_rdma_srv_has_failed(conn))
 		return;
-	err = rio_transfers_post(conn, RIO_TRANSFERS_CONTROL) ?: rio_transfers_post(conn, RIO_TRANSFERS_ORDINARY) ?:
-	      rio_transfers_post(conn, RIO_TRANSFERS_READ);
+	err = rio_transfers_post(conn, RIO_XFER_CONTROL) ?:
+	      rio_transfers_post(conn, RIO_XFER_ORDINARY) ?:
+	      rio_transfers_post(conn, RIO_XFER_READ);
 	if (!err || err == -EAGAIN)
 		err = rio_rdma_srv_post_credit(conn);
 	if (err && err != -EAGAIN)
 		rio_rdma_srv_fail(conn, "cannot post a transfer: %pe", ERR_PTR(err));
 }
 
-void rio_rdma_srv_push(struct rio_rdma_srv *conn)
+void rio_rdma_srv_push(struct rio_srv_conn *base)
 {
+	struct rio_rdma_srv *conn = to_rdma_srv(base);
+
 	mutex_lock(&conn->lock);
 	rio_rdma_srv_post(conn);
 	mutex_unlock(&conn->lock);

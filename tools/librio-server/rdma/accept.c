@@ -7,12 +7,12 @@
  * as rxe requires of those that share a receive queue. On iWARP the sink of a READ
  * must be open to remote writes, so each connection has a domain of its own.
  *
- * Sureties. A queue pair joins a shared receive queue for good, before its peer has
+ * Headroom. A queue pair joins a shared receive queue for good, before its peer has
  * proven a key, and nothing but good manners holds a peer to its credits. What does
  * stop it is its own completion queue, whose overflow breaks the connection. So for
  * each unproven peer the shared queue holds, beyond all promises, as many receives
- * as that peer could take before then. Sureties are few. A connection waits briefly
- * for one, and otherwise gets a private queue.
+ * as that peer could take before then. Few connections get that headroom at a time.
+ * Another waits briefly for it, and otherwise gets a private queue.
  */
 #include <stdlib.h>
 
@@ -20,7 +20,6 @@
 
 #define HEADROOMS_MAX		4
 #define HEADROOM_STUCK_MS		500	/* the holders are in no hurry: do not wait */
-#define HEADROOM_WAIT_MS		3000
 
 /*
  * The send queue holds READs, one work request each, and frames, with a WRITE
@@ -30,16 +29,17 @@
 #define FRAME_WRS		47
 #define SEND_WRS		(READS_MAX + FRAME_WRS)
 
-static void reject(struct rio_server *srv, struct rdma_cm_id *id, enum rio_refusal reason,
-		   int error)
+void rs_reject(struct rs_rdma *srv, struct rdma_cm_id *id, enum rio_refusal reason,
+	       int error)
 {
 	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rio_reject wire;
 
 	rio_address_format(rdma_get_peer_addr(id), peer);
-	rs_log(srv, reason == RIO_REFUSE_STOPPING ? LOG_INFO : LOG_WARNING, "refused %s: %s%s%s",
+	rs_log(srv->loop, reason == RIO_REFUSE_STOPPING ? LOG_INFO : LOG_WARNING,
+	       "refused %s: %s%s%s",
 	       peer, rio_refusal_text(reason), error ? ": " : "", error ? rs_strerror(error) : "");
-	srv->count.refusals++;
+	srv->loop->count.refusals++;
 	rio_reject_build(&wire, reason);
 	rdma_reject(id, &wire, sizeof(wire));
 }
@@ -49,13 +49,13 @@ static int create_cq(struct rs_conn *conn, struct rs_cq *cq, unsigned int size)
 	struct rs_device *dev = conn->dev;
 
 	cq->cq = ibv_create_cq(dev->verbs, size, conn, dev->channel,
-			       conn->srv->count.accepts % MAX(dev->verbs->num_comp_vectors, 1));
+			       conn->loop->count.accepts % MAX(dev->verbs->num_comp_vectors, 1));
 	return cq->cq ? 0 : -errno;
 }
 
 static bool wants_headroom(const struct rs_conn *conn)
 {
-	const struct rio_server_config *config = &conn->srv->config;
+	const struct rio_server_config *config = conn->srv->config;
 
 	return !config->no_auth && !config->no_shared_receives && conn->dev->attr.max_srq;
 }
@@ -67,18 +67,18 @@ static int join_recvq(struct rs_conn *conn)
 	struct rs_device *dev = conn->dev;
 	int err;
 
-	if (!conn->srv->config.no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
+	if (!conn->srv->config->no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
 		conn->recvq = rs_recvq_shared(dev, headroom + RIO_CREDITS_MIN);
 	if (!conn->recvq) {
 		conn->recvq = rs_recvq_private(dev, conn->pd, conn->window_max);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
-	conn->srv->count.shared_connections++;
+	conn->loop->count.shared_connections++;
 	err = rs_recvq_promise(conn->recvq, headroom);
 	if (headroom && !err) {
 		conn->headroom = headroom;
 		dev->headrooms++;
-		dev->headroom_taken_at = conn->srv->now;
+		dev->headroom_taken_at = conn->loop->now;
 	}
 	return err;
 }
@@ -134,7 +134,7 @@ static int create_queues(struct rs_conn *conn)
 	conn->local.pd = conn->pd;
 	conn->sinks.pd = conn->pd;
 	conn->sq_room = MIN(SEND_WRS, dev->attr.max_qp_wr);
-	conn->window_max = MIN(conn->srv->config.depth, (unsigned int)dev->attr.max_qp_wr);
+	conn->window_max = MIN(conn->srv->config->depth, (unsigned int)dev->attr.max_qp_wr);
 
 	err = create_cq(conn, &conn->send, conn->sq_room) ?:
 	      create_cq(conn, &conn->recv, conn->window_max + 1) ?:
@@ -159,25 +159,25 @@ static int send_accept(struct rs_conn *conn)
 		.max_credits = conn->window_max,
 	};
 	struct rdma_conn_param param = {
-		.private_data = &conn->transcript.accept,
-		.private_data_len = sizeof(conn->transcript.accept),
+		.private_data = &conn->base.accept,
+		.private_data_len = sizeof(conn->base.accept),
 		.initiator_depth = conn->read_depth,
 		.responder_resources = conn->responder_depth,
 	};
 
-	rio_connect_build(&conn->transcript.accept, &terms);
+	rio_connect_build(&conn->base.accept, &terms);
 	return rdma_accept(conn->id, &param) ? -errno : 0;
 }
 
-/* Accepts a connection in RS_CONN_WAITING, or leaves it to wait for a headroom. */
+/* Accepts a connection in RS_CONN_WAITING, or leaves it to wait for headroom. */
 void rs_conn_accept(struct rs_conn *conn)
 {
-	struct rio_server *srv = conn->srv;
+	struct rs_rdma *srv = conn->srv;
 	struct rs_device *dev = conn->dev;
 	int err;
 
 	if (!srv->draining && wants_headroom(conn) && dev->headrooms == HEADROOMS_MAX &&
-	    !rs_due(srv, MIN(conn->deadline, dev->headroom_taken_at + HEADROOM_STUCK_MS))) {
+	    !rs_due(srv->loop, MIN(conn->deadline, dev->headroom_taken_at + HEADROOM_STUCK_MS))) {
 		if (list_empty(&conn->wait_node))
 			list_move_tail(&conn->wait_node, &dev->waiting);
 		return;
@@ -185,7 +185,7 @@ void rs_conn_accept(struct rs_conn *conn)
 	list_del_init(&conn->wait_node);
 	err = srv->draining ? 0 : create_queues(conn);
 	if (err || srv->draining) {
-		reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
+		rs_reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
 		conn->receives_over = true;
 		rs_conn_close(conn);
 		return;
@@ -197,45 +197,19 @@ void rs_conn_accept(struct rs_conn *conn)
 			     rs_strerror(-err));
 		return;
 	}
-	srv->count.accepts++;
-	conn->state = RS_CONN_HELLO;
-	conn->deadline = srv->now + srv->config.handshake_ms;
-	rs_tick_at(srv, conn->deadline);
-}
-
-static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_cm_id *id)
-{
-	struct rio_server *srv = dev->srv;
-
-	conn->srv = srv;
-	conn->dev = dev;
-	conn->id = id;
-	id->context = conn;
-	rio_address_format(rdma_get_peer_addr(id), conn->peer);
-	conn->deadline = srv->now + HEADROOM_WAIT_MS;
-	rs_pool_init(&conn->local, srv, 0);
-	rs_pool_init(&conn->sinks, srv,
-		     IBV_ACCESS_LOCAL_WRITE | (dev->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
-	INIT_LIST_HEAD(&conn->control);
-	INIT_LIST_HEAD(&conn->ordinary);
-	INIT_LIST_HEAD(&conn->reads);
-	INIT_LIST_HEAD(&conn->posted);
-	INIT_LIST_HEAD(&conn->run_node);
-	INIT_LIST_HEAD(&conn->wait_node);
-	INIT_LIST_HEAD(&conn->node);
-	list_move_tail(&conn->node, &srv->conns);
-	dev->nr_conns++;
-	srv->count.connections++;
-	srv->count.handshakes++;
+	srv->loop->count.accepts++;
+	conn->state = RS_CONN_HANDSHAKE;
+	conn->deadline = srv->loop->now + srv->config->handshake_ms;
+	rs_tick_at(srv->loop, conn->deadline);
 }
 
 /* @param gives the READ depths from this side's point of view. */
-static void agree(struct rs_conn *conn, const struct rio_terms *asked,
-		  const struct rdma_conn_param *param)
+void rs_conn_agree(struct rs_conn *conn, const struct rio_terms *asked,
+		   const struct rdma_conn_param *param)
 {
-	const struct rio_server_config *config = &conn->srv->config;
+	const struct rio_server_config *config = conn->srv->config;
 
-	memcpy(&conn->transcript.request, param->private_data, sizeof(conn->transcript.request));
+	memcpy(&conn->base.request, param->private_data, sizeof(conn->base.request));
 	conn->asked = *asked;
 	conn->max_payload = MIN(asked->max_payload, config->max_payload);
 	conn->keepalive_ms = MIN(asked->keepalive_ms, config->keepalive_ms);
@@ -244,30 +218,4 @@ static void agree(struct rs_conn *conn, const struct rio_terms *asked,
 	conn->read_room = conn->read_depth;
 	/* Clients read nothing, but iWARP may open with a READ of no bytes. */
 	conn->responder_depth = MIN(param->responder_resources, 1);
-}
-
-void rs_conn_request(struct rio_server *srv, struct rdma_cm_id *id,
-		     const struct rdma_conn_param *param)
-{
-	/* Even a refusal has opened the device, whose removal must then be noticed. */
-	struct rs_device *dev = rs_device_get(srv, id->verbs);
-	struct rs_conn *conn = dev ? calloc(1, sizeof(*conn)) : NULL;
-	int error = conn ? 0 : errno;
-	enum rio_refusal reason;
-	struct rio_terms asked;
-
-	reason = rio_connect_parse(param->private_data, param->private_data_len, &asked);
-	if (!reason && !conn)
-		reason = RIO_REFUSE_RESOURCES;
-	if (!reason && srv->count.handshakes >= srv->config.max_handshakes)
-		reason = RIO_REFUSE_LIMIT;
-	if (reason) {
-		reject(srv, id, reason, error);
-		rdma_destroy_id(id);
-		free(conn);
-		return;
-	}
-	conn_init(conn, dev, id);
-	agree(conn, &asked, param);
-	rs_conn_wake(conn);
 }

@@ -12,21 +12,12 @@
 
 #include "private.h"
 
-static unsigned int class_of(size_t len)
+static struct list_head *free_list(struct rs_pool *pool, uint32_t size)
 {
-	unsigned int class = 0;
-
-	while ((size_t)RS_BUF_MIN << class < len)
-		class++;
-	return class;
+	return &pool->free[__builtin_ctz(size / RS_PAYLOAD_MIN)];
 }
 
-size_t rs_buf_round(size_t len)
-{
-	return (size_t)RS_BUF_MIN << class_of(len);
-}
-
-void rs_pool_init(struct rs_pool *pool, struct rio_server *srv, int access)
+void rs_pool_init(struct rs_pool *pool, struct rs_rdma *srv, int access)
 {
 	pool->srv = srv;
 	pool->access = access;
@@ -51,80 +42,76 @@ int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf)
 	}
 	if (buf->mr)
 		return 0;
-	pool->srv->count.registrations++;
-	buf->mr = ibv_reg_mr(pool->pd, buf->data, rs_buf_size(buf), pool->access);
+	pool->srv->loop->count.registrations++;
+	buf->mr = ibv_reg_mr(pool->pd, buf->base.data, buf->base.size, pool->access);
 	return buf->mr ? 0 : -errno;
 }
 
+static void buf_free(struct rs_buf *buf)
+{
+	buf->loop->count.buffer_bytes -= buf->base.size;
+	list_del_init(&buf->node);
+	buf_deregister(buf);
+	munmap(buf->base.data, buf->base.size);
+	free(buf);
+}
+
+static void buf_release(struct rio_payload *payload)
+{
+	struct rs_buf *buf = rs_buf_of(payload);
+	struct rs_pool *pool = buf->pool;
+
+	buf->loop->count.buffers--;
+	if (!pool || pool->free_bytes + payload->size > pool->srv->config->session_memory) {
+		buf_free(buf);
+		return;
+	}
+	buf->freed_at = buf->loop->now;
+	pool->free_bytes += payload->size;
+	list_move_tail(&buf->node, free_list(pool, payload->size));
+}
+
 /* Mapped, not allocated: pinned pages hold nothing else, and freed ones leave. */
-static struct rs_buf *buf_new(struct rs_pool *pool, unsigned int class)
+static struct rs_buf *buf_new(struct rs_pool *pool, uint32_t size)
 {
 	struct rs_buf *buf = calloc(1, sizeof(*buf));
 
 	if (!buf)
 		return NULL;
 	buf->pool = pool;
-	buf->class = class;
-	buf->data = mmap(NULL, rs_buf_size(buf), PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (buf->data == MAP_FAILED) {
+	buf->loop = pool->srv->loop;
+	buf->base.size = size;
+	buf->base.release = buf_release;
+	buf->base.data = mmap(NULL, buf->base.size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (buf->base.data == MAP_FAILED) {
 		free(buf);
 		return NULL;
 	}
 	INIT_LIST_HEAD(&buf->node);
-	pool->srv->count.buffer_bytes += rs_buf_size(buf);
+	pool->srv->loop->count.buffer_bytes += buf->base.size;
 	return buf;
 }
 
-static void buf_free(struct rio_server *srv, struct rs_buf *buf)
+struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len)
 {
-	srv->count.buffer_bytes -= rs_buf_size(buf);
-	list_del_init(&buf->node);
-	buf_deregister(buf);
-	munmap(buf->data, rs_buf_size(buf));
-	free(buf);
-}
-
-struct rs_buf *rs_buf_get(struct rs_pool *pool, size_t len)
-{
-	unsigned int class = class_of(len);
+	uint32_t size = rio_payload_size(len);
+	struct list_head *spare = free_list(pool, size);
 	struct rs_buf *buf;
 
-	if (list_empty(&pool->free[class])) {
-		buf = buf_new(pool, class);
+	if (list_empty(spare)) {
+		buf = buf_new(pool, size);
 		if (!buf)
 			return NULL;
 	} else {
 		/* The newest is warm, and leaves the oldest to age. */
-		buf = container_of(pool->free[class].prev, struct rs_buf, node);
-		pool->free_bytes -= rs_buf_size(buf);
+		buf = container_of(spare->prev, struct rs_buf, node);
+		pool->free_bytes -= buf->base.size;
 	}
-	buf->refs = 1;
+	buf->base.refs = 1;
 	list_move_tail(&buf->node, &pool->used);
-	pool->srv->count.buffers++;
+	pool->srv->loop->count.buffers++;
 	return buf;
-}
-
-/* Drops the reference at @bufp, if there is one. */
-void rs_buf_put(struct rio_server *srv, struct rs_buf **bufp)
-{
-	struct rs_buf *buf = *bufp;
-	struct rs_pool *pool;
-
-	*bufp = NULL;
-	if (!buf || --buf->refs)
-		return;
-	srv->count.buffers--;
-	if (buf->payer)
-		rs_session_refund(buf);
-	pool = buf->pool;
-	if (!pool || pool->free_bytes + rs_buf_size(buf) > srv->config.session_memory) {
-		buf_free(srv, buf);
-		return;
-	}
-	buf->freed_at = srv->now;
-	pool->free_bytes += rs_buf_size(buf);
-	list_move_tail(&buf->node, &pool->free[buf->class]);
 }
 
 /* @keep_one leaves a smallest buffer, so that keepalives register nothing. */
@@ -135,10 +122,10 @@ void rs_pool_trim(struct rs_pool *pool, bool keep_one)
 	for (unsigned int i = 0; i < RS_BUF_CLASSES && pool->free_bytes; i++)
 		list_for_each_entry(buf, &pool->free[i], node) {
 			if ((keep_one && !i && buf->node.next == &pool->free[i]) ||
-			    !rs_due(pool->srv, buf->freed_at + RS_IDLE_MS))
+			    !rs_due(pool->srv->loop, buf->freed_at + RS_IDLE_MS))
 				break;
-			pool->free_bytes -= rs_buf_size(buf);
-			buf_free(pool->srv, buf);
+			pool->free_bytes -= buf->base.size;
+			buf_free(buf);
 		}
 }
 
@@ -148,7 +135,7 @@ void rs_pool_exit(struct rs_pool *pool)
 
 	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
 		list_for_each_entry(buf, &pool->free[i], node)
-			buf_free(pool->srv, buf);
+			buf_free(buf);
 	list_for_each_entry(buf, &pool->used, node) {
 		buf_deregister(buf);
 		list_del_init(&buf->node);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Listening, and the connection manager's events. */
-#include <netdb.h>
-#include <stdio.h>
+/* The transport as its server sees it: listening, and the connection manager's events. */
 #include <stdlib.h>
 
 #include "private.h"
@@ -9,6 +7,8 @@
 #define BACKLOG		1024
 #define REBIND_MS	500
 #define PRIVATE_DATA_MAX 256
+
+#define rs_rdma_of(ptr)	container_of(ptr, struct rs_rdma, base)
 
 /* One on a single address has no @id while that address's device is away. */
 struct listener {
@@ -32,7 +32,7 @@ static void listener_free(struct listener *listener)
 }
 
 /* Only the ids of connections have a context. */
-static int listener_start(struct rio_server *srv, struct listener *listener)
+static int listener_start(struct rs_rdma *srv, struct listener *listener)
 {
 	int one = 1, err;
 
@@ -50,7 +50,7 @@ static int listener_start(struct rio_server *srv, struct listener *listener)
 	return 0;
 }
 
-void rs_listeners_lose(struct rs_device *dev)
+static void listeners_lose(struct rs_device *dev)
 {
 	struct listener *listener;
 
@@ -59,7 +59,7 @@ void rs_listeners_lose(struct rs_device *dev)
 			listener_stop(listener);
 }
 
-void rs_listeners_tick(struct rio_server *srv)
+static void listeners_tick(struct rs_rdma *srv)
 {
 	struct listener *listener;
 	char text[RIO_ADDRESS_TEXT_MAX];
@@ -68,11 +68,11 @@ void rs_listeners_tick(struct rio_server *srv)
 		if (listener->id)
 			continue;
 		if (listener_start(srv, listener)) {
-			rs_tick_at(srv, srv->now + REBIND_MS);
+			rs_tick_at(srv->loop, srv->loop->now + REBIND_MS);
 			continue;
 		}
 		rio_address_format(&listener->addr, text);
-		rs_log(srv, LOG_NOTICE, "listening on %s again", text);
+		rs_log(srv->loop, LOG_NOTICE, "listening on %s again", text);
 	}
 }
 
@@ -87,7 +87,7 @@ static void conn_event(struct rs_conn *conn, const struct rdma_cm_event *event)
 		while (rs_conn_alive(conn) && conn->recvq && rs_rx_poll(conn) == RS_BATCH)
 			;
 		if (rs_conn_alive(conn))
-			rs_log(conn->srv, LOG_INFO, "%s disconnected", conn->peer);
+			rs_log(conn->loop, LOG_INFO, "%s disconnected", conn->base.name);
 		rs_conn_close(conn);
 		break;
 	default:
@@ -95,7 +95,7 @@ static void conn_event(struct rs_conn *conn, const struct rdma_cm_event *event)
 	}
 }
 
-static void handle_event(struct rio_server *srv, const struct rdma_cm_event *event)
+static void handle_event(struct rs_rdma *srv, const struct rdma_cm_event *event)
 {
 	struct listener *listener;
 	struct rs_device *dev;
@@ -114,14 +114,14 @@ static void handle_event(struct rio_server *srv, const struct rdma_cm_event *eve
 		list_for_each_entry(listener, &srv->listeners, node)
 			if (listener->id == event->id)
 				listener_stop(listener);
-		rs_tick_at(srv, srv->now);
+		rs_tick_at(srv->loop, srv->loop->now);
 	}
 }
 
 /* Destroying an id waits for its events' acknowledgment, so handle a copy. */
 static void cm_ready(void *arg)
 {
-	struct rio_server *srv = arg;
+	struct rs_rdma *srv = arg;
 	struct rdma_cm_event *event, copy;
 	char data[PRIVATE_DATA_MAX];
 
@@ -135,7 +135,7 @@ static void cm_ready(void *arg)
 	handle_event(srv, &copy);
 }
 
-static int open_channel(struct rio_server *srv)
+static int open_channel(struct rs_rdma *srv)
 {
 	int err;
 
@@ -143,17 +143,19 @@ static int open_channel(struct rio_server *srv)
 	if (!srv->channel) {
 		err = errno;
 		if (err == ENODEV || err == ENOENT || err == ENOSYS)
-			rs_log(srv, LOG_ERR,
+			rs_log(srv->loop, LOG_ERR,
 			       "no RDMA device: check 'rdma link', and that rdma_ucm is loaded");
 		else
-			rs_log(srv, LOG_ERR, "cannot open /dev/infiniband/rdma_cm: %s",
+			rs_log(srv->loop, LOG_ERR, "cannot open /dev/infiniband/rdma_cm: %s",
 			       strerror(err));
 		return -err;
 	}
-	err = rs_source_add(srv, &srv->cm, srv->channel->fd, cm_ready, srv);
+	err = rs_source_add(srv->loop, &srv->cm, srv->channel->fd, cm_ready, srv);
 	if (err) {
-		rs_log(srv, LOG_ERR, "cannot watch the connection manager: %s", strerror(-err));
-		rs_cm_exit(srv);
+		rs_log(srv->loop, LOG_ERR, "cannot watch the connection manager: %s",
+		       strerror(-err));
+		rdma_destroy_event_channel(srv->channel);
+		srv->channel = NULL;
 	}
 	return err;
 }
@@ -171,7 +173,7 @@ static const char *listen_error_text(int err)
 	}
 }
 
-static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool wildcard,
+static int listen_on(struct rs_rdma *srv, const struct addrinfo *info, bool wildcard,
 		     struct list_head *started)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
@@ -191,32 +193,20 @@ static int listen_on(struct rio_server *srv, const struct addrinfo *info, bool w
 	if (wildcard && info->ai_family == AF_INET6 && err == -EAFNOSUPPORT)
 		return 0;
 	rio_address_format(info->ai_addr, text);
-	rs_log(srv, LOG_ERR, "cannot listen on %s: %s", text, listen_error_text(err));
+	rs_log(srv->loop, LOG_ERR, "cannot listen on %s: %s", text, listen_error_text(err));
 	return err;
 }
 
-int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
+static int transport_listen(struct rs_transport *base, const struct addrinfo *all, bool wildcard)
 {
-	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
-	char service[sizeof("65535")];
+	struct rs_rdma *srv = rs_rdma_of(base);
+	int err = srv->channel ? 0 : open_channel(srv);
 	struct listener *listener;
 	struct list_head started;
-	struct addrinfo *all;
-	int err;
 
-	err = srv->channel ? 0 : open_channel(srv);
-	if (err)
-		return err;
-	snprintf(service, sizeof(service), "%u", port ?: RIO_DEFAULT_PORT);
-	err = getaddrinfo(host, service, &hints, &all);
-	if (err) {
-		rs_log(srv, LOG_ERR, "cannot listen on %s: %s", host ?: "*", gai_strerror(err));
-		return -EADDRNOTAVAIL;
-	}
 	INIT_LIST_HEAD(&started);
 	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
-		err = listen_on(srv, info, !host, &started);
-	freeaddrinfo(all);
+		err = listen_on(srv, info, wildcard, &started);
 	list_for_each_entry(listener, &started, node)
 		if (err)
 			listener_free(listener);
@@ -225,13 +215,85 @@ int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 	return err;
 }
 
-void rs_cm_exit(struct rio_server *srv)
+static void transport_tick(struct rs_transport *base)
 {
+	struct rs_rdma *srv = rs_rdma_of(base);
+	struct rs_device *dev;
+	struct rs_conn *conn;
+
+	list_for_each_entry(conn, &srv->conns, node)
+		rs_conn_tick(conn);
+	list_for_each_entry(dev, &srv->devices, node)
+		if (dev->gone)
+			listeners_lose(dev);
+	rs_devices_tick(srv);
+	listeners_tick(srv);
+}
+
+static void transport_stop(struct rs_transport *base)
+{
+	struct rs_rdma *srv = rs_rdma_of(base);
+	struct rs_conn *conn;
+
+	srv->draining = true;
+	list_for_each_entry(conn, &srv->conns, node)
+		rs_conn_tick(conn);
+}
+
+static void transport_close(struct rs_transport *base, const char *why)
+{
+	struct rs_rdma *srv = rs_rdma_of(base);
+	struct rs_conn *conn;
+
+	srv->draining = true;
+	list_for_each_entry(conn, &srv->conns, node)
+		if (why)
+			rs_conn_fail(conn, "%s", why);
+		else
+			rs_conn_close(conn);
+}
+
+static void transport_destroy(struct rs_transport *base)
+{
+	struct rs_rdma *srv = rs_rdma_of(base);
 	struct listener *listener;
+	struct rs_tx *tx;
 
 	list_for_each_entry(listener, &srv->listeners, node)
 		listener_free(listener);
 	if (srv->channel)
 		rdma_destroy_event_channel(srv->channel);
-	srv->channel = NULL;
+	rs_devices_exit(srv);
+	list_for_each_entry(tx, &srv->spare_txs, node)
+		free(tx);
+	free(srv);
+}
+
+static const struct rs_transport_ops transport_ops = {
+	.listen = transport_listen,
+	.tick = transport_tick,
+	.stop = transport_stop,
+	.close = transport_close,
+	.destroy = transport_destroy,
+};
+
+struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_server_config *config,
+				    const struct rio_srv_conn_events *events, void *arg)
+{
+	struct rs_rdma *srv = malloc(sizeof(*srv));
+
+	if (!srv)
+		return NULL;
+	*srv = (struct rs_rdma){
+		.base.ops = &transport_ops,
+		.loop = loop,
+		.config = config,
+		.events = events,
+		.arg = arg,
+	};
+	INIT_LIST_HEAD(&srv->listeners);
+	INIT_LIST_HEAD(&srv->devices);
+	INIT_LIST_HEAD(&srv->conns);
+	INIT_LIST_HEAD(&srv->spare_txs);
+	return &srv->base;
 }

@@ -2,96 +2,98 @@
 /*
  * A connection's turns, its deadlines and its one way out.
  *
- * Any code may fail a connection, which only marks it. Its next turn fences it:
- * the queue pair goes to error, and the lane is left to a later connection. It is
- * freed once the device has given back its receives. Buffers that work requests
- * name are held until the queue pair is destroyed.
+ * The turn of a connection that has failed fences it: the queue pair goes to error,
+ * and the owner is told. It is freed once the device has given back its receives.
+ * Buffers that work requests name are held until the queue pair is destroyed.
  *
  * Sends complete to a queue of their own, which is armed only while something
  * waits for them. Otherwise the next turn reaps them, and they wake nobody.
  */
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "private.h"
 
 #define LAST_WQE_MS	1000
+#define ACCEPT_WAIT_MS	3000	/* for headroom in a shared queue */
 
-/* Fails @conn without a word. */
-void rs_conn_close(struct rs_conn *conn)
+/*
+ * On iWARP a READ tells the peer the sink's key, and the peer can go on writing there.
+ * Deregistering would stop that, but siw still holds the region when it reports the READ,
+ * and would then free it in a softirq, which must not sleep. So a payload that the peer
+ * must not change is no sink.
+ */
+static struct rio_payload *conn_alloc(struct rio_srv_conn *base, __u32 len,
+				      enum rio_payload_use use)
 {
-	if (!rs_conn_alive(conn))
-		return;
-	conn->state = RS_CONN_FAILED;
-	list_del_init(&conn->wait_node);
-	rs_conn_wake(conn);
+	struct rs_conn *conn = rs_conn_of(base);
+	bool sink = use == RIO_PAYLOAD_BULK || (use == RIO_PAYLOAD_PULLED && !conn->dev->iwarp);
+	struct rs_buf *buf = rs_buf_get(sink ? &conn->sinks : &conn->local, len);
+
+	return buf ? &buf->base : NULL;
 }
 
-void rs_conn_fail(struct rs_conn *conn, const char *format, ...)
+static bool conn_congested(struct rio_srv_conn *base)
 {
-	char cause[256];
-	va_list args;
-
-	if (rs_conn_alive(conn) && conn->state != RS_CONN_PARTING) {
-		va_start(args, format);
-		vsnprintf(cause, sizeof(cause), format, args);
-		va_end(args);
-		rs_log(conn->srv, LOG_WARNING, "closed %s: %s", conn->peer, cause);
-	}
-	rs_conn_close(conn);
+	return !list_empty(&rs_conn_of(base)->control);
 }
 
-void rs_conn_violation(struct rs_conn *conn, const char *cause)
+static void conn_push(struct rio_srv_conn *base)
 {
-	if (rs_conn_alive(conn))
-		conn->srv->count.protocol_errors++;
-	rs_conn_fail(conn, "protocol error: %s", cause);
+	rs_conn_wake(rs_conn_of(base));
 }
 
-/* A flush is the echo of a disconnect, or of an error that is reported elsewhere. */
-void rs_conn_bad_completion(struct rs_conn *conn, const struct ibv_wc *wc)
+static void conn_proven(struct rio_srv_conn *base, unsigned int nr_calls)
 {
-	if (wc->status == IBV_WC_WR_FLUSH_ERR)
-		rs_conn_close(conn);
-	else if (wc->status == IBV_WC_LOC_LEN_ERR)
-		rs_conn_violation(conn, "oversized frame");
-	else
-		rs_conn_fail(conn, "%s", ibv_wc_status_str(wc->status));
+	struct rs_conn *conn = rs_conn_of(base);
+
+	conn->state = RS_CONN_OPEN;
+	conn->proven = true;
+	conn->max_txs = rio_srv_backlog_max(nr_calls);
+	conn->loop->count.handshakes--;
+	rs_conn_end_headroom(conn);
+	rs_tick_at(conn->loop, conn->loop->now + conn->keepalive_ms);
 }
 
-/* Tells an accepted peer why it is not served, and disconnects once it knows. */
-void rs_conn_refuse(struct rs_conn *conn, enum rio_refusal reason)
+static void conn_part(struct rio_srv_conn *base)
 {
-	struct rio_server *srv = conn->srv;
-	struct rs_tx *tx;
+	struct rs_conn *conn = rs_conn_of(base);
 
 	if (!rs_conn_alive(conn))
 		return;
-	rs_log(srv, LOG_WARNING, "refused %s: %s", conn->peer, rio_refusal_text(reason));
-	srv->count.refusals++;
 	conn->state = RS_CONN_PARTING;
-	conn->deadline = srv->now + RIO_SERVER_PARTING_MS;
-	rs_tick_at(srv, conn->deadline);
-	if (conn->lane)
-		rs_lane_detach(conn->lane);
+	conn->deadline = conn->loop->now + RIO_SERVER_PARTING_MS;
+	rs_tick_at(conn->loop, conn->deadline);
 	rs_tx_drop_queued(conn);
-	tx = rs_tx_message(conn, RIO_RPC_REFUSE, sizeof(struct rio_rpc_notice));
-	if (tx)
-		tx->header.notice.reason = __cpu_to_le16(reason);
 }
 
-/* From here on nothing arrives on @conn and nothing leaves. Not for its own frames. */
-void rs_conn_fence(struct rs_conn *conn)
+static void conn_close(struct rio_srv_conn *base)
+{
+	rs_conn_close(rs_conn_of(base));
+}
+
+static const struct rio_srv_conn_ops conn_ops = {
+	.alloc = conn_alloc,
+	.send = rs_tx_send,
+	.ack = rs_tx_ack,
+	.pull = rs_tx_pull,
+	.withdraw = rs_tx_withdraw,
+	.congested = conn_congested,
+	.push = conn_push,
+	.proven = conn_proven,
+	.part = conn_part,
+	.close = conn_close,
+};
+
+/* From here on nothing arrives on @conn and nothing leaves. */
+static void fence(struct rs_conn *conn)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 	struct ibv_qp *qp = conn->id->qp;
 
-	rs_conn_close(conn);
 	if (conn->state == RS_CONN_FENCED)
 		return;
 	conn->state = RS_CONN_FENCED;
-	conn->deadline = conn->srv->now + LAST_WQE_MS;
+	conn->deadline = conn->loop->now + LAST_WQE_MS;
 	if (qp) {
 		rdma_disconnect(conn->id);
 		ibv_modify_qp(qp, &attr, IBV_QP_STATE);
@@ -99,8 +101,7 @@ void rs_conn_fence(struct rs_conn *conn)
 	/* iWARP has no event for the last receive, and flushes before it returns. */
 	if (!qp || !qp->srq || conn->dev->iwarp)
 		conn->receives_over = true;
-	if (conn->lane)
-		rs_lane_detach(conn->lane);
+	conn->srv->events->closed(conn->owner);
 	rs_tx_drop_queued(conn);
 }
 
@@ -120,13 +121,13 @@ static void leave_recvq(struct rs_conn *conn)
 	conn->recvq->promised -= conn->window;
 	rs_window_resize(conn, -conn->window);
 	if (conn->recvq->srq)
-		conn->srv->count.shared_connections--;
+		conn->loop->count.shared_connections--;
 	rs_recvq_leave(conn->recvq, unpolled);
 }
 
 static void conn_free(struct rs_conn *conn)
 {
-	struct rio_server *srv = conn->srv;
+	struct rs_rdma *srv = conn->srv;
 	struct rs_tx *tx;
 
 	if (conn->recvq)
@@ -144,10 +145,10 @@ static void conn_free(struct rs_conn *conn)
 	rdma_destroy_id(conn->id);
 
 	if (!conn->proven)
-		srv->count.handshakes--;
-	srv->count.connections--;
+		srv->loop->count.handshakes--;
+	srv->loop->count.connections--;
 	conn->dev->nr_conns--;
-	list_del_init(&conn->run_node);
+	list_del_init(&conn->turn.node);
 	list_del_init(&conn->node);
 	free(conn);
 }
@@ -171,8 +172,7 @@ static bool awaits_sends(const struct rs_conn *conn)
 	if (list_empty(&conn->posted))
 		return false;
 	return conn->read_room < conn->read_depth || rs_tx_waits_for_room(conn) ||
-	       conn->state == RS_CONN_PARTING ||
-	       (conn->lane && rs_lane_waits_for_memory(conn->lane));
+	       conn->state == RS_CONN_PARTING || conn->base.short_of_memory;
 }
 
 /* Return: true if there is more to do. */
@@ -183,22 +183,22 @@ static bool serve(struct rs_conn *conn)
 	do {
 		rs_tx_reap(conn);
 		received += rs_rx_poll(conn);
-		rs_requests_advance(conn->srv);
 		rs_tx_post(conn);
 		if (!rs_conn_alive(conn) || received >= RS_BATCH)
 			return true;
 	} while (arm(conn, &conn->recv) || (awaits_sends(conn) && arm(conn, &conn->send)));
 
 	if (conn->state == RS_CONN_PARTING && !conn->nr_txs) {
-		conn->deadline = MIN(conn->deadline, conn->srv->now + RIO_SERVER_LINGER_MS);
-		rs_tick_at(conn->srv, conn->deadline);
+		conn->deadline = MIN(conn->deadline, conn->loop->now + RIO_SERVER_LINGER_MS);
+		rs_tick_at(conn->loop, conn->deadline);
 	}
 	return false;
 }
 
 /* @conn stays on the run list meanwhile, so that waking it costs nothing. */
-void rs_conn_turn(struct rs_conn *conn)
+static void take_turn(struct rs_task *task)
 {
+	struct rs_conn *conn = container_of(task, struct rs_conn, turn);
 	bool more = false;
 
 	if (conn->state == RS_CONN_WAITING)
@@ -206,44 +206,44 @@ void rs_conn_turn(struct rs_conn *conn)
 	if (conn->state != RS_CONN_WAITING && rs_conn_alive(conn))
 		more = serve(conn);
 	if (!rs_conn_alive(conn)) {
-		rs_conn_fence(conn);
-		if (conn->receives_over || rs_due(conn->srv, conn->deadline)) {
+		fence(conn);
+		if (conn->receives_over || rs_due(conn->loop, conn->deadline)) {
 			conn_free(conn);
 			return;
 		}
 		more = false;
 	}
-	list_del_init(&conn->run_node);
+	list_del_init(&conn->turn.node);
 	if (more)
 		rs_conn_wake(conn);
 }
 
 static void time_out(struct rs_conn *conn, const char *what, uint32_t ms)
 {
-	conn->srv->count.timeouts++;
+	conn->loop->count.timeouts++;
 	rs_conn_fail(conn, "%s for %u ms", what, ms);
 }
 
 static void open_tick(struct rs_conn *conn)
 {
 	uint32_t silence = conn->keepalive_ms * RIO_KEEPALIVE_MISSES;
-	struct rio_server *srv = conn->srv;
+	struct rs_rdma *srv = conn->srv;
 
 	/* If this process was the one that stood still, there is life to be found. */
-	if (conn->nr_txs || conn->heard_at + silence <= srv->now) {
+	if (conn->nr_txs || conn->heard_at + silence <= srv->loop->now) {
 		if (serve(conn))
 			rs_conn_wake(conn);
 		if (conn->state != RS_CONN_OPEN)
 			return;
 	}
-	if (rs_due(srv, conn->heard_at + silence)) {
+	if (rs_due(srv->loop, conn->heard_at + silence)) {
 		time_out(conn, "no sign of life", silence);
-	} else if (conn->nr_txs && rs_due(srv, conn->moved_at + srv->config.stall_ms)) {
+	} else if (conn->nr_txs && rs_due(srv->loop, conn->moved_at + srv->config->stall_ms)) {
 		time_out(conn, list_empty(&conn->posted) ? "no credit returned" :
-			 "no transfer completed", srv->config.stall_ms);
+			 "no transfer completed", srv->config->stall_ms);
 	} else {
 		rs_rx_tick(conn);
-		rs_lane_tick(conn->lane);
+		srv->events->tick(conn->owner);
 		rs_pool_trim(&conn->local, true);
 		rs_pool_trim(&conn->sinks, false);
 	}
@@ -252,19 +252,78 @@ static void open_tick(struct rs_conn *conn)
 void rs_conn_tick(struct rs_conn *conn)
 {
 	switch (conn->state) {
-	case RS_CONN_HELLO:
-	case RS_CONN_PROOF:
-		if (rs_due(conn->srv, conn->deadline))
-			time_out(conn, "no handshake", conn->srv->config.handshake_ms);
+	case RS_CONN_HANDSHAKE:
+		if (rs_due(conn->loop, conn->deadline))
+			time_out(conn, "no handshake", conn->srv->config->handshake_ms);
 		break;
 	case RS_CONN_OPEN:
 		open_tick(conn);
 		break;
 	case RS_CONN_PARTING:
-		if (rs_due(conn->srv, conn->deadline))
+		if (rs_due(conn->loop, conn->deadline))
 			rs_conn_close(conn);
 		break;
 	default:
 		rs_conn_wake(conn);
 	}
+}
+
+static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_cm_id *id)
+{
+	struct rs_rdma *srv = dev->srv;
+
+	conn->base.ops = &conn_ops;
+	conn->turn.run = take_turn;
+	conn->max_txs = rio_srv_backlog_max(0);
+	conn->loop = srv->loop;
+	conn->srv = srv;
+	conn->dev = dev;
+	conn->id = id;
+	id->context = conn;
+	rio_address_format(rdma_get_peer_addr(id), conn->base.name);
+	conn->deadline = srv->loop->now + ACCEPT_WAIT_MS;
+	rs_pool_init(&conn->local, srv, 0);
+	rs_pool_init(&conn->sinks, srv,
+		     IBV_ACCESS_LOCAL_WRITE | (dev->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
+	INIT_LIST_HEAD(&conn->control);
+	INIT_LIST_HEAD(&conn->ordinary);
+	INIT_LIST_HEAD(&conn->reads);
+	INIT_LIST_HEAD(&conn->posted);
+	INIT_LIST_HEAD(&conn->turn.node);
+	INIT_LIST_HEAD(&conn->wait_node);
+	INIT_LIST_HEAD(&conn->node);
+	list_move_tail(&conn->node, &srv->conns);
+	dev->nr_conns++;
+	srv->loop->count.connections++;
+	srv->loop->count.handshakes++;
+}
+
+void rs_conn_request(struct rs_rdma *srv, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *param)
+{
+	/* Even a refusal has opened the device, whose removal must then be noticed. */
+	struct rs_device *dev = rs_device_get(srv, id->verbs);
+	struct rs_conn *conn = dev ? calloc(1, sizeof(*conn)) : NULL;
+	int error = conn ? 0 : errno;
+	enum rio_refusal reason;
+	struct rio_terms asked;
+
+	reason = rio_connect_parse(param->private_data, param->private_data_len, &asked);
+	if (!reason && !conn)
+		reason = RIO_REFUSE_RESOURCES;
+	if (!reason && srv->loop->count.handshakes >= srv->config->max_handshakes)
+		reason = RIO_REFUSE_LIMIT;
+	if (!reason) {
+		conn->owner = srv->events->accepting(srv->arg, &conn->base, rdma_get_peer_addr(id));
+		reason = conn->owner ? RIO_REFUSE_NONE : RIO_REFUSE_RESOURCES;
+	}
+	if (reason) {
+		rs_reject(srv, id, reason, error);
+		rdma_destroy_id(id);
+		free(conn);
+		return;
+	}
+	conn_init(conn, dev, id);
+	rs_conn_agree(conn, &asked, param);
+	rs_conn_wake(conn);
 }

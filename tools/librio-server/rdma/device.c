@@ -41,7 +41,7 @@ static bool take_completion_event(struct rs_device *dev)
 static void completions_ready(void *arg)
 {
 	struct rs_device *dev = arg;
-	bool busy = !list_empty(&dev->srv->runnable);
+	bool busy = !list_empty(&dev->srv->loop->runnable);
 
 	while (take_completion_event(dev) && busy)
 		;
@@ -146,7 +146,7 @@ static void nodes_ready(void *arg)
 		struct inotify_event first;
 		char bytes[4096];
 	} buf;
-	struct rio_server *srv = arg;
+	struct rs_rdma *srv = arg;
 	ssize_t len = read(srv->nodes.fd, &buf, sizeof(buf));
 	const struct inotify_event *event;
 	struct rs_device *dev;
@@ -160,7 +160,7 @@ static void nodes_ready(void *arg)
 	}
 }
 
-static int watch_nodes(struct rio_server *srv)
+static int watch_nodes(struct rs_rdma *srv)
 {
 	int fd, err;
 
@@ -170,7 +170,7 @@ static int watch_nodes(struct rio_server *srv)
 	if (fd < 0)
 		return -errno;
 	err = inotify_add_watch(fd, NODE_FOLDER, IN_DELETE) < 0 ?
-	      -errno : rs_source_add(srv, &srv->nodes, fd, nodes_ready, srv);
+	      -errno : rs_source_add(srv->loop, &srv->nodes, fd, nodes_ready, srv);
 	if (err) {
 		srv->nodes.ready = NULL;
 		close(fd);
@@ -196,8 +196,8 @@ static void release_context(struct ibv_context *verbs)
 
 static void device_free(struct rs_device *dev)
 {
-	rs_source_remove(dev->srv, &dev->completions);
-	rs_source_remove(dev->srv, &dev->events);
+	rs_source_remove(dev->srv->loop, &dev->completions);
+	rs_source_remove(dev->srv->loop, &dev->events);
 	if (dev->channel)
 		ibv_destroy_comp_channel(dev->channel);
 	if (dev->pd)
@@ -205,13 +205,13 @@ static void device_free(struct rs_device *dev)
 	if (dev->gone)
 		release_context(dev->verbs);
 	list_del_init(&dev->node);
-	dev->srv->count.devices--;
+	dev->srv->loop->count.devices--;
 	free(dev);
 }
 
 static int device_open(struct rs_device *dev)
 {
-	struct rio_server *srv = dev->srv;
+	struct rs_rdma *srv = dev->srv;
 	int err = -ibv_query_device(dev->verbs, &dev->attr);
 
 	if (err)
@@ -222,13 +222,14 @@ static int device_open(struct rs_device *dev)
 	dev->channel = ibv_create_comp_channel(dev->verbs);
 	if (!dev->channel)
 		return -errno;
-	return rs_source_add(srv, &dev->completions, dev->channel->fd, completions_ready, dev) ?:
-	       rs_source_add(srv, &dev->events, dev->verbs->async_fd, events_ready, dev) ?:
+	return rs_source_add(srv->loop, &dev->completions, dev->channel->fd, completions_ready,
+			     dev) ?:
+	       rs_source_add(srv->loop, &dev->events, dev->verbs->async_fd, events_ready, dev) ?:
 	       watch_nodes(srv);
 }
 
 /* Return: NULL with errno set if the device cannot be used. */
-struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verbs)
+struct rs_device *rs_device_get(struct rs_rdma *srv, struct ibv_context *verbs)
 {
 	struct rs_device *dev;
 	int err;
@@ -248,7 +249,7 @@ struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verb
 	INIT_LIST_HEAD(&dev->waiting);
 	INIT_LIST_HEAD(&dev->node);
 	list_move_tail(&dev->node, &srv->devices);
-	srv->count.devices++;
+	srv->loop->count.devices++;
 	err = device_open(dev);
 	if (err) {
 		device_free(dev);
@@ -261,28 +262,27 @@ struct rs_device *rs_device_get(struct rio_server *srv, struct ibv_context *verb
 /* Sessions stay, and their clients resume on this device's return or on another. */
 void rs_device_lost(struct rs_device *dev)
 {
-	struct rio_server *srv = dev->srv;
+	struct rs_rdma *srv = dev->srv;
 	struct rs_conn *conn;
 
 	if (dev->gone)
 		return;
 	dev->gone = true;
-	srv->count.device_removals++;
-	rs_log(srv, LOG_ERR, "RDMA device %s is gone; closing its %u connections",
+	srv->loop->count.device_removals++;
+	rs_log(srv->loop, LOG_ERR, "RDMA device %s is gone; closing its %u connections",
 	       ibv_get_device_name(dev->verbs->device), dev->nr_conns);
-	rs_source_remove(srv, &dev->completions);
-	rs_source_remove(srv, &dev->events);
+	rs_source_remove(srv->loop, &dev->completions);
+	rs_source_remove(srv->loop, &dev->events);
 	list_for_each_entry(conn, &srv->conns, node)
 		if (conn->dev == dev) {
 			conn->receives_over = true;
 			rs_conn_close(conn);
 			rs_conn_wake(conn);
 		}
-	rs_listeners_lose(dev);
-	rs_tick_at(srv, srv->now);
+	rs_tick_at(srv->loop, srv->loop->now);
 }
 
-void rs_devices_tick(struct rio_server *srv)
+void rs_devices_tick(struct rs_rdma *srv)
 {
 	struct rs_device *dev;
 	struct rs_recvq *q;
@@ -291,13 +291,13 @@ void rs_devices_tick(struct rio_server *srv)
 		list_for_each_entry(q, &dev->shared_queues, node)
 			rs_recvq_trim(q);
 		if (dev->gone && dev->nr_conns)
-			rs_tick_at(srv, srv->now + 1);
+			rs_tick_at(srv->loop, srv->loop->now + 1);
 		else if (dev->gone)
 			device_free(dev);
 	}
 }
 
-void rs_devices_exit(struct rio_server *srv)
+void rs_devices_exit(struct rs_rdma *srv)
 {
 	struct rs_device *dev;
 

@@ -32,26 +32,35 @@ static struct ibv_send_wr *add_wr(struct chain *chain, enum ibv_wr_opcode opcode
 
 static void add_sge(struct ibv_send_wr *wr, const struct rs_buf *buf, uint32_t len)
 {
-	wr->sg_list[wr->num_sge++] = (struct ibv_sge){ (uintptr_t)buf->data, len, buf->mr->lkey };
+	wr->sg_list[wr->num_sge++] = (struct ibv_sge){ (uintptr_t)buf->base.data, len,
+	buf->mr->lkey };
 }
 
-static void set_transfer(struct ibv_send_wr *wr, const struct rs_tx *tx, uint32_t len)
+static void set_transfer(struct ibv_send_wr *wr, const struct rs_tx *tx,
+			 const struct rs_buf *buf, uint32_t len)
 {
-	add_sge(wr, tx->payload, len);
+	add_sge(wr, buf, len);
 	wr->wr.rdma.remote_addr = tx->region.addr;
 	wr->wr.rdma.rkey = tx->region.rkey;
 }
 
 static int add_read(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
 {
-	int err = rs_buf_register(&conn->sinks, tx->payload);
+	int err;
 
+	/* A payload that must stay out of the peer's reach is read elsewhere, and then copied. */
+	if (tx->payload->pool != &conn->sinks && !tx->own) {
+		tx->own = rs_buf_get(&conn->sinks, tx->region.len);
+		if (!tx->own)
+			return -ENOMEM;
+	}
+	err = rs_buf_register(&conn->sinks, rs_tx_sink(tx));
 	if (err)
 		return err;
 	rio_tail_mark(rs_tx_sink_end(tx), tx->region.len, tx->second);
-	set_transfer(add_wr(chain, IBV_WR_RDMA_READ, tx), tx, tx->region.len);
+	set_transfer(add_wr(chain, IBV_WR_RDMA_READ, tx), tx, rs_tx_sink(tx), tx->region.len);
 	conn->read_room--;
-	conn->srv->count.reads++;
+	conn->loop->count.reads++;
 	return 0;
 }
 
@@ -60,7 +69,7 @@ static void add_send(struct chain *chain, struct rs_tx *tx, bool gather)
 	const struct rio_frame_info *frame = &tx->frame;
 	struct ibv_send_wr *wr = add_wr(chain, IBV_WR_SEND, tx);
 
-	add_sge(wr, tx->head, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
+	add_sge(wr, tx->own, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
 	if (gather)
 		add_sge(wr, tx->payload, frame->payload_len);
 	if (frame->flags & RIO_FRAME_F_ENDS) {
@@ -76,10 +85,10 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
 	bool in_place = tx->payload && frame->payload_len > COPY_MAX;
 	int err;
 
-	tx->head = rs_buf_get(&conn->local, RIO_FRAME_MAX - RIO_INLINE_MAX + COPY_MAX);
-	if (!tx->head)
+	tx->own = rs_buf_get(&conn->local, RIO_FRAME_MAX - RIO_INLINE_MAX + COPY_MAX);
+	if (!tx->own)
 		return -ENOMEM;
-	err = rs_buf_register(&conn->local, tx->head);
+	err = rs_buf_register(&conn->local, tx->own);
 	if (!err && in_place)
 		err = rs_buf_register(&conn->local, tx->payload);
 	if (err)
@@ -87,13 +96,14 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
 
 	frame->credits = rio_credits_spend(&conn->credits);
 	conn->pong_due = false;
-	rio_frame_build(tx->head->data, frame);
-	memcpy(frame->header, tx->header_bytes, frame->header_len);
+	rio_frame_build(tx->own->base.data, frame);
+	memcpy(frame->header, tx->header, frame->header_len);
 	if (tx->payload && !frame->payload) {
-		set_transfer(add_wr(chain, IBV_WR_RDMA_WRITE, NULL), tx, frame->payload_len);
-		conn->srv->count.writes++;
+		set_transfer(add_wr(chain, IBV_WR_RDMA_WRITE, NULL), tx, tx->payload,
+			     frame->payload_len);
+		conn->loop->count.writes++;
 	} else if (tx->payload && !in_place) {
-		memcpy(frame->payload, tx->payload->data, frame->payload_len);
+		memcpy(frame->payload, tx->payload->base.data, frame->payload_len);
 	}
 	add_send(chain, tx, in_place && frame->payload);
 	return 0;
@@ -141,7 +151,6 @@ static int fill_chain(struct rs_conn *conn, struct chain *chain)
 		if (err)
 			return err;
 		conn->sq_room -= rs_tx_nr_wrs(tx);
-		tx->posted = true;
 		list_move_tail(&tx->node, &conn->posted);
 	}
 }
@@ -163,7 +172,7 @@ void rs_tx_post(struct rs_conn *conn)
 	if (!chain.count)
 		return;
 	chain.wrs[chain.count - 1].next = NULL;
-	conn->srv->count.posts++;
+	conn->loop->count.posts++;
 	err = ibv_post_send(conn->id->qp, chain.wrs, &bad);
 	if (err)
 		rs_conn_fail(conn, "cannot send: %s", strerror(err > 0 ? err : errno));

@@ -7,10 +7,7 @@
  * as frames arrive and are not replaced. Receives come from the oldest slab that
  * has one free, which lets the newer slabs empty and be freed.
  *
- * A queue pair that dies in the middle of a frame can take a shared receive with
- * it, and no completion says so. Each user that leaves therefore makes one posted
- * receive doubtful, until those that were posted at the time have come back. A
- * queue with too many doubts takes no new users, and goes with its last one.
+ * A shared queue also makes up for receives that it may have lost; see <rio/proto/lost.h>.
  */
 #include <stdlib.h>
 #include <strings.h>
@@ -24,7 +21,6 @@
 #define SPARE_FIRST	32
 #define SPARE_MAX	256
 #define LOW_WATER	8
-#define DOUBTFUL_MAX	256
 
 struct rs_slab {
 	struct list_head node;
@@ -51,7 +47,7 @@ static uint32_t slab_all_free(const struct rs_recvq *q)
 
 static void slab_free(struct rs_recvq *q, struct rs_slab *slab)
 {
-	q->dev->srv->count.receive_bytes -= slab_bytes(q);
+	q->dev->srv->loop->count.receive_bytes -= slab_bytes(q);
 	list_del_init(&slab->node);
 	if (slab->mr)
 		ibv_dereg_mr(slab->mr);
@@ -68,8 +64,8 @@ static struct rs_slab *slab_new(struct rs_recvq *q)
 		return NULL;
 	INIT_LIST_HEAD(&slab->node);
 	list_move_tail(&slab->node, &q->slabs);
-	q->dev->srv->count.receive_bytes += slab_bytes(q);
-	q->dev->srv->count.registrations++;
+	q->dev->srv->loop->count.receive_bytes += slab_bytes(q);
+	q->dev->srv->loop->count.registrations++;
 	slab->data = mmap(NULL, slab_bytes(q), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			  -1, 0);
 	if (slab->data != MAP_FAILED)
@@ -100,7 +96,7 @@ static struct rs_rx *take_rx(struct rs_recvq *q, struct list_head **at)
 	*at = &slab->node;
 	index = ffs(slab->free) - 1;
 	slab->free &= ~(1U << index);
-	slab->rxs[index].era = q->era;
+	slab->rxs[index].era = q->lost.era;
 	q->posted++;
 	return &slab->rxs[index];
 }
@@ -109,10 +105,7 @@ void rs_recvq_consumed(struct rs_recvq *q, struct rs_rx *rx)
 {
 	rx->slab->free |= 1U << (rx - rx->slab->rxs);
 	q->posted--;
-	if (rx->era != q->era) {
-		q->suspects--;
-		q->doubtful = MIN(q->doubtful, q->suspects);
-	}
+	rio_lost_found(&q->lost, rx->era);
 }
 
 static int post_chain(struct rs_recvq *q, unsigned int count)
@@ -143,7 +136,7 @@ static int post_chain(struct rs_recvq *q, unsigned int count)
 /* Return: zero if every promise is backed by a posted receive. */
 int rs_recvq_fill(struct rs_recvq *q)
 {
-	unsigned int needed = q->promised + q->doubtful;
+	unsigned int needed = q->promised + q->lost.count;
 	unsigned int goal = MIN(needed + q->spare, q->capacity);
 	int err = 0;
 
@@ -162,10 +155,10 @@ static unsigned int shared_max(const struct rs_device *dev)
 	return MIN(dev->attr.max_srq_wr, SHARED_MAX);
 }
 
-/* Each user may yet make one more receive doubtful. */
+/* Each user may yet lose one more receive. */
 static bool make_room(struct rs_recvq *q, unsigned int count)
 {
-	unsigned int needed = q->promised + q->doubtful + q->users + q->spare + count;
+	unsigned int needed = q->promised + q->lost.count + q->users + q->spare + count;
 	struct ibv_srq_attr attr = { .max_wr = MIN(2 * needed, shared_max(q->dev)) };
 
 	if (!q->srq || needed <= q->capacity)
@@ -174,7 +167,7 @@ static bool make_room(struct rs_recvq *q, unsigned int count)
 	    ibv_modify_srq(q->srq, &attr, IBV_SRQ_MAX_WR))
 		return false;
 	q->capacity = MIN(2 * needed, shared_max(q->dev));
-	q->dev->srv->count.shared_resizes++;
+	q->dev->srv->loop->count.shared_resizes++;
 	return true;
 }
 
@@ -203,7 +196,7 @@ static void arm_low_water(struct rs_recvq *q)
 /* Only frames beyond credits reach into the spare receives. Keep more of them. */
 void rs_recvq_low_water(struct rs_recvq *q)
 {
-	q->dev->srv->count.shared_low_water++;
+	q->dev->srv->loop->count.shared_low_water++;
 	if (q->spare < SPARE_MAX && make_room(q, SPARE_FIRST))
 		q->spare += SPARE_FIRST;
 	rs_recvq_fill(q);
@@ -253,7 +246,7 @@ static struct rs_recvq *shared_new(struct rs_device *dev)
 	}
 	q->spare = SPARE_FIRST;
 	list_move_tail(&q->node, &dev->shared_queues);
-	dev->srv->count.shared_queues++;
+	dev->srv->loop->count.shared_queues++;
 	rs_recvq_fill(q);
 	arm_low_water(q);
 	return q;
@@ -270,7 +263,7 @@ struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted)
 	if (!dev->attr.max_srq || SPARE_FIRST + wanted >= shared_max(dev) / 2)
 		return NULL;
 	list_for_each_entry(q, &dev->shared_queues, node)
-		if (q->doubtful < DOUBTFUL_MAX &&
+		if (q->lost.count < RIO_LOST_MAX &&
 		    q->users * RIO_CREDITS_MIN < shared_max(dev) / 2 && make_room(q, wanted + 1)) {
 			q->users++;
 			return q;
@@ -287,18 +280,16 @@ void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled)
 	struct rs_slab *slab;
 
 	if (--q->users) {
-		/* Doubts beyond the queue's capacity would fail all of its users. */
+		/* An estimate beyond the queue's capacity would fail all of its users. */
 		if (unpolled && !make_room(q, unpolled + 1))
 			unpolled = 0;
-		q->era++;
-		q->suspects = q->posted;
-		q->doubtful = MIN(q->doubtful + 1 + unpolled, q->suspects);
+		rio_lost_leave(&q->lost, q->posted, 1 + unpolled);
 		rs_recvq_fill(q);
 		return;
 	}
 	if (q->srq) {
 		ibv_destroy_srq(q->srq);
-		q->dev->srv->count.shared_queues--;
+		q->dev->srv->loop->count.shared_queues--;
 	}
 	list_for_each_entry(slab, &q->slabs, node)
 		slab_free(q, slab);

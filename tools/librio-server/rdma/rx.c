@@ -12,27 +12,27 @@
 void rs_window_resize(struct rs_conn *conn, int change)
 {
 	conn->window += change;
-	conn->srv->count.credits += change;
+	conn->loop->count.credits += change;
 }
 
 static void grow_window(struct rs_conn *conn)
 {
-	struct rio_server *srv = conn->srv;
-	uint64_t budget = srv->config.receive_memory / RIO_FRAME_MAX;
-	uint64_t limit = budget + srv->count.connections * RIO_CREDITS_MIN;
+	struct rs_rdma *srv = conn->srv;
+	uint64_t budget = srv->config->receive_memory / RIO_FRAME_MAX;
+	uint64_t limit = budget + srv->loop->count.connections * RIO_CREDITS_MIN;
 	unsigned int more = MIN(conn->window, conn->window_max - conn->window);
 
 	/* Each step takes half of what is left at most, which leaves some for others. */
-	more = MIN(more, (limit - MIN(limit, srv->count.credits)) / 2);
+	more = MIN(more, (limit - MIN(limit, srv->loop->count.credits)) / 2);
 	if (more && !rs_recvq_promise(conn->recvq, more)) {
 		rs_window_resize(conn, more);
 		while (more--)
 			rio_credits_posted(&conn->credits);
-		srv->count.window_grows++;
+		srv->loop->count.window_grows++;
 	}
 	conn->window_goal = conn->window;
-	conn->pressed_at = srv->now;
-	rs_tick_at(srv, srv->now + RS_IDLE_MS);
+	conn->pressed_at = srv->loop->now;
+	rs_tick_at(srv->loop, srv->loop->now + RS_IDLE_MS);
 }
 
 static void replace_receive(struct rs_conn *conn)
@@ -43,26 +43,27 @@ static void replace_receive(struct rs_conn *conn)
 	}
 	conn->recvq->promised--;
 	rs_window_resize(conn, -1);
-	if (conn->window > conn->window_goal && conn->called_at + RS_IDLE_MS <= conn->srv->now)
+	if (conn->window > conn->window_goal && conn->called_at + RS_IDLE_MS <= conn->loop->now)
 		conn->ping_due = true;
 }
 
 void rs_rx_tick(struct rs_conn *conn)
 {
-	struct rio_server *srv = conn->srv;
-	bool idle = conn->window > RIO_CREDITS_MIN && rs_due(srv, conn->called_at + RS_IDLE_MS);
+	struct rs_rdma *srv = conn->srv;
+	bool idle = conn->window > RIO_CREDITS_MIN && rs_due(srv->loop,
+							     conn->called_at + RS_IDLE_MS);
 
 	if (conn->window_goal > RIO_CREDITS_MIN &&
-	    (idle || rs_due(srv, conn->pressed_at + RS_IDLE_MS))) {
+	    (idle || rs_due(srv->loop, conn->pressed_at + RS_IDLE_MS))) {
 		conn->window_goal = MAX(idle ? 0 : conn->window_goal / 2, RIO_CREDITS_MIN);
-		conn->pressed_at = srv->now;
-		srv->count.window_shrinks++;
+		conn->pressed_at = srv->loop->now;
+		srv->loop->count.window_shrinks++;
 		conn->ping_due |= idle;
 	}
-	if (rs_due(srv, MAX(conn->heard_at, conn->pinged_at) + conn->keepalive_ms)) {
+	if (rs_due(srv->loop, MAX(conn->heard_at, conn->pinged_at) + conn->keepalive_ms)) {
 		conn->ping_due = true;
-		conn->pinged_at = srv->now;
-		rs_tick_at(srv, srv->now + conn->keepalive_ms);
+		conn->pinged_at = srv->loop->now;
+		rs_tick_at(srv->loop, srv->loop->now + conn->keepalive_ms);
 	}
 	if (conn->ping_due)
 		rs_conn_wake(conn);
@@ -82,24 +83,19 @@ static const char *handle_frame(struct rs_conn *conn, void *data, const struct i
 		return cause;
 	if ((frame.flags & RIO_FRAME_F_ENDS) || (wc->wc_flags & IBV_WC_WITH_INV))
 		return "the end of a region that was never named";
-	conn->heard_at = conn->srv->now;
+	conn->heard_at = conn->loop->now;
 	replace_receive(conn);
 
 	if (frame.type == RIO_FRAME_CREDIT) {
 		conn->pong_due |= frame.flags & RIO_FRAME_F_PING;
 		return NULL;
 	}
-	cause = rio_rpc_check(&frame);
-	if (cause)
-		return cause;
-	if (conn->state == RS_CONN_OPEN) {
-		conn->called_at = conn->srv->now;
-		rs_call_receive(conn, &frame);
-		rs_requests_advance(conn->srv);
-	} else if (conn->state != RS_CONN_PARTING) {
-		rs_handshake_receive(conn, frame.header);
-	}
-	return NULL;
+	if (frame.advert.len && !conn->read_depth)
+		return "an advert on a connection that allows no READ";
+	if (conn->state == RS_CONN_OPEN)
+		conn->called_at = conn->loop->now;
+	return conn->state == RS_CONN_PARTING ? NULL :
+						conn->srv->events->received(conn->owner, &frame);
 }
 
 static void handle_completion(struct rs_conn *conn, const struct ibv_wc *wc)
@@ -140,7 +136,7 @@ int rs_rx_poll(struct rs_conn *conn)
 	err = rs_recvq_fill(conn->recvq);
 	if (err)
 		rs_conn_fail(conn, "cannot post receives: %s", rs_strerror(-err));
-	else if (conn->state == RS_CONN_OPEN && conn->called_at == conn->srv->now &&
+	else if (conn->state == RS_CONN_OPEN && conn->called_at == conn->loop->now &&
 		 conn->credits.granted <= conn->window / 2)
 		grow_window(conn);
 	return count;

@@ -10,22 +10,13 @@
 
 #include "private.h"
 
-/*
- * A slot has at most a READ, a READ_ACK, a RELEASE, a WAIT and a reply on their way.
- * Only a peer that asks again and again without listening gets past this.
- */
-static unsigned int backlog_max(const struct rs_conn *conn)
-{
-	return 256 + (conn->lane ? 5 * rs_lane_slots(conn->lane) : 0);
-}
-
 /* Return: NULL if the connection has failed, which leaves the caller nothing to do. */
 static struct rs_tx *tx_new(struct rs_conn *conn, struct list_head *queue, uint8_t frame_type)
 {
-	struct rio_server *srv = conn->srv;
+	struct rs_rdma *srv = conn->srv;
 	struct rs_tx *tx;
 
-	if (conn->nr_txs >= backlog_max(conn))
+	if (conn->nr_txs >= conn->max_txs)
 		rs_conn_violation(conn, "it goes on sending and takes no answers");
 	if (!rs_conn_alive(conn))
 		return NULL;
@@ -40,13 +31,12 @@ static struct rs_tx *tx_new(struct rs_conn *conn, struct list_head *queue, uint8
 		list_del_init(&tx->node);
 	}
 	memset(tx, 0, offsetof(struct rs_tx, header));
-	tx->header.type = 0;
 	tx->frame.type = frame_type;
 	INIT_LIST_HEAD(&tx->node);
 	list_move_tail(&tx->node, queue);
 	if (!conn->nr_txs++) {
-		conn->moved_at = srv->now;
-		rs_tick_at(srv, srv->now + MIN(srv->config.stall_ms, RS_IDLE_MS));
+		conn->moved_at = srv->loop->now;
+		rs_tick_at(srv->loop, srv->loop->now + MIN(srv->config->stall_ms, RS_IDLE_MS));
 	}
 	rs_conn_wake(conn);
 	return tx;
@@ -54,8 +44,8 @@ static struct rs_tx *tx_new(struct rs_conn *conn, struct list_head *queue, uint8
 
 void rs_tx_free(struct rs_conn *conn, struct rs_tx *tx)
 {
-	rs_buf_put(conn->srv, &tx->head);
-	rs_buf_put(conn->srv, &tx->payload);
+	rs_buf_put(tx->own);
+	rs_buf_put(tx->payload);
 	list_move_tail(&tx->node, &conn->srv->spare_txs);
 	conn->nr_txs--;
 }
@@ -72,20 +62,6 @@ void rs_tx_drop_queued(struct rs_conn *conn)
 		rs_tx_free(conn, tx);
 }
 
-/* Queues a message with a zeroed header, which the caller may fill in before it returns. */
-struct rs_tx *rs_tx_message(struct rs_conn *conn, uint8_t type, size_t header_len)
-{
-	struct rs_tx *tx = tx_new(conn, type == RIO_RPC_REPLY ? &conn->ordinary : &conn->control,
-				  RIO_FRAME_MESSAGE);
-
-	if (tx) {
-		memset(tx->header_bytes, 0, header_len);
-		tx->header.type = type;
-		tx->frame.header_len = header_len;
-	}
-	return tx;
-}
-
 /* A frame for the grant, a ping or a ping's answer, if no other is about to go. */
 void rs_tx_credit(struct rs_conn *conn)
 {
@@ -94,12 +70,12 @@ void rs_tx_credit(struct rs_conn *conn)
 	if (tx && conn->ping_due) {
 		tx->frame.flags = RIO_FRAME_F_PING;
 		conn->ping_due = false;
-		conn->srv->count.pings++;
+		conn->loop->count.pings++;
 	}
 }
 
 /* Makes @tx the frame that ends @region. */
-void rs_tx_ends(struct rs_tx *tx, struct rio_remote *region)
+static void end_region(struct rs_tx *tx, struct rio_remote *region)
 {
 	tx->frame.flags |= RIO_FRAME_F_ENDS;
 	tx->frame.ends = region->addr;
@@ -107,28 +83,69 @@ void rs_tx_ends(struct rs_tx *tx, struct rio_remote *region)
 	region->len = 0;
 }
 
-/* Ends @advert, unless it has ended. No READ of it may be under way. */
-void rs_tx_ack(struct rs_conn *conn, struct rio_remote *advert)
+static void hold(struct rs_tx *tx, struct rio_payload *payload)
 {
+	tx->payload = rs_buf_of(payload);
+	payload->refs++;
+}
+
+void rs_tx_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg)
+{
+	struct rs_conn *conn = rs_conn_of(base);
+	struct rs_tx *tx;
+
+	tx = tx_new(conn, msg->control ? &conn->control : &conn->ordinary, RIO_FRAME_MESSAGE);
+	if (!tx)
+		return;
+	tx->ordinary = !msg->control;
+	memcpy(tx->header, msg->header, msg->header_len);
+	if (msg->body_len)
+		memcpy(tx->header + msg->header_len, msg->body, msg->body_len);
+	tx->frame.header_len = msg->header_len + msg->body_len;
+	tx->frame.payload_len = msg->len;
+	if (msg->len)
+		hold(tx, msg->payload);
+	if (msg->len > RIO_INLINE_MAX)
+		tx->frame.flags |= RIO_FRAME_F_WRITTEN;
+	if (msg->ends && msg->ends->len)
+		end_region(tx, msg->ends);
+}
+
+void rs_tx_ack(struct rio_srv_conn *base, struct rio_remote *advert)
+{
+	struct rs_conn *conn = rs_conn_of(base);
 	struct rs_tx *tx = advert->len ? tx_new(conn, &conn->control, RIO_FRAME_READ_ACK) : NULL;
 
 	if (tx) {
-		rs_tx_ends(tx, advert);
-		conn->srv->count.read_acks++;
+		end_region(tx, advert);
+		conn->loop->count.read_acks++;
 	}
 }
 
-struct rs_tx *rs_tx_read(struct rs_conn *conn, const struct rio_remote *advert,
-			 struct rs_buf *sink)
+void rs_tx_pull(struct rio_srv_conn *base, __u64 id, const struct rio_remote *advert,
+		struct rio_payload *payload)
 {
+	struct rs_conn *conn = rs_conn_of(base);
 	struct rs_tx *tx = tx_new(conn, &conn->reads, 0);
 
 	if (tx) {
+		tx->id = id;
 		tx->region = *advert;
-		tx->payload = sink;
-		sink->refs++;
+		hold(tx, payload);
 	}
-	return tx;
+}
+
+bool rs_tx_withdraw(struct rio_srv_conn *base, __u64 id)
+{
+	struct rs_conn *conn = rs_conn_of(base);
+	struct rs_tx *tx;
+
+	list_for_each_entry(tx, &conn->reads, node)
+		if (tx->id == id) {
+			rs_tx_free(conn, tx);
+			return true;
+		}
+	return false;
 }
 
 static void read_again(struct rs_conn *conn, struct rs_tx *tx)
@@ -138,27 +155,29 @@ static void read_again(struct rs_conn *conn, struct rs_tx *tx)
 		return;
 	}
 	tx->second = true;
-	tx->posted = false;
 	list_move_tail(&tx->node, &conn->reads);
 }
 
 static void complete(struct rs_conn *conn, struct rs_tx *tx)
 {
-	struct rs_request *reader = tx->reader;
+	bool read = rs_tx_is_read(tx);
+	uint64_t id = tx->id;
 
 	conn->sq_room += rs_tx_nr_wrs(tx);
-	if (rs_tx_is_read(tx))
+	if (read)
 		conn->read_room++;
 	/* Control frames flow even to a peer that starves everything else. */
-	if (list_empty(&conn->ordinary) || tx->header.type == RIO_RPC_REPLY)
-		conn->moved_at = conn->srv->now;
-	if (reader && rio_tail_is_marked(rs_tx_sink_end(tx), tx->region.len, tx->second)) {
+	if (list_empty(&conn->ordinary) || tx->ordinary)
+		conn->moved_at = conn->loop->now;
+	if (read && rio_tail_is_marked(rs_tx_sink_end(tx), tx->region.len, tx->second)) {
 		read_again(conn, tx);
 		return;
 	}
+	if (read && tx->own)
+		rio_payload_write(&tx->payload->base, tx->own->base.data, tx->region.len);
 	rs_tx_free(conn, tx);
-	if (reader)
-		rs_request_pulled(reader);
+	if (read)
+		conn->srv->events->pulled(conn->owner, id);
 }
 
 /* A WRITE has no transmission of its own: the SEND behind it accounts for both. */

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/* The few helpers of the kernel's that the engine uses, and their likes for a program. */
+#ifndef _RIO_ENGINE_ENV_H
+#define _RIO_ENGINE_ENV_H
+
+#ifdef __KERNEL__
+#include <linux/compiler.h>
+#include <linux/list.h>
+#include <linux/minmax.h>
+#include <linux/nospec.h>
+#else
+#include <sys/param.h>
+
+#include "common/list.h"
+
+/* A program has one thread in the engine. */
+#define READ_ONCE(value)		(value)
+#define min(a, b)			MIN(a, b)
+#define max(a, b)			MAX(a, b)
+#define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)
+#define __printf(string, first)		__attribute__((__format__(__printf__, string, first)))
+#endif
+
+#endif /* _RIO_ENGINE_ENV_H */

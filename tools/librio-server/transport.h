@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/*
+ * The transport's interface in the library: listeners, and the payloads of the connections
+ * that they accept. Those connections have the interface of the module's, rio/srv_conn.h.
+ */
+#ifndef RS_TRANSPORT_H
+#define RS_TRANSPORT_H
+
+#include <netdb.h>
+
+#include <rio-server.h>
+
+#include "loop.h"
+#include "rio/srv_conn.h"
+
+#define RS_PAYLOAD_MIN	4096
+
+/* A transport embeds it in its own buffer, which @release takes back after the last put. */
+struct rio_payload {
+	void *data;			/* aligned to a page */
+	uint32_t size;			/* from rio_payload_size() */
+	unsigned int refs;
+	void (*release)(struct rio_payload *payload);
+	void (*freed)(void *payer, uint32_t size);	/* if set, told of the last put */
+	void *payer;
+};
+
+struct rs_transport;
+
+/**
+ * struct rs_transport_ops - what a server can ask of its transport
+ * @listen: on all of these addresses or on none, and logs a failure. With @wildcard
+ *	it leaves out a family that the host lacks.
+ * @tick: the loop ticks
+ * @stop: refuses new connections, and gives the others a tick
+ * @close: refuses new connections, and closes the others, with a log line if @why is set
+ * @destroy: frees a transport that has no connection left
+ */
+struct rs_transport_ops {
+	int (*listen)(struct rs_transport *transport, const struct addrinfo *all, bool wildcard);
+	void (*tick)(struct rs_transport *transport);
+	void (*stop)(struct rs_transport *transport);
+	void (*close)(struct rs_transport *transport, const char *why);
+	void (*destroy)(struct rs_transport *transport);
+};
+
+struct rs_transport {
+	const struct rs_transport_ops *ops;
+};
+
+/* Each kind of transport has one such function. Its arguments must outlive the result. */
+struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_server_config *config,
+				    const struct rio_srv_conn_events *events, void *arg);
+
+#endif /* RS_TRANSPORT_H */
