@@ -38,13 +38,13 @@ abandoned_calls_are_not_overtaken() {
 	tell killed write 0 old
 	wait_for is_calling write
 	kill -KILL "${agent_pid[killed]}"
-	# Its close needs the inode's lock, which the next write holds while it waits.
-	wait_for -t 30 has_ended "${agent_pid[killed]}"
-	tell writer write 0 new
 	tell locker lock-wait w 5 1
 	wait_for is_calling lock
 	kill -USR1 "${agent_pid[locker]}"
 	hear locker EINTR
+	# The killed writer's close needs the inode's lock, which the next write holds.
+	wait_for -t 30 has_ended "${agent_pid[killed]}"
+	tell writer write 0 new
 	# Time for the second write, or the lock's repair, to be sent too early.
 	sleep 1
 	assert_eq "$(calls_in_flight WRITE) $(calls_in_flight LOCK)" '1 1' 'writes and locks sent'
