@@ -4,8 +4,8 @@
  * trace instance of our own, which leaves the system's buffer and other tracers alone.
  *
  * Each CPU has its own ring buffer, and a call's events are spread over several. They are merged
- * here, because tracefs_iterate_raw_events() stops looking at a CPU once it has found it empty.
- * On a live trace it can therefore deliver the end of a call before its start.
+ * here by time. The trace is live, so a CPU that was empty has to be looked at again, or the end
+ * of a call could come before its start.
  */
 #include <errno.h>
 #include <fcntl.h>
