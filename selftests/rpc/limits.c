@@ -244,7 +244,7 @@ static void expect_refusal_in_the_log(void)
 
 TEST_F(limits, each_allocation_and_verb_fails_in_turn)
 {
-	/* A key would add the same steps again, for each receive of the server's surety. */
+	/* A key would add the same steps again, for each receive of the server's headroom. */
 	const uint8_t *secret = host_is_in_kernel() ? NULL : key;
 	unsigned int step = 0, worked = 0;
 

@@ -111,7 +111,7 @@ inject_faults() {
 	done
 }
 
-# module_is_empty [on_server]. Sessions whose goodbye was lost go a lease later.
+# module_is_empty [on_server]. Sessions whose goodbye was lost go when they expire.
 module_is_empty() {
 	"$@" rioctl stat --json | jq -ec '.gauges | ., all(. == 0)'
 }

@@ -51,7 +51,7 @@ struct rio_server_session;
  * @max_sessions: further clients are refused (4096)
  * @max_handshakes: connections yet to prove a key; further ones are refused (256)
  * @session_memory: bytes of payloads and replies that one session may hold.
- *	Further calls wait their turn. (32 MiB)
+ *	Its lanes get equal parts, and further calls wait their turn. (32 MiB)
  * @receive_memory: bytes of receives, over all connections, beyond the four
  *	that each always has. Windows stop growing here. (64 MiB)
  */
