@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The list of transports. This is the one place that turns a kind of transport
- * into a client's connection, so a new transport needs only a line here.
+ * into a client's connection.
  */
 #include "rio/hooks.h"
 #include "rio/transport.h"

@@ -40,6 +40,7 @@ void rio_lane_conn_config(struct rio_rpc_lane *lane, const struct rio_conn_event
 
 	spin_lock_bh(&lane->lock);
 	*config = (struct rio_conn_config) {
+		.kind = RIO_TRANSPORT_RDMA,
 		.events = events,
 		.owner = lane,
 		.lock = &lane->lock,
