@@ -133,6 +133,8 @@ void rio_rpc_unwatch(struct rio_rpc_session *session, struct rio_rpc_watcher *wa
 #define RIO_RPC_IDEMPOTENT	BIT(0)
 /* May wait for a long time. Such calls get at most half of the slots. */
 #define RIO_RPC_LONG		BIT(1)
+/* Once it has a slot, it waits out a refusal; see rio_rpc_session_outlast_refusal(). */
+#define RIO_RPC_PATIENT		BIT(2)
 
 enum rio_rpc_outcome {
 	RIO_RPC_DID_NOT_RUN,
@@ -145,7 +147,7 @@ enum rio_rpc_outcome {
  * @service: what to call
  * @version: of the service
  * @procedure: within that version
- * @flags: RIO_RPC_IDEMPOTENT, RIO_RPC_LONG
+ * @flags: RIO_RPC_IDEMPOTENT, RIO_RPC_LONG, RIO_RPC_PATIENT
  * @timeout_ms: the caller's deadline, counted from submission; 0 for none
  * @args: up to RIO_RPC_ARGS_MAX bytes
  * @args_len: their length

@@ -10,7 +10,7 @@
 
 static int rio_call_check(const struct rio_rpc_session *session, const struct rio_rpc_call *call)
 {
-	if (!call->done || call->flags & ~(RIO_RPC_IDEMPOTENT | RIO_RPC_LONG))
+	if (!call->done || call->flags & ~(RIO_RPC_IDEMPOTENT | RIO_RPC_LONG | RIO_RPC_PATIENT))
 		return -EINVAL;
 	if (call->args_len > RIO_RPC_ARGS_MAX ||
 	    max(call->payload.len, call->reply.len) > rio_rpc_max_payload(session))

@@ -177,7 +177,7 @@ EXPORT_SYMBOL_RIO(rio_rpc_session_set_away_timeout);
  * A refusal of the key or of the version ends a session. After this it goes on
  * trying instead, for a user that has something to lose. Once the refusals have
  * lasted 10 s, calls fail with -EKEYREJECTED until the server takes it back.
- * Only those that were sent and have a settled callback go on waiting.
+ * Only those that have a slot and are RIO_RPC_PATIENT go on waiting.
  *
  * Context: any.
  */

@@ -60,10 +60,7 @@ static void rio_watch_away(struct rio_rpc_lane *lane)
 	rio_stat_add(timeouts, calls - lane->pending.nr_calls);
 }
 
-/*
- * Fail the calls of a lane that the server has kept refusing. A call that has a
- * slot and a settled callback goes on waiting, since only the server can settle it.
- */
+/* Fail the calls of a lane that the server has kept refusing, but for the patient ones. */
 static void rio_watch_refusal(struct rio_rpc_lane *lane)
 {
 	struct rio_rpc_slot *slot, *next;
@@ -72,7 +69,7 @@ static void rio_watch_refusal(struct rio_rpc_lane *lane)
 	    !rio_lane_expired(lane, lane->connector.refused_since, RIO_REFUSAL_MS))
 		return;
 	list_for_each_entry_safe(slot, next, &lane->table.busy, node)
-		if (slot->call && !slot->call->settled)
+		if (slot->call && !(slot->call->flags & RIO_RPC_PATIENT))
 			rio_slot_give_up(&lane->table, slot, -EKEYREJECTED);
 	if (!READ_ONCE(lane->session->state.lanes_up))
 		rio_pending_fail_waiting(&lane->pending, -EKEYREJECTED);

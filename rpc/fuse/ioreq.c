@@ -370,6 +370,9 @@ void rio_ioreq_prepare(struct rio_ioreq *req, u16 procedure, void (*end)(struct 
 	rio_fs_call_init(call, procedure);
 	call->done = rio_ioreq_done;
 	call->settled = rio_ioreq_changes_file(req) ? rio_ioreq_settled : NULL;
+	/* Giving up a change would shut the gate until the server is back in any case. */
+	if (call->settled)
+		call->flags |= RIO_RPC_PATIENT;
 	req->end = end;
 	req->share.call = call;
 	req->share.share = &req->ri->shares[procedure == RIO_FS_READ ? READ : WRITE];

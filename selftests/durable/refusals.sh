@@ -75,6 +75,22 @@ data_outlasts_calls_that_a_refusal_cuts_off() {
 }
 in_the_daemon data_outlasts_calls_that_a_refusal_cuts_off
 
+test_a_lock_call_that_a_refusal_cuts_off_fails() {
+	path='' write_with_key
+	does app fsync
+	freeze_server
+	tell app lock w
+	wait_for is_calling lock
+	stop_riofsd KILL
+	rm "$key"
+	rioctl keygen "$key" >/dev/null
+	restarting=1 start_riofsd --key "$key" "$RIO_EXPORT"
+	hear app EIO EACCES
+	install -m 600 "$RIO_TMP/client.key" "$key"
+	reload
+	wait_for -t 20 answers ok app lock w
+}
+
 data_outlasts_the_renaming_of_its_key() {
 	write_with_key
 	does app lock w 0 0

@@ -174,3 +174,11 @@ const char *rio_strerror(int error)
 		return texts[-error];
 	return strerror(-error);
 }
+
+/* The module checks a call's flags before its session, and no session has the handle 0. */
+bool rio_reports_settled(struct rio *rio)
+{
+	struct rio_call probe = { .flags = RIO_CALL_REPORT_SETTLED };
+
+	return rio_call(rio, &probe) == -EBADF;
+}

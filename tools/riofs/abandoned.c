@@ -39,12 +39,9 @@ static void forget(struct tracked_call *t)
 	pthread_cond_broadcast(&one_settled);
 }
 
-/* The module checks a call's flags before its session, and no session has the handle 0. */
 void abandoned_start(void)
 {
-	struct rio_call probe = { .flags = RIO_CALL_REPORT_SETTLED };
-
-	has_events = rio_call(session.rio, &probe) == -EBADF;
+	has_events = rio_reports_settled(session.rio);
 }
 
 /* The module of release 0.1.0 has no settled events, but lists a call until it has settled. */
@@ -87,7 +84,8 @@ int abandoned_track_call(const void *sequence, struct rio_call *call)
 		t->call.flags |= RIO_CALL_REPORT_SETTLED;
 	rio_call(session.rio, &t->call);
 	*call = t->call;
-	if (call->outcome != RIO_MAY_HAVE_RUN) {
+	/* A call that the server has lost is settled, and nobody would poll for it. */
+	if (call->outcome != RIO_MAY_HAVE_RUN || (!has_events && call->error == -ECONNRESET)) {
 		free(t);
 		return call->error;
 	}

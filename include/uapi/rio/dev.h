@@ -201,8 +201,7 @@ struct rio_dev_range {
  * server can no longer run it, or the session has ended. That holds for a blocking
  * call too. Until that event is reaped, the call counts against the descriptor's
  * depth, or a blocking one against RIO_DEV_DEPTH_MAX. Its memory is the program's
- * again at completion, as always. Once sent, such a call goes on waiting while the
- * server refuses the key. Release 0.1.0 lacks this flag, and gives EINVAL.
+ * again at completion, as always. Release 0.1.0 lacks this flag, and gives EINVAL.
  */
 #define RIO_CALL_REPORT_SETTLED	(1U << 4)
 

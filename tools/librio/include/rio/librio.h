@@ -115,6 +115,9 @@ struct rio_call {
  */
 int rio_call(struct rio *rio, struct rio_call *call);
 
+/* Whether the module knows RIO_CALL_REPORT_SETTLED. Release 0.1.0 lacks this function. */
+bool rio_reports_settled(struct rio *rio);
+
 /*
  * RIO_EVENT_SETTLED (see RIO_CALL_REPORT_SETTLED in <rio/dev.h>) names a call by its
  * address, and the library does not touch the structure. To tell calls apart, use
