@@ -25,10 +25,12 @@ calls_in_flight() {
 
 # Leaves the daemon's listings of calls in the trace.
 abandoned_calls_are_not_overtaken() {
+	# A frozen server returns no credits, and a connection may have only one to spare.
 	mount_client "$one" nopassthrough
+	mount_client "$two"
 	agent killed "$one/ordered" c
 	agent writer "$one/ordered"
-	agent locker "$one/locked" c
+	agent locker "$two/locked" c
 	does writer write 0 one
 	does locker lock w 0 1
 	trace_listings
