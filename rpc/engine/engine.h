@@ -132,6 +132,7 @@ struct rio_engine_slot {
  * @index: within the session
  * @nr_slots: as granted
  * @conn: the present connection, or NULL
+ * @opened: it has had a connection
  * @generation: of the latest HELLO
  * @wait_ms: between two WAITs for a call, or 0 for none
  * @active: requests that have no answer yet
@@ -148,6 +149,7 @@ struct rio_engine_lane {
 	unsigned int index;
 	unsigned int nr_slots;
 	struct rio_srv_conn *conn;
+	bool opened;
 	__u64 generation;
 	__u32 wait_ms;
 	struct list_head active;
@@ -161,6 +163,7 @@ struct rio_engine_lane {
  * @conn: set by the host
  * @lane: set once, by the handshake. The lane may have moved on to another connection.
  * @challenged: a PROOF is next
+ * @welcomed: the lane has taken its connection
  * @drained: a DRAIN has been sent
  * @transcript: of the handshake
  */
@@ -169,6 +172,7 @@ struct rio_engine_peer {
 	struct rio_srv_conn *conn;
 	struct rio_engine_lane *lane;
 	bool challenged;
+	bool welcomed;
 	bool drained;
 	struct rio_rpc_transcript transcript;
 };
@@ -303,7 +307,7 @@ int rio_engine_add_service(struct rio_engine *engine, const struct rio_engine_se
 /* Under the server's exclusion. */
 const char *rio_engine_handshake(struct rio_engine_peer *peer, const struct rio_frame_info *frame,
 				 __u64 now);
-bool rio_engine_leave(struct rio_engine_session *session, __u64 now);
+bool rio_engine_leave(struct rio_engine_peer *peer, __u64 now);
 bool rio_engine_expires(struct rio_engine_session *session, __u64 now);
 bool rio_engine_is_revoked(const struct rio_engine_session *session);
 void rio_engine_forget(struct rio_engine_session *session);

@@ -27,7 +27,7 @@ static enum rio_refusal rio_engine_may_attach(const struct rio_engine_lane *lane
 {
 	if (READ_ONCE(lane->session->ending))
 		return RIO_REFUSE_SESSION_BUSY;
-	if (lane->generation && __le64_to_cpu(hello->generation) <= lane->generation)
+	if (lane->opened && __le64_to_cpu(hello->generation) <= lane->generation)
 		return RIO_REFUSE_SUPERSEDED;
 	return __le16_to_cpu(hello->slots) < lane->nr_slots ? RIO_REFUSE_PARAMETERS :
 							      RIO_REFUSE_NONE;
@@ -46,12 +46,14 @@ void rio_engine_attach(struct rio_engine_peer *peer)
 		rio_reply_refuse(lane->engine, conn, reason);
 		return;
 	}
-	if (lane->generation)
+	if (lane->opened)
 		rio_engine_count(lane->engine, resumes, 1);
 	if (lane->conn) {
 		lane->conn->ops->close(lane->conn);
 		rio_engine_detach(lane);
 	}
+	peer->welcomed = true;
+	lane->opened = true;
 	lane->conn = conn;
 	lane->generation = __le64_to_cpu(hello->generation);
 	lane->wait_ms = wait_ms ? max(wait_ms, RIO_SERVER_WAIT_MIN_MS) : 0;

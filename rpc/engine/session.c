@@ -94,10 +94,16 @@ enum rio_refusal rio_engine_find_lane(struct rio_engine_peer *peer,
 	return *lane ? RIO_REFUSE_NONE : RIO_REFUSE_RESOURCES;
 }
 
-/* One of the session's peers has closed. Return: whether the session has begun to expire. */
-bool rio_engine_leave(struct rio_engine_session *session, __u64 now)
+/*
+ * A peer that has a lane has closed. One that was refused there does not put off the expiry.
+ * Return: whether the session now waits for @expires_at.
+ */
+bool rio_engine_leave(struct rio_engine_peer *peer, __u64 now)
 {
-	session->expires_at = now + session->engine->expiry_ms;
+	struct rio_engine_session *session = peer->lane->session;
+
+	if (peer->welcomed)
+		session->expires_at = now + peer->engine->expiry_ms;
 	return !--session->nr_peers && !session->ending;
 }
 

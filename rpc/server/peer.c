@@ -91,7 +91,7 @@ static void rio_srv_peer_closed(void *owner)
 	if (rio_srv_peer_lock(peer)) {
 		rio_engine_closed(&peer->base);
 		rio_srv_lane_unlock(peer->lane);
-		rio_srv_session_leave(to_srv_session(peer->lane->base.session));
+		rio_srv_session_leave(&peer->base);
 	}
 	kfree(peer);
 }

@@ -150,7 +150,7 @@ struct rio_engine_session *rio_srv_session_find(struct rio_engine *engine, const
 struct rio_engine_session *rio_srv_session_new(struct rio_engine_peer *peer, const u8 *id);
 void rio_srv_session_end(struct rio_srv_session *session, enum rio_refusal reason);
 void rio_srv_session_goodbye(struct rio_engine_session *base);
-void rio_srv_session_leave(struct rio_srv_session *session);
+void rio_srv_session_leave(struct rio_engine_peer *peer);
 int rio_srv_session_state(struct rio_srv_session *session, unsigned int service, void **state);
 
 /* request.c */

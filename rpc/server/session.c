@@ -115,11 +115,6 @@ static void rio_srv_session_work(struct work_struct *work)
 	wake_up_all(&server->wait);
 }
 
-static void rio_srv_session_watch(struct rio_rpc_server *server, struct rio_srv_session *session)
-{
-	mod_delayed_work(server->wq, &session->end, msecs_to_jiffies(server->engine.expiry_ms));
-}
-
 struct rio_engine_session *rio_srv_session_new(struct rio_engine_peer *peer, const u8 *id)
 {
 	struct rio_srv_session *session = rio_step_alloc(kzalloc(sizeof(*session), GFP_KERNEL));
@@ -137,7 +132,7 @@ struct rio_engine_session *rio_srv_session_new(struct rio_engine_peer *peer, con
 	INIT_DELAYED_WORK(&session->end, rio_srv_session_work);
 	mutex_init(&session->start_lock);
 	hash_add(server->sessions, &session->node, rio_srv_session_hash(id));
-	rio_srv_session_watch(server, session);
+	queue_delayed_work(server->wq, &session->end, msecs_to_jiffies(server->engine.expiry_ms));
 	return &session->base;
 }
 
@@ -152,13 +147,18 @@ struct rio_engine_session *rio_srv_session_find(struct rio_engine *engine, const
 	return NULL;
 }
 
-void rio_srv_session_leave(struct rio_srv_session *session)
+void rio_srv_session_leave(struct rio_engine_peer *peer)
 {
-	struct rio_rpc_server *server = to_rio_server(session->base.engine);
+	struct rio_srv_session *session = to_srv_session(peer->lane->session);
+	struct rio_rpc_server *server = to_rio_server(peer->engine);
+	u64 now, left;
 
 	mutex_lock(&server->lock);
-	if (rio_engine_leave(&session->base, rio_srv_now()))
-		rio_srv_session_watch(server, session);
+	now = rio_srv_now();
+	if (rio_engine_leave(peer, now)) {
+		left = max(session->base.expires_at, now) - now;
+		mod_delayed_work(server->wq, &session->end, msecs_to_jiffies(left));
+	}
 	mutex_unlock(&server->lock);
 	kref_put(&session->ref, rio_srv_session_release);
 }

@@ -13,7 +13,7 @@ passes() {
 }
 
 test_the_slot_rules_hold_across_connections() {
-	passes serving 19
+	passes serving 20
 }
 
 test_only_a_proper_handshake_gets_in() {

@@ -202,6 +202,7 @@ void host_enter(const struct place *at)
 		.session = &session,
 		.nr_slots = bounds.slots,
 		.conn = host.conn,
+		.opened = true,
 		.generation = 1,
 		.wait_ms = 1,
 	};

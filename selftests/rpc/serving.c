@@ -202,6 +202,29 @@ TEST_F(serving, newer_connection_supersedes_the_older_and_not_the_reverse)
 	host_expect_working(new, XID);
 }
 
+TEST_F(serving, refused_connections_keep_no_session_alive)
+{
+	int64_t deadline = peer_now_ms() + peer_slow(PEER_PATIENCE_MS);
+	enum peer_refusal refusal;
+	struct peer *p;
+
+	/* The first generation is 0, and each later HELLO repeats it. */
+	lane.generation = -1;
+	start(SERVER(.lease_ms = peer_slow(2000)));
+	lane.generation = -1;
+	ASSERT_EQ(REFUSE_SUPERSEDED, peer_open(host_connect(TERMS()), &lane));
+	peer_close_all();
+	do {
+		peer_step(deadline, "the session to expire");
+		peer_idle(100);
+		lane.generation = -1;
+		p = host_connect(TERMS());
+		refusal = peer_open(p, &lane);
+		peer_close(p);
+	} while (refusal == REFUSE_SUPERSEDED);
+	ASSERT_EQ(1, host_counter("expiries"));
+}
+
 TEST_F(serving, session_expires_only_after_its_handlers)
 {
 	struct peer *p = start(SERVER(.lease_ms = peer_slow(300)));

@@ -65,7 +65,7 @@ static void closed(void *owner)
 
 		rs_lane_enter(peer->lane);
 		rio_engine_closed(peer);
-		if (rio_engine_leave(session, loop->now))
+		if (rio_engine_leave(peer, loop->now))
 			rs_tick_at(loop, session->expires_at);
 		rs_session_put(rs_session_of(session));
 	}
