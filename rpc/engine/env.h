@@ -11,6 +11,7 @@
 #else
 #include <sys/param.h>
 
+#include "common/compiler.h"
 #include "common/list.h"
 
 /* A program has one thread in the engine. */
@@ -18,7 +19,6 @@
 #define min(a, b)			MIN(a, b)
 #define max(a, b)			MAX(a, b)
 #define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)
-#define __printf(string, first)		__attribute__((__format__(__printf__, string, first)))
 #endif
 
 #endif /* _RIO_ENGINE_ENV_H */

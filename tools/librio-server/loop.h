@@ -15,11 +15,10 @@
 #include <sys/param.h>
 #include <syslog.h>
 
+#include "common/compiler.h"
 #include "common/list.h"
 
 #define RS_NEVER	UINT64_MAX
-
-#define rs_printf(string, first) __attribute__((format(printf, string, first)))
 
 /* Gauges first, then totals. Documentation/librio-server.rst explains each. */
 #define RS_COUNTERS(X)								\
@@ -108,8 +107,8 @@ static inline void rs_task_wake(struct rs_loop *loop, struct rs_task *task)
 }
 
 /* log.c */
-void rs_vlog(struct rs_loop *loop, int priority, const char *format, va_list args) rs_printf(3, 0);
-void rs_log(struct rs_loop *loop, int priority, const char *format, ...) rs_printf(3, 4);
+void rs_vlog(struct rs_loop *loop, int priority, const char *format, va_list args) __printf(3, 0);
+void rs_log(struct rs_loop *loop, int priority, const char *format, ...) __printf(3, 4);
 void rs_log_to_stderr(void *arg, int priority, const char *line);
 const char *rs_strerror(int error);
 

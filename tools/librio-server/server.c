@@ -11,8 +11,8 @@
 #define CONFIG_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_server_config, receive_memory)
 #define SERVICE_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_sized_service, service)
 
-static rs_printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_level level,
-				     const char *format, ...)
+static __printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_level level,
+				    const char *format, ...)
 {
 	va_list args;
 

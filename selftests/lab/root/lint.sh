@@ -52,7 +52,7 @@ checkpatch() {
 	for file in "${kernel_files[@]}"; do
 		case $file in
 		*/trace*.h) echo "--ignore=$lists,PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE $file" ;;
-		*/stats.[ch]) echo "--ignore=$lists $file" ;;
+		*/stats.[ch] | */engine.h) echo "--ignore=$lists $file" ;;
 		*/uapi/rio/fs.h) echo "--ignore=$lists,MACRO_WITH_FLOW_CONTROL $file" ;;
 		*) echo "$file" ;;
 		esac

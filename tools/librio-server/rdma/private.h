@@ -181,7 +181,7 @@ static inline void rs_buf_put(struct rs_buf *buf)
 
 /* fail.c */
 void rs_conn_close(struct rs_conn *conn);
-void rs_conn_fail(struct rs_conn *conn, const char *format, ...) rs_printf(2, 3);
+void rs_conn_fail(struct rs_conn *conn, const char *format, ...) __printf(2, 3);
 void rs_conn_violation(struct rs_conn *conn, const char *cause);
 void rs_conn_bad_completion(struct rs_conn *conn, const struct ibv_wc *wc);
 
