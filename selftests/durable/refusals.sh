@@ -78,8 +78,10 @@ in_the_daemon data_outlasts_calls_that_a_refusal_cuts_off
 test_a_lock_call_that_a_refusal_cuts_off_fails() {
 	path='' write_with_key
 	does app fsync
+	# A first lock has other calls to make.
+	does app lock w 0 1
 	freeze_server
-	tell app lock w
+	tell app lock w 5 1
 	wait_for is_calling lock
 	stop_riofsd KILL
 	rm "$key"
