@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
  * Which call may have memory next. Calls with a large payload either way get a lane's
- * memory in their order. A lane that holds none takes any call, so it never stands still.
+ * memory in their order. A lane takes any call if it holds nothing that is sure to come
+ * back, so it never stands still.
  *
  * Calls that hang must leave room for others, so a service can give one key to those that
  * may hang together. Calls that bring a payload and calls that only want one are counted
@@ -50,6 +51,23 @@ static bool rio_budget_share_has_room(const struct rio_engine_request *req)
 	       lane->memory_limit / 4 * 3;
 }
 
+/*
+ * Return: the memory of cached replies that the present connection has not asked for. The
+ * client may be unable to ask, because the calls that wait here have all that it can expose.
+ */
+static __u64 rio_budget_unclaimed(const struct rio_engine_lane *lane)
+{
+	const struct rio_engine_slot *slot;
+	__u64 bytes = 0;
+
+	for (slot = lane->slots; slot < lane->slots + lane->nr_slots; slot++)
+		if (slot->rules.state == RIO_SLOT_CACHED &&
+		    slot->rules.demand == RIO_SLOT_UNASKED &&
+		    slot->req->reply && slot->req->reply_max > RIO_INLINE_MAX)
+			bytes += rio_payload_size(slot->req->reply_max);
+	return bytes;
+}
+
 /* Return: the queued request whose turn it is, if there is memory for it; else NULL. */
 struct rio_engine_request *rio_budget_next(struct rio_engine_lane *lane)
 {
@@ -60,7 +78,9 @@ struct rio_engine_request *rio_budget_next(struct rio_engine_lane *lane)
 		if (!rio_budget_share_has_room(req))
 			continue;
 		charged = lane->engine->ops->charged(lane);
-		return !charged || charged + req->cost <= lane->memory_limit ? req : NULL;
+		if (charged + req->cost <= lane->memory_limit)
+			return req;
+		return charged == rio_budget_unclaimed(lane) ? req : NULL;
 	}
 	return NULL;
 }

@@ -39,6 +39,9 @@ static const struct exploration {
 	{ "calls_that_wait_for_memory_survive_a_cancel_and_a_break", .bounds = {
 		.lanes = 1, .slots = 2, .calls = 2, .shapes = ANY_REGIONS, .tight_memory = true,
 		.faults = { .give_ups = 1, .breaks = 1 } } },
+	{ "a_reply_that_a_break_has_cut_off_starves_no_call", .bounds = {
+		.lanes = 1, .slots = 2, .calls = 3, .shapes = BOTH_REGIONS, .tight_memory = true,
+		.faults = { .breaks = 1 } } },
 	{ "slow_calls_survive_a_cancel_and_a_break", .bounds = {
 		.lanes = 1, .slots = 1, .calls = 2, .shapes = ANY_REGIONS,
 		.faults = { .give_ups = 1, .breaks = 1, .ticks = 2 } } },

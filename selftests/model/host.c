@@ -103,9 +103,16 @@ static void cancel(struct rio_engine_request *req)
 	forbid(!slot_of(req)->handler, "a handler that does not run is cancelled");
 }
 
+/* Replies that were cached on an earlier connection may be beyond the limit. */
 static void charge(struct rio_engine_lane *l, struct rio_payload *payload)
 {
-	(void)l;
+	unsigned int holders = 0;
+
+	for (const struct rio_engine_slot *s = slots; s < slots + l->nr_slots; s++)
+		holders += s->req && (s->req->payload || s->req->reply) &&
+			   (s->rules.state != RIO_SLOT_CACHED ||
+			    s->rules.demand != RIO_SLOT_UNASKED);
+	forbid(bounds.tight_memory && holders > 1, "a lane holds more than its memory");
 	payload->charged = true;
 }
 
@@ -277,7 +284,7 @@ static void pack_slot(const struct rio_engine_slot *from, struct server_slot *sl
 
 void host_leave(void)
 {
-	int nr_payloads = 0, nr_holders = 0;
+	int nr_payloads = 0;
 
 	host.about = NULL;
 	while (rio_engine_advance(&lane))
@@ -289,9 +296,7 @@ void host_leave(void)
 		pack_slot(&slots[i], slot);
 		nr_requests -= !!slot->request;
 		nr_payloads += __builtin_popcount(slot->holds);
-		nr_holders += !!slot->holds;
 	}
 	forbid(nr_requests, "the server leaks a request");
 	forbid(charged(&lane) != (__u64)nr_payloads * LARGE, "the server leaks a payload");
-	forbid(bounds.tight_memory && nr_holders > 1, "a lane holds more than its memory");
 }
