@@ -12,6 +12,12 @@
  */
 #include "internal.h"
 
+/* Small payloads are bounded by the slots, and are not counted. */
+__u32 rio_budget_cost(__u32 len)
+{
+	return len > RIO_INLINE_MAX ? rio_payload_size(len) : 0;
+}
+
 static bool rio_budget_is_inbound(const struct rio_engine_request *req)
 {
 	return req->payload_len > RIO_INLINE_MAX;
@@ -62,9 +68,8 @@ static __u64 rio_budget_unclaimed(const struct rio_engine_lane *lane)
 
 	for (slot = lane->slots; slot < lane->slots + lane->nr_slots; slot++)
 		if (slot->rules.state == RIO_SLOT_CACHED &&
-		    slot->rules.demand == RIO_SLOT_UNASKED &&
-		    slot->req->reply && slot->req->reply_max > RIO_INLINE_MAX)
-			bytes += rio_payload_size(slot->req->reply_max);
+		    slot->rules.demand == RIO_SLOT_UNASKED && slot->req->reply)
+			bytes += rio_budget_cost(slot->req->reply_max);
 	return bytes;
 }
 

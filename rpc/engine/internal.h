@@ -34,6 +34,7 @@ void rio_reply_release(struct rio_engine_request *req);
 void rio_reply_wait(struct rio_engine_lane *lane, const __le64 *xids, unsigned int count);
 
 /* budget.c */
+__u32 rio_budget_cost(__u32 len);
 void rio_budget_queue(struct rio_engine_request *req);
 struct rio_engine_request *rio_budget_next(struct rio_engine_lane *lane);
 void rio_budget_grant(struct rio_engine_request *req);

@@ -135,19 +135,13 @@ void rio_engine_pulled(struct rio_engine_peer *peer, __u64 xid)
 	rio_req_start(req);
 }
 
-/* Small payloads are bounded by the slots, and are not counted. */
-static __u32 rio_req_cost(__u32 len)
-{
-	return len > RIO_INLINE_MAX ? rio_payload_size(len) : 0;
-}
-
 static bool rio_req_alloc(struct rio_engine_lane *lane, struct rio_payload **payload, __u32 len,
 			  enum rio_payload_use use)
 {
 	if (!len)
 		return true;
 	*payload = lane->conn->ops->alloc(lane->conn, len, use);
-	if (*payload && len > RIO_INLINE_MAX)
+	if (*payload && rio_budget_cost(len))
 		lane->engine->ops->charge(lane, *payload);
 	return *payload;
 }
@@ -253,7 +247,7 @@ void rio_req_begin(struct rio_engine_lane *lane, const struct rio_frame_info *fr
 	req->payload_len = frame->payload_len;
 	req->reply_max = sent->reply_max;
 	req->newest = *sent;
-	req->cost = rio_req_cost(req->payload_len) + rio_req_cost(req->reply_max);
+	req->cost = rio_budget_cost(req->payload_len) + rio_budget_cost(req->reply_max);
 	INIT_LIST_HEAD(&req->queue_node);
 	list_add_tail(&req->node, &lane->active);
 	slot->req = req;

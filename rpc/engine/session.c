@@ -51,9 +51,9 @@ static struct rio_engine_session *rio_engine_new_session(struct rio_engine_peer 
 static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_session *session,
 						   const struct rio_rpc_hello *hello)
 {
-	__u32 wanted = __le16_to_cpu(hello->slots);
 	struct rio_engine *engine = session->engine;
-	struct rio_engine_lane *lane = engine->ops->new_lane(session, min(wanted, engine->slots));
+	__u32 nr_slots = min((__u32)__le16_to_cpu(hello->slots), engine->slots);
+	struct rio_engine_lane *lane = engine->ops->new_lane(session, nr_slots);
 
 	if (!lane)
 		return NULL;
@@ -61,7 +61,7 @@ static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_session *se
 	lane->engine = engine;
 	lane->session = session;
 	lane->index = hello->lane;
-	lane->nr_slots = min(wanted, engine->slots);
+	lane->nr_slots = nr_slots;
 	INIT_LIST_HEAD(&lane->active);
 	INIT_LIST_HEAD(&lane->queued);
 	return lane;
@@ -117,8 +117,7 @@ bool rio_engine_expires(struct rio_engine_session *session, __u64 now)
 	rio_engine_count(engine, expiries, 1);
 	engine->ops->log(engine, RIO_ENGINE_NOTICE,
 			 "the session of %s expired after %u ms without a connection",
-			 session->peer,
-			 engine->expiry_ms);
+			 session->peer, engine->expiry_ms);
 	return true;
 }
 

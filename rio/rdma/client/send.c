@@ -127,7 +127,11 @@ static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_chain *chain,
 	ib_dma_sync_single_for_cpu(device, sge->addr, sge->length, DMA_TO_DEVICE);
 	rio_frame_build(tx->buf.data, f);
 	if (msg) {
-		rio_header_gather(f->header, msg->header);
+		const struct kvec *part = msg->header;
+
+		memcpy(f->header, part[0].iov_base, part[0].iov_len);
+		if (part[1].iov_len)
+			memcpy(f->header + part[0].iov_len, part[1].iov_base, part[1].iov_len);
 		if (f->payload)
 			rio_buf_read(&msg->payload, f->payload, f->payload_len);
 	}
