@@ -11,6 +11,8 @@
  *			counts down to 0
  * fail_mappings	N makes the client's next N mappings of pages fail, and
  *			counts down to 0
+ * miss_routes		N makes the client miss the connection manager's next N
+ *			ROUTE_RESOLVED events, and counts down to 0
  * miss_established	N makes the client miss the connection manager's next N
  *			ESTABLISHED events, and counts down to 0
  * short_reads		N makes a server's next N READs leave out their last page,
@@ -25,6 +27,7 @@
 struct dentry *rio_hook_dir;
 static atomic_t rio_hook_steps;
 static atomic_t rio_hook_mappings;
+static atomic_t rio_hook_routes;
 static atomic_t rio_hook_events;
 static atomic_t rio_hook_reads;
 static bool rio_hook_paused;
@@ -37,6 +40,11 @@ bool rio_hook_step_fails(void)
 bool rio_hook_mapping_fails(void)
 {
 	return atomic_dec_if_positive(&rio_hook_mappings) >= 0;
+}
+
+bool rio_hook_misses_route(void)
+{
+	return atomic_dec_if_positive(&rio_hook_routes) >= 0;
 }
 
 bool rio_hook_misses_established(void)
@@ -60,6 +68,7 @@ void __init rio_hooks_init(void)
 	rio_hook_dir = debugfs_create_dir("rio", NULL);
 	debugfs_create_atomic_t("fail_step", 0600, rio_hook_dir, &rio_hook_steps);
 	debugfs_create_atomic_t("fail_mappings", 0600, rio_hook_dir, &rio_hook_mappings);
+	debugfs_create_atomic_t("miss_routes", 0600, rio_hook_dir, &rio_hook_routes);
 	debugfs_create_atomic_t("miss_established", 0600, rio_hook_dir, &rio_hook_events);
 	debugfs_create_atomic_t("short_reads", 0600, rio_hook_dir, &rio_hook_reads);
 	debugfs_create_bool("pause_server", 0600, rio_hook_dir, &rio_hook_paused);

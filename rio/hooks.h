@@ -11,6 +11,7 @@ extern struct dentry *rio_hook_dir;
 
 bool rio_hook_step_fails(void);
 bool rio_hook_mapping_fails(void);
+bool rio_hook_misses_route(void);
 bool rio_hook_misses_established(void);
 bool rio_hook_read_falls_short(void);
 void rio_hook_pause_server(void);
@@ -19,6 +20,7 @@ void rio_hooks_exit(void);
 #else
 static inline bool rio_hook_step_fails(void) { return false; }
 static inline bool rio_hook_mapping_fails(void) { return false; }
+static inline bool rio_hook_misses_route(void) { return false; }
 static inline bool rio_hook_misses_established(void) { return false; }
 static inline bool rio_hook_read_falls_short(void) { return false; }
 static inline void rio_hook_pause_server(void) {}

@@ -121,6 +121,31 @@ TEST_F(departure, device_is_removed_under_load_and_the_session_resumes)
 	finish();
 }
 
+/* If another thread destroyed the id, the thread that removes the device could crash. */
+TEST_F(departure, device_is_removed_while_a_route_is_resolved)
+{
+	const char *trace = "/sys/kernel/tracing";
+	struct link *l = start();
+	unsigned int calls;
+
+	load_start(l, 8, 0);
+	load_wait(20);
+	set_hook("miss_routes", 1000);
+	set_hook("break_connections", 1);
+	PEER_WAIT(read_hook("miss_routes") < 1000, "the client to ask for a route");
+
+	run("cd %s && echo >trace && echo 1 >events/rdma_cma/cm_id_destroy/enable", trace);
+	run("rdma link delete $RIO_IBDEV");
+	set_hook("miss_routes", 0);
+	run("rdma link add $RIO_IBDEV type $RIO_PROVIDER netdev $RIO_NETDEV");
+	run("grep -q '^ *rdma-.*cm_id_destroy:.* dst=[^ ]*:%u ' %s/trace", RIO_DEFAULT_PORT, trace);
+
+	load_wait(20);
+	calls = load_stop();
+	ASSERT_EQ(calls, testd_counter(server, "handlers_run"));
+	finish();
+}
+
 static int unload(void)
 {
 	return syscall(SYS_delete_module, "rio", O_NONBLOCK) ? errno : 0;

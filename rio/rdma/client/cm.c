@@ -116,6 +116,9 @@ static void rio_cm_event(struct rio_rdma_conn *conn, struct rdma_cm_event *event
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		if (rio_hook_misses_route())
+			break;
+		conn->routing = false;
 		rio_rdma_enter(conn, RIO_CONN_ROUTED);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
@@ -148,21 +151,31 @@ static void rio_cm_event(struct rio_rdma_conn *conn, struct rdma_cm_event *event
 	}
 }
 
-/* Always returns 0: the teardown alone destroys the id. */
+/*
+ * The teardown destroys the id, except when its device goes during the route's resolution.
+ * The connection manager then cancels the query after this handler has returned, and needs
+ * the id's device for that. No queue pair exists yet, so it is left to destroy the id itself.
+ */
 static int rio_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct rio_rdma_conn *conn = id->context;
+	bool disown = false;
 
 	trace_rio_cm_event(conn->base.info.id, event->event, event->status);
 	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
+		conn->routing = true;
 		rio_cm_check(conn, rio_step(rdma_resolve_route(id, RIO_RESOLVE_TIMEOUT_MS)));
 		return 0;
 	}
 	rio_conn_lock(&conn->base);
-	if (conn->state < RIO_CONN_FENCING)
+	if (conn->state < RIO_CONN_FENCING) {
+		disown = conn->routing && event->event == RDMA_CM_EVENT_DEVICE_REMOVAL;
+		if (disown)
+			conn->id = NULL;
 		rio_cm_event(conn, event);
+	}
 	rio_conn_unlock(&conn->base);
-	return 0;
+	return disown;
 }
 
 /* Have the watchdog end set-up after @ms. The teardown stops it. */

@@ -108,7 +108,8 @@ enum rio_queue {
  * @state: only ever advances
  * @work: does the steps of set-up that sleep, and then the teardown
  * @timer: the deadline of set-up, then keepalives and stalls
- * @id: the connection manager's
+ * @routing: a route has been asked for and has not come; only the id's handler uses it
+ * @id: the connection manager's; its handler may give it up while @routing
  * @dialer: the thread that calls rdma_connect()
  * @dialed: it has returned, or will not be called
  * @pd: holds this connection's regions and no others
@@ -146,6 +147,7 @@ struct rio_rdma_conn {
 	enum rio_conn_state state;
 	struct work_struct work;
 	struct timer_list timer;
+	bool routing;
 
 	struct rdma_cm_id *id;
 	struct task_struct *dialer;
