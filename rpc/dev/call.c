@@ -2,9 +2,10 @@
 /*
  * A program's call, from its request to the collection of its result.
  *
- * The RPC layer may complete a call inside rio_rpc_submit() or rio_rpc_cancel(),
- * and the completion takes the file's lock. So both run without that lock, under
- * a reference, and a call can be found for cancelling only once it is submitted.
+ * The RPC layer may complete a call inside rio_rpc_cancel(), or on another CPU before
+ * rio_rpc_submit() has returned, and the completion takes the file's lock. So both run
+ * without that lock, under a reference, and a call can be found for cancelling only once
+ * it is submitted.
  *
  * A call with RIO_CALL_REPORT_SETTLED stays with the RPC layer until it settles,
  * which a dead server can put off beyond the final close. So it gives up its pages
