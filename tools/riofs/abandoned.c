@@ -19,7 +19,7 @@
 
 struct tracked_call {
 	struct rio_call call;
-	const void *sequence;
+	uint64_t sequence;
 	LIST_ENTRY(tracked_call) entry;
 	bool listed;
 	bool settled;
@@ -67,7 +67,7 @@ static int poll_old_module(void)
 	return 0;
 }
 
-int abandoned_track_call(const void *sequence, struct rio_call *call)
+int abandoned_track_call(uint64_t sequence, struct rio_call *call)
 {
 	struct tracked_call *t;
 
@@ -110,7 +110,7 @@ void abandoned_settled(struct rio_call *call)
 	pthread_mutex_unlock(&lock);
 }
 
-static bool is_pending(const void *sequence)
+static bool is_pending(uint64_t sequence)
 {
 	const struct tracked_call *t;
 
@@ -120,17 +120,19 @@ static bool is_pending(const void *sequence)
 	return false;
 }
 
-int abandoned_pending(const void *sequence)
+int abandoned_pending(uint64_t sequence)
 {
 	int ret;
 
 	pthread_mutex_lock(&lock);
-	ret = (has_events ? 0 : poll_old_module()) ?: is_pending(sequence);
+	ret = is_pending(sequence);
+	if (ret && !has_events)
+		ret = poll_old_module() ?: is_pending(sequence);
 	pthread_mutex_unlock(&lock);
 	return ret;
 }
 
-int abandoned_wait(const void *sequence)
+int abandoned_wait(uint64_t sequence)
 {
 	int err;
 

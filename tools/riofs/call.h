@@ -18,7 +18,7 @@ struct call {
 	void *reply;
 	size_t reply_max;
 	uint32_t timeout_ms;
-	const void *sequence;		/* see abandoned.h; may be NULL */
+	uint64_t sequence;		/* see abandoned.h; may be 0 */
 	bool once;			/* return -RIO_FS_EGRACE, and do not ask again */
 	union {
 		char zeroed[sizeof(union rio_fs_args)];	/* an initializer clears only this */

@@ -22,7 +22,7 @@ static int need_uncommitted(struct node *node)
 {
 	pthread_mutex_lock(&node->lock);
 	if (!node->uncommitted)
-		node->uncommitted = uncommitted_new();
+		node->uncommitted = uncommitted_new(le64toh(node->seen.attr.ino));
 	pthread_mutex_unlock(&node->lock);
 	return node->uncommitted ? 0 : -ENOMEM;
 }

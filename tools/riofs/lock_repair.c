@@ -45,7 +45,7 @@ int lock_send_range(struct lock_owner *lo, uint32_t type, uint64_t start, uint64
 	lock_prepare(&c, &lo->grants[type], lo->id, lo->key.flock,
 		     &(struct range){ .start = start, .end = end, .type = type, .pid = lo->pid });
 	c.args.lock.flags |= htole32(flags);
-	c.sequence = lo;
+	c.sequence = (uintptr_t)lo;
 	err = lock_try_call(&c);
 	lo->abandoned |= c.abandoned;
 	return err;
@@ -61,8 +61,8 @@ static int await_calls_and_data(struct lock_owner *lo)
 	lo->abandoned = false;
 	lo->needs_commit = false;
 	pthread_mutex_unlock(&locks.lock);
-	while ((waits = abandoned && abandoned_pending(lo) > 0) && session.connected)
-		abandoned_wait(lo);
+	while ((waits = abandoned && abandoned_pending((uintptr_t)lo) > 0) && session.connected)
+		abandoned_wait((uintptr_t)lo);
 	if (waits) {
 		/*
 		 * The server is away. A call waits for it, or fails when a soft mount's

@@ -156,7 +156,7 @@ static int ask(struct request *r)
 		c.args.lock.flags |= htole32(RIO_FS_LOCK_QUEUE);
 		c.args.lock.file.open_id = htole64(r->ticket);
 	}
-	c.sequence = lo;
+	c.sequence = (uintptr_t)lo;
 	err = lock_call(&c);
 	lo->abandoned |= c.abandoned;
 	err = unlocks ? record_unlock(r, &c, err) : record_lock(r, &c, err);

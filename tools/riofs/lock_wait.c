@@ -122,7 +122,7 @@ static int wait_in_call(struct waiter *w)
 
 	lock_prepare(&c, &r->file->remote.grant, lo->id, lo->key.flock, &r->range);
 	c.args.lock.flags |= htole32(RIO_FS_LOCK_WAIT);
-	c.sequence = lo;
+	c.sequence = (uintptr_t)lo;
 	nr_wait_calls++;
 	err = lock_call(&c);
 	nr_wait_calls--;

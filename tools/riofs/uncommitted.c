@@ -34,7 +34,8 @@ struct copy {
 };
 
 struct uncommitted {
-	pthread_mutex_t lock;		/* guards all; who has the gate alone may read @copies */
+	uint64_t sequence;
+	pthread_mutex_t lock;		/* guards the rest; the gate's sole holder may read @copies */
 	pthread_cond_t gate;
 	int inside;			/* how many share the gate, or -1 */
 	unsigned int waiting_alone;
@@ -52,14 +53,17 @@ struct uncommitted {
 
 static _Atomic size_t all_bytes;
 
-struct uncommitted *uncommitted_new(void)
+struct uncommitted *uncommitted_new(uint64_t ino)
 {
 	struct uncommitted *u = malloc(sizeof(*u));
 
 	if (u)
 		*u = (struct uncommitted){
+			.sequence = ino,
 			.lock = PTHREAD_MUTEX_INITIALIZER,
 			.gate = PTHREAD_COND_INITIALIZER,
+			/* The kernel may have forgotten the file since a change was given up. */
+			.abandoned = true,
 			.copies = STAILQ_HEAD_INITIALIZER(u->copies),
 		};
 	return u;
@@ -74,14 +78,14 @@ static int wait_settled(struct node *node)
 {
 	int ret;
 
-	while ((ret = abandoned_pending(node->uncommitted)) > 0) {
+	while ((ret = abandoned_pending(node->uncommitted->sequence)) > 0) {
 		/* If the server is away, only a call finds out that a soft mount's time is up. */
 		struct call probe = { .proc = RIO_FS_GETATTR };
 
 		ret = session.connected ? 0 : call_on(&probe, node);
 		if (probe.rio_error && probe.rio_error != -EKEYREJECTED)
 			return ret;
-		if (abandoned_wait(node->uncommitted))
+		if (abandoned_wait(node->uncommitted->sequence))
 			return -EINTR;
 	}
 	return ret;
@@ -135,7 +139,7 @@ static int run_change(struct uncommitted *u, struct call *c)
 {
 	int err;
 
-	c->sequence = u;
+	c->sequence = u->sequence;
 	err = call_run(c);
 	pthread_mutex_lock(&u->lock);
 	if (!err)

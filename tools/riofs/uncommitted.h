@@ -7,7 +7,7 @@
 #include "file.h"
 
 /* Functions that return an int return a negative errno on failure. */
-struct uncommitted *uncommitted_new(void);
+struct uncommitted *uncommitted_new(uint64_t ino);
 void uncommitted_free(struct uncommitted *uncommitted);
 
 /* Returns how many bytes the server took. */
