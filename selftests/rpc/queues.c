@@ -81,6 +81,23 @@ TEST_F(grants, have_posted_receives_while_windows_open_and_close)
 	finish();
 }
 
+TEST_F(grants, go_back_although_a_message_answers_the_first_ping)
+{
+	struct peer_lane lane = {};
+	struct peer *p;
+
+	host_start(SERVER(.depth = WINDOW, .no_shared_receives = variant->private_queues), NULL);
+	p = host_open(&lane, TERMS());
+	open_windows(&p, 1, WINDOW);
+	p->mute = true;
+	p->pings = 0;
+	PEER_WAIT(p->pings, "the ping that an idle peer gets");
+	peer_send(p, busywork());
+	p->mute = false;
+	host_wait_counter("credits", FIRST_WINDOW);
+	finish();
+}
+
 SCENARIOS(queues) {};
 
 /* More than either server's send queue holds. The last few have both regions. */

@@ -56,6 +56,8 @@ static const char *rio_rdma_srv_account(struct rio_rdma_srv *conn, const struct 
 	conn->answer_due |= f->flags & RIO_FRAME_F_PING;
 	if (f->type == RIO_FRAME_MESSAGE) {
 		conn->called = jiffies;
+		/* The window stops shrinking until the peer is idle again. */
+		conn->window_goal = conn->window;
 		if (conn->dozing)
 			rio_rdma_srv_wake(conn);
 		conn->dozing = false;

@@ -43,7 +43,7 @@ static void replace_receive(struct rs_conn *conn)
 	}
 	conn->recvq->promised--;
 	rs_window_resize(conn, -1);
-	if (conn->window > conn->window_goal && conn->called_at + RS_IDLE_MS <= conn->loop->now)
+	if (conn->window > conn->window_goal && rs_due(conn->loop, conn->called_at + RS_IDLE_MS))
 		conn->ping_due = true;
 }
 
@@ -58,9 +58,10 @@ void rs_rx_tick(struct rs_conn *conn)
 		conn->window_goal = MAX(idle ? 0 : conn->window_goal / 2, RIO_CREDITS_MIN);
 		conn->pressed_at = srv->loop->now;
 		srv->loop->count.window_shrinks++;
-		conn->ping_due |= idle;
 	}
-	if (rs_due(srv->loop, MAX(conn->heard_at, conn->pinged_at) + conn->keepalive_ms)) {
+	/* A message stops the pings that shrink a window, so each idle spell starts them anew. */
+	if ((idle && conn->pinged_at < conn->called_at + RS_IDLE_MS) ||
+	    rs_due(srv->loop, MAX(conn->heard_at, conn->pinged_at) + conn->keepalive_ms)) {
 		conn->ping_due = true;
 		conn->pinged_at = srv->loop->now;
 		rs_tick_at(srv->loop, srv->loop->now + conn->keepalive_ms);
