@@ -51,8 +51,9 @@ static struct rio_engine_session *rio_engine_new_session(struct rio_engine_peer 
 static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_session *session,
 						   const struct rio_rpc_hello *hello)
 {
+	__u32 wanted = __le16_to_cpu(hello->slots);
 	struct rio_engine *engine = session->engine;
-	__u32 nr_slots = min((__u32)__le16_to_cpu(hello->slots), engine->slots);
+	__u32 nr_slots = min(wanted, engine->slots);
 	struct rio_engine_lane *lane = engine->ops->new_lane(session, nr_slots);
 
 	if (!lane)
