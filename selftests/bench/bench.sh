@@ -5,6 +5,7 @@
 
 . "$(dirname "$0")/../lib/lib.sh"
 . "$(dirname "$0")/stacks.sh"
+. "$(dirname "$0")/data.sh"
 . "$(dirname "$0")/workloads.sh"
 
 usage="usage: bench.sh serve   --server ADDRESS --client ADDRESS --key FILE [OPTION]...
@@ -14,14 +15,16 @@ usage="usage: bench.sh serve   --server ADDRESS --client ADDRESS --key FILE [OPT
   --stacks 'NAME...'    only these of: ${!classes[*]}
   --runs N              of each cell (3)
   --scale N             lengthen the runs of fio and of calls; try 100 on real adapters (1)
-  --provider NAME       a label for the results"
+  --provider NAME       a label for the results
+  --fs ext4|tmpfs       what the server exports; ext4 lies on a RAM disk (ext4)
+  --as user|root        who works on the files; root is squashed unless it does (user)"
 
-server='' client='' key='' cells='' stacks='' runs=3 scale=1
+server='' client='' key='' cells='' stacks='' runs=3 scale=1 fs=ext4 as=user
 provider=${RIO_PROVIDER:-hardware} clock=${RIO_CLOCK:-wall}
 
 parse_options() {
 	while (($#)); do
-		[[ $1 =~ ^--(server|client|key|cells|stacks|runs|scale|provider)$ && $# -ge 2 ]] ||
+		[[ $1 =~ ^--(server|client|key|cells|stacks|runs|scale|provider|fs|as)$ && $# -ge 2 ]] ||
 			fail "bench.sh: '$1' is no option, or lacks its value"$'\n'"$usage"
 		printf -v "${1#--}" %s "$2"
 		shift 2
@@ -29,7 +32,13 @@ parse_options() {
 	[[ $server =~ ^[0-9.]+$ ]] || fail "bench.sh: --server takes the server's IPv4 address"
 	[[ $runs$scale$provider =~ ^[0-9]+[[:alnum:]_.-]+$ && $runs -ge 1 && $scale -ge 1 ]] ||
 		fail "bench.sh: --runs and --scale take numbers from 1, and --provider one word"
+	fs=${fs,,} as=${as,,}
+	[[ $fs =~ ^(ext4|tmpfs)$ && $as =~ ^(user|root)$ ]] ||
+		fail "bench.sh: --fs takes ext4 or tmpfs, and --as user or root"
 	labels="\"provider\": \"$provider\", \"clock\": \"$clock\", \"kernel\": \"$(uname -r)\""
+	labels+=", \"setting\": \"$as on $fs\""
+	worker=(env "HOME=/" setpriv --reuid 1000 --regid 1000 --groups '2001,2002')
+	[[ $as == user ]] || worker=(env "HOME=/")
 }
 
 # cells_of STACK: the chosen lines of "cells" that apply, as NAME TOOL COUNT ARGUMENT...
@@ -50,7 +59,8 @@ choose_stacks() {
 	local stack wanted
 
 	read -ra wanted <<<"$stacks"
-	[[ $stacks ]] || wanted=(riofs{,-daemon,-nconnect} nfs nvme rnbd kernel-{api,server} librio verbs)
+	[[ $stacks ]] || wanted=(riofs{,-daemon,-nconnect} nfs{,4} nvme rnbd kernel-{api,server} librio
+		verbs)
 	chosen=()
 	for stack in "${wanted[@]}"; do
 		[[ ${classes[$stack]:-} ]] || fail "bench.sh: '$stack' is not one of: ${!classes[*]}"
@@ -63,21 +73,6 @@ choose_stacks() {
 		chosen+=("$stack")
 	done
 	((${#chosen[@]})) || fail "bench.sh: no cell matches '$cells' on these stacks"
-}
-
-make_data() {
-	local needed
-
-	needed=$(cells_of riofs)
-	mkdir -p "$data"
-	mount -t tmpfs -o size=2g rio-bench "$data"
-	defer wait_for umount "$data"
-	bench-files write "$data/data" 64 >/dev/null
-	[[ $needed != *' large'* ]] || bench-files write "$data/large" 640 >/dev/null
-	[[ $needed != *' small'* ]] || {
-		mkdir "$data/small"
-		bench-files populate "$data/small" 5000 >/dev/null
-	}
 }
 
 serve() {

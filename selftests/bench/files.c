@@ -5,6 +5,7 @@
  */
 #include <dirent.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,17 +17,27 @@
 #include "common/parse.h"
 
 #define SMALL_FILE	(100 << 10)
+#define TINY_FILE	3000
+#define PER_FOLDER	400
 #define MIB		(1 << 20)
 
 static char data[MIB];
 static const char *path;
 static uint64_t count;
 
-static const char *name_of(uint64_t index)
+static const char *folder_of(uint64_t index)
 {
 	static char name[24];
 
-	snprintf(name, sizeof(name), "f%07llu", (unsigned long long)index);
+	snprintf(name, sizeof(name), "d%04llu", (unsigned long long)index / PER_FOLDER);
+	return name;
+}
+
+static const char *name_of(uint64_t index)
+{
+	static char name[48];
+
+	snprintf(name, sizeof(name), "%s/f%07llu", folder_of(index), (unsigned long long)index);
 	return name;
 }
 
@@ -43,13 +54,16 @@ static void write_file(const char *name, size_t len, uint64_t times, bool sync)
 		err(1, "cannot finish %s", name);
 }
 
+/* A @size of 0 stands for what fstat() says. */
 static void read_file(const char *name, uint64_t size)
 {
 	int fd = open(name, O_RDONLY);
 	ssize_t got = 0;
+	struct stat st;
 
-	if (fd < 0)
+	if (fd < 0 || (!size && fstat(fd, &st)))
 		err(1, "cannot open %s", name);
+	size = size ?: (uint64_t)st.st_size;
 	while (size && (got = read(fd, data, sizeof(data))) > 0)
 		size -= got;
 	if (size)
@@ -67,10 +81,18 @@ static void read_large(void)
 	read_file(path, count * MIB);
 }
 
+static void make_files(size_t size)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		if (i % PER_FOLDER == 0 && mkdir(folder_of(i), 0755))
+			err(1, "cannot make %s", folder_of(i));
+		write_file(name_of(i), size, 1, false);
+	}
+}
+
 static void populate(void)
 {
-	for (uint64_t i = 0; i < count; i++)
-		write_file(name_of(i), SMALL_FILE, 1, false);
+	make_files(SMALL_FILE);
 }
 
 static void read_shuffled(void)
@@ -93,22 +115,39 @@ static void read_shuffled(void)
 
 static void create(void)
 {
-	for (uint64_t i = 0; i < count; i++)
-		write_file(name_of(i), 1024, 1, false);
+	make_files(TINY_FILE);
 }
 
-static void stat_one(const char *name)
+static void inspect(void)
+{
+	for (uint64_t i = 0; i < count; i++)
+		read_file(name_of(i), 0);
+}
+
+static void stat_missing(void)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		char name[64];
+		struct stat st;
+
+		snprintf(name, sizeof(name), "%s.h", name_of(i));
+		if (!lstat(name, &st) || errno != ENOENT)
+			errx(1, "%s is not missing", name);
+	}
+}
+
+static void stat_one(int folder, const char *name)
 {
 	struct stat st;
 
-	if (lstat(name, &st))
+	if (fstatat(folder, name, &st, AT_SYMLINK_NOFOLLOW))
 		err(1, "cannot stat %s", name);
 }
 
 static void stat_all(void)
 {
 	for (uint64_t i = 0; i < count; i++)
-		stat_one(name_of(i));
+		stat_one(AT_FDCWD, name_of(i));
 }
 
 static void unlink_all(void)
@@ -119,19 +158,28 @@ static void unlink_all(void)
 }
 
 /* What "ls -l" asks of a file system. */
-static void list(void)
+static uint64_t list_folder(const char *name)
 {
-	DIR *folder = opendir(".");
+	DIR *folder = opendir(name);
 	const struct dirent *entry;
 	uint64_t found = 0;
 
 	if (!folder)
-		err(1, "cannot list %s", path);
+		err(1, "cannot list %s", name);
 	while ((entry = readdir(folder))) {
-		stat_one(entry->d_name);
+		stat_one(dirfd(folder), entry->d_name);
 		found += entry->d_name[0] != '.';
 	}
 	closedir(folder);
+	return found;
+}
+
+static void list(void)
+{
+	uint64_t found = 0;
+
+	for (uint64_t i = 0; i < count; i += PER_FOLDER)
+		found += list_folder(folder_of(i));
 	if (found != count)
 		errx(1, "%s has the wrong number of files", path);
 }
@@ -144,7 +192,7 @@ static const struct {
 	{ "write", write_large, false }, { "read", read_large, false },
 	{ "populate", populate, true }, { "shuffle", read_shuffled, true },
 	{ "create", create, true }, { "stat", stat_all, true }, { "unlink", unlink_all, true },
-	{ "list", list, true },
+	{ "list", list, true }, { "miss", stat_missing, true }, { "inspect", inspect, true },
 };
 
 static double seconds(void)
@@ -167,7 +215,7 @@ int main(int argc, char **argv)
 
 		if (strcmp(argv[1], works[i].name))
 			continue;
-		if (works[i].in_folder && chdir(path))
+		if (works[i].in_folder && chdir(path) && (mkdir(path, 0755) || chdir(path)))
 			err(1, "%s", path);
 		start = seconds();
 		works[i].run();

@@ -17,7 +17,7 @@ def x: left + . / $top * width | round;
 "<svg xmlns='http://www.w3.org/2000/svg' width='\(left + width + 50)' height='\($bottom + 25)'" +
 " font-family='sans-serif' font-size='11'>",
 "<rect width='100%' height='100%' fill='white'/>",
-("Speed of riofs, as a multiple of NFSv3 over RDMA (\(.[0].clock) clock)" | text(left; 18; "start")),
+("Speed of riofs, as a multiple of the better NFS over RDMA (\(.[0].clock) clock)" | text(left; 18; "start")),
 (range($top + 1) |
  "<path d='M\(x) 46V\($bottom)' stroke='\(if . == 1 then "black" else "#ddd" end)'/>",
  (x as $x | tostring | text($x; $bottom + 14; "middle"))),

@@ -2,6 +2,7 @@
 # From single runs to medians, spreads and ratios, for each provider and clock.
 
 # Cells by a regular expression, the stack, what it is held against, and the least ratio.
+# Against "nfs" means against the better of its two versions.
 def targets: [
 	["^(read|write)-4k", "riofs", "nfs", 1.3],
 	["^(read|write)-4k", "riofs", "best block peer", null],
@@ -9,7 +10,14 @@ def targets: [
 	["-1m-", "riofs", "best peer", 0.95],
 	["^(buffered-(read|write)|fdatasync-4k|threads-8-4k)$", "riofs", "nfs", 1],
 	["^shuffled-files$", "riofs", "nfs", 0.8],
-	["^(create|stat|unlink|list)$", "riofs", "nfs", 0.7],
+	["^stat$", "riofs", "nfs", 2],
+	["^grep-r$", "riofs", "nfs", 1.3],
+	["^(open-read|unlink|tar-x|rm-r)$", "riofs", "nfs", 1.2],
+	["^(create|open-read-warm)$", "riofs", "nfs", 1.1],
+	["^grep-r-warm$", "riofs", "nfs", 1],
+	["^(missing|list)-warm$", "riofs", "nfs", 0.9],
+	["^list$", "riofs", "nfs", 0.8],
+	["^(missing|(gcc-e|build|git-status|python)(-warm)?)$", "riofs", "nfs", null],
 	["^call-64-d1$", "kernel-api", "verbs", 0.8],
 	["^call-64-d32$", "librio", "kernel-api", 0.8],
 	["^call-64", "kernel-server", "kernel-api", null],
@@ -25,12 +33,13 @@ def groups(key): to_entries | group_by(.value | key) | sort_by(.[0].key) | map(m
 def summary:
 	. as $runs | map(.rate) |
 	{median: median, spread: ((max - min) / median), runs: .} +
-	(["p50_us", "p99_us", "moved_bytes"] |
+	(["p50_us", "p99_us", "moved_bytes", "calls"] |
 	 map(. as $name | $runs | map(.[$name] // empty) | select(length > 0) | {($name): median}) |
 	 add);
 
 def baseline($cells; $cell; $stack; $against):
-	{"best block peer": ["nvme", "rnbd"], "best peer": ["nfs", "nvme", "rnbd"]}[$against] as $peers |
+	{nfs: ["nfs", "nfs4"], "best block peer": ["nvme", "rnbd"],
+	 "best peer": ["nfs", "nfs4", "nvme", "rnbd"]}[$against] as $peers |
 	if $peers then [$cells[$cell][$peers[]].median] | max
 	else $cells[$cell][$against].median // $cells[$against][$stack].median end;
 
@@ -45,8 +54,8 @@ def ratios:
 	];
 
 if length == 0 then error("there is no result") end |
-groups([.provider, .clock]) | map(
-	(.[0] | {provider, clock, kernel}) + {
+groups([.provider, .clock, .setting]) | map(
+	(.[0] | {provider, clock, kernel, setting}) + {
 		cells: (groups(.cell) | map({(.[0].cell): (groups(.stack) |
 			map({(.[0].stack): summary}) | add)}) | add)
 	} | .ratios = (.cells | ratios))

@@ -38,6 +38,14 @@ test_a_target_is_held_against_the_best_peer() {
 	grep -E '^read-1m-d4 +riofs +best peer +0\.80 +0\.95 +MISSED$' "$out/bench.txt"
 }
 
+test_nfs_is_the_better_of_its_versions() {
+	local dir
+
+	dir=$(mktemp -dp "$out")
+	"${0%/*}/report.sh" "$dir" <(runs stat riofs 300; runs stat nfs 100; runs stat nfs4 200) |
+		grep -E '^stat +riofs +nfs +1\.50 +2\.00 +MISSED$'
+}
+
 test_a_cell_without_its_peer_has_no_verdict() {
 	assert_eq "$(jq -c '[.[0].ratios[].cell] | unique' "$out/bench.json")" \
 		'["read-1m-d4","read-4k-d1"]'

@@ -9,6 +9,7 @@ declare -A classes=(
 	[riofs-daemon]='storage files'
 	[riofs-nconnect]='storage files'
 	[nfs]='storage files'
+	[nfs4]='storage files'
 	[nvme]=storage
 	[rnbd]=storage
 	[kernel-api]=calls
@@ -21,7 +22,7 @@ declare -A classes=(
 declare -A servers=(
 	[riofs]=riofsd [riofs-daemon]=riofsd [riofs-nconnect]=riofsd
 	[nfs]=nfsd [nvme]=nvmet [rnbd]=rnbd [kernel-api]=diag [librio]=diag [verbs]=verbs
-	[kernel-server]=ktestd
+	[nfs4]=nfsd [kernel-server]=ktestd
 )
 
 data=/run/rio-bench/data
@@ -37,7 +38,10 @@ daemon() {
 }
 
 serve_riofsd() {
-	daemon riofsd --listen "$server" --key "$key" --no-root-squash --state "$data.state" "$data"
+	local squash=()
+
+	[[ $as == user ]] || squash=(--no-root-squash)
+	daemon riofsd --listen "$server" --key "$key" "${squash[@]}" --state "$data.state" "$data"
 }
 
 serve_diag() {
@@ -68,6 +72,8 @@ attach_riofs-nconnect() {
 }
 
 serve_nfsd() {
+	local options=rw,insecure,no_subtree_check,fsid=0
+
 	modprobe -a nfsd rpcrdma
 	mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
 	(($(</proc/fs/nfsd/threads) == 0)) || fail "this host already serves NFS: stop that first"
@@ -75,26 +81,46 @@ serve_nfsd() {
 		mkdir -p /run/rpcbind
 		rpcbind
 	}
-	exportfs -o rw,insecure,no_root_squash,no_subtree_check,fsid=7471 "$client:$data"
+	[[ $as == user ]] || options+=,no_root_squash
+	exportfs -o "$options" "$client:$data"
 	defer exportfs -u "$client:$data"
-	rpc.mountd --foreground --no-nfs-version 4 &
+	rpc.mountd --foreground &
 	defer kill $!
-	rpc.nfsd --no-nfs-version 4 --rdma=20049 16
+	rpc.nfsd --grace-time 10 --rdma=20049 16
 	defer rpc.nfsd 0
 }
 
-attach_nfs() {
+# nfs_with OPTIONS PATH
+nfs_with() {
 	target=$mountpoint
-	modprobe -a nfsv3 rpcrdma
-	wait_for -t 30 mount -t nfs -o vers=3,rdma,port=20049,nolock,rsize=1048576,wsize=1048576 \
-		"$server:$data" "$target"
+	modprobe -a nfsv3 nfsv4 rpcrdma
+	wait_for -t 30 mount -t nfs -o "$1,rdma,port=20049,rsize=1048576,wsize=1048576" \
+		"$server:$2" "$target"
+}
+
+attach_nfs() {
+	nfs_with vers=3,nolock "$data"
+}
+
+# The first open waits for the end of the server's grace period.
+attach_nfs4() {
+	nfs_with vers=4.2 /
+	[[ ${grace_over:-} ]] || : <"$target/data"
+	grace_over=1
+}
+
+# How many calls the client of $stack has made.
+calls_made() {
+	case $stack in
+	riofs*) counter calls ;;
+	*) awk '$1 == "rpc" { print $2 }' /proc/net/rpc/nfs ;;
+	esac
 }
 
 # Two RAM disks with the file's bytes, one for each block peer.
 need_ram_disks() {
 	[[ ! ${ram_disks:-} ]] || return 0
-	modprobe --first-time brd rd_nr=2 rd_size=65536
-	defer wait_for rmmod brd
+	need_brd
 	ram_disks=1
 	dd if="$data/data" of=/dev/ram0 bs=1M oflag=direct status=none
 	dd if="$data/data" of=/dev/ram1 bs=1M oflag=direct status=none

@@ -19,11 +19,13 @@ def by_stack(entry):
 def verdict: if .met == null then "" elif .met then "met" else "MISSED" end;
 
 .[] |
-"\(.provider), \(.clock) clock, Linux \(.kernel)",
+"\(.provider), \(.clock) clock, Linux \(.kernel), \(.setting // "root on tmpfs")",
 "",
-"Operations a second (MiB for buffered-*): the median, and (max - min) / median",
+"Operations a second (MiB for buffered-*; runs a minute for a program): the median, and",
+"(max - min) / median",
 by_stack("\(.median | round) (\(.spread * 100 | round)%)"),
 "",
+(select(any(.cells[][]; .calls)) | "Calls in a run", by_stack(.calls | values | "\(round)"), ""),
 (select(.clock == "wall") |
  "Latency in microseconds: p50 / p99",
  by_stack(select(.p50_us) | "\(.p50_us | round) / \(.p99_us | round)"), ""),

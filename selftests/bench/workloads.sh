@@ -26,11 +26,11 @@ tool_fio() {
 }
 
 run_fio_jobs() {
-	local file=${target:-}
+	local file=${target:-} fio=(fio)
 
 	((${#fio_jobs[@]})) || return 0
-	[[ -b $target ]] || file=$target/data
-	fio --output-format=json --filename="$file" --size=64m --allow_file_create=0 --thread \
+	[[ -b $target ]] || file=$target/data fio=("${worker[@]}" fio)
+	"${fio[@]}" --output-format=json --filename="$file" --size=64m --allow_file_create=0 --thread \
 		--ioengine=libaio --norandommap --invalidate=0 --group_reporting --disk_util=0 \
 		--lat_percentiles=1 --percentile_list=50:99 "${fio_jobs[@]}" |
 		jq -c --arg stack "$stack" "{$labels}"' as $labels | .jobs[] |
@@ -43,19 +43,36 @@ run_fio_jobs() {
 	fio_jobs=()
 }
 
-tool_cold() {
-	local rate
+# files WORK PATH COUNT
+files() {
+	"${worker[@]}" bench-files "$1" "$target/$2" "$3"
+}
 
+# counted CELL COMMAND...: records the rate that the command prints, and its calls.
+counted() {
+	local before rate
+
+	before=$(calls_made)
+	rate=$("${@:2}")
+	record "$1" "$rate" "\"calls\": $(($(calls_made) - before))"
+}
+
+tool_cold() {
 	make_cold
-	rate=$(bench-files "$3" "$target/$4" "$2")
-	record "$1" "$rate"
+	counted "$1" files "$3" "$4" "$2"
+}
+
+# A cold pass, and a second on the same mount.
+tool_passes() {
+	tool_cold "$@"
+	counted "$1-warm" files "$3" "$4" "$2"
 }
 
 tool_fresh() {
 	local rate
 
-	rate=$(bench-files "$3" "$target/fresh" "$2")
-	rm "$target/fresh"
+	rate=$(files "$3" fresh "$2")
+	"${worker[@]}" rm "$target/fresh"
 	record "$1" "$rate"
 }
 
@@ -66,22 +83,41 @@ tool_twice() {
 	tool_cold "$@"
 	[[ $stack == riofs && $run == 1 ]] || return 0
 	before=$(counter received_bytes)
-	rate=$(bench-files "$3" "$target/$4" "$2")
+	rate=$(files "$3" "$4" "$2")
 	record "$1-again" "$rate" "\"moved_bytes\": $(($(counter received_bytes) - before))"
 }
 
-# Creates files, stats them from a cold cache and unlinks them; one of these counts.
 tool_churn() {
-	local work rate
+	counted "$1" files create churn "$2"
+	counted "$3" files unlink churn "$2"
+	"${worker[@]}" rm -r "$target/churn"
+}
 
-	mkdir "$target/churn"
-	for work in create stat unlink; do
-		[[ $work != stat ]] || [[ $3 == stat ]] || continue
-		[[ $work != stat ]] || make_cold
-		rate=$(bench-files $work "$target/churn" "$2")
-		[[ $work != "$3" ]] || record "$1" "$rate"
-	done
-	rmdir "$target/churn"
+# program FOLDER COMMAND...: runs it there, and prints how many such runs fit in a minute.
+program() {
+	local start=${EPOCHREALTIME/[.,]/}
+
+	"${worker[@]}" env -C "$target/$1" "${@:2}" >/dev/null || return
+	echo $((60000000 / (${EPOCHREALTIME/[.,]/} - start)))
+}
+
+tool_program() {
+	make_cold
+	counted "$1" program "${@:3}"
+	counted "$1-warm" program "${@:3}"
+}
+
+# Unpacks a copy of a tree, and removes it.
+tool_unpack() {
+	local archive=${data%/*}/$4.tar
+
+	[[ -e $archive ]] || {
+		tar -C "$target/$4" -cf "$archive" .
+		defer rm "$archive"
+	}
+	"${worker[@]}" mkdir "$target/unpacked"
+	counted "$1" program unpacked tar -xf "$archive"
+	counted "$3" program . rm -r unpacked
 }
 
 calls_kernel-api() {
