@@ -60,7 +60,10 @@
 	X(file_rewritten_bytes)	/* that the server may have lost */		\
 	X(file_discarded_bytes)	/* that never became stable */			\
 	X(file_change_waits)	/* behind a truncate or a given-up write */	\
-	X(file_cache_drops)
+	X(file_cache_drops)							\
+	X(lease_renewals)	/* as riofs reports them */			\
+	X(lease_recalls)							\
+	X(lease_resets)		/* all of a mount's were dropped */
 
 /* Gauges count what is in use. The module warns if one is left at unload. */
 #define RIO_GAUGES(X)								\

@@ -99,6 +99,10 @@ static long rio_file_ioctl(struct file *filp, unsigned int cmd, unsigned long ar
 		return rio_admin_next(uarg);
 	case RIO_DEV_ADMIN_CALLS:
 		return rio_admin_calls(uarg);
+	case RIO_DEV_ADMIN_GROUPS:
+		return rio_daemon_groups(uarg);
+	case RIO_DEV_ADMIN_LEASE:
+		return rio_daemon_lease(uarg);
 	case RIO_DEV_CANCEL:
 	case RIO_DEV_UNREGISTER:
 	case RIO_DEV_SESSION_CLOSE:

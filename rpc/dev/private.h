@@ -238,4 +238,8 @@ int rio_admin_next(struct rio_session_info __user *uarg);
 int rio_admin_calls(struct rio_dev_list __user *uarg);
 int rio_admin_abort(u64 id);
 
+/* daemon.c */
+int rio_daemon_groups(struct rio_dev_groups __user *uarg);
+int rio_daemon_lease(struct rio_dev_lease __user *uarg);
+
 #endif /* _RIO_DEV_PRIVATE_H */

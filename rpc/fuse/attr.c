@@ -103,11 +103,29 @@ static void rio_attr_adopt(struct rio_inode *ri, const struct rio_fs_attr *attr,
 		WRITE_ONCE(ri->attr.invalid_ns, 0);
 }
 
+/* Whether every change of ours had ended before @asked_ns. */
+static bool rio_attr_is_quiet(struct rio_inode *ri, u64 asked_ns)
+{
+	return list_empty(&ri->order.changes) && !ri->order.frozen && !ri->order.unsettled &&
+	       asked_ns > ri->attr.changed_ns;
+}
+
+/* Whether @seen has been adopted, and nothing is known to have happened since. */
+bool rio_attr_is_current(struct rio_inode *ri, const struct rio_backing_seen *seen)
+{
+	bool is_current;
+
+	spin_lock_bh(&ri->lock);
+	is_current = rio_attr_is_quiet(ri, seen->asked_ns) && ri->attr.seen_ns == seen->asked_ns &&
+		     !ri->attr.invalid_ns && !rio_has_unwritten(ri);
+	spin_unlock_bh(&ri->lock);
+	return is_current;
+}
+
 /* Return: false if a change of ours may be missing from @attr. */
 static bool rio_attr_compare(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 asked_ns)
 {
-	bool quiet = list_empty(&ri->order.changes) && !ri->order.frozen && !ri->order.unsettled &&
-		     asked_ns > ri->attr.changed_ns;
+	bool quiet = rio_attr_is_quiet(ri, asked_ns);
 	loff_t size = le64_to_cpu(attr->size);
 
 	if (asked_ns < ri->attr.seen_ns)

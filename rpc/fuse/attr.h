@@ -38,6 +38,7 @@ void rio_cache_mark_stale(struct rio_inode *ri, loff_t from, loff_t to);
 void rio_cache_clear_stale(struct rio_inode *ri, unsigned int seq);
 void rio_attr_invalidate(struct rio_inode *ri);
 void rio_attr_merge(struct rio_inode *ri, struct rio_backing_seen *seen, bool opening);
+bool rio_attr_is_current(struct rio_inode *ri, const struct rio_backing_seen *seen);
 void rio_attr_dirtied(struct rio_inode *ri, loff_t end);
 void rio_attr_fetched(struct rio_inode *ri, const struct rio_fs_attr *attr, u64 asked_ns);
 void rio_attr_written(struct rio_inode *ri);

@@ -23,6 +23,8 @@ void rio_mmap_release(struct rio_inode *ri);
 
 /* read.c */
 int rio_read_folio(struct file *file, struct folio *folio);
+void rio_read_prefill(struct rio_inode *ri, const struct rio_backing_seen *seen,
+		      const void __user *data);
 void rio_readahead(struct readahead_control *rac);
 
 /* write.c */

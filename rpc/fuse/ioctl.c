@@ -10,6 +10,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
+#include "close.h"
 #include "rpc/fuse/fuse.h"
 #include "rpc/sized.h"
 #include "file.h"
@@ -18,7 +19,7 @@
 #include "writeback.h"
 
 #define RIO_OPEN_FLAGS	(RIO_BACKING_OPEN_READ | RIO_BACKING_OPEN_WRITE | RIO_BACKING_OPEN_FD | \
-			 RIO_BACKING_OPEN_ROOT)
+			 RIO_BACKING_OPEN_ROOT | RIO_BACKING_OPEN_LENT)
 #define RIO_SYNC_FLAGS	(RIO_BACKING_SYNC_LOSSES | RIO_BACKING_SYNC_FDATASYNC | \
 			 RIO_BACKING_SYNC_FSYNC | RIO_BACKING_SYNC_REVALIDATE | \
 			 RIO_BACKING_SYNC_SETTLE | RIO_BACKING_SYNC_TIMES)
@@ -58,6 +59,7 @@ static struct file *rio_name_file(struct rio_inode *ri)
 
 static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, void __user *arg)
 {
+	struct rio_backing_seen seen;
 	struct file *file = NULL;
 	int fd = 0, err;
 
@@ -74,7 +76,10 @@ static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, v
 
 	rio_open_add(ri, req);
 	req->errors = filemap_sample_wb_err(&ri->vfs.i_data);
+	seen = req->seen;
 	rio_attr_merge(ri, &req->seen, true);
+	if (req->data)
+		rio_read_prefill(ri, &seen, u64_to_user_ptr(req->data));
 	err = rio_arg_to_user(arg, req, sizeof(*req));
 	if (err)
 		rio_open_release(ri);
@@ -96,7 +101,8 @@ static long rio_ioctl_open(struct rio_mount *mount, void __user *arg)
 	ret = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_OPEN_SIZE_VER0, RIO_OPEN_FLAGS);
 	if (ret)
 		return ret;
-	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen))
+	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen) ||
+	    (req.data && le64_to_cpu(req.seen.attr.size) > RIO_BACKING_DATA_MAX))
 		return -EINVAL;
 	ri = rio_inode_get(mount, &req.file.fh);
 	if (!ri)
@@ -121,6 +127,26 @@ static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
 	err = rio_open_release(ri);
 	iput(&ri->vfs);
 	return err;
+}
+
+static long rio_ioctl_close(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_close req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_CLOSE_SIZE_VER0, 0);
+	if (err)
+		return err;
+	if (!req.open_id)
+		return -EINVAL;
+
+	ri = rio_inode_find(mount, &req.file.fh);
+	if (!ri || !rio_open_take_over(ri, req.open_id))
+		rio_send_close(mount, req.open_id);
+	if (ri)
+		iput(&ri->vfs);
+	return 0;
 }
 
 static long rio_ioctl_attr(struct rio_mount *mount, void __user *arg)
@@ -221,11 +247,12 @@ static long rio_ioctl_rules(struct rio_mount *mount, void __user *arg)
 	int err;
 
 	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_RULES_SIZE_VER0,
-				RIO_BACKING_RULES_SYNC);
+				RIO_BACKING_RULES_SYNC | RIO_BACKING_RULES_CLOSE_MANY);
 	if (err)
 		return err;
 	atomic64_set(&mount->max_size, min_t(u64, req.max_size, MAX_LFS_FILESIZE));
 	WRITE_ONCE(mount->sync, req.flags & RIO_BACKING_RULES_SYNC);
+	WRITE_ONCE(mount->close_many, req.flags & RIO_BACKING_RULES_CLOSE_MANY);
 	return 0;
 }
 
@@ -239,6 +266,8 @@ static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long a
 		return rio_ioctl_open(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_RELEASE):
 		return rio_ioctl_release(mount, arg);
+	case RIO_UNSIZED(RIO_BACKING_CLOSE):
+		return rio_ioctl_close(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_ATTR):
 		return rio_ioctl_attr(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_SYNC):

@@ -4,6 +4,7 @@
 #define _RIO_FUSE_MOUNT_H
 
 #include <linux/mempool.h>
+#include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/wait_bit.h>
 #include <rio/client.h>
@@ -32,6 +33,9 @@
  * @io_max: bytes in a full-size call; it follows the session's limits
  * @max_size: of a file on the server
  * @sync: every write waits for stable storage
+ * @close_many: the server takes several open ids in one call
+ * @close_lock: guards @closing
+ * @closing: the ids that will be sent next, or NULL
  * @aborted: the session has ended; set once
  * @name: for the log
  */
@@ -49,6 +53,9 @@ struct rio_mount {
 	u32 io_max;
 	atomic64_t max_size;
 	bool sync;
+	bool close_many;
+	struct mutex close_lock; /* see close.c */
+	struct rio_close_call *closing;
 	bool aborted;
 	char name[RIO_RPC_LABEL_MAX];
 };

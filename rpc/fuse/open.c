@@ -6,42 +6,12 @@
  * grant: a handle that carries the opener's rights. All opens of a file share
  * one inode, and its writeback may outlast them. So the inode keeps one open id
  * and the newest grants, and closes the id itself when it turns inactive.
+ * An id that the daemon has only lent is left open, until the daemon hands it over.
  */
 #include <linux/cred.h>
-#include <linux/slab.h>
 
+#include "close.h"
 #include "inode.h"
-
-/* A CLOSE call. It keeps the mount busy, since the inode may go before it ends. */
-struct rio_close_call {
-	struct rio_rpc_call call;
-	struct rio_fs_close_args args;
-	struct rio_mount *mount;
-};
-
-static void rio_close_done(struct rio_rpc_call *call)
-{
-	struct rio_close_call *close = container_of(call, struct rio_close_call, call);
-	struct rio_mount *mount = close->mount;
-
-	kfree(close);
-	rio_mount_unbusy(mount);
-}
-
-/* Ends open state on the server. Nobody waits for the reply. */
-void rio_send_close(struct rio_mount *mount, u64 open_id)
-{
-	struct rio_close_call *close = kzalloc(sizeof(*close), GFP_NOFS | __GFP_NOFAIL);
-
-	rio_fs_call_init(&close->call, RIO_FS_CLOSE);
-	close->call.args = &close->args;
-	close->call.done = rio_close_done;
-	close->args.open_id = cpu_to_le64(open_id);
-	close->mount = mount;
-	rio_mount_busy(mount);
-	if (rio_rpc_submit(mount->session, &close->call, GFP_NOWAIT))
-		rio_close_done(&close->call);
-}
 
 /*
  * Records one of the daemon's opens. The inode keeps only the first open id: a
@@ -51,13 +21,16 @@ void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open)
 {
 	bool readable = open->file.flags & RIO_BACKING_OPEN_READ;
 	bool writable = open->file.flags & RIO_BACKING_OPEN_WRITE;
+	bool lent = open->file.flags & RIO_BACKING_OPEN_LENT;
 	u64 offered = open->open_id;
 
 	spin_lock_bh(&ri->lock);
 	rio_inode_use_locked(ri);
 	ri->open.count++;
-	if (!ri->open.id)
+	if (!ri->open.id) {
 		ri->open.id = offered;
+		ri->open.lent = lent;
+	}
 	open->open_id = ri->open.id;
 	if (readable || !ri->open.readable)
 		ri->open.read_grant = open->grant;
@@ -71,8 +44,21 @@ void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open)
 	}
 	spin_unlock_bh(&ri->lock);
 
-	if (open->open_id != offered)
+	if (open->open_id != offered && !lent)
 		rio_send_close(ri->mount, offered);
+}
+
+/* Return: whether the inode uses @open_id, and so will close it. */
+bool rio_open_take_over(struct rio_inode *ri, u64 open_id)
+{
+	bool used;
+
+	spin_lock_bh(&ri->lock);
+	used = ri->open.id == open_id;
+	if (used)
+		ri->open.lent = false;
+	spin_unlock_bh(&ri->lock);
+	return used;
 }
 
 int rio_open_release(struct rio_inode *ri)
@@ -92,7 +78,7 @@ int rio_open_release(struct rio_inode *ri)
 /* The inode is turning inactive. Return: the open id that the caller must close, or 0. */
 u64 rio_open_reset(struct rio_inode *ri)
 {
-	u64 open_id = ri->open.id;
+	u64 open_id = ri->open.lent ? 0 : ri->open.id;
 
 	lockdep_assert_held(&ri->lock);
 	ri->open.id = 0;

@@ -6,12 +6,12 @@
 #include <rio/backing.h>
 
 struct rio_inode;
-struct rio_mount;
 
 /**
  * struct rio_open_state - what the daemon's opens have given a file; under the inode's lock
  * @count: the daemon's OPEN ioctls that have had no RELEASE yet
  * @id: names the open state on the server, or is 0
+ * @lent: @id is not ours to close
  * @readable: @read_grant allows reading; otherwise it only names the file
  * @user_writes: a user other than root has opened the active inode for writing
  * @root_writes: root has opened it for writing
@@ -23,6 +23,7 @@ struct rio_mount;
 struct rio_open_state {
 	unsigned int count;
 	u64 id;
+	bool lent;
 	bool readable;
 	bool user_writes;
 	bool root_writes;
@@ -37,8 +38,8 @@ static inline void rio_open_forget_writer(struct rio_open_state *open)
 	WRITE_ONCE(open->user_wrote, false);
 }
 
-void rio_send_close(struct rio_mount *mount, u64 open_id);
 void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open);
+bool rio_open_take_over(struct rio_inode *ri, u64 open_id);
 int rio_open_release(struct rio_inode *ri);
 u64 rio_open_reset(struct rio_inode *ri);
 void rio_open_note_writer(struct rio_inode *ri);

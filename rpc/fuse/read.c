@@ -112,3 +112,48 @@ void rio_readahead(struct readahead_control *rac)
 	if (req)
 		rio_read_send(req);
 }
+
+/* The folio is in the cache before the check, so a later change marks it as stale. */
+static bool rio_prefill_folio(struct rio_inode *ri, const struct rio_backing_seen *seen,
+			      struct folio *folio, const void __user *from, size_t len)
+{
+	size_t left;
+	void *to;
+
+	if (folio_test_uptodate(folio) || folio_test_large(folio) || !rio_attr_is_current(ri, seen))
+		return false;
+
+	to = kmap_local_folio(folio, 0);
+	pagefault_disable();
+	left = copy_from_user(to, from, len);
+	pagefault_enable();
+	kunmap_local(to);
+	if (left)
+		return false;
+	folio_zero_segment(folio, len, PAGE_SIZE);
+	flush_dcache_folio(folio);
+	folio_mark_uptodate(folio);
+	return true;
+}
+
+/* Caches a small file that came with its open. Whatever is left out is read as usual. */
+void rio_read_prefill(struct rio_inode *ri, const struct rio_backing_seen *seen,
+		      const void __user *data)
+{
+	struct address_space *mapping = &ri->vfs.i_data;
+	size_t pos, size = le64_to_cpu(seen->attr.size);
+	bool filled = !READ_ONCE(mapping->nrpages);
+
+	for (pos = 0; filled && pos < size; pos += PAGE_SIZE) {
+		struct folio *folio = __filemap_get_folio(mapping, pos >> PAGE_SHIFT,
+							  FGP_LOCK | FGP_CREAT | FGP_NOWAIT,
+							  mapping_gfp_mask(mapping));
+
+		if (IS_ERR(folio))
+			return;
+		filled = rio_prefill_folio(ri, seen, folio, data + pos,
+					   min_t(size_t, size - pos, PAGE_SIZE));
+		folio_unlock(folio);
+		folio_put(folio);
+	}
+}

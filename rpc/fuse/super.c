@@ -177,6 +177,7 @@ static int rio_fill_super(struct super_block *sb, struct fs_context *fc)
 	if (!mount)
 		return -ENOMEM;
 	mount->sb = sb;
+	mutex_init(&mount->close_lock);
 	sb->s_fs_info = mount;
 	sb->s_flags |= SB_NOUSER;
 	sb->s_maxbytes = MAX_LFS_FILESIZE;

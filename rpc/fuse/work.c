@@ -7,6 +7,7 @@
  * mapped. It runs once a second while anything is left, and at last makes the
  * inode inactive.
  */
+#include "close.h"
 #include "file.h"
 #include "revalidate.h"
 #include "writeback.h"

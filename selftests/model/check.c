@@ -6,6 +6,7 @@
 #include <getopt.h>
 
 #include "credits.h"
+#include "leases.h"
 #include "rpc/engine/engine.h"
 #include "world.h"
 
@@ -17,6 +18,7 @@ static const struct exploration {
 	const char *name;
 	bool large;
 	unsigned int receives;	/* for the credit rules alone, in place of a session */
+	struct lease_bounds leases;	/* or for those of leases */
 	struct bounds bounds;
 } explorations[] = {
 	{ "credits_never_deadlock", .receives = 5 },
@@ -45,7 +47,13 @@ static const struct exploration {
 	{ "slow_calls_survive_a_cancel_and_a_break", .bounds = {
 		.lanes = 1, .slots = 1, .calls = 2, .shapes = ANY_REGIONS,
 		.faults = { .give_ups = 1, .breaks = 1, .ticks = 2 } } },
+	{ "leases_survive_recalls_and_expiry", .leases = {
+		.changes = 2, .reads = 2, .renewals = 2, .ticks = 2 } },
+	{ "leases_survive_a_break_and_a_restart", .leases = {
+		.changes = 1, .reads = 2, .renewals = 2, .breaks = 1, .restarts = 1, .ticks = 1 } },
 
+	{ "leases_survive_every_fault", true, .leases = {
+		.changes = 2, .reads = 2, .renewals = 3, .breaks = 1, .restarts = 2, .ticks = 2 } },
 	{ "credits_never_deadlock_with_more_receives", true, .receives = 7 },
 	{ "four_calls_run_out_of_txs_mrs_and_credits", true, .bounds = {
 		.lanes = 1, .slots = 2, .calls = 4, .shapes = ANY_REGIONS,
@@ -119,7 +127,9 @@ static bool all_rules_used(void)
 
 static size_t run(const struct exploration *e)
 {
-	size_t states = explore(e->receives ? credits_model(e->receives) : world_model(&e->bounds));
+	size_t states = explore(e->receives ? credits_model(e->receives) :
+				e->leases.changes ? leases_model(&e->leases) :
+				world_model(&e->bounds));
 
 	if (states)
 		printf("# %zu states\n", states);

@@ -151,7 +151,7 @@ on_both_paths waiters_can_be_killed_while_the_server_is_frozen
 # with_a_waiter COMMAND...: runs it while the server is gone and a reader waits.
 with_a_waiter() {
 	start
-	echo text >"$RIO_EXPORT/other"
+	truncate -s 1M "$RIO_EXPORT/other"
 	agent reader "$one/other" r
 	stop_riofsd KILL
 	tell reader read 0

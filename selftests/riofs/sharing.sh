@@ -172,7 +172,9 @@ test_a_cached_name_does_not_open_a_private_directory() {
 test_actimeo_bounds_what_is_cached() {
 	new_name
 	mount_client /mnt/none noac
-	mount_client /mnt/brief actimeo=0.5
+	mount_client /mnt/brief noleases,actimeo=0.5
+	mount_client /mnt/long noleases,actimeo=600
+	b=/mnt/long/${a##*/}
 	: >"$a"
 	[[ ! -x $b && ! -x /mnt/none/${a##*/} && ! -x /mnt/brief/${a##*/} ]]
 	chmod 755 "$a"

@@ -4,6 +4,24 @@
 
 #include "server.h"
 
+static const char *service_counter(const struct rio_server *srv, unsigned int index,
+				   uint64_t *value)
+{
+	for (unsigned int i = 0; i < srv->engine.nr_services; i++) {
+		const struct rio_sized_service *sized = &srv->services[i];
+		const char *name;
+
+		for (unsigned int own = 0; sized->counter; own++) {
+			name = sized->counter(sized->service.arg, own, value);
+			if (!name)
+				break;
+			if (!index--)
+				return name;
+		}
+	}
+	return NULL;
+}
+
 const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)
 {
 #define RS_NAME(name) #name,
@@ -12,7 +30,7 @@ const char *rio_server_counter(const struct rio_server *srv, unsigned int index,
 	const uint64_t values[] = { RS_COUNTERS(RS_VALUE) };
 
 	if (index >= sizeof(names) / sizeof(*names))
-		return NULL;
+		return service_counter(srv, index - sizeof(names) / sizeof(*names), value);
 	*value = values[index];
 	return names[index];
 }

@@ -2,6 +2,7 @@
 /*
  * The table of names. The kernel does not say when it drops a name, only when it
  * drops a node. So a node keeps its latest names, one for each of its links.
+ * It also keeps an older one that is under lease, whose recall is then on its way.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -9,15 +10,21 @@
 
 #include "alias.h"
 #include "clock.h"
+#include "hash.h"
+#include "lease.h"
 
-/* The kernel starts a timeout when it has the reply, and rounds it up. */
-#define SLACK_NS	(20 * NS_PER_MS)
+/* How long a thread may take to run, once its request has been answered. */
+#define RACE_NS		(50 * NS_PER_MS)
+#define FRESH_NS	NS_PER_S
 
 struct alias {
 	LIST_ENTRY(alias) hash_entry;
 	TAILQ_ENTRY(alias) node_entry;
 	struct node *node;
 	fuse_ino_t dir;
+	uint64_t until_ns;	/* the kernel may trust it until then */
+	uint64_t racy_ns;	/* see expire.c */
+	bool leased;
 	char name[];
 };
 
@@ -27,7 +34,7 @@ static LIST_HEAD(bucket, alias) buckets[NODE_BUCKETS];
 
 static struct bucket *bucket_of(const struct node *dir, const char *name)
 {
-	return &buckets[node_hash(dir->id, name, strlen(name))];
+	return &buckets[hash_below(hash_bytes(dir->id, name, strlen(name)), NODE_BUCKETS)];
 }
 
 static struct alias *find(const struct node *dir, const char *name)
@@ -56,50 +63,73 @@ static struct node *drop(struct alias *a)
 }
 
 /* Without memory the name stays unknown, and a refusal makes the kernel drop it. */
-static void insert(const struct node *dir, const char *name, struct node *node)
+static struct alias *insert(const struct node *dir, const char *name, struct node *node)
 {
 	size_t size = strlen(name) + 1;
 	struct alias *a = node && size <= RIO_FS_NAME_MAX + 1 ? malloc(sizeof(*a) + size) : NULL;
 
 	if (!a)
-		return;
-	a->node = node;
-	a->dir = dir->id;
+		return NULL;
+	*a = (struct alias){ .node = node, .dir = dir->id };
 	memcpy(a->name, name, size);
 	LIST_INSERT_HEAD(bucket_of(dir, name), a, hash_entry);
 	TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
 	node->nr_aliases++;
+	return a;
 }
 
 static void keep_latest(struct node *node, nlink_t count)
 {
+	unsigned int surplus = node->nr_aliases > count ? node->nr_aliases - count : 0;
 	struct alias *a, *next;
 
-	for (a = TAILQ_FIRST(&node->aliases); a && node->nr_aliases > count; a = next) {
+	for (a = TAILQ_FIRST(&node->aliases); a && surplus--; a = next) {
 		next = TAILQ_NEXT(a, node_entry);
-		drop(a);
+		if (!count || !a->leased)
+			drop(a);
 	}
 }
 
-void alias_add(const struct node *dir, const char *name, struct node *node,
-	       const struct fuse_entry_param *e)
+static void note_told(struct alias *a, uint64_t lifetime_ns, bool confirmed)
 {
-	uint64_t trusted_ns = (uint64_t)(e->entry_timeout * NS_PER_S);
-	uint64_t until_ns = trusted_ns ? now_ns() + trusted_ns + SLACK_NS : 0;
+	uint64_t now;
+
+	if (!lifetime_ns)
+		return;
+	now = now_ns();
+	a->until_ns = MAX(a->until_ns, now + lifetime_ns + KERNEL_SLACK_NS);
+	a->node->trusted_until_ns = MAX(a->node->trusted_until_ns, a->until_ns);
+	if (confirmed)
+		a->racy_ns = now + RACE_NS;
+}
+
+uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
+		   const struct rio_fs_attr *attr, uint64_t asked_ns, uint64_t lifetime_ns)
+{
 	struct alias *a;
+	bool known;
 
 	pthread_mutex_lock(&lock);
 	a = find(dir, name);
-	if (a && a->node == node) {
+	known = a && a->node == node;
+	if (known) {
 		TAILQ_REMOVE(&node->aliases, a, node_entry);
 		TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
 	} else {
 		drop(a);
-		insert(dir, name, node);
+		a = insert(dir, name, node);
 	}
-	keep_latest(node, S_ISDIR(e->attr.st_mode) ? 1 : MAX(e->attr.st_nlink, 1));
-	node->trusted_until_ns = MAX(node->trusted_until_ns, until_ns);
+	/* A change of the name on this mount may have overtaken the reply. */
+	if (a && lease_kinds(attr, asked_ns) & RIO_FS_LEASE_NAMES &&
+	    lease_untouched_since(node->ino, asked_ns))
+		a->leased = true;
+	if (leases_on() && !(a && a->leased))
+		lifetime_ns = 0;
+	if (a)
+		note_told(a, lifetime_ns, known);
+	keep_latest(node, S_ISDIR(le32toh(attr->mode)) ? 1 : MAX(le32toh(attr->nlink), 1));
 	pthread_mutex_unlock(&lock);
+	return lifetime_ns;
 }
 
 void alias_drop(const struct node *dir, const char *name)
@@ -116,18 +146,102 @@ void aliases_drop(struct node *node)
 	pthread_mutex_unlock(&lock);
 }
 
+/* Returns a copy without the name, whose node is NULL if there was none. */
+static struct alias take(const struct node *dir, const char *name)
+{
+	struct alias *a = find(dir, name), copy = {};
+
+	if (a)
+		copy = *a;
+	drop(a);
+	return copy;
+}
+
+/* The kernel moves the timeout with the name, though it may be waiting to be expired. */
+static void put_back(const struct alias *old, const struct node *dir, const char *name,
+		     struct stale_names *stale)
+{
+	struct alias *a = insert(dir, name, old->node);
+
+	if (a) {
+		a->until_ns = old->until_ns;
+		a->racy_ns = old->racy_ns;
+		a->leased = old->leased;
+	}
+	if (leases_on() && !(a && a->leased))
+		stale_name_add(stale, dir->id, name, 0, 0);
+}
+
 void alias_rename(const struct node *dir, const char *name, const struct node *new_dir,
 		  const char *new_name, bool exchange)
 {
-	struct node *moved, *replaced;
+	struct stale_names stale = {};
+	struct alias moved, replaced;
 
 	pthread_mutex_lock(&lock);
-	moved = drop(find(dir, name));
-	replaced = drop(find(new_dir, new_name));
-	insert(new_dir, new_name, moved);
+	moved = take(dir, name);
+	replaced = take(new_dir, new_name);
+	put_back(&moved, new_dir, new_name, &stale);
 	if (exchange)
-		insert(dir, name, replaced);
+		put_back(&replaced, dir, name, &stale);
 	pthread_mutex_unlock(&lock);
+	names_expire(&stale);
+}
+
+static void gather(struct node *node, struct stale_names *stale)
+{
+	uint64_t now = now_ns();
+	const struct alias *a;
+
+	TAILQ_FOREACH(a, &node->aliases, node_entry)
+		if (a->until_ns > now)
+			stale_name_add(stale, a->dir, a->name, node->id, a->racy_ns);
+}
+
+void aliases_gather(struct node *node, struct stale_names *stale)
+{
+	pthread_mutex_lock(&lock);
+	gather(node, stale);
+	pthread_mutex_unlock(&lock);
+}
+
+void aliases_revoke(struct node *node, struct stale_names *stale)
+{
+	struct alias *a;
+
+	pthread_mutex_lock(&lock);
+	gather(node, stale);
+	TAILQ_FOREACH(a, &node->aliases, node_entry)
+		a->leased = false;
+	node->trusted_until_ns = 0;
+	pthread_mutex_unlock(&lock);
+}
+
+struct node *alias_hold_leased(const struct node *dir, const char *name, uint64_t lifetime_ns)
+{
+	fuse_ino_t id = 0;
+	struct alias *a;
+
+	pthread_mutex_lock(&lock);
+	a = find(dir, name);
+	if (a && a->leased && !a->node->changing) {
+		id = a->node->id;
+		note_told(a, lifetime_ns, true);
+	}
+	pthread_mutex_unlock(&lock);
+	return id ? node_hold_id(id) : NULL;
+}
+
+bool alias_is_fresh(const struct node *dir, const char *name)
+{
+	const struct alias *a;
+	bool fresh;
+
+	pthread_mutex_lock(&lock);
+	a = find(dir, name);
+	fresh = a && a->leased && a->until_ns > now_ns() + FRESH_NS && a->node->cached;
+	pthread_mutex_unlock(&lock);
+	return fresh;
 }
 
 struct node *alias_hold(const struct node *dir, const char *name)

@@ -6,11 +6,15 @@
 #ifndef RIOFS_ALIAS_H
 #define RIOFS_ALIAS_H
 
+#include "expire.h"
 #include "node.h"
 
-/* The kernel is about to be told @e, and trusts the name for as long as that says. */
-void alias_add(const struct node *dir, const char *name, struct node *node,
-	       const struct fuse_entry_param *e);
+/*
+ * The kernel is about to be told of the name, from a reply with @attr. Returns for how much
+ * of @lifetime_ns it may trust that.
+ */
+uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
+		   const struct rio_fs_attr *attr, uint64_t asked_ns, uint64_t lifetime_ns);
 void alias_drop(const struct node *dir, const char *name);
 void aliases_drop(struct node *node);
 void alias_rename(const struct node *dir, const char *name, const struct node *new_dir,
@@ -18,6 +22,13 @@ void alias_rename(const struct node *dir, const char *name, const struct node *n
 
 /* Counts one lookup of the node that has this name, or returns NULL. */
 struct node *alias_hold(const struct node *dir, const char *name);
+/* The same if the name is under lease. The kernel is about to trust it for @lifetime_ns. */
+struct node *alias_hold_leased(const struct node *dir, const char *name, uint64_t lifetime_ns);
+/* Whether the name is under lease, and the kernel will trust it for some time yet. */
+bool alias_is_fresh(const struct node *dir, const char *name);
+/* The first adds the names that the kernel may trust to @stale. The second takes their lease. */
+void aliases_gather(struct node *node, struct stale_names *stale);
+void aliases_revoke(struct node *node, struct stale_names *stale);
 /* Copies the latest name of @node, and returns the id of its directory, or 0. */
 fuse_ino_t alias_of(struct node *node, char name[RIO_FS_NAME_MAX + 1]);
 /* Whether the kernel may still walk to @node without a LOOKUP. */

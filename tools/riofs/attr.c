@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attributes of files. */
+#include "cache.h"
 #include "data.h"
+#include "expire.h"
 #include "file.h"
+#include "lease.h"
 #include "lookup_error.h"
 #include "notify.h"
 #include "ops.h"
@@ -17,9 +20,9 @@ static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
 	fuse_reply_attr(req, &st, attr_is_guessed(&seen->attr) ? 0 : timeout);
 }
 
-static bool cached_attr_is_final(struct node *node, struct rio_backing_seen *seen)
+static bool cached_attr_is_final(struct node *node, struct rio_backing_seen *seen, bool for_read)
 {
-	if (!node_cached_attr(node, seen))
+	if (!node_cached_attr(node, seen) && !(for_read && node_attr_is_recent(node)))
 		return false;
 	data_path->correct(node, seen);
 	return !attr_is_guessed(&seen->attr);
@@ -34,7 +37,9 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 	if (err)
 		return reply_status(req, err);
-	if (!cached_attr_is_final(node, &seen)) {
+	lease_use();
+	expiry_hold_walk(id);
+	if (!cached_attr_is_final(node, &seen, fi)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
 
 		if (!fi && data_path->send_dirty)
@@ -47,7 +52,7 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		if (err)
 			return reply_status(req, err);
 		seen = (struct rio_backing_seen){ c.asked_ns, c.res.attr };
-		node_update_attr(node, &seen.attr, seen.asked_ns);
+		node_update_seen(node, &seen);
 		data_path->correct(node, &seen);
 	}
 	reply_attr(req, &seen);

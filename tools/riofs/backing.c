@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's data path. <rio/backing.h> says what each request has to do. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -17,6 +18,7 @@
 #ifdef FUSE_CAP_PASSTHROUGH
 
 static int mount_fd = -1;
+static bool module_has_close;
 
 /* Stopping or tracing the daemon interrupts a wait too. Every request can be repeated. */
 static int ask(unsigned long request, void *arg)
@@ -60,14 +62,21 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 	unsigned int flags = (file->reads ? RIO_BACKING_OPEN_READ : 0) |
 			     (file->writes ? RIO_BACKING_OPEN_WRITE : 0) |
 			     (file->opener || mnt.squashed ? 0 : RIO_BACKING_OPEN_ROOT) |
+			     (file->cached ? RIO_BACKING_OPEN_LENT : 0) |
 			     (has_id ? 0 : RIO_BACKING_OPEN_FD);
 	struct rio_backing_open arg = {
 		.file = HEAD(arg, node->fh, flags),
 		.grant = file->remote.grant,
 		.seen = *seen,
 		.open_id = le64toh(file->remote.open_id),
+		.data = (uintptr_t)file->data,
 	};
-	int fd = ask(RIO_BACKING_OPEN, &arg);
+	int fd;
+
+	if (!arg.data)
+		arg.file.size = RIO_BACKING_OPEN_SIZE_VER0;
+	fd = ask(RIO_BACKING_OPEN, &arg);
+	free(atomic_exchange(&file->data, NULL));
 
 	if (fd < 0)
 		return fd;
@@ -175,11 +184,12 @@ static const struct data_path backing_path = {
 	.change = backing_change,
 };
 
-static int set_rules(uint64_t max_size)
+static int set_rules(uint64_t max_size, bool close_many)
 {
 	struct rio_backing_rules arg = {
 		.size = sizeof(arg),
-		.flags = mnt.sync ? RIO_BACKING_RULES_SYNC : 0,
+		.flags = (mnt.sync ? RIO_BACKING_RULES_SYNC : 0) |
+			 (close_many && module_has_close ? RIO_BACKING_RULES_CLOSE_MANY : 0),
 		.max_size = max_size,
 	};
 
@@ -187,10 +197,27 @@ static int set_rules(uint64_t max_size)
 }
 
 /* An older module refuses the limit, and then a write past it fails only when it is sent. */
-void backing_limit_size(uint64_t max_size)
+void backing_set_rules(uint64_t max_size, bool close_many)
 {
 	if (mount_fd >= 0)
-		set_rules(max_size);
+		set_rules(max_size, close_many);
+}
+
+bool backing_can_lend(void)
+{
+	return mount_fd < 0 || module_has_close;
+}
+
+static int ask_close(const struct rio_fs_handle *fh, uint64_t open_id)
+{
+	struct rio_backing_close arg = { .file = HEAD(arg, *fh, 0), .open_id = open_id };
+
+	return ask(RIO_BACKING_CLOSE, &arg);
+}
+
+bool backing_close(const struct rio_fs_handle *fh, __le64 open_id)
+{
+	return mount_fd >= 0 && !ask_close(fh, le64toh(open_id));
 }
 
 const char *backing_start(void)
@@ -202,12 +229,13 @@ const char *backing_start(void)
 	};
 
 	mount_fd = ioctl(rio_fd(session.rio), RIO_BACKING_MOUNT, &arg);
-	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX)) {
+	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX, false)) {
 		close(mount_fd);
 		mount_fd = -1;
 		return "this rio.ko is too old for the option sync";
 	}
 	if (mount_fd >= 0) {
+		module_has_close = ask_close(&node_of(FUSE_ROOT_ID)->fh, 0) == -EINVAL;
 		data_path = &backing_path;
 		return NULL;
 	}
@@ -241,9 +269,22 @@ void backing_negotiate(struct fuse_conn_info *conn)
 	(void)conn;
 }
 
-void backing_limit_size(uint64_t max_size)
+void backing_set_rules(uint64_t max_size, bool close_many)
 {
 	(void)max_size;
+	(void)close_many;
+}
+
+bool backing_can_lend(void)
+{
+	return true;
+}
+
+bool backing_close(const struct rio_fs_handle *fh, __le64 open_id)
+{
+	(void)fh;
+	(void)open_id;
+	return false;
 }
 
 #endif

@@ -9,38 +9,18 @@
 #include "clock.h"
 #include "common/escape.h"
 #include "log.h"
-#include "mount.h"
 #include "session.h"
 #include "share.h"
+#include "user.h"
 
 #define GRACE_RETRY_MS	100
-#define USUAL_GROUPS	64
 /* FUSE rejects a reply with an errno from here up. */
 #define ERRNO_LIMIT	512
 
-/* FUSE does not send the groups, and reading them from /proc costs as much as the call. */
 static bool needs_groups(const struct call *c)
 {
-	if (!c->req || (!fuse_req_ctx(c->req)->uid && !mnt.squashed))
-		return false;
 	return c->proc != RIO_FS_GETATTR && c->proc != RIO_FS_READLINK &&
 	       c->proc != RIO_FS_STATFS && c->proc != RIO_FS_SYNC;
-}
-
-/* Returns the caller's groups, with @extra bytes of room behind them. */
-static gid_t *fetch_groups(const struct call *c, size_t extra, int *count)
-{
-	for (int room = USUAL_GROUPS;; room = *count) {
-		gid_t *groups = malloc(room * sizeof(*groups) + extra);
-
-		*count = groups && needs_groups(c) ? fuse_req_getgroups(c->req, room, groups) : 0;
-		/* A process outside our PID namespace goes without. */
-		if (*count < 0)
-			*count = 0;
-		if (*count <= room)
-			return groups;
-		free(groups);
-	}
 }
 
 ssize_t call_pack(struct call *c, char **payload)
@@ -51,7 +31,7 @@ ssize_t call_pack(struct call *c, char **payload)
 	char *end;
 	int count;
 
-	groups = fetch_groups(c, name_len + c->data_len, &count);
+	groups = user_groups(needs_groups(c) ? c->req : NULL, name_len + c->data_len, &count);
 	*payload = (char *)groups;
 	if (!groups)
 		return -ENOMEM;
@@ -131,8 +111,8 @@ static int unanswered(struct call *c, struct rio_call *call)
 		return -EUNSURE;
 	if (call->error == -EINTR && caller_gave_up())
 		return -EINTR;
-	/* Whoever mounts gets a better message, and an older server lacks some procedures. */
-	if (call->error != -ESHUTDOWN && call->error != -EOPNOTSUPP && c->proc != RIO_FS_MOUNT)
+	/* An older server lacks some procedures. */
+	if (call->error != -ESHUTDOWN && call->error != -EOPNOTSUPP && !c->quiet)
 		say_limited("procedure %u failed%s: %s", c->proc,
 			    call->outcome == RIO_MAY_HAVE_RUN ? ", and may have run" : "",
 			    rio_strerror(call->error));
@@ -162,6 +142,7 @@ static int attempt(struct call *c, struct rio_call *call)
 		return unanswered(c, call);
 
 	c->rio_error = 0;
+	c->status = call->status;
 	c->epoch = call->epoch;
 	c->reply_len = call->reply_len;
 	if (call->status < ERRNO_LIMIT ? call->status : call->status == RIO_FS_EGRACE)
@@ -201,7 +182,7 @@ int call_run(struct call *c)
 		call.results_max += sizeof(c->unstable);
 	if (MAX(c->data_len, c->reply_max) > payload_limit)
 		fit_to_limit(c, &call);
-	if (c->proc == RIO_FS_LOCK_WAKEUPS ||
+	if (c->proc == RIO_FS_LOCK_WAKEUPS || c->proc == RIO_FS_RECALLS ||
 	    (c->proc == RIO_FS_LOCK && le32toh(c->args.lock.flags) & RIO_FS_LOCK_WAIT))
 		call.flags |= RIO_CALL_LONG;
 	if (form->family == RIO_FS_FAMILY_USER) {

@@ -19,6 +19,7 @@ struct call {
 	size_t reply_max;
 	uint32_t timeout_ms;
 	uint64_t sequence;		/* see abandoned.h; may be 0 */
+	bool quiet;			/* do not log a failure of rio's */
 	bool once;			/* return -RIO_FS_EGRACE, and do not ask again */
 	union {
 		char zeroed[sizeof(union rio_fs_args)];	/* an initializer clears only this */
@@ -35,6 +36,7 @@ struct call {
 	size_t reply_len;
 	uint64_t asked_ns;		/* the results are no older than this */
 	uint64_t epoch;
+	uint32_t status;		/* the server's, if it has answered */
 	int rio_error;			/* why there was no answer */
 	bool abandoned;			/* it was given up, and the server may yet run it */
 };

@@ -6,9 +6,11 @@
  * own bytes. uncommitted.c keeps a copy of those until they are committed.
  */
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "cache.h"
 #include "data.h"
 #include "file.h"
 #include "mount.h"
@@ -47,7 +49,8 @@ static void daemon_release(struct file *file)
 {
 	if (file->writes)
 		uncommitted_close(file);
-	close_remote(file->remote.open_id);
+	if (!file->cached)
+		close_remote(file->remote.open_id);
 }
 
 static void daemon_forget(fuse_req_t req, struct node *node)
@@ -146,6 +149,21 @@ static int read_all(struct file *file, char *data, size_t size, off_t offset, ui
 	return (int)done;
 }
 
+/* What came with the open serves the first read, if nothing has happened to the file since. */
+static bool read_from_open(fuse_req_t req, struct file *file, size_t size, off_t offset)
+{
+	char *data = atomic_exchange(&file->data, NULL);
+	struct rio_backing_seen seen;
+	bool served = data && !offset && node_cached_attr(file->node, &seen) &&
+		      seen.attr.change == file->data_change &&
+		      le64toh(seen.attr.size) == file->data_len;
+
+	if (served)
+		fuse_reply_buf(req, data, MIN(size, file->data_len));
+	free(data);
+	return served;
+}
+
 static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 			struct fuse_file_info *fi)
 {
@@ -169,10 +187,10 @@ static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
  */
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
 {
-	if (data_path == &daemon_path)
-		daemon_read(req, id, size, offset, fi);
-	else
+	if (data_path != &daemon_path)
 		reply_status(req, -EOPNOTSUPP);
+	else if (!read_from_open(req, file_of(fi), size, offset))
+		daemon_read(req, id, size, offset, fi);
 }
 
 /*

@@ -10,7 +10,7 @@
 #include "file.h"
 
 struct data_path {
-	/* Takes over the server's open state, if it succeeds. */
+	/* Takes over the server's open state, if it succeeds and that is not cached. */
 	int (*open)(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
 		    struct fuse_file_info *fi);
 	void (*release)(struct file *file);
@@ -44,8 +44,12 @@ extern const struct data_path daemon_path;
 const char *backing_start(void);
 /* Goes back to the daemon's path if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
-/* Tells the kernel how large a file may be, if it carries the data. */
-void backing_limit_size(uint64_t max_size);
+/* Tells the kernel what the server can do, if it carries the data. */
+void backing_set_rules(uint64_t max_size, bool close_many);
+/* Whether the data path takes cached opens, and data with an open. An older module does not. */
+bool backing_can_lend(void);
+/* Hands a cached open's state to the kernel to close. Returns false on the daemon's path. */
+bool backing_close(const struct rio_fs_handle *fh, __le64 open_id);
 
 /* Runs a change through the data path, and caches the attributes in its reply. */
 int change_node(struct node *node, struct call *c);

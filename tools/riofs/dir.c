@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Listing directories. FUSE asks for a page at a time, so each open directory
- * keeps a larger batch from the server.
+ * keeps a larger batch from the server, or a whole listing that is under lease.
  */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "alias.h"
+#include "cache.h"
 #include "clock.h"
+#include "dir_cache.h"
 #include "ids.h"
-#include "log.h"
+#include "lease.h"
 #include "offsets.h"
 #include "ops.h"
 #include "removed.h"
-#include "session.h"
 #include "unstable.h"
-
-#define BATCH_SIZE	(64 << 10)
+#include "user.h"
 
 /* The kernel sends one request at a time for an open directory. */
 struct listing {
-	char *batch;
-	size_t len;
-	uint64_t cookie;	/* at which the batch starts */
-	uint64_t asked_ns;
-	bool eof;
+	struct batch *batch;
+	size_t at, last_at;	/* in it, where the last request ended and began */
+	uint64_t cookie, last_cookie;	/* that lead there */
+	struct gathering gathering;
 	_Atomic uint64_t reported_ns;	/* see unstable.h */
 	struct offsets offsets;
 };
@@ -43,86 +43,88 @@ static struct listing *listing_of(const struct fuse_file_info *fi)
 	return l;
 }
 
-static const struct rio_fs_dirent *record_at(const struct listing *l, size_t at)
+static void set_batch(struct listing *l, struct batch *batch)
 {
-	return (const void *)(l->batch + at);
-}
-
-static const struct rio_fs_entry *entry_of(const struct rio_fs_dirent *d)
-{
-	return d->has_entry ? (const void *)(d + 1) : NULL;
-}
-
-static size_t name_offset(const struct rio_fs_dirent *d)
-{
-	return sizeof(*d) + (d->has_entry ? sizeof(struct rio_fs_entry) : 0);
-}
-
-static bool batch_is_valid(const struct listing *l)
-{
-	for (size_t at = 0, len; at < l->len; at += len) {
-		const struct rio_fs_dirent *d = record_at(l, at);
-		size_t name_len;
-
-		if (l->len - at < sizeof(*d))
-			return false;
-		len = le16toh(d->rec_len);
-		name_len = le16toh(d->name_len);
-		if (len % 8 || len > l->len - at || !name_len || name_len > RIO_FS_NAME_MAX ||
-		    name_offset(d) + name_len > len)
-			return false;
-	}
-	return l->len || l->eof;
+	batch_put(l->batch);
+	l->batch = batch;
+	l->at = 0;
+	l->cookie = batch ? batch->cookie : 0;
+	l->last_at = l->at;
+	l->last_cookie = l->cookie;
 }
 
 static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t cookie, bool plus)
 {
-	size_t size = BATCH_SIZE < session.max_io ? BATCH_SIZE : session.max_io;
-	struct call c = {
-		.proc = RIO_FS_READDIR,
-		.req = req,
-		.reply = l->batch ?: malloc(size),
-		.reply_max = size,
-		.args.readdir.cookie = htole64(cookie),
-		.args.readdir.size = htole32(size),
-		.args.readdir.flags = htole32(plus ? RIO_FS_READDIR_PLUS : 0),
-	};
-	int err = c.reply ? call_in(&c, dir) : -ENOMEM;
+	uint64_t user = leases_on() ? user_id(req) : 0;
+	struct call c;
+	int err;
 
-	l->batch = c.reply;
-	l->len = c.reply_len;
-	l->cookie = cookie;
-	l->eof = c.res.readdir.eof;
-	if (!err && !batch_is_valid(l)) {
-		say_limited("the server's listing of a directory is malformed");
-		err = -EIO;
-	}
+	lease_use();
+	set_batch(l, user && !cookie ? dir_listing(dir, user) : NULL);
+	if (l->batch)
+		return 0;
+
+	set_batch(l, batch_prepare(&c, req, cookie, plus));
+	err = l->batch ? call_in(&c, dir) ?: batch_finish(l->batch, &c) : -ENOMEM;
 	if (err) {
-		l->len = 0;
-		l->eof = false;
+		set_batch(l, NULL);
 		return err;
 	}
 	node_update_attr(dir, &c.res.readdir.dir, c.asked_ns);
-	l->asked_ns = c.asked_ns;
+	if (user && plus)
+		dir_gather(dir, user, &l->gathering, l->batch, &c);
 	return 0;
 }
 
-/*
- * Returns where the batch continues after @cookie, or -1. A listing that starts over never
- * uses the old batch, since it must show new names.
- */
-static ssize_t position(const struct listing *l, uint64_t cookie)
+static void step(struct listing *l)
 {
-	uint64_t previous = l->cookie;
-	size_t at = 0;
+	const struct rio_fs_dirent *d = batch_at(l->batch, l->at);
 
-	if (!cookie)
-		return -1;
-	while (previous != cookie && at < l->len) {
-		previous = le64toh(record_at(l, at)->cookie);
-		at += le16toh(record_at(l, at)->rec_len);
+	l->cookie = le64toh(d->cookie);
+	l->at += le16toh(d->rec_len);
+}
+
+static void step_to(struct listing *l, uint64_t cookie)
+{
+	while (l->cookie != cookie && l->at < l->batch->len)
+		step(l);
+}
+
+/*
+ * Returns whether the batch continues after @cookie. A listing that starts over never uses
+ * the old batch, since it must show new names. The kernel often goes back a little, to where
+ * its caller's buffer was full.
+ */
+static bool seek(struct listing *l, uint64_t cookie)
+{
+	if (!cookie || !l->batch)
+		return false;
+	if (l->cookie != cookie) {
+		l->at = l->last_at;
+		l->cookie = l->last_cookie;
+		step_to(l, cookie);
 	}
-	return previous == cookie && (at < l->len || l->eof) ? (ssize_t)at : -1;
+	if (l->cookie != cookie) {
+		l->at = 0;
+		l->cookie = l->batch->cookie;
+		step_to(l, cookie);
+	}
+	return l->cookie == cookie && (l->at < l->batch->len || l->batch->eof);
+}
+
+/* The kernel takes the attributes for new, though the batch may have waited here. */
+static void enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
+		  uint64_t asked_ns, struct fuse_entry_param *e)
+{
+	uint64_t now;
+
+	if (leases_on() && alias_is_fresh(dir, name))
+		return;
+	now = now_ns();
+	if (lease_is_intact(&entry->attr, asked_ns) && lease_left_ns() && node_is_quiet(&entry->fh))
+		node_enter(dir, name, entry, now, e);
+	else if (node_untouched_since(entry, asked_ns))
+		node_enter(dir, name, entry, asked_ns, e);
 }
 
 /* Returns the room that @d needs, and adds it only if that is at most @room. */
@@ -133,19 +135,18 @@ static size_t add(fuse_req_t req, const struct node *dir, const struct listing *
 		.attr.st_ino = le64toh(d->ino),
 		.attr.st_mode = DTTOIF(d->type),
 	};
-	const struct rio_fs_entry *entry = entry_of(d);
-	char name[RIO_FS_NAME_MAX + 1] = "";
+	char name[RIO_FS_NAME_MAX + 1];
 	size_t len;
 
-	memcpy(name, (const char *)d + name_offset(d), le16toh(d->name_len));
+	*(char *)mempcpy(name, record_name(d), le16toh(d->name_len)) = '\0';
 	if (!plus)
 		return fuse_add_direntry(req, out, room, name, &e.attr, next);
+
 	len = fuse_add_direntry_plus(req, NULL, 0, name, NULL, 0);
 	if (len > room)
 		return len;
-	/* The kernel takes the attributes for new, though the batch may have waited here. */
-	if (entry && node_untouched_since(&entry->fh, l->asked_ns))
-		node_enter(dir, name, entry, l->asked_ns, &e);
+	if (d->has_entry)
+		enter(dir, name, record_entry(d), l->batch->asked_ns, &e);
 	return fuse_add_direntry_plus(req, out, room, name, &e, next);
 }
 
@@ -153,27 +154,29 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 		 bool plus)
 {
 	uint64_t cookie = cookie_of_offset(&l->offsets, offset);
-	ssize_t at = position(l, cookie);
 	size_t used = 0;
 	char *out;
 	int err;
 
 	if (!offset)
 		offsets_rewind(&l->offsets);
-	err = at < 0 ? fetch(req, dir, l, cookie, plus) : 0;
+	err = seek(l, cookie) ? 0 : fetch(req, dir, l, cookie, plus);
 	out = err ? NULL : malloc(size);
 	if (!out)
 		return reply_status(req, err ?: -ENOMEM);
 
-	for (size_t i = at < 0 ? 0 : at; i < l->len; i += le16toh(record_at(l, i)->rec_len)) {
-		off_t next = offset_of_cookie(&l->offsets, le64toh(record_at(l, i)->cookie));
+	l->last_at = l->at;
+	l->last_cookie = l->cookie;
+	for (; l->at < l->batch->len; step(l)) {
+		const struct rio_fs_dirent *d = batch_at(l->batch, l->at);
+		off_t next = offset_of_cookie(&l->offsets, le64toh(d->cookie));
 		size_t len;
 
 		if (next < 0) {
 			err = (int)next;
 			break;
 		}
-		len = add(req, dir, l, record_at(l, i), next, out + used, size - used, plus);
+		len = add(req, dir, l, d, next, out + used, size - used, plus);
 		if (len > size - used)
 			break;
 		used += len;
@@ -204,8 +207,15 @@ void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 static int check_open(fuse_req_t req, struct node *dir)
 {
 	struct call c = { .proc = RIO_FS_ACCESS, .req = req, .args.access.mask = htole32(R_OK) };
-	int err = call_on_held(&c, dir);
+	uint64_t user = leases_on() ? user_id(req) : 0;
+	int err;
 
+	lease_use();
+	if (dir_allows(dir, user, R_OK))
+		return 0;
+	err = call_on_held(&c, dir);
+	if (!err)
+		dir_note_access(dir, user, R_OK, c.asked_ns);
 	return err == -EREMOVED ? 0 : err;
 }
 
@@ -238,7 +248,8 @@ void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	ids_remove(&ids, fi->fh);
 	pthread_mutex_unlock(&ids_lock);
 	offsets_free(&l->offsets);
-	free(l->batch);
+	batch_put(l->batch);
+	batch_put(l->gathering.whole);
 	free(l);
 	reply_status(req, 0);
 }

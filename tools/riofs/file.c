@@ -28,6 +28,7 @@ void file_discard(struct file *file)
 		pthread_mutex_unlock(&ids_lock);
 		count--;
 	}
+	free(file->data);
 	free(file);
 }
 

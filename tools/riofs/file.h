@@ -11,6 +11,10 @@ struct file {
 	uint64_t id;
 	struct node *node;
 	struct rio_fs_file remote;
+	struct cached_open *cached;	/* that owns the open state, or NULL */
+	void *_Atomic data;		/* all of the file, if that came with the open, */
+	size_t data_len;
+	__le64 data_change;		/* as of this change attribute */
 	uid_t opener;
 	bool reads;
 	bool writes;

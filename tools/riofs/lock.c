@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "cache.h"
 #include "caller.h"
 #include "clock.h"
 #include "data.h"

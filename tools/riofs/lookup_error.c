@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "alias.h"
+#include "cache.h"
 #include "call.h"
 #include "clock.h"
 #include "lookup_error.h"

@@ -23,6 +23,7 @@
 #include "log.h"
 #include "loop.h"
 #include "mount.h"
+#include "recall.h"
 #include "session.h"
 
 #define IDLE_WORKERS_MAX	8
@@ -123,10 +124,12 @@ static int supervise(int signals, int callers)
 		}
 		if (!fds[SESSION].revents || rio_reap(session.rio, &event, 1, 0) != 1)
 			continue;
-		if (event.type == RIO_EVENT_SETTLED)
+		if (event.type == RIO_EVENT_SETTLED) {
 			abandoned_settled(event.call);
-		else if (session_update(&event))
+		} else if (session_update(&event)) {
 			lock_recovery_start();
+			recalls_new_epoch();
+		}
 	}
 	if (fds[ENDED].revents)
 		abort_if_forced();
@@ -141,7 +144,8 @@ int loop_run(void)
 	ended_fd = eventfd(0, EFD_CLOEXEC);
 	if (signals < 0 || callers < 0 || ended_fd < 0)
 		say("cannot set up the event loop: %m");
-	else if (!start_thread(lock_recovery_run) && !add_worker())
+	else if (!start_thread(lock_recovery_run) &&
+		 (!mnt.wants_leases || !start_thread(recalls_run)) && !add_worker())
 		status = supervise(signals, callers);
 	mount_detach();
 	return status;

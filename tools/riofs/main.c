@@ -27,9 +27,11 @@
 #include "mount.h"
 #include "ops.h"
 #include "options.h"
+#include "recall.h"
 #include "server_features.h"
 #include "session.h"
 #include "statfs.h"
+#include "watchdog.h"
 
 /* Only the child returns, with a pipe for leave_terminal(). */
 static int fork_and_wait(void)
@@ -74,6 +76,7 @@ static int find_export(struct options *o)
 		.proc = RIO_FS_MOUNT,
 		.data = o->export,
 		.data_len = strlen(o->export),
+		.quiet = true,
 		.timeout_ms = MAX(o->session.connect_timeout_ms, MOUNT_TIMEOUT_MS),
 	};
 	int err = call_run(&c);
@@ -81,7 +84,7 @@ static int find_export(struct options *o)
 	const char *why = strerror(-err);
 
 	if (!err) {
-		node_set_root(&c.res.mount.root.fh);
+		node_set_root(&c.res.mount.root);
 		mnt.squashed = flags & RIO_FS_MOUNT_SQUASH;
 		return flags & RIO_FS_MOUNT_RDONLY ? fuse_opt_add_opt(&o->fuse, "ro") : 0;
 	}
@@ -152,6 +155,8 @@ int main(int argc, char **argv)
 	const char *obstacle = NULL;
 	int ready = -1;
 
+	if (!strcmp(argv[0], WATCHDOG_NAME))
+		return watchdog_main();
 	fuse_set_log_func(log_libfuse);
 	options_parse(&o, argc, argv);
 	if (o.fake)
@@ -162,6 +167,7 @@ int main(int argc, char **argv)
 
 	mnt.mountpoint = o.mountpoint;
 	mnt.cache_ns = o.actimeo_ms * NS_PER_MS;
+	mnt.wants_leases = o.actimeo_ms && !o.no_leases;
 	mnt.sync = o.sync;
 	mnt.dirsync = o.sync || o.dirsync;
 	data_path = &daemon_path;
@@ -179,6 +185,7 @@ int main(int argc, char **argv)
 		return EXIT_MOUNT;
 	}
 
+	recalls_prepare();
 	/*
 	 * Any worker allocates nodes. With an arena each, one could not reuse what another
 	 * frees.

@@ -8,13 +8,19 @@
  */
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "alias.h"
+#include "cache.h"
 #include "clock.h"
+#include "dir_cache.h"
+#include "lease.h"
 #include "lookup_error.h"
 #include "ops.h"
+#include "recall.h"
 #include "removed.h"
 #include "unstable.h"
+#include "user.h"
 
 static void reply_entry(const struct call *c, int err, const struct node *dir,
 			const struct rio_fs_entry *entry)
@@ -26,6 +32,11 @@ static void reply_entry(const struct call *c, int err, const struct node *dir,
 		return reply_status(c->req, err ?: -ENOMEM);
 	/* An earlier walk may have left a deferred error behind. */
 	lookup_error_take(c->req, node);
+	if (c->proc == RIO_FS_MKDIR)
+		dir_note_made(node, c);
+	/* The kernel takes these attributes even if they have been recalled since. */
+	if (c->proc == RIO_FS_LINK && leases_on())
+		e.attr_timeout = 0;
 	fuse_reply_entry(c->req, &e);
 }
 
@@ -41,18 +52,45 @@ static bool means_gone(fuse_req_t req, int err)
 	return err == -ENOENT || (err == -ESTALE && !check_root(req));
 }
 
-/* That a name is missing is never cached, so a new file is seen everywhere at once. */
+static bool look_up_cached(fuse_req_t req, struct node *dir, const char *name, uint64_t user)
+{
+	struct fuse_entry_param e;
+
+	if (!user || !dir_look_up(req, dir, name, user, &e))
+		return false;
+	if (e.ino)
+		lookup_error_take(req, node_of(e.ino));
+	else
+		alias_drop(dir, name);
+	fuse_reply_entry(req, &e);
+	return true;
+}
+
+/* That a name is missing is cached only under a lease, so a new file is seen at once. */
 void op_lookup(fuse_req_t req, fuse_ino_t dir_id, const char *name)
 {
 	struct call c = { .proc = RIO_FS_LOOKUP, .req = req, .name = name };
+	uint64_t user = leases_on() ? user_id(req) : 0;
 	struct node *dir = node_of(dir_id);
-	int err = call_in(&c, dir);
+	struct fuse_entry_param absent = {};
+	int err;
 
+	lease_use();
+	if (look_up_cached(req, dir, name, user))
+		return;
+	err = call_in(&c, dir);
 	if (err && !means_gone(req, err))
 		return lookup_error_defer(req, dir, name, err);
 	if (err)
 		alias_drop(dir, name);
-	reply_entry(&c, err, dir, &c.res.entry);
+	if (user && (!err || c.status == ENOENT)) {
+		dir_note_access(dir, user, X_OK, c.asked_ns);
+		absent.entry_timeout = err ? dir_note_absent(dir, name, c.asked_ns) : 0;
+	}
+	if (absent.entry_timeout > 0)
+		fuse_reply_entry(req, &absent);
+	else
+		reply_entry(&c, err, dir, &c.res.entry);
 }
 
 static bool links_to(const struct call *made, const struct rio_fs_entry *entry)
@@ -84,18 +122,25 @@ static int recognise(struct call *c, struct node *dir, const struct node *source
 	return 0;
 }
 
-static void make(struct call *c, fuse_ino_t dir_id, const struct node *source)
+static void make(struct call *c, fuse_ino_t dir_id, struct node *source)
 {
 	struct node *dir = node_of(dir_id);
 	bool unsure = false;
 	int err;
 
+	dir_change_begin(dir, c->name);
 	while ((err = call_in(c, dir)) == -EUNSURE)
 		unsure = true;
 	if (err)
 		node_expire(dir);
 	else
 		node_update_attr(dir, &c->res.make.dir, c->asked_ns);
+	dir_change_end(dir, c->name, c, err);
+	if (source) {
+		node_expire(source);
+		if (c->abandoned)
+			recall_after_failure(source, LEASE_ATTRS, true);
+	}
 	if (unsure && err == -EEXIST)
 		err = recognise(c, dir, source);
 	if (!err)
@@ -170,6 +215,9 @@ static int take_name(struct call *c, struct node *dir)
 		if (err)
 			break;
 	}
+	/* Other clients may have cached the name. The server holds this back until they cannot. */
+	if (err == -EUNSURE)
+		call_on(&(struct call){ .proc = RIO_FS_FSYNCDIR, .req = c->req }, dir);
 	return err;
 }
 
@@ -180,21 +228,44 @@ static void reply_taken(fuse_req_t req, int err)
 	reply_status(req, err == -EINTR ? -EIO : err);
 }
 
-static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir, const char *name)
+/* @c has tried to take a name from @node, or to move it. It takes NULL. */
+static void name_taken(const struct call *c, struct node *node, int err)
+{
+	if (!node)
+		return;
+	node_expire(node);
+	if (err)
+		recall_after_failure(node, RIO_FS_LEASE_ALL, c->abandoned);
+	node_change_end(node);
+}
+
+/* The kernel has the directory locked, so nothing local is newer. A recall may be, though. */
+static void update_dir(struct node *dir, const struct rio_fs_attr *attr, const struct call *c)
+{
+	node_update_attr(dir, attr, leases_on() ? c->asked_ns : now_ns());
+}
+
+static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir_id, const char *name)
 {
 	struct call c = { .proc = proc, .req = req, .name = name };
-	struct node *victim = removal_begin(req, node_of(dir), name);
-	int err = take_name(&c, node_of(dir));
+	struct node *dir = node_of(dir_id), *victim = removal_begin(req, dir, name);
+	int err;
 
+	dir_change_begin(dir, name);
+	node_change_begin(victim);
+	err = take_name(&c, dir);
 	if (!err || err == -EUNSURE || err == -ENOENT)
-		alias_drop(node_of(dir), name);
+		alias_drop(dir, name);
+	if (!err && (!victim || victim->ino != le64toh(c.res.remove.file.ino)))
+		nodes_expire_ino(le64toh(c.res.remove.file.ino));
+	name_taken(&c, victim, err);
 	removal_end(&c, victim, err ? NULL : &c.res.remove.file);
 	nodes_expire();
-	/* The kernel has the directory locked, so nothing local is newer. */
 	if (!err)
-		node_update_attr(node_of(dir), &c.res.remove.dir, now_ns());
+		update_dir(dir, &c.res.remove.dir, &c);
+	dir_change_end(dir, name, &c, err);
 	if (!err || err == -EUNSURE)
-		unstable_removed(&c, node_of(dir));
+		unstable_removed(&c, dir);
 	reply_taken(req, err == -EUNSURE ? 0 : err);
 }
 
@@ -234,7 +305,22 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 	};
 	bool exchange = flags & RIO_FS_RENAME_EXCHANGE;
 	struct node *victim = removal_begin(req, to, new_name);
-	int err = exchange ? call_on(&c, from) : take_name(&c, from);
+	struct node *moved = alias_hold(from, name);
+	int err;
+
+	dir_change_begin(from, name);
+	dir_change_begin(to, new_name);
+	node_change_begin(victim);
+	node_change_begin(moved);
+	err = exchange ? call_on(&c, from) : take_name(&c, from);
+	if (!err)
+		alias_rename(from, name, to, new_name, exchange);
+	if (!err && c.res.rename.replaced.ino)
+		nodes_expire_ino(le64toh(c.res.rename.replaced.ino));
+	name_taken(&c, victim, err);
+	name_taken(&c, moved, err);
+	if (moved)
+		node_forget(req, moved, 1);
 
 	/* ENOENT would make the kernel drop both names. This way it finds which one is gone. */
 	if (err == -ENOENT && victim && node_first_try(victim, req))
@@ -242,14 +328,19 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 	removal_end(&c, victim, err ? NULL : &c.res.rename.replaced);
 	nodes_expire();
 	if (!err) {
-		node_update_attr(from, &c.res.rename.old_dir, now_ns());
-		node_update_attr(to, &c.res.rename.new_dir, now_ns());
+		update_dir(from, &c.res.rename.old_dir, &c);
+		if (to != from)
+			update_dir(to, &c.res.rename.new_dir, &c);
 	}
-	if (err == -EUNSURE)
+	dir_change_end(from, name, &c, err);
+	dir_change_end(to, new_name, &c, err);
+
+	if (err == -EUNSURE) {
 		err = recognise_rename(&c, to);
-	if (!err) {
-		alias_rename(from, name, to, new_name, exchange);
-		unstable_renamed(&c, from, to);
+		if (!err)
+			alias_rename(from, name, to, new_name, exchange);
 	}
+	if (!err)
+		unstable_renamed(&c, from, to);
 	reply_taken(req, err);
 }

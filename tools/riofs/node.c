@@ -1,30 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The table of nodes, and the daemon's cache of attributes.
- *
- * FUSE forgets a directory's attributes with each change to it, and a file's
- * with each read, and asks for them at once to check a permission. The cache
- * answers from what the last reply brought along.
- */
+/* The table of nodes: by id, by handle, and by inode number, which is all that a recall has. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/sysmacros.h>
 
+#include "absent.h"
 #include "alias.h"
-#include "clock.h"
 #include "data.h"
+#include "folder.h"
+#include "hash.h"
 #include "ids.h"
-#include "mount.h"
 #include "prune.h"
+#include "reopen.h"
 #include "session.h"
-
-/* What programs take for a good size of read or write. */
-#define BLOCK_SIZE	(128 << 10)
 
 /* Guards the table and the counts of lookups. Take it before a node's lock. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(bucket, node) buckets[NODE_BUCKETS];
+static LIST_HEAD(bucket, node) buckets[NODE_BUCKETS], ino_buckets[NODE_BUCKETS];
 static struct ids ids;
 static struct node root = {
 	.id = FUSE_ROOT_ID,
@@ -34,26 +25,16 @@ static struct node root = {
 
 /* Every daemon counts its ids from the start. This tells them from an earlier mount's. */
 static uint32_t generation;
-/* It is random, so that nobody can choose names that share a bucket. */
-static uint64_t multiplier;
-static _Atomic uint64_t all_touched_ns;
 
-unsigned int node_hash(uint64_t start, const void *bytes, size_t len)
+
+static struct bucket *ino_bucket_of(uint64_t ino)
 {
-	uint64_t hash = start * multiplier;
-
-	for (size_t at = 0; at < len; at += sizeof(hash)) {
-		uint64_t word = 0;
-
-		memcpy(&word, (const char *)bytes + at, MIN(len - at, sizeof(word)));
-		hash = (hash ^ hash >> 32 ^ word) * multiplier;
-	}
-	return (hash ^ hash >> 32) * multiplier / (UINT64_MAX / NODE_BUCKETS + 1);
+	return &ino_buckets[hash_below(hash_bytes(ino, "", 0), NODE_BUCKETS)];
 }
 
 static struct bucket *bucket_of(const struct rio_fs_handle *fh)
 {
-	return &buckets[node_hash(0, fh, sizeof(*fh))];
+	return &buckets[hash_below(hash_bytes(0, fh, sizeof(*fh)), NODE_BUCKETS)];
 }
 
 static struct node *find(const struct rio_fs_handle *fh)
@@ -74,6 +55,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 		return NULL;
 	*node = (struct node){
 		.fh = entry->fh,
+		.ino = le64toh(entry->attr.ino),
 		.id = ids_add(&ids, node),
 		.epoch = session.epoch,
 		.aliases = TAILQ_HEAD_INITIALIZER(node->aliases),
@@ -85,16 +67,19 @@ static struct node *insert(const struct rio_fs_entry *entry)
 		return NULL;
 	}
 	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_entry);
+	LIST_INSERT_HEAD(ino_bucket_of(node->ino), node, ino_entry);
 	prune_count_new();
 	return node;
 }
 
-void node_set_root(const struct rio_fs_handle *fh)
+void node_set_root(const struct rio_fs_entry *entry)
 {
-	root.fh = *fh;
+	root.fh = entry->fh;
+	root.ino = le64toh(entry->attr.ino);
 	generation = arc4random();
-	multiplier = (uint64_t)arc4random() << 32 | arc4random() | 1;
-	LIST_INSERT_HEAD(bucket_of(fh), &root, hash_entry);
+	hash_start();
+	LIST_INSERT_HEAD(bucket_of(&root.fh), &root, hash_entry);
+	LIST_INSERT_HEAD(ino_bucket_of(root.ino), &root, ino_entry);
 }
 
 struct node *node_of(fuse_ino_t id)
@@ -134,7 +119,7 @@ bool node_is_open(struct node *node)
 	return open;
 }
 
-static void identify(const struct node *node, struct fuse_entry_param *e)
+void node_identify(const struct node *node, struct fuse_entry_param *e)
 {
 	*e = (struct fuse_entry_param){
 		.ino = node->id,
@@ -142,10 +127,8 @@ static void identify(const struct node *node, struct fuse_entry_param *e)
 	};
 }
 
-struct node *node_enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
-			uint64_t asked_ns, struct fuse_entry_param *e)
+struct node *node_get(const struct rio_fs_entry *entry)
 {
-	struct rio_backing_seen seen = { asked_ns, entry->attr };
 	struct node *node;
 
 	pthread_mutex_lock(&table_lock);
@@ -153,27 +136,64 @@ struct node *node_enter(const struct node *dir, const char *name, const struct r
 	if (node)
 		node->lookups++;
 	pthread_mutex_unlock(&table_lock);
-	if (!node)
-		return NULL;
-
-	node_update_attr(node, &entry->attr, asked_ns);
-	data_path->correct(node, &seen);
-	identify(node, e);
-	e->attr_timeout = attr_to_stat(&seen, &e->attr);
-	e->entry_timeout = e->attr_timeout;
-	if (attr_is_guessed(&seen.attr))
-		e->attr_timeout = 0;
-	alias_add(dir, name, node, e);
 	return node;
 }
 
-void node_describe(struct node *node, struct fuse_entry_param *e)
+void node_visit(const struct rio_fs_handle *fh, node_visitor *visit, void *arg)
 {
-	struct rio_backing_seen seen;
+	struct node *node;
 
-	node_cached_attr(node, &seen);
-	identify(node, e);
-	attr_to_stat(&seen, &e->attr);
+	pthread_mutex_lock(&table_lock);
+	node = find(fh);
+	if (node)
+		visit(node, arg);
+	pthread_mutex_unlock(&table_lock);
+}
+
+void node_visit_id(fuse_ino_t id, node_visitor *visit, void *arg)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&table_lock);
+	node = id == FUSE_ROOT_ID ? &root : ids_find(&ids, id);
+	if (node)
+		visit(node, arg);
+	pthread_mutex_unlock(&table_lock);
+}
+
+void nodes_visit_ino(uint64_t ino, node_visitor *visit, void *arg)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&table_lock);
+	LIST_FOREACH(node, ino_bucket_of(ino), ino_entry)
+		if (node->ino == ino)
+			visit(node, arg);
+	pthread_mutex_unlock(&table_lock);
+}
+
+void nodes_visit_all(node_visitor *visit, void *arg)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&table_lock);
+	for (unsigned int i = 0; i < NODE_BUCKETS; i++)
+		LIST_FOREACH(node, &buckets[i], hash_entry)
+			visit(node, arg);
+	pthread_mutex_unlock(&table_lock);
+}
+
+static void read_changing(struct node *node, void *changing)
+{
+	*(bool *)changing = node->changing;
+}
+
+bool node_is_changing(fuse_ino_t id)
+{
+	bool changing = false;
+
+	node_visit_id(id, read_changing, &changing);
+	return changing;
 }
 
 struct node *node_hold(const struct rio_fs_handle *fh)
@@ -209,6 +229,7 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	last = !node->lookups && node != &root;
 	if (last) {
 		LIST_REMOVE(node, hash_entry);
+		LIST_REMOVE(node, ino_entry);
 		ids_remove(&ids, node->id);
 		prune_count_forgotten();
 	}
@@ -216,8 +237,12 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	if (!last)
 		return;
 	aliases_drop(node);
+	reopen_drop(node);
+	folder_drop(node);
+	absents_drop(node, NULL);
 	data_path->forget(req, node);
 	free(node->target);
+	free(node->acl);
 	free(node);
 }
 
@@ -240,108 +265,4 @@ bool node_first_try(struct node *node, fuse_req_t req)
 	node->retrying = first ? pid : 0;
 	pthread_mutex_unlock(&node->lock);
 	return first;
-}
-
-/* Of two calls that overlap, either may have seen the later state, so neither is kept. */
-bool node_update_attr(struct node *node, const struct rio_fs_attr *attr, uint64_t asked_ns)
-{
-	bool differs;
-
-	pthread_mutex_lock(&node->lock);
-	differs = attr->change != node->seen.attr.change || !node->cached;
-	node->seen = (struct rio_backing_seen){ asked_ns, *attr };
-	node->cached = asked_ns >= node->touched_ns;
-	node->touched_ns = now_ns();
-	node->presumed_removed = false;
-	node->kernel_size = MIN(node->kernel_size, le64toh(attr->size));
-	if (node->cached && le32toh(attr->flags) & RIO_FS_ATTR_NO_XATTRS)
-		node->no_xattrs_ns = asked_ns;
-	else if (differs)
-		node->no_xattrs_ns = 0;
-	pthread_mutex_unlock(&node->lock);
-	return differs;
-}
-
-static bool is_recent(uint64_t asked_ns)
-{
-	return asked_ns && now_ns() - asked_ns < mnt.cache_ns;
-}
-
-bool node_cached_attr(struct node *node, struct rio_backing_seen *seen)
-{
-	bool usable;
-
-	pthread_mutex_lock(&node->lock);
-	*seen = node->seen;
-	usable = node->cached && !node->writers;
-	pthread_mutex_unlock(&node->lock);
-	return usable && seen->asked_ns >= all_touched_ns && is_recent(seen->asked_ns);
-}
-
-bool node_has_no_xattrs(struct node *node)
-{
-	bool none;
-
-	pthread_mutex_lock(&node->lock);
-	none = is_recent(node->no_xattrs_ns);
-	pthread_mutex_unlock(&node->lock);
-	return none;
-}
-
-bool node_untouched_since(const struct rio_fs_handle *fh, uint64_t asked_ns)
-{
-	bool untouched = asked_ns >= all_touched_ns;
-	struct node *node;
-
-	pthread_mutex_lock(&table_lock);
-	node = find(fh);
-	if (node) {
-		pthread_mutex_lock(&node->lock);
-		untouched &= asked_ns >= node->touched_ns && !node->writers;
-		pthread_mutex_unlock(&node->lock);
-	}
-	pthread_mutex_unlock(&table_lock);
-	return untouched;
-}
-
-void node_expire(struct node *node)
-{
-	pthread_mutex_lock(&node->lock);
-	node->cached = false;
-	node->no_xattrs_ns = 0;
-	node->touched_ns = now_ns();
-	pthread_mutex_unlock(&node->lock);
-}
-
-/* UNLINK and RENAME change a file that the request does not identify. */
-void nodes_expire(void)
-{
-	all_touched_ns = now_ns();
-}
-
-static struct timespec time_in(const struct rio_fs_time *t)
-{
-	return (struct timespec){ (time_t)le64toh(t->sec), le32toh(t->nsec) };
-}
-
-double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st)
-{
-	const struct rio_fs_attr *attr = &seen->attr;
-	uint64_t age = now_ns() - seen->asked_ns;
-
-	*st = (struct stat){
-		.st_ino = le64toh(attr->ino),
-		.st_mode = le32toh(attr->mode),
-		.st_nlink = le32toh(attr->nlink),
-		.st_uid = le32toh(attr->uid),
-		.st_gid = le32toh(attr->gid),
-		.st_rdev = makedev(le32toh(attr->rdev_major), le32toh(attr->rdev_minor)),
-		.st_size = (off_t)le64toh(attr->size),
-		.st_blksize = BLOCK_SIZE,
-		.st_blocks = (blkcnt_t)le64toh(attr->blocks),
-		.st_atim = time_in(&attr->atime),
-		.st_mtim = time_in(&attr->mtime),
-		.st_ctim = time_in(&attr->ctime),
-	};
-	return age < mnt.cache_ns ? (double)(mnt.cache_ns - age) / NS_PER_S : 0;
 }

@@ -2,6 +2,7 @@
 /* Telling FUSE that what it has cached of a file is out of date. */
 #include <sys/param.h>
 
+#include "cache.h"
 #include "data.h"
 #include "file.h"
 #include "mount.h"

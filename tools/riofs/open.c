@@ -1,23 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * FUSE's requests that open, flush and close regular files. An open makes one call, and
- * hands the grant in its reply to the data path.
+ * FUSE's requests that open, flush and close regular files. An open makes one call, or
+ * finds a cached open, and hands the grant to the data path.
  */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "cache.h"
 #include "caller.h"
 #include "data.h"
+#include "dir_cache.h"
 #include "file.h"
+#include "lease.h"
 #include "lock.h"
 #include "notify.h"
 #include "ops.h"
 #include "removed.h"
+#include "reopen.h"
+#include "server_features.h"
 #include "session.h"
 #include "unstable.h"
+#include "user.h"
 
 /* The kernel's __FMODE_EXEC, which it leaves among the flags of execve()'s open. */
 #define OPEN_FOR_EXEC	0x20
+
+/* A file up to this size comes with its first open. */
+#define SMALL_FILE	(16 << 10)
 
 static void prepare_open(struct call *c, int open_flags)
 {
@@ -43,25 +53,40 @@ static void fail_open(const struct call *c, int err, bool opened)
 		close_remote(c->args.open.open_id);
 }
 
-static int file_new(const struct call *c, struct node *node, const struct rio_fs_handle *grant,
-		    const struct rio_fs_attr *attr, struct fuse_file_info *fi)
+/* What an open starts from. The file takes over @cached and @data, even if it fails. */
+struct opened {
+	struct rio_fs_file remote;
+	struct rio_backing_seen seen;
+	struct cached_open *cached;
+	void *data;
+};
+
+static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
+		    struct fuse_file_info *fi)
 {
-	struct rio_backing_seen seen = { c->asked_ns, *attr };
 	struct file *file = malloc(sizeof(*file));
 	int err;
 
-	if (!file)
+	if (!file) {
+		free(o->data);
+		reopen_put(o->cached);
 		return -ENOMEM;
+	}
 	*file = (struct file){
 		.node = node,
-		.remote = { *grant, c->args.open.open_id },
-		.opener = fuse_req_ctx(c->req)->uid,
+		.remote = o->remote,
+		.cached = o->cached,
+		.data = o->data,
+		.data_len = le64toh(o->seen.attr.size),
+		.data_change = o->seen.attr.change,
+		.opener = fuse_req_ctx(req)->uid,
 		.reads = (fi->flags & O_ACCMODE) != O_WRONLY,
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
-		.reported_ns = c->asked_ns,
+		.reported_ns = o->seen.asked_ns,
 	};
-	err = file_register(file) ?: data_path->open(c->req, file, &seen, fi);
+	err = file_register(file) ?: data_path->open(req, file, &o->seen, fi);
 	if (err) {
+		reopen_put(file->cached);
 		file_discard(file);
 		return err;
 	}
@@ -70,6 +95,8 @@ static int file_new(const struct call *c, struct node *node, const struct rio_fs
 	LIST_INSERT_HEAD(&node->files, file, entry);
 	node->writers += file->writes;
 	pthread_mutex_unlock(&node->lock);
+	if (file->writes)
+		reopen_drop(node);
 	fi->fh = file->id;
 	return 0;
 }
@@ -85,6 +112,7 @@ static void file_free(struct file *file)
 	node->writers -= file->writes;
 	pthread_mutex_unlock(&node->lock);
 	data_path->release(file);
+	reopen_put(file->cached);
 	file_discard(file);
 }
 
@@ -98,27 +126,102 @@ static bool needs_new_lookup(fuse_req_t req, struct node *node, const struct rio
 	return !attr->nlink && node_first_try(node, req);
 }
 
-void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+static bool open_cached(const struct call *c, struct node *node, uint64_t user,
+			struct fuse_file_info *fi)
 {
-	struct call c = { .proc = RIO_FS_OPEN, .req = req };
-	const struct rio_fs_open_res *res = &c.res.open;
-	struct node *node = node_of(id);
-	bool changed;
+	struct opened o = {};
 	int err;
 
-	prepare_open(&c, fi->flags);
-	err = call_on_held(&c, node);
+	o.cached = reopen_find(node, user, c->args.open.flags, &o.seen);
+	if (!o.cached)
+		return false;
+	o.remote = o.cached->remote;
+	err = file_new(c->req, node, &o, fi);
 	if (err)
-		return fail_open(&c, err == -EREMOVED ? -ESTALE : err, false);
-	changed = node_update_attr(node, &res->attr, c.asked_ns);
-	if (needs_new_lookup(req, node, &res->attr))
-		return fail_open(&c, -ESTALE, true);
-	err = file_new(&c, node, &res->grant, &res->attr, fi);
+		reply_status(c->req, err);
+	else
+		fuse_reply_open(c->req, fi);
+	return true;
+}
+
+/* A file that has been open before is likely to be in the page cache still. */
+static void make_room_for_data(struct call *c, struct node *node, int open_flags)
+{
+	struct rio_backing_seen seen;
+	uint64_t size;
+
+	node_cached_attr(node, &seen);
+	size = le64toh(seen.attr.size);
+	if (c->args.open.flags != htole32(RIO_FS_OPEN_READ) || open_flags & O_DIRECT || !size ||
+	    size > MIN(SMALL_FILE, session.max_io) || node->backing_id || node->uncommitted ||
+	    !backing_can_lend() || feature_is_absent(RIO_FS_FEATURE_OPEN_DATA))
+		return;
+	c->reply = malloc(size);
+	c->reply_max = c->reply ? size : 0;
+}
+
+static void *take_data(struct call *c)
+{
+	const struct rio_fs_attr *attr = &c->res.open.attr;
+	void *data = c->reply;
+
+	if (!(le32toh(attr->flags) & RIO_FS_ATTR_DATA) || c->reply_len != le64toh(attr->size))
+		return NULL;
+	c->reply = NULL;
+	return data;
+}
+
+/* Returns 0, or an error and whether the server's open state is left for us to close. */
+static int open_remote(struct call *c, struct node *node, uint64_t user, struct fuse_file_info *fi,
+		       bool *opened)
+{
+	const struct rio_fs_open_res *res = &c->res.open;
+	int err = call_on_held(c, node);
+	struct opened o;
+	bool changed;
+
+	*opened = !err;
 	if (err)
-		return fail_open(&c, err, true);
-	if (changed)
+		return err == -EREMOVED ? -ESTALE : err;
+	changed = node_update_attr(node, &res->attr, c->asked_ns);
+	if (needs_new_lookup(c->req, node, &res->attr))
+		return -ESTALE;
+
+	o = (struct opened){
+		.remote = { res->grant, c->args.open.open_id },
+		.seen = { c->asked_ns, res->attr },
+		.cached = reopen_keep(node, c, user),
+		.data = take_data(c),
+	};
+	*opened = !o.cached;
+	err = file_new(c->req, node, &o, fi);
+	if (!err && changed)
 		node_refresh_in_kernel(node, true);
-	fuse_reply_open(req, fi);
+	return err;
+}
+
+void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	bool writes = (fi->flags & O_ACCMODE) != O_RDONLY, opened;
+	uint64_t user = leases_on() && !writes ? user_id(req) : 0;
+	struct call c = { .proc = RIO_FS_OPEN, .req = req };
+	struct node *node = node_of(id);
+	int err;
+
+	lease_use();
+	prepare_open(&c, fi->flags);
+	if (user && open_cached(&c, node, user, fi))
+		return;
+
+	make_room_for_data(&c, node, fi->flags);
+	node_change_begin(writes ? node : NULL);
+	err = open_remote(&c, node, user, fi, &opened);
+	node_change_end(writes ? node : NULL);
+	free(c.reply);
+	if (err)
+		fail_open(&c, err, opened);
+	else
+		fuse_reply_open(req, fi);
 }
 
 /* Another client made the file first. The kernel thinks it new, and will not truncate. */
@@ -141,6 +244,10 @@ static int truncate_existing(const struct call *create, struct node *node,
 static void finish_create(const struct call *c, const struct node *dir, struct fuse_file_info *fi)
 {
 	const struct rio_fs_create_res *res = &c->res.create;
+	const struct opened o = {
+		.remote = { res->grant, c->args.open.open_id },
+		.seen = { c->asked_ns, res->entry.attr },
+	};
 	struct fuse_entry_param e;
 	struct node *node = node_enter(dir, c->name, &res->entry, c->asked_ns, &e);
 	int err = 0;
@@ -149,7 +256,10 @@ static void finish_create(const struct call *c, const struct node *dir, struct f
 		return fail_open(c, -ENOMEM, true);
 	if (!res->created && fi->flags & O_TRUNC)
 		err = truncate_existing(c, node, &e);
-	err = err ?: file_new(c, node, &res->grant, &res->entry.attr, fi);
+	/* The kernel takes the attributes of a file that it knows, even if they were recalled. */
+	if (!res->created && leases_on())
+		e.attr_timeout = 0;
+	err = err ?: file_new(c->req, node, &o, fi);
 	if (err) {
 		node_forget(c->req, node, 1);
 		return fail_open(c, err, true);
@@ -171,15 +281,18 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 	int err;
 
 	prepare_open(&c, fi->flags);
+	dir_change_begin(dir, name);
 	while ((err = call_in(&c, dir)) == -EUNSURE)
 		unsure = true;
 	if (unsure && err == -EEXIST)
 		err = call_undecided(&c, "create");
-	if (err) {
+	if (err)
 		node_expire(dir);
+	else
+		node_update_attr(dir, &c.res.create.dir, c.asked_ns);
+	dir_change_end(dir, name, &c, err);
+	if (err)
 		return fail_open(&c, err, false);
-	}
-	node_update_attr(dir, &c.res.create.dir, c.asked_ns);
 	/* A first try may have made the file that the second one found. */
 	c.stable &= !unsure || c.res.create.created;
 	if (c.res.create.created || unsure)

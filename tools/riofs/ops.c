@@ -12,6 +12,9 @@
 #ifndef FUSE_CAP_DIRECT_IO_ALLOW_MMAP
 #define FUSE_CAP_DIRECT_IO_ALLOW_MMAP	0
 #endif
+#ifndef FUSE_CAP_EXPIRE_ONLY
+#define FUSE_CAP_EXPIRE_ONLY		0
+#endif
 #ifndef FUSE_CAP_NO_EXPORT_SUPPORT
 #define FUSE_CAP_NO_EXPORT_SUPPORT	0
 #endif
@@ -39,6 +42,8 @@ static void op_init(void *unused, struct fuse_conn_info *conn)
 	conn->max_background = MAX_BACKGROUND;
 	conn->congestion_threshold = MAX_BACKGROUND * 3 / 4;
 	mnt.maps_direct_io = conn->want & FUSE_CAP_DIRECT_IO_ALLOW_MMAP;
+	/* The only other way to take a name back would unhook it. */
+	mnt.wants_leases &= !!(conn->capable & FUSE_CAP_EXPIRE_ONLY);
 	backing_negotiate(conn);
 }
 

@@ -28,7 +28,8 @@ static const char usage[] =
 	"  hard | soft              wait for a server that is away (default), or fail\n"
 	"  soft_timeout=SECONDS     when a soft mount fails (30)\n"
 	"  connect_timeout=SECONDS  how long to try the first connection (10)\n"
-	"  actimeo=SECONDS | noac   how long names and attributes are cached (3)\n"
+	"  actimeo=SECONDS | noac   how long what has no lease may be cached (3)\n"
+	"  noleases                 cache names and attributes only for that long\n"
 	"  nconnect=N               connections to the server (one for each address)\n"
 	"  passthrough              fail rather than carry file data in the daemon\n"
 	"  nopassthrough            carry file data in the daemon\n"
@@ -108,6 +109,8 @@ static bool set_flag(struct options *o, const char *name)
 	} else if (!strcasecmp(name, "passthrough") || !strcasecmp(name, "nopassthrough")) {
 		o->need_passthrough = !strcasecmp(name, "passthrough");
 		o->no_passthrough = !o->need_passthrough;
+	} else if (!strcasecmp(name, "leases") || !strcasecmp(name, "noleases")) {
+		o->no_leases = !strcasecmp(name, "noleases");
 	} else if (!strcasecmp(name, "noac")) {
 		o->actimeo_ms = 0;
 	} else if (!strcasecmp(name, "strictatime")) {

@@ -21,6 +21,7 @@ struct options {
 	bool dirsync;
 	bool need_passthrough;
 	bool no_passthrough;
+	bool no_leases;
 	bool foreground;
 	bool sloppy;			/* unknown options are no error */
 	bool fake;			/* check everything, and mount nothing */

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "cache.h"
 #include "data.h"
 #include "file.h"
 #include "mount.h"

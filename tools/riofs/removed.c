@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "alias.h"
+#include "cache.h"
 #include "data.h"
 #include "mount.h"
 #include "removed.h"

@@ -5,7 +5,9 @@
 #include "server_features.h"
 #include "session.h"
 
-#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS | \
+			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | \
+			 RIO_FS_FEATURE_OPEN_DATA | RIO_FS_FEATURE_CLOSE_MANY)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct agreement {
@@ -27,7 +29,8 @@ static void ask(void)
 		answer.epoch = c.epoch;
 		answer.features = le64toh(c.res.features.features) & offer;
 		if (answer.features & RIO_FS_FEATURE_LIMITS)
-			backing_limit_size(le64toh(c.res.features.max_size));
+			backing_set_rules(le64toh(c.res.features.max_size),
+					  answer.features & RIO_FS_FEATURE_CLOSE_MANY);
 	} else if (c.rio_error != -EOPNOTSUPP) {
 		return;
 	}

@@ -4,12 +4,17 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cache.h"
 #include "data.h"
+#include "lease.h"
 #include "lookup_error.h"
 #include "ops.h"
 #include "privileges.h"
+#include "recall.h"
 #include "removed.h"
 #include "unstable.h"
+
+#define ACL_NAME	"system.posix_acl_access"
 
 static bool starts_with(const char *name, const char *prefix)
 {
@@ -20,6 +25,20 @@ static bool starts_with(const char *name, const char *prefix)
 static bool is_implicit(const char *name)
 {
 	return starts_with(name, "system.posix_acl_") || starts_with(name, "security.");
+}
+
+static int get_acl(struct call *c, struct node *node)
+{
+	int err = c->reply_max ? node_cached_acl(node, c->reply, c->reply_max) : -EAGAIN;
+
+	if (err != -EAGAIN) {
+		c->reply_len = MAX(err, 0);
+		return MIN(err, 0);
+	}
+	err = call_on_held(c, node);
+	if (err ? err == -ENODATA : c->reply_len)
+		node_update_acl(node, c->reply, err ? 0 : c->reply_len, c->asked_ns);
+	return err;
 }
 
 /* @name is NULL for the list. */
@@ -35,12 +54,18 @@ static void get(fuse_req_t req, struct node *node, const char *name, size_t size
 
 	if (err)
 		return reply_status(req, err);
+	lease_use();
 	c.args.xattr.size = htole32(c.reply_max);
 	if ((!name || is_implicit(name)) && node_has_no_xattrs(node)) {
 		err = name ? -ENODATA : 0;
 	} else {
 		c.reply = malloc(c.reply_max ?: 1);
-		err = c.reply ? call_on_held(&c, node) : -ENOMEM;
+		if (!c.reply)
+			err = -ENOMEM;
+		else if (name && !strcmp(name, ACL_NAME))
+			err = get_acl(&c, node);
+		else
+			err = call_on_held(&c, node);
 	}
 	if (err == -EREMOVED)
 		err = name ? -ENODATA : 0;
@@ -77,11 +102,12 @@ static void set(struct call *c, struct node *node)
 		err = data_path->commit_writes(&node->fh);
 	if (err)
 		return reply_status(c->req, err);
+	node_change_begin(node);
 	while ((err = call_on_held(c, node)) == -EUNSURE)
 		unsure = true;
 	if (!err)
 		node_update_attr(node, &c->res.attr, c->asked_ns);
-	if (!err && c->proc == RIO_FS_SETXATTR && !strcmp(c->name, "system.posix_acl_access"))
+	if (!err && c->proc == RIO_FS_SETXATTR && !strcmp(c->name, ACL_NAME))
 		unstable_acl_set(c, node);
 	if (err == -EREMOVED)
 		err = c->proc == RIO_FS_REMOVEXATTR ? -ENODATA : -ESTALE;
@@ -92,6 +118,9 @@ static void set(struct call *c, struct node *node)
 	if (c->proc == RIO_FS_REMOVEXATTR && !strcmp(c->name, "security.capability"))
 		err = privileges_after_removal(c, node, err);
 	node_expire(node);
+	if (c->abandoned)
+		recall_after_failure(node, LEASE_ATTRS, true);
+	node_change_end(node);
 	reply_status(c->req, err);
 }
 

@@ -14,15 +14,16 @@
 #include "change.h"
 #include "creds.h"
 #include "desc.h"
+#include "describe.h"
 #include "handlers.h"
+#include "open.h"
 #include "stable.h"
 
 int do_getattr(struct op *op)
 {
 	if (op->desc)
 		return op_attr(op, &op->res.attr);
-	attr_fill(&op->res.attr, &op->st, &op->fid);
-	return 0;
+	return describe_stat(op, op->fd, &op->st, &op->fid, &op->res.attr);
 }
 
 static struct timespec time_to_set(const struct rio_fs_time *t, bool given, bool now)
@@ -55,6 +56,8 @@ static int apply(struct op *op, const struct rio_fs_set *set)
 	off_t size = (off_t)le64toh(set->size);
 	int err = 0;
 
+	/* What fails may have been done in part. */
+	op_changed(op, &op->fid, RIO_FS_LEASE_META | RIO_FS_LEASE_CONTENT);
 	if (valid & (RIO_FS_SET_UID | RIO_FS_SET_GID))
 		err = sys(fchownat(op->fd, "", valid & RIO_FS_SET_UID ? le32toh(set->uid) : -1U,
 				   valid & RIO_FS_SET_GID ? le32toh(set->gid) : -1U,
@@ -75,6 +78,8 @@ static int set_on_regular_file(struct op *op, const struct rio_fs_set *set, bool
 	op->node = node_get(&op->fid);
 	if (!op->node)
 		return -ENOMEM;
+	if (resizes)
+		open_prepare_write(op->node, op->client);
 	if (resizes && op->handle.rights & RIO_FS_OPEN_WRITE)
 		err = desc_get(op->node, op->export, RIO_FS_OPEN_WRITE, &op->desc);
 	err = err ?: op_become(op);
@@ -208,7 +213,10 @@ int do_setxattr(struct op *op)
 				   (int)le32toh(req->args.xattr.flags)));
 	else
 		err = remove_xattr(op);
-	return err ?: op_attr(op, &op->res.attr) ?: file_stabilize(op);
+	if (err)
+		return err;
+	op_changed(op, &op->fid, RIO_FS_LEASE_META | RIO_FS_LEASE_CONTENT);
+	return op_attr(op, &op->res.attr) ?: file_stabilize(op);
 }
 
 int do_sync(struct op *op)

@@ -7,6 +7,9 @@
  * that any later change must move it. A file changed more recently gets a node with a value never
  * used before. So forgetting a node, or restarting, may make a client drop a good cache, but
  * never lets it keep a bad one.
+ *
+ * Nobody counts the changes of other programs. So while a ctime of theirs is within a tick of
+ * the clock, each look gives a new value, and so does the first look after that.
  */
 #include <endian.h>
 #include <errno.h>
@@ -18,7 +21,17 @@
 #define NSEC		1000000000LL
 #define OLD_NS	(2 * NSEC)	/* some file systems keep whole seconds */
 
+#define TICK_NS		(20 * NSEC / 1000)	/* twice the longest that a kernel has */
+
 static uint64_t fresh;
+static _Atomic uint64_t nr_changes;
+static __thread uint64_t changes_before;
+
+/* The thread is about to look at files. */
+void changes_note_start(void)
+{
+	changes_before = nr_changes;
+}
 
 void changes_init(uint64_t seed)
 {
@@ -30,26 +43,62 @@ static int64_t to_ns(const struct timespec *t)
 	return (int64_t)((uint64_t)t->tv_sec * NSEC + t->tv_nsec);
 }
 
-static bool is_old(int64_t ctime)
+static int64_t age_of(int64_t ctime)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	return ctime < to_ns(&now) - OLD_NS;
+	return (int64_t)((uint64_t)to_ns(&now) - ctime);
 }
 
-/*
- * Notices changes that did not go through this server. A slightly older ctime
- * is a stat that another thread's change overtook; a much older one means that
- * the clock was set back.
- */
+static bool is_old(int64_t ctime)
+{
+	return age_of(ctime) > OLD_NS;
+}
+
+/* A ctime that is far ahead of a clock that was set back will not come again soon. */
+static bool is_recent(int64_t ctime)
+{
+	int64_t age = age_of(ctime), tick = ctime % NSEC ? TICK_NS : OLD_NS;
+
+	return age >= -tick && age <= tick;
+}
+
+bool ctime_is_recent(const struct stat *st)
+{
+	return is_recent(to_ns(&st->st_ctim));
+}
+
+/* Whether a change of ours may have come after this thread's last stat. */
+static bool is_overtaken(const struct node *node)
+{
+	return node->changed_at > changes_before;
+}
+
+/* Notices changes that did not go through this server. */
 static void observe(struct node *node, int64_t ctime)
 {
-	if (node->changing ||
-	    (node->ctime && ctime <= node->ctime && ctime > node->ctime - OLD_NS))
+	if (node->changing || (ctime == node->ctime && !node->recent) ||
+	    (ctime < node->ctime && is_overtaken(node)))
 		return;
 	node->ctime = ctime;
+	node->recent = is_recent(ctime);
 	node->change = mix64(is_old(ctime) ? (uint64_t)ctime : fresh++);
+}
+
+/* The server has just created the file, so its ctime is recent for no other reason. */
+void change_made(const struct fid *fid, const struct stat *st)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_get_locked(fid);
+	if (node) {
+		observe(node, to_ns(&st->st_ctim));
+		node->recent = false;
+		node_put_locked(node);
+	}
+	pthread_mutex_unlock(&node_lock);
 }
 
 static uint64_t change_of(const struct fid *fid, int64_t ctime)
@@ -128,8 +177,10 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 	before = node->change;
 	/* What failed may have been done in part. */
 	node->change = err ? mix64(fresh++) : before + 1;
-	if (!err && to_ns(&st.st_ctim) > node->ctime)
+	if (!err && (to_ns(&st.st_ctim) > node->ctime || !is_overtaken(node)))
 		node->ctime = to_ns(&st.st_ctim);
+	node->recent = false;
+	node->changed_at = ++nr_changes;
 	pthread_mutex_unlock(&node_lock);
 
 	if (err)

@@ -6,6 +6,9 @@
 #include "node.h"
 
 void changes_init(uint64_t seed);
+void changes_note_start(void);
+bool ctime_is_recent(const struct stat *st);
+void change_made(const struct fid *fid, const struct stat *st);
 void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid *fid);
 void change_begin(struct node *node, const struct stat *st);
 int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res);

@@ -32,6 +32,8 @@ struct client {
 	unsigned int nr_opens;
 	unsigned int nr_pins;
 
+	struct holder *_Atomic holder;	/* from its first RENEW */
+
 	struct client_locks locks;
 	uint32_t stamp;		/* random, and not 0: see RECOVER */
 

@@ -9,7 +9,9 @@
 #include "change.h"
 #include "creds.h"
 #include "desc.h"
+#include "describe.h"
 #include "handlers.h"
+#include "kernel_lease.h"
 #include "open.h"
 #include "stable.h"
 
@@ -55,6 +57,8 @@ static int open_truncating(struct op *op, int path_fd, const struct stat *st)
 
 	change_begin(op->node, st);
 	fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op)) | O_TRUNC));
+	if (fd >= 0)
+		op_changed(op, &op->node->fid, RIO_FS_LEASE_META | RIO_FS_LEASE_CONTENT);
 	err = change_end(op->node, path_fd, fd < 0 ? fd : 0, &unused) ?:
 	      path_sync(op->export, path_fd);
 	if (err && fd >= 0)
@@ -83,6 +87,8 @@ static int open_existing(struct op *op, int path_fd, const struct stat *st, cons
 	if (!asked_rights(op) && !(flags & RIO_FS_OPEN_TRUNC))
 		return issue_grant(op, -1, grant);
 
+	if (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC))
+		open_prepare_write(op->node, op->client);
 	if (flags & RIO_FS_OPEN_TRUNC)
 		fd = open_truncating(op, path_fd, st);
 	else
@@ -90,19 +96,50 @@ static int open_existing(struct op *op, int path_fd, const struct stat *st, cons
 	return fd < 0 ? open_failure(fd) : issue_grant(op, fd, grant);
 }
 
+static bool may_reopen(const struct op *op)
+{
+	return !(open_args_flags(op) & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC)) &&
+	       op->client->holder && op->export->watched && op->st.st_nlink &&
+	       open_may_be_cached(op->client);
+}
+
+/* The data is read after the attributes, so a write in between makes the client drop it. */
+static void add_data(struct op *op, struct rio_fs_attr *attr)
+{
+	uint64_t size = le64toh(attr->size);
+
+	if (!(op->client->features & RIO_FS_FEATURE_OPEN_DATA) || !op->desc ||
+	    !(op->desc->rights & RIO_FS_OPEN_READ) || !size || size > op->out_max ||
+	    pread(op->desc->fd, op->out, size, 0) != (ssize_t)size)
+		return;
+	op->out_len = size;
+	attr->flags |= htole32(RIO_FS_ATTR_DATA);
+}
+
 int do_open(struct op *op)
 {
 	struct rio_fs_open_res *res = &op->res.open;
+	bool reopens = may_reopen(op);
 	int err;
 
 	/* Opening a device or a FIFO would reach beyond the export, or hang. */
 	if (!S_ISREG(op->st.st_mode))
 		return S_ISDIR(op->st.st_mode) ? -EISDIR : -EINVAL;
-	err = open_existing(op, op->fd, &op->st, &op->fid, &res->grant) ?:
-	      creds_become_server() ?: op_attr(op, &res->attr);
-	if (!err)
-		flag_xattrs(op->fd, &res->attr);
-	return err;
+	err = open_existing(op, op->fd, &op->st, &op->fid, &res->grant) ?: creds_become_server();
+	if (err)
+		return err;
+
+	if (reopens)
+		kernel_lease_take(op->node, op->export);
+	reopens = reopens && kernel_lease_holds(op->node);
+	err = describe_own(op, &res->attr);
+	if (err)
+		return err;
+	/* A break since then has either denied the leases just granted, or will recall them. */
+	if (reopens)
+		res->attr.flags |= htole32(RIO_FS_ATTR_REOPEN);
+	add_data(op, &res->attr);
+	return 0;
 }
 
 static int create_existing(struct op *op, struct rio_fs_create_res *res)
@@ -118,7 +155,7 @@ static int create_existing(struct op *op, struct rio_fs_create_res *res)
 	if (!err && !S_ISREG(st.st_mode))
 		err = S_ISDIR(st.st_mode) ? -EISDIR : -ESTALE;
 	err = err ?: fid_of(op->export, fd, &fid) ?:
-	      open_existing(op, fd, &st, &fid, &res->grant) ?: op_entry(op, fd, &res->entry);
+	      open_existing(op, fd, &st, &fid, &res->grant) ?: describe_entry(op, fd, &res->entry);
 	close(fd);
 	return err;
 }
@@ -126,21 +163,21 @@ static int create_existing(struct op *op, struct rio_fs_create_res *res)
 /* Takes over @fd. */
 static int created(struct op *op, int fd, struct rio_fs_create_res *res)
 {
-	struct handle h;
 	struct fid fid;
-	int err = op_entry(op, fd, &res->entry);
+	int err;
 
-	if (!err) {
-		handle_decode(&h, &res->entry.fh);
-		handle_fid(op->export, &h, &fid);
-		op->node = node_get(&fid);
-	}
+	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	res->created = htole32(1);
+	err = fid_of(op->export, fd, &fid);
+	op->node = err ? NULL : node_get(&fid);
 	if (!op->node) {
 		close(fd);
 		return err ?: -ENOMEM;
 	}
-	res->created = htole32(1);
-	return issue_grant(op, fd, &res->grant);
+	/* The open comes first, so that the lease knows of it. */
+	err = issue_grant(op, fd, &res->grant);
+	return err ?: op->desc ? describe_entry(op, op->desc->fd, &res->entry) :
+				 describe_name(op, op->req.name, &res->entry);
 }
 
 int do_create(struct op *op)
@@ -163,5 +200,5 @@ int do_create(struct op *op)
 		err = create_existing(op, res);
 	else
 		err = fd < 0 ? fd : created(op, fd, res) ?: names_stabilize(op, 0);
-	return err ?: op_attr(op, &res->dir);
+	return err ?: describe_own(op, &res->dir);
 }

@@ -67,6 +67,7 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 {
 	unsigned int failed_before = op->node->failed_syncs;
 	struct rio_fs_change_res *res = &op->res.change;
+	uint32_t kinds = RIO_FS_LEASE_CONTENT;
 	struct stat st;
 	int err = sys(fstat(op->fd, &st));
 
@@ -76,6 +77,9 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 		return err;
 
 	res->verifier = htole64(verifier_of(op->export));
+	if (op->req.proc == RIO_FS_FSETATTR || st.st_mode & (S_ISUID | S_ISGID))
+		kinds |= RIO_FS_LEASE_META;
+	op_changed(op, &op->fid, kinds)->written = true;
 	change_begin(op->node, &st);
 	err = change_end(op->node, op->fd, change(op), res);
 	if (err || !flags)
@@ -232,5 +236,14 @@ int do_seek(struct op *op)
 int do_close(struct op *op)
 {
 	open_close(op->client, le64toh(op->req.args.close.open_id));
+	return 0;
+}
+
+int do_close_many(struct op *op)
+{
+	const __le64 *ids = op->req.args.close_many.open_ids;
+
+	for (int i = 0; i < RIO_FS_CLOSE_MAX && ids[i]; i++)
+		open_close(op->client, le64toh(ids[i]));
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "describe.h"
 #include "handlers.h"
 
 #define BATCH	16384
@@ -22,16 +23,7 @@ struct listing {
 
 static bool describe(struct op *op, const char *name, struct rio_fs_entry *entry)
 {
-	int fd, err;
-
-	if (!strcmp(name, ".") || !strcmp(name, ".."))
-		return false;
-	fd = openat(op->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	err = op_entry(op, fd, entry);
-	close(fd);
-	return !err;
+	return strcmp(name, ".") && strcmp(name, "..") && !describe_name(op, name, entry);
 }
 
 /* For a folder that is a subvolume, btrfs lists an id in place of the inode number. */
@@ -139,12 +131,14 @@ int do_readdir(struct op *op)
 		ret = -errno;
 	else
 		ret = list(&l, dir);
+	if (ret >= 0) {
+		op->res.readdir.count = htole32(l.count);
+		op->res.readdir.eof = htole32(ret);
+		ret = describe_own(op, &op->res.readdir.dir);
+		describe_folder(op, dir, &op->res.readdir.dir);
+	}
 	close(dir);
-	if (ret < 0)
-		return ret;
-	op->res.readdir.count = htole32(l.count);
-	op->res.readdir.eof = htole32(ret);
-	return op_attr(op, &op->res.readdir.dir);
+	return ret;
 }
 
 int do_fsyncdir(struct op *op)

@@ -13,6 +13,8 @@
  */
 #include <unistd.h>
 
+#include "change.h"
+#include "claim.h"
 #include "creds.h"
 #include "desc.h"
 #include "dispatch.h"
@@ -80,7 +82,10 @@ static const struct proc
 	serve_RECLAIM_DONE	= { do_reclaim_done, LOOP_ALWAYS, 0 },
 	serve_RECOVER		= { do_recover, LOOP_ALWAYS, 0 },
 	serve_LOCK_WAKEUPS	= { do_lock_wakeups, LOOP_ALWAYS, 0 },
-	serve_LOCK_WITHDRAW	= { do_lock_withdraw, LOOP_ALWAYS, 0 };
+	serve_LOCK_WITHDRAW	= { do_lock_withdraw, LOOP_ALWAYS, 0 },
+	serve_CLOSE_MANY	= { do_close_many, LOOP_ALWAYS, 0 },
+	serve_RENEW		= { do_renew, LOOP_ALWAYS, 0 },
+	serve_RECALLS		= { do_recalls, LOOP_ALWAYS, 0 };
 
 #define SERVE(name, number, ...)	[number] = &serve_##name,
 
@@ -96,6 +101,21 @@ static bool changes(const struct op *op)
 	return op->req.form->effect != RIO_FS_CHANGES_NONE;
 }
 
+static int run_handler(struct op *op, const struct proc *proc)
+{
+	struct claim claim;
+	int err;
+
+	if (op->req.form->effect != RIO_FS_CHANGES_NAMES || !op->export->watched)
+		return proc->handler(op);
+	err = claim_names(&claim, op);
+	if (err)
+		return err;
+	err = proc->handler(op);
+	claim_release(&claim);
+	return err;
+}
+
 static int run_by_user(struct op *op, const struct proc *proc)
 {
 	int err;
@@ -107,7 +127,7 @@ static int run_by_user(struct op *op, const struct proc *proc)
 	if (op->fd < 0)
 		return op->fd;
 	err = proc->flags & AS_USER ? op_become(op) : 0;
-	err = err ?: proc->handler(op);
+	err = err ?: run_handler(op, proc);
 	close(op->fd);
 	return err;
 }
@@ -153,6 +173,8 @@ static int run(struct op *op)
 {
 	const struct proc *proc = procs[op->req.proc];
 
+	op->lease_clock = lease_clock();
+	changes_note_start();
 	switch (op->req.form->family) {
 	case RIO_FS_FAMILY_USER:
 		return proc->flags & NO_FILE ? proc->handler(op) : run_by_user(op, proc);
@@ -250,12 +272,14 @@ void dispatch_start(struct op *op)
 
 /*
  * Cancels a call that is still waiting for a worker, which on a hung disk could take for ever. A
- * call that has a worker runs to its end.
+ * call that has a worker runs to its end. Returns whether it has answered the call.
  */
-void dispatch_cancel(struct op *op)
+bool dispatch_cancel(struct op *op)
 {
-	if (op->job.run == run_on_worker && pool_withdraw(op->export->pool, &op->job))
-		op_finish(op, -EINTR);
+	if (op->job.run != run_on_worker || !pool_withdraw(op->export->pool, &op->job))
+		return false;
+	op_finish(op, -EINTR);
+	return true;
 }
 
 /* Returns a hash of the file that a call's unchecked @args name, or 0. */

@@ -6,7 +6,7 @@
 #include "op.h"
 
 void dispatch_start(struct op *op);
-void dispatch_cancel(struct op *op);
+bool dispatch_cancel(struct op *op);
 uint64_t dispatch_file_key(const void *args, size_t args_len);
 
 #endif

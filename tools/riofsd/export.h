@@ -33,6 +33,7 @@ struct export {
 	bool whole_fs;		/* nothing can be moved out of it */
 	bool local;		/* fstat() and RWF_NOWAIT reads never wait */
 	bool in_memory;		/* nothing waits for a disk */
+	bool watched;		/* changes by other programs are noticed, so it has leases */
 	off_t max_size;		/* of a file */
 	unsigned int index;
 	uint32_t id;
@@ -75,6 +76,7 @@ const char *fd_name(struct fd_name *buf, unsigned int fd);
 
 /* handle.c */
 int fid_of(const struct export *export, int fd, struct fid *fid);
+int fid_of_name(const struct export *export, int dir, const char *name, struct fid *fid);
 int fid_open(const struct export *export, const struct fid *fid, int flags);
 bool fid_equal(const struct fid *a, const struct fid *b);
 bool fid_has_subvolume(const struct fid *fid);

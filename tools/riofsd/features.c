@@ -2,7 +2,9 @@
 /* What a client and this server can do beyond the first release. */
 #include "handlers.h"
 
-#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS)
+#define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS | \
+			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | \
+			 RIO_FS_FEATURE_OPEN_DATA | RIO_FS_FEATURE_CLOSE_MANY)
 
 int do_features(struct op *op)
 {
@@ -11,6 +13,8 @@ int do_features(struct op *op)
 
 	if (op->export->in_memory)
 		agreed &= ~RIO_FS_FEATURE_UNSTABLE;
+	if (!op->export->watched)
+		agreed &= ~RIO_FS_FEATURE_LEASES;
 	op->client->features = agreed;
 	res->features = htole64(agreed);
 	if (agreed & RIO_FS_FEATURE_LIMITS)

@@ -27,18 +27,24 @@ union kernel_handle {
 	unsigned char room[sizeof(struct file_handle) + FID_MAX];
 };
 
-int fid_of(const struct export *export, int fd, struct fid *fid)
+/* It follows no symbolic link. An empty @name stands for @dir itself. */
+int fid_of_name(const struct export *export, int dir, const char *name, struct fid *fid)
 {
 	union kernel_handle k = { .fh.handle_bytes = FID_MAX };
 	int mount_id;
 
-	if (name_to_handle_at(fd, "", &k.fh, &mount_id, AT_EMPTY_PATH))
+	if (name_to_handle_at(dir, name, &k.fh, &mount_id, AT_EMPTY_PATH))
 		return -errno;
 	if (k.fh.handle_type > UINT8_MAX)
 		return -EOVERFLOW;
 	*fid = (struct fid){ export->root.dev, k.fh.handle_type, k.fh.handle_bytes, { 0 } };
 	memcpy(fid->bytes, k.fh.f_handle, fid->len);
 	return 0;
+}
+
+int fid_of(const struct export *export, int fd, struct fid *fid)
+{
+	return fid_of_name(export, fd, "", fid);
 }
 
 /* The thread must be acting as the server. Returns a descriptor or -errno. */
@@ -149,16 +155,20 @@ static EVP_MAC_CTX *thread_mac(void)
 static int handle_mac(const struct export *export, const struct handle *h, const char *key_name,
 		      unsigned char *mac)
 {
+	/* Without a key, EVP_MAC_init() starts again from the last one's state. */
+	static __thread const struct export *keyed;
+	const unsigned char *key = keyed == export ? NULL : export->mac_key;
 	EVP_MAC_CTX *ctx = thread_mac();
 	size_t len;
 
-	if (ctx && EVP_MAC_init(ctx, export->mac_key, MAC_SIZE, NULL) &&
+	keyed = NULL;
+	if (ctx && EVP_MAC_init(ctx, key, key ? MAC_SIZE : 0, NULL) &&
 	    EVP_MAC_update(ctx, (const unsigned char *)h, offsetof(struct handle, mac)) &&
 	    (!h->rights ||
 	     EVP_MAC_update(ctx, (const unsigned char *)key_name, strlen(key_name))) &&
 	    EVP_MAC_final(ctx, mac, &len, MAC_SIZE))
-		return 0;
-	return -ENOMEM;
+		keyed = export;
+	return keyed ? 0 : -ENOMEM;
 }
 
 /* Completes @h, which is all zero but for a grant's rights, uid and gid. */

@@ -45,6 +45,11 @@ int do_fallocate(struct op *op);
 int do_copy(struct op *op);
 int do_seek(struct op *op);
 int do_close(struct op *op);
+int do_close_many(struct op *op);
+
+/* holder.c */
+int do_renew(struct op *op);
+int do_recalls(struct op *op);
 
 /* lock.c */
 int do_lock(struct op *op);

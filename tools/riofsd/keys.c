@@ -18,6 +18,7 @@
 
 #include "aliases.h"
 #include "export.h"
+#include "holder.h"
 #include "keys.h"
 #include "log.h"
 #include "options.h"
@@ -155,6 +156,7 @@ static int install(struct keyring *ring)
 	keyring_free(current);
 	current = ring;
 	version++;
+	holders_recall_everything();
 	return 0;
 }
 

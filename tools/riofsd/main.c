@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -18,13 +19,16 @@
 #include "desc.h"
 #include "disks.h"
 #include "grace.h"
+#include "holder.h"
 #include "keys.h"
 #include "lock.h"
 #include "log.h"
 #include "options.h"
 #include "service.h"
 #include "stable.h"
+#include "terms.h"
 #include "ticker.h"
+#include "watch.h"
 
 #define EXIT_USAGE	2
 #define FILES_MIN	256
@@ -34,6 +38,12 @@ static struct rio_server *server;
 static struct state state;
 static sigset_t signals;
 static int signal_fd, grace_timer;
+static atomic_bool hurried;
+
+static void drain(void)
+{
+	rio_server_drain(server, hurried ? 0 : options.drain_ms);
+}
 
 static void on_signal(void *arg)
 {
@@ -48,7 +58,11 @@ static void on_signal(void *arg)
 		}
 		say("%s", draining ? "stopping now" : "draining");
 		sd_notify(0, "STOPPING=1");
-		rio_server_drain(server, draining ? 0 : options.drain_ms);
+		hurried = draining;
+		if (hurried)
+			drain();
+		else
+			holders_drain(drain);
 		locks_drain();
 		draining = true;
 	}
@@ -117,6 +131,7 @@ static int prepare_process(void)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	watch_prepare();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -136,7 +151,9 @@ static void log_from_library(void *arg, int priority, const char *line)
 
 static int create_server(void)
 {
-	const struct rio_sized_service service = { sizeof(service), file_service, file_share_key };
+	const struct rio_sized_service service = {
+		sizeof(service), file_service, file_share_key, lease_counter,
+	};
 	int err;
 
 	options.server.log = log_from_library;
@@ -189,6 +206,14 @@ static void warn_if_state_is_exported(void)
 	free(path);
 }
 
+/* A session that has expired must be known to trust no lease. */
+static int start_leases(void)
+{
+	if (!options.no_leases)
+		lease_limits.term_ms = MIN(LEASE_TERM_MS, options.server.lease_ms ?: UINT32_MAX);
+	return terms_open(options.state_dir, options.port) || watch_start() || holders_start();
+}
+
 static int start(void)
 {
 	unsigned int threads;
@@ -209,7 +234,7 @@ static int start(void)
 	arc4random_buf(seed, sizeof(seed));
 	changes_init(seed[0]);
 	verifiers_init(state.verifier ?: seed[1]);
-	if (grace_start(&state, options.grace_ms, locks_retry) ||
+	if (grace_start(&state, options.grace_ms, locks_retry) || start_leases() ||
 	    exports_start(state.secret, threads) || watch_signals_and_grace())
 		return -1;
 	disks_remember();
@@ -229,7 +254,10 @@ static int stop(void)
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
 
 	grace_freeze();
+	holders_freeze();
 	rio_server_destroy(server);
+	watch_stop();
+	holders_stop();
 	keys_stop();
 	exports_stop();
 	for (unsigned int i = 0; i < nr_exports; i++) {

@@ -14,6 +14,7 @@
 
 #include "change.h"
 #include "creds.h"
+#include "describe.h"
 #include "handlers.h"
 #include "log.h"
 #include "open.h"
@@ -76,7 +77,7 @@ int do_mount(struct op *op)
 	fd = sys(syscall(SYS_openat2, op->export->root_fd, *rest ? rest : ".", &how, sizeof(how)));
 	if (fd < 0)
 		return fd == -EXDEV ? -EACCES : fd;
-	err = op_entry(op, fd, &res->root);
+	err = describe_entry(op, fd, &res->root);
 	close(fd);
 	res->verifier = htole64(verifier_of(op->export));
 	res->flags = htole32((op->rights.read_only ? RIO_FS_MOUNT_RDONLY : 0) |
@@ -84,21 +85,9 @@ int do_mount(struct op *op)
 	return err;
 }
 
-static int entry_of_name(struct op *op, struct rio_fs_entry *entry)
-{
-	int fd = sys(openat(op->fd, op->req.name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
-	int err;
-
-	if (fd < 0)
-		return fd;
-	err = op_entry(op, fd, entry);
-	close(fd);
-	return err;
-}
-
 int do_lookup(struct op *op)
 {
-	return entry_of_name(op, &op->res.entry);
+	return describe_name(op, op->req.name, &op->res.entry);
 }
 
 static int make(struct op *op)
@@ -119,11 +108,27 @@ static int make(struct op *op)
 	}
 }
 
+static void describe_new_folder(struct op *op)
+{
+	int fd = openat(op->fd, op->req.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	describe_folder(op, fd, &op->res.make.entry.attr);
+	close(fd);
+}
+
 int do_make(struct op *op)
 {
-	return creds_umask(le32toh(op->req.args.user.umask)) ?: make(op) ?:
-	       entry_of_name(op, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir) ?:
-	       names_stabilize(op, 0);
+	int err = creds_umask(le32toh(op->req.args.user.umask)) ?: make(op);
+
+	if (err)
+		return err;
+	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	err = describe_name(op, op->req.name, &op->res.make.entry);
+	if (!err && op->req.proc == RIO_FS_MKDIR && op->client->holder)
+		describe_new_folder(op);
+	return err ?: describe_own(op, &op->res.make.dir) ?: names_stabilize(op, 0);
 }
 
 static int link_file(struct op *op, int fd, const struct stat *st)
@@ -136,9 +141,13 @@ static int link_file(struct op *op, int fd, const struct stat *st)
 	/* A grant outlives a move out of the export, but cannot bring the file back. */
 	if (!export_contains(op->export, fd, st, &fid))
 		return -ESTALE;
-	return op_become(op) ?:
-	       sys(linkat(AT_FDCWD, FD_PATH(fd), op->fd, op->req.name, AT_SYMLINK_FOLLOW)) ?:
-	       op_entry(op, fd, &op->res.make.entry) ?: op_attr(op, &op->res.make.dir);
+	err = op_become(op) ?:
+	      sys(linkat(AT_FDCWD, FD_PATH(fd), op->fd, op->req.name, AT_SYMLINK_FOLLOW));
+	if (err)
+		return err;
+	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	op_changed(op, &fid, RIO_FS_LEASE_META | RIO_FS_LEASE_CONTENT);
+	return describe_entry(op, fd, &op->res.make.entry) ?: describe_own(op, &op->res.make.dir);
 }
 
 int do_link(struct op *op)
@@ -179,12 +188,14 @@ static int victim_hold(struct op *op, int dir, const char *name, struct victim *
 	return err;
 }
 
-static void victim_release(struct op *op, struct victim *v, struct rio_fs_attr *attr)
+static void victim_release(struct op *op, struct victim *v, int err, struct rio_fs_attr *attr)
 {
 	if (v->fd < 0)
 		return;
 	if (!fstat(v->fd, &v->st))
 		attr_fill(attr, &v->st, &v->fid);
+	if (!err)
+		op_changed(op, &v->fid, RIO_FS_LEASE_ALL)->removed = !v->st.st_nlink;
 	if (S_ISREG(v->st.st_mode) && !v->st.st_nlink)
 		file_pin(op->export, &v->fid, v->fd);
 	else
@@ -199,54 +210,68 @@ int do_remove(struct op *op)
 
 	err = victim_hold(op, op->fd, op->req.name, &v) ?:
 	      sys(unlinkat(op->fd, op->req.name, flags));
-	victim_release(op, &v, &op->res.remove.file);
-	return err ?: op_attr(op, &op->res.remove.dir) ?: names_stabilize(op, 0);
+	victim_release(op, &v, err, &op->res.remove.file);
+	if (err)
+		return err;
+	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	return describe_own(op, &op->res.remove.dir) ?: names_stabilize(op, 0);
 }
 
-static uint64_t tag_of_name(const struct op *op, int dir, const char *name)
+/* Notes that the file at @name is about to move. Returns its tag, or 0. */
+static uint64_t note_move(struct op *op, int dir, const char *name)
 {
-	int fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct rio_fs_handle fh;
 	struct handle h = { 0 };
 	struct fid fid;
-	int err;
 
-	if (fd < 0)
+	if (fid_of_name(op->export, dir, name, &fid))
 		return 0;
-	err = fid_of(op->export, fd, &fid) ?: handle_sign(op->export, &fid, &h, NULL, &fh);
-	close(fd);
-	return err ? 0 : rio_fs_tag(&fh);
+	op_changed(op, &fid, RIO_FS_LEASE_ALL);
+	return handle_sign(op->export, &fid, &h, NULL, &fh) ? 0 : rio_fs_tag(&fh);
 }
 
 /*
  * The reply to an unstable rename has room for one file's tag. An exchange or a whiteout leaves
  * two names, so it is always synced.
  */
-static int rename_stabilize(struct op *op, int new_dir, const char *new_name, unsigned int flags)
+static int rename_stabilize(struct op *op, int new_dir, uint64_t moved, unsigned int flags)
 {
 	const struct rio_fs_handle *to = &op->req.args.rename.new_dir;
 
 	if (may_be_unstable(op) && !(flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT)))
-		return names_stabilize(op, tag_of_name(op, new_dir, new_name));
+		return names_stabilize(op, moved);
 	if (!memcmp(to, &op->req.args.user.fh, sizeof(*to)))
 		return path_sync(op->export, new_dir);
 	return path_sync(op->export, new_dir) ?: path_sync(op->export, op->fd);
 }
 
-static int rename_into(struct op *op, int new_dir)
+static int rename_into(struct op *op, int new_dir, const struct fid *new_fid)
 {
 	unsigned int flags = le32toh(op->req.args.rename.flags);
 	char new_name[RIO_FS_NAME_MAX + 1];
 	struct victim v = { .fd = -1 };
+	uint64_t moved;
 	int err;
 
 	request_string(&op->req, new_name);
 	err = op_become(op);
 	if (!err && !(flags & (RIO_FS_RENAME_NOREPLACE | RIO_FS_RENAME_EXCHANGE)))
 		err = victim_hold(op, new_dir, new_name, &v);
-	err = err ?: sys(renameat2(op->fd, op->req.name, new_dir, new_name, flags));
-	victim_release(op, &v, &op->res.rename.replaced);
-	return err ?: rename_stabilize(op, new_dir, new_name, flags);
+	if (err)
+		return err;
+
+	moved = note_move(op, op->fd, op->req.name);
+	if (flags & RIO_FS_RENAME_EXCHANGE)
+		note_move(op, new_dir, new_name);
+	err = sys(renameat2(op->fd, op->req.name, new_dir, new_name, flags));
+	victim_release(op, &v, err, &op->res.rename.replaced);
+	if (err) {
+		op->nr_changes = 0;
+		return err;
+	}
+	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	op_changed(op, new_fid, RIO_FS_LEASE_CONTENT);
+	return rename_stabilize(op, new_dir, moved, flags);
 }
 
 int do_rename(struct op *op)
@@ -259,12 +284,10 @@ int do_rename(struct op *op)
 
 	if (new_dir < 0)
 		return new_dir;
-	err = rename_into(op, new_dir) ?: sys(fstat(new_dir, &st));
-	close(new_dir);
-	if (err)
-		return err;
 	handle_decode(&h, &op->req.args.rename.new_dir);
 	handle_fid(op->export, &h, &fid);
-	attr_fill(&op->res.rename.new_dir, &st, &fid);
-	return op_attr(op, &op->res.rename.old_dir);
+	err = rename_into(op, new_dir, &fid) ?: sys(fstat(new_dir, &st)) ?:
+	      describe_stat(op, new_dir, &st, &fid, &op->res.rename.new_dir);
+	close(new_dir);
+	return err ?: describe_own(op, &op->res.rename.old_dir);
 }

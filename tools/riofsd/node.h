@@ -24,6 +24,8 @@ struct node {
 
 	uint64_t change;
 	int64_t ctime;		/* ns, that @change accounts for; 0 before the first look */
+	bool recent;		/* another change could have left @ctime as it is */
+	uint64_t changed_at;	/* the count of all our changes, after the last of this file's */
 	unsigned int changing;	/* our own changes in progress */
 
 	LIST_HEAD(, open) opens;
@@ -35,6 +37,7 @@ struct node {
 	atomic_bool dirty;	/* has changes that no sync has covered */
 	atomic_uint failed_syncs;
 	pthread_rwlock_t sync_lock;	/* see desc_sync() */
+	struct kernel_lease *_Atomic kernel_lease;
 	pthread_mutex_t pos_lock;	/* the descriptors' file position */
 	struct lock_table locks[2];	/* record locks, and flock() */
 };

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What every handler may do with its call: act as the calling user, open a handle, describe a
- * file, and reply.
+ * What every handler may do with its call: act as the calling user, open a handle, note a
+ * change, and reply.
  */
 #include <fcntl.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <rio-server.h>
@@ -72,27 +71,13 @@ int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *
 	return op_open_handle(op, &h, st);
 }
 
-/* Call it as the server: a user is not shown every attribute. */
-void flag_xattrs(int fd, struct rio_fs_attr *attr)
+/* The call has changed what the leases @kinds of a file cover. op_finish() recalls them. */
+struct lease_change *op_changed(struct op *op, const struct fid *fid, uint32_t kinds)
 {
-	if (!listxattr(FD_PATH(fd), NULL, 0))
-		attr->flags |= htole32(RIO_FS_ATTR_NO_XATTRS);
-}
+	struct lease_change *change = &op->changes[op->nr_changes++];
 
-/* Describes @fd. It leaves the thread acting as the server. */
-int op_entry(struct op *op, int fd, struct rio_fs_entry *entry)
-{
-	struct handle h = { 0 };
-	struct stat st;
-	struct fid fid;
-	int err;
-
-	err = creds_become_server() ?: sys(fstat(fd, &st)) ?: fid_of(op->export, fd, &fid);
-	if (err)
-		return err;
-	attr_fill(&entry->attr, &st, &fid);
-	flag_xattrs(fd, &entry->attr);
-	return handle_sign(op->export, &fid, &h, NULL, &entry->fh);
+	*change = (struct lease_change){ .key = fid_hash(fid), .kinds = kinds };
+	return change;
 }
 
 /* The attributes that the call's own file has now. */
@@ -111,14 +96,35 @@ void op_reply(struct op *op, int status, size_t res_len)
 	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
 }
 
-/* Answers the call and frees @op. */
-void op_finish(struct op *op, int err)
+static void answer(struct lease_waiter *waiter)
 {
+	struct op *op = container_of(waiter, struct op, waiter);
 	struct desc *desc = op->desc;
 	struct node *node = op->node;
+	int err = op->result;
 
 	op_reply(op, -err, err ? 0 : op->req.form->res_len + op->trailer_len);
 	desc_put(desc);
 	if (node)
 		node_put(node);
+}
+
+/*
+ * After a crash a client repeats a change, or finds it done and syncs the folder. Either may
+ * change nothing now, and yet stands for a change that nobody has recalled.
+ */
+static bool may_have_changed(const struct op *op)
+{
+	return op->nr_changes || op->req.form->effect != RIO_FS_CHANGES_NONE ||
+	       op->req.proc == RIO_FS_FSYNCDIR;
+}
+
+/* Answers the call, once no other client has cached what it changed, and frees @op. */
+void op_finish(struct op *op, int err)
+{
+	op->result = err;
+	op->waiter.done = answer;
+	if (!may_have_changed(op) ||
+	    !leases_changed(op->changes, op->nr_changes, op->client->holder, &op->waiter))
+		answer(&op->waiter);
 }

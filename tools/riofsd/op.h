@@ -7,6 +7,7 @@
 
 #include "client.h"
 #include "common/container.h"
+#include "lease.h"
 #include "node.h"
 #include "request.h"
 
@@ -34,6 +35,12 @@ struct op {
 	struct desc *desc;
 	struct desc *source;	/* COPY */
 	struct parked_call parked;
+
+	uint64_t lease_clock;	/* from before it looked at any file */
+	struct lease_change changes[4];	/* a rename has two folders and two files */
+	unsigned int nr_changes;
+	struct lease_waiter waiter;
+	int result;		/* while it waits for recalls */
 
 	void *out;		/* the reply's payload */
 	size_t out_len, out_max;
@@ -70,8 +77,7 @@ void op_finish(struct op *op, int err);
 int op_become(struct op *op);
 int op_open_handle(struct op *op, const struct handle *h, struct stat *st);
 int op_open_other(struct op *op, const struct rio_fs_handle *wire, struct stat *st);
-int op_entry(struct op *op, int fd, struct rio_fs_entry *entry);
 int op_attr(struct op *op, struct rio_fs_attr *attr);
-void flag_xattrs(int fd, struct rio_fs_attr *attr);
+struct lease_change *op_changed(struct op *op, const struct fid *fid, uint32_t kinds);
 
 #endif

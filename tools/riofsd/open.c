@@ -13,6 +13,7 @@
 
 #include "client.h"
 #include "desc.h"
+#include "kernel_lease.h"
 #include "log.h"
 #include "open.h"
 
@@ -166,6 +167,22 @@ int open_use(struct client *client, uint64_t id, const struct export *export,
 	return err;
 }
 
+static bool is_open_only_in(const struct node *node, const void *client)
+{
+	const struct open *open;
+
+	LIST_FOREACH(open, &node->opens, node_entry)
+		if (open->client != client)
+			return false;
+	return true;
+}
+
+/* @client is about to write. If no other has the file open, nobody needs to be asked first. */
+void open_prepare_write(struct node *node, const struct client *client)
+{
+	kernel_lease_drop(node, is_open_only_in, client);
+}
+
 /* Called with node_lock held, and releases it. */
 static void remove_and_unlock(struct open *open)
 {
@@ -186,9 +203,10 @@ static void remove_and_unlock(struct open *open)
 	} else if (writes(open)) {
 		spare = desc_spare_locked(node);
 	}
-	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);
 
+	kernel_lease_drop(node, is_open_only_in, NULL);
+	node_put(node);
 	free(open);
 	desc_demote(spare);
 	desc_put(desc);
@@ -229,6 +247,32 @@ bool file_is_open(const struct fid *fid)
 	open = node && !LIST_EMPTY(&node->opens);
 	pthread_mutex_unlock(&node_lock);
 	return open;
+}
+
+bool file_is_written_by(const struct fid *fid, const struct client *client)
+{
+	struct node *node;
+	struct open *open;
+	bool written = false;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_find_locked(fid);
+	if (node && node->writers)
+		LIST_FOREACH(open, &node->opens, node_entry)
+			written |= open->client == client && writes(open);
+	pthread_mutex_unlock(&node_lock);
+	return written;
+}
+
+/* Opens that are only cached must leave most of a session's allowance to real ones. */
+bool open_may_be_cached(const struct client *client)
+{
+	bool room;
+
+	pthread_mutex_lock(&node_lock);
+	room = client->nr_opens <= client_limits.opens / 4;
+	pthread_mutex_unlock(&node_lock);
+	return room;
 }
 
 /* Call it before a file's last name is removed. A pin takes a descriptor until the last close. */

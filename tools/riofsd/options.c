@@ -32,6 +32,7 @@ static const char usage[] =
 	"  --no-auth              admit anyone who can connect\n"
 	"  --no-root-squash       let a client's root be root here\n"
 	"  --read-only            refuse every change\n"
+	"  --no-leases            let clients cache only for a fixed time\n"
 	"  --state DIR            keep state for restarts here (/var/lib/riofsd)\n"
 	"  --lease SECONDS        keep a vanished client's locks this long (90)\n"
 	"  --grace SECONDS        wait this long for locks to be reclaimed (45)\n"
@@ -49,6 +50,7 @@ static const struct option known[] = {
 	{ "no-auth", no_argument, NULL, 'A' },
 	{ "no-root-squash", no_argument, NULL, 'R' },
 	{ "read-only", no_argument, NULL, 'r' },
+	{ "no-leases", no_argument, NULL, 'N' },
 	{ "state", required_argument, NULL, 's' },
 	{ "lease", required_argument, NULL, 'e' },
 	{ "grace", required_argument, NULL, 'g' },
@@ -144,6 +146,9 @@ static int take(int letter, const char *name)
 		return 0;
 	case 'r':
 		options.read_only = true;
+		return 0;
+	case 'N':
+		options.no_leases = true;
 		return 0;
 	case 's':
 		options.state_dir = optarg;

@@ -20,6 +20,7 @@ struct options {
 	uint16_t port;
 	bool squash;
 	bool read_only;
+	bool no_leases;
 	uint32_t grace_ms;
 	uint32_t drain_ms;
 	struct rio_server_config server;

@@ -176,6 +176,10 @@ static bool file_fields_ok(const struct request *req)
 		return a->recover.client && !a->recover.reserved;
 	case RIO_FS_LOCK_WITHDRAW:
 		return a->withdraw.ticket;
+	case RIO_FS_RENEW:
+		return a->renew.client;
+	case RIO_FS_RECALLS:
+		return !a->recalls.reserved;
 	default:
 		return true;
 	}

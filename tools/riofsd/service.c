@@ -5,6 +5,7 @@
 
 #include "dispatch.h"
 #include "grace.h"
+#include "holder.h"
 #include "keys.h"
 #include "lock.h"
 #include "open.h"
@@ -37,10 +38,12 @@ static void handle(void *arg, struct rio_request *call)
 static void cancel(void *arg, struct rio_request *call)
 {
 	(void)arg;
-	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS)
+	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS) {
 		lock_cancel(call->scratch);
-	else
-		dispatch_cancel(call->scratch);
+		return;
+	}
+	if (!dispatch_cancel(call->scratch))
+		holder_cancel(call->scratch);
 }
 
 static int session_start(void *arg, struct rio_server_session *session, void **state)
@@ -61,6 +64,9 @@ static void session_end(void *arg, void *state)
 	struct client *client = state;
 
 	(void)arg;
+	/* A session whose key was taken away may not have heard of it. */
+	keys_refresh(client);
+	holder_end(client, client->rights.exports);
 	open_close_all(client);
 	grace_leave(client, release);
 }

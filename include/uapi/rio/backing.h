@@ -28,7 +28,8 @@
  *	SYNC with LOSSES and FSYNC or FDATASYNC.
  * RELEASE
  *	RELEASE, once for each OPEN. Send no RIO_FS_CLOSE: the kernel does, once
- *	the last mapping has gone and the last byte is committed.
+ *	the last mapping has gone and the last byte is committed. An open id that
+ *	was only lent is handed over with CLOSE.
  * FORGET
  *	Close the FUSE backing id. The inode and its cache stay, until memory is
  *	short or ATTR has shown that it has no links.
@@ -69,6 +70,7 @@ struct rio_backing_mount {
 };
 
 #define RIO_BACKING_RULES_SYNC	(1U << 0)	/* each write is as under O_DSYNC */
+#define RIO_BACKING_RULES_CLOSE_MANY	(1U << 1)	/* the server has that procedure */
 
 /* Sets the rules for later writes. A new mount has no flag and no limit. */
 struct rio_backing_rules {
@@ -102,12 +104,18 @@ struct rio_backing_seen {
 #define RIO_BACKING_OPEN_WRITE	(1U << 1)
 #define RIO_BACKING_OPEN_FD	(1U << 2)	/* return a descriptor, not 0 */
 #define RIO_BACKING_OPEN_ROOT	(1U << 3)	/* writes under @grant keep set-ID bits */
+#define RIO_BACKING_OPEN_LENT	(1U << 4)	/* the daemon keeps @open_id until CLOSE */
+
+#define RIO_BACKING_DATA_MAX	65536
 
 /*
  * Creates the backing inode if need be. On success the kernel owns the server's
  * open state @open_id. If the file has one already, it closes the new one and
  * returns the old, so the daemon sends the server a fresh id unless it knows
  * that the file stays open meanwhile.
+ *
+ * @data is all of the file, read after @seen. The kernel caches it, unless it has
+ * some of the file already or knows of a later change.
  */
 struct rio_backing_open {
 	struct rio_backing_file file;
@@ -116,6 +124,17 @@ struct rio_backing_open {
 	__u64 open_id;		/* in, and out: the id to use until RELEASE */
 	__u32 errors;		/* out: this open's cursor for SYNC */
 	__u32 reserved;
+	__u64 data;		/* its address, or 0 */
+};
+
+/*
+ * Ends the server's open state @open_id, once the file no longer uses it. The file
+ * need not have a backing inode. Release 0.1.0 lacks this ioctl (ENOTTY), and with
+ * it LENT, CLOSE_MANY and @data.
+ */
+struct rio_backing_close {
+	struct rio_backing_file file;
+	__u64 open_id;
 };
 
 struct rio_backing_attr {
@@ -186,6 +205,7 @@ struct rio_backing_call {
 #define RIO_BACKING_SYNC_SIZE_VER0	80
 #define RIO_BACKING_CALL_SIZE_VER0	416
 #define RIO_BACKING_RULES_SIZE_VER0	16
+#define RIO_BACKING_CLOSE_SIZE_VER0	80
 
 /* A number holds the first size, so that it never changes. The kernel ignores that part. */
 #define RIO_BACKING_IOC		0xB9
@@ -201,5 +221,6 @@ struct rio_backing_call {
 /* Fails all I/O of the mount with EIO, now and later, and logs what is lost. */
 #define RIO_BACKING_ABORT	_IO(RIO_BACKING_IOC, 0x46)
 #define RIO_BACKING_RULES	RIO_BACKING_IOW(0x47, RIO_BACKING_RULES_SIZE_VER0)
+#define RIO_BACKING_CLOSE	RIO_BACKING_IOW(0x48, RIO_BACKING_CLOSE_SIZE_VER0)
 
 #endif /* _UAPI_RIO_BACKING_H */

@@ -49,6 +49,8 @@
 #define RIO_COUNTER_SIZE_VER0		64
 #define RIO_CALL_INFO_SIZE_VER0		80
 #define RIO_DEV_LIST_SIZE_VER0		32
+#define RIO_DEV_GROUPS_SIZE_VER0	24
+#define RIO_DEV_LEASE_SIZE_VER0		24
 
 /* @depth: how many calls may be submitted and not yet reaped. */
 struct rio_dev_setup {
@@ -390,6 +392,47 @@ struct rio_dev_list {
 	__u32 count;
 };
 
+/**
+ * struct rio_dev_groups - a thread's supplementary groups, which FUSE does not send
+ * @size: of this structure
+ * @flags: zero
+ * @pid: the thread, in the caller's PID namespace
+ * @room: for so many groups. The ioctl returns how many there are, and stores them
+ *	only if they fit.
+ * @groups: address of an array of __u32
+ *
+ * Release 0.1.0 lacks this ioctl and the next, and gives ENOTTY.
+ */
+struct rio_dev_groups {
+	__u32 size;
+	__u32 flags;
+	__u32 pid;
+	__u32 room;
+	__u64 groups;
+};
+
+enum rio_dev_lease_event {
+	RIO_DEV_LEASE_RENEWED,
+	RIO_DEV_LEASE_RECALLED,
+	RIO_DEV_LEASE_DROPPED_ALL,
+};
+
+/**
+ * struct rio_dev_lease - what riofs has done about its leases, to be counted and traced
+ * @size: of this structure
+ * @flags: zero
+ * @event: enum rio_dev_lease_event
+ * @leases: of a recall, RIO_FS_LEASE_*
+ * @ino: of a recall, the server's inode number
+ */
+struct rio_dev_lease {
+	__u32 size;
+	__u32 flags;
+	__u32 event;
+	__u32 leases;
+	__u64 ino;
+};
+
 /* The numbers encode no size, so that the structures can grow. */
 #define RIO_DEV_IOCTL		0xB9
 
@@ -413,6 +456,8 @@ struct rio_dev_list {
 #define RIO_DEV_ADMIN_NEXT	_IO(RIO_DEV_IOCTL, 0x21)	/* rio_session_info */
 #define RIO_DEV_ADMIN_CALLS	_IO(RIO_DEV_IOCTL, 0x22)	/* rio_dev_list */
 #define RIO_DEV_ADMIN_ABORT	_IO(RIO_DEV_IOCTL, 0x23)	/* rio_dev_target */
+#define RIO_DEV_ADMIN_GROUPS	_IO(RIO_DEV_IOCTL, 0x24)	/* rio_dev_groups */
+#define RIO_DEV_ADMIN_LEASE	_IO(RIO_DEV_IOCTL, 0x25)	/* rio_dev_lease */
 
 /* backing.h has these. Their argument's third __u32 is a session's handle. */
 #define RIO_DEV_FUSE_FIRST	0x40

@@ -51,7 +51,8 @@
  *	what it changes		enum rio_fs_effect
  *	whether the call may be flagged IDEMPOTENT
  *
- * READLINK, READDIR, GETXATTR, LISTXATTR and READ also reply with a payload.
+ * READLINK, READDIR, GETXATTR, LISTXATTR, READ and RECALLS also reply with a
+ * payload, and OPEN may.
  * The rows are in order of their numbers, from which nothing else follows. A
  * released row never changes.
  */
@@ -95,7 +96,10 @@
 	X(RECLAIM_DONE, 44, SESSION, reclaim_args, none, NONE, NONE, NONE, 1) \
 	X(RECOVER, 45, SESSION, recover_args, recover_res, NONE, NONE, NONE, 1) \
 	X(LOCK_WAKEUPS, 46, SESSION, none, wakeups_res, NONE, NONE, NONE, 0) \
-	X(LOCK_WITHDRAW, 47, SESSION, withdraw_args, none, NONE, NONE, NONE, 1)
+	X(LOCK_WITHDRAW, 47, SESSION, withdraw_args, none, NONE, NONE, NONE, 1) \
+	X(CLOSE_MANY, 48, SESSION, close_many_args, none, NONE, NONE, NONE, 1) \
+	X(RENEW, 49, SESSION, renew_args, renew_res, NONE, NONE, NONE, 1) \
+	X(RECALLS, 50, SESSION, recalls_args, none, NONE, NONE, NONE, 1)
 
 #define RIO_FS_ENUMERATE(name, number, ...)	RIO_FS_##name = number,
 
@@ -181,9 +185,44 @@ struct rio_fs_attr {
 
 /*
  * The file has no extended attributes, so no ACL and no capabilities either.
- * Reported in each rio_fs_entry and by OPEN; elsewhere it is never set.
+ * Reported in each rio_fs_entry and by OPEN; elsewhere it takes a feature.
  */
 #define RIO_FS_ATTR_NO_XATTRS	(1U << 0)
+
+/*
+ * With RIO_FS_FEATURE_NO_ACL, these two are also reported by GETATTR and READDIR,
+ * and for a folder whose names were changed unless the session has its lease.
+ */
+#define RIO_FS_ATTR_NO_ACL	(1U << 1)	/* it lacks system.posix_acl_access */
+
+/* With RIO_FS_FEATURE_OPEN_DATA: OPEN had room for the whole file, which is its payload. */
+#define RIO_FS_ATTR_DATA	(1U << 2)
+
+/*
+ * The leases that come with these attributes: see RENEW. Each promises a recall
+ * before a change to one thing returns.
+ *
+ *	NAMES	every name of the file still leads to it
+ *	META	its mode, its owner and its extended attributes
+ *	CONTENT	its other attributes but atime, its data, and a folder's names
+ */
+#define RIO_FS_LEASE_NAMES	(1U << 8)
+#define RIO_FS_LEASE_META	(1U << 9)
+#define RIO_FS_LEASE_CONTENT	(1U << 10)
+#define RIO_FS_LEASE_ALL	0x700U
+
+/* The session has the file open for writing, and its own writes recall nothing from it. */
+#define RIO_FS_ATTR_WRITING	(1U << 11)
+
+/*
+ * From OPEN: while META and CONTENT last and this open is not closed, nobody can
+ * write to the file, not even on the server. The session gives that up when it
+ * opens the file for writing or sets its size.
+ */
+#define RIO_FS_ATTR_REOPEN	(1U << 12)
+
+/* From READDIR and MKDIR, with a lease: the folder tells upper case from lower. */
+#define RIO_FS_ATTR_EXACT_NAMES	(1U << 13)
 
 struct rio_fs_entry {
 	struct rio_fs_handle fh;
@@ -227,6 +266,10 @@ struct rio_fs_mount_res {
 #define RIO_FS_FEATURE_LIMITS	(1ULL << 0)	/* @max_size is set */
 #define RIO_FS_FEATURE_UNSTABLE	(1ULL << 1)	/* see struct rio_fs_unstable */
 #define RIO_FS_FEATURE_LOCKS	(1ULL << 2)	/* stamps and tickets: see RECOVER */
+#define RIO_FS_FEATURE_LEASES	(1ULL << 3)	/* RENEW and RECALLS */
+#define RIO_FS_FEATURE_NO_ACL	(1ULL << 4)	/* see RIO_FS_ATTR_NO_ACL */
+#define RIO_FS_FEATURE_OPEN_DATA	(1ULL << 5)	/* see RIO_FS_ATTR_DATA */
+#define RIO_FS_FEATURE_CLOSE_MANY	(1ULL << 6)
 
 struct rio_fs_features_args {
 	struct rio_fs_user user;
@@ -558,6 +601,12 @@ struct rio_fs_close_args {
 	__le64 open_id;
 };
 
+#define RIO_FS_CLOSE_MAX	32
+
+struct rio_fs_close_many_args {
+	__le64 open_ids[RIO_FS_CLOSE_MAX];	/* and then zeroes */
+};
+
 /*
  * Locks belong to (session, owner), need no open state (file.open_id is
  * ignored) and end with the session. Record locks split and merge as with
@@ -653,6 +702,51 @@ struct rio_fs_withdraw_args {
 	__le64 ticket;
 };
 
+/*
+ * Leases. RENEW starts a term of @term_ms, for all of the session's leases. Count
+ * it from before the call, and only once the recalls up to @last are dealt with.
+ * Outside a term leases promise nothing, but they are kept for the next.
+ *
+ * A @stamp of 0 says that the client trusts no lease, from this server or an
+ * earlier one. The server grants none before that. ESTALE, from either procedure:
+ * the server has forgotten the leases of that stamp, so drop them and start again.
+ */
+struct rio_fs_renew_args {
+	__le64 client;		/* as for LOCK */
+	__le64 stamp;
+};
+
+struct rio_fs_renew_res {
+	__le64 stamp;
+	__le64 last;		/* the number of the latest recall */
+	__le32 term_ms;
+	__le32 reserved;
+};
+
+/*
+ * RECALLS acknowledges the recalls up to @done. Its payload is those that follow,
+ * as many as fit. If there are none it waits for one, for @wait_ms or until
+ * another RECALLS arrives. Flag it LONG.
+ *
+ * A recall can overtake the reply that granted the lease. So take no lease from a
+ * call that was sent before a recall for that inode number arrived.
+ */
+struct rio_fs_recalls_args {
+	__le64 stamp;
+	__le64 done;
+	__le32 wait_ms;
+	__le32 reserved;
+};
+
+#define RIO_FS_RECALL_EVERYTHING	(1U << 0)	/* of all files; @ino is 0 */
+
+struct rio_fs_recall {
+	__le64 number;		/* they count from 1 */
+	__le64 ino;
+	__le32 leases;		/* RIO_FS_LEASE_* */
+	__le32 flags;
+};
+
 /* Room for the arguments, and for the results, of any procedure. */
 union rio_fs_args {
 	struct rio_fs_user user;
@@ -677,6 +771,9 @@ union rio_fs_args {
 	struct rio_fs_reclaim_args reclaim;
 	struct rio_fs_recover_args recover;
 	struct rio_fs_withdraw_args withdraw;
+	struct rio_fs_close_many_args close_many;
+	struct rio_fs_renew_args renew;
+	struct rio_fs_recalls_args recalls;
 };
 
 union rio_fs_res {
@@ -698,6 +795,7 @@ union rio_fs_res {
 	struct rio_fs_lock lock;
 	struct rio_fs_recover_res recover;
 	struct rio_fs_wakeups_res wakeups;
+	struct rio_fs_renew_res renew;
 };
 
 /* A row of RIO_FS_PROCEDURES. */

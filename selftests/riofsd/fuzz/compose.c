@@ -186,6 +186,18 @@ static size_t compose_on_file(struct input *in, unsigned int proc, unsigned int 
 		return sizeof(a->recover);
 	case RIO_FS_LOCK_WAKEUPS:
 		return 0;
+	case RIO_FS_CLOSE_MANY:
+		for (unsigned int i = 0; i < n % (RIO_FS_CLOSE_MAX + 1); i++)
+			a->close_many.open_ids[i] = htole64(i + 1);
+		return sizeof(a->close_many);
+	case RIO_FS_RENEW:
+		a->renew = (struct rio_fs_renew_args){ htole64(session + 1),
+						       n % 2 ? lease_stamps[session] : 0 };
+		return sizeof(a->renew);
+	case RIO_FS_RECALLS:
+		a->recalls = (struct rio_fs_recalls_args){ lease_stamps[session], htole64(n / 2),
+							   htole32(n % 2 * 1000), 0 };
+		return sizeof(a->recalls);
 	case RIO_FS_LOCK_WITHDRAW:
 		a->withdraw.ticket = a->file.open_id;
 		return sizeof(a->withdraw);

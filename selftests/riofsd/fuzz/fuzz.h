@@ -33,6 +33,7 @@ struct message {
 /* compose.c: turns the fuzzer's bytes into calls. */
 void handles_forget(void);
 void handles_learn(const struct rio_fs_handle *fh);
+extern __le64 lease_stamps[2];	/* by session, from its last RENEW */
 void compose(struct input *in, struct message *m);
 
 /* tree.c: two exports, beside files that no call may reach. */

@@ -18,7 +18,7 @@ build() {
 	done
 	clang -O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-I"$top/include/uapi" -I"$top/tools/librio-server/include" -iquote "$top/tools" \
-		-o "$folder/fuzzer" "${sources[@]}" -lcrypto
+		-I"$top/include" -o "$folder/fuzzer" "${sources[@]}" -lcrypto -lsystemd
 }
 
 # Between them these make one successful call to each procedure; compose.c has the format.
@@ -33,6 +33,10 @@ seed_corpus() {
 		20000402 210002026161 2200010261 23000002 24000002 25008002 26001002 2700100202
 		28000102 2a000002010000 2b010002010000 2c000002 2d000002 2e000002 2f000002
 		29000002
+	END
+	xxd -r -p >"$folder/corpus/leases" <<-END
+		17000000ff 31000002 31010002 0800000001 0801000001 0900000201 32000102 0f01000001
+		32000202 30002002
 	END
 }
 

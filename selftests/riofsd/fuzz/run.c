@@ -11,9 +11,12 @@
 #include "riofsd/creds.h"
 #include "riofsd/desc.h"
 #include "riofsd/grace.h"
+#include "riofsd/holder.h"
 #include "riofsd/keys.h"
 #include "riofsd/lock.h"
 #include "riofsd/service.h"
+#include "riofsd/terms.h"
+#include "riofsd/watch.h"
 
 #define CALLS_MAX	32
 
@@ -32,6 +35,8 @@ struct call {
 
 static void *sessions[2];
 static uint64_t succeeded;
+
+__le64 lease_stamps[2];
 
 /* What riofsd needs of the library, and of the keys. */
 
@@ -120,6 +125,8 @@ static void check_success(const struct call *call)
 		insist(!tree_is_outside(le64toh(call->res.entry.attr.ino)));
 		handles_learn(&call->res.entry.fh);
 	}
+	if (proc == RIO_FS_RENEW)
+		lease_stamps[call->m.session] = call->res.renew.stamp;
 	if (proc == RIO_FS_CREATE)
 		handles_learn(&call->res.create.grant);
 }
@@ -173,7 +180,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		compose(&in, &m);
 		/* A lock may wait for a later call, or for ever. */
-		if (m.proc == RIO_FS_LOCK || m.proc == RIO_FS_LOCK_WAKEUPS)
+		if (m.proc == RIO_FS_LOCK || m.proc == RIO_FS_LOCK_WAKEUPS ||
+		    m.proc == RIO_FS_RECALLS)
 			locks[nr_locks++] = start_call(&m);
 		else
 			end_call(start_call(&m));
@@ -203,9 +211,13 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	client_limits = (struct client_limits){ .opens = 6, .locks = 4 };
 	descs_init(4);
 	changes_init(1);
+	/* Nobody acknowledges in time, so a change waits for the term. */
+	lease_limits = (struct lease_limits){ .term_ms = 1, .per_holder = 4, .total = 6 };
+	watch_prepare();
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }) && !creds_init());
 	tree_create(getenv("FUZZ_TREE"));
 	insist(!state_open("state", 1, &state) && !grace_start(&state, 0, locks_retry));
+	insist(!terms_open("state", 1) && !watch_start() && !holders_start());
 	insist(!exports_start(state.secret, 4));
 	atexit(report);
 	return 0;

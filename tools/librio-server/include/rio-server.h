@@ -152,11 +152,14 @@ struct rio_service {
  *	as those on one file, so that they get only a share of session_memory.
  *	It runs before the call has buffers: @req has its session, procedure,
  *	arguments and lengths, and nothing has checked the arguments.
+ * @counter: optional. The service's own counters, as for rio_server_counter(),
+ *	which lists them after the library's.
  */
 struct rio_sized_service {
 	size_t size;
 	struct rio_service service;
 	uint64_t (*share_key)(void *arg, const struct rio_request *req);
+	const char *(*counter)(void *arg, unsigned int index, uint64_t *value);
 };
 
 struct rio_server_key {

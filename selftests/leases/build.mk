@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0
+programs := leases-shuffle
+leases-shuffle-srcs := shuffle.c
+leases-shuffle-uses := librio-common
+
+tests := leases.sh holders.sh shuffle.sh

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+# What the tests of leases share.
+
+. "${BASH_SOURCE[0]%/*}/../riofs/common.sh"
+
+# FUSE can expire a name from Linux 6.4 on.
+need_leases() {
+	printf '6.4\n%s\n' "$(uname -r)" | sort -VC || skip "this kernel's FUSE cannot expire a name"
+}
+
+# server_counter NAME
+server_counter() {
+	rioctl stat "$RIO_SERVER" --no-auth --json |
+		jq -e --arg name "$1" '.server[$name] // error("no counter " + $name)'
+}
+
+now_ms() {
+	echo $((${EPOCHREALTIME/[.,]/} / 1000))
+}
+
+# calls_of COMMAND...: prints how many calls it has made.
+calls_of() {
+	local before
+
+	before=$(counter calls)
+	"$@" >/dev/null
+	echo $(($(counter calls) - before))
+}

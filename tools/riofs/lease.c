@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * <rio/proto/lease.h> has the rules. The term is renewed only when the cache is used, so an
+ * idle mount makes no calls.
+ *
+ * A reply may be overtaken by the recall of its lease, and a listing is kept for files that
+ * have no node. So the time of the last recall is kept apart from the nodes, in a table by
+ * inode number. Files that share a slot only cost each other a call.
+ */
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+
+#include <rio/proto/lease.h>
+
+#include "call.h"
+#include "clock.h"
+#include "hash.h"
+#include "lease.h"
+#include "session.h"
+#include "task.h"
+
+#define SLOTS		32768
+/* How long a request waits for a term, before it goes on without the cache. */
+#define PATIENCE_NS	(100 * NS_PER_MS)
+#define RETRY_NS	NS_PER_S
+
+static struct slot {
+	_Atomic uint64_t recalled_ns, touched_ns;
+} slots[SLOTS];
+
+static atomic_bool on;
+static _Atomic uint64_t all_recalled_ns = UINT64_MAX, end_ns, renew_ns;
+
+/* Guards what follows. No other lock is taken under it but that of the tasks. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct rio_term term;
+static uint64_t stamp, epoch, asked_for_ns;
+static unsigned int generation;
+static bool renewing, wanted, ending, woken;
+
+bool leases_on(void)
+{
+	return on;
+}
+
+bool leases_agree(bool agreed)
+{
+	return atomic_exchange(&on, agreed) != agreed;
+}
+
+uint64_t lease_left_ns(void)
+{
+	uint64_t end = end_ns, now = now_ns();
+
+	return rio_term_runs(end, now) ? end - now : 0;
+}
+
+static struct slot *slot_of(uint64_t ino)
+{
+	return &slots[(ino + hash_below(hash_bytes(ino / SLOTS, "", 0), SLOTS)) % SLOTS];
+}
+
+static void raise_to(_Atomic uint64_t *time, uint64_t ns)
+{
+	uint64_t old = *time;
+
+	while (old < ns && !atomic_compare_exchange_weak(time, &old, ns))
+		continue;
+}
+
+void lease_refuse(uint64_t ino, uint64_t delay_ns)
+{
+	raise_to(&slot_of(ino)->recalled_ns, now_ns() + delay_ns);
+}
+
+void leases_refuse_all(void)
+{
+	raise_to(&all_recalled_ns, now_ns());
+}
+
+void lease_touch(uint64_t ino)
+{
+	if (on)
+		raise_to(&slot_of(ino)->touched_ns, now_ns());
+}
+
+static bool is_recalled(uint64_t ino, uint64_t asked_ns)
+{
+	return !rio_lease_may_take(asked_ns, all_recalled_ns) ||
+	       !rio_lease_may_take(asked_ns, slot_of(ino)->recalled_ns);
+}
+
+uint32_t lease_kinds(const struct rio_fs_attr *attr, uint64_t asked_ns)
+{
+	uint32_t kinds = le32toh(attr->flags) & RIO_FS_LEASE_ALL;
+
+	return kinds && !is_recalled(le64toh(attr->ino), asked_ns) ? kinds : 0;
+}
+
+bool lease_untouched_since(uint64_t ino, uint64_t asked_ns)
+{
+	return !is_recalled(ino, asked_ns) && asked_ns > slot_of(ino)->touched_ns;
+}
+
+bool lease_is_intact(const struct rio_fs_attr *attr, uint64_t asked_ns)
+{
+	uint32_t flags = le32toh(attr->flags) & (RIO_FS_LEASE_ALL | RIO_FS_ATTR_WRITING);
+
+	return flags == RIO_FS_LEASE_ALL && lease_untouched_since(le64toh(attr->ino), asked_ns);
+}
+
+void lease_report(uint32_t event, uint64_t ino, uint32_t kinds)
+{
+	struct rio_dev_lease arg = { sizeof(arg), 0, event, kinds, ino };
+
+	ioctl(rio_fd(session.rio), RIO_DEV_ADMIN_LEASE, &arg);
+}
+
+/* A sixteenth is left for clocks that run apart, and for the kernel's rounding of timeouts. */
+static void take_term(const struct call *c)
+{
+	const struct rio_fs_renew_res *res = &c->res.renew;
+	uint64_t length = le32toh(res->term_ms) * NS_PER_MS / 16 * 15;
+
+	if (!stamp) {
+		stamp = le64toh(res->stamp);
+		epoch = c->epoch;
+		term.done = le64toh(res->last);
+		all_recalled_ns = now_ns();
+	}
+	rio_term_renewed(&term, c->asked_ns, length, le64toh(res->last));
+	end_ns = term.end;
+	renew_ns = c->asked_ns + length / 2;
+}
+
+static void renew_locked(void);
+
+static void renew(struct task *task)
+{
+	struct call c = { .proc = RIO_FS_RENEW, .once = true, .quiet = true };
+	unsigned int asked_in;
+	int err;
+
+	(void)task;
+	pthread_mutex_lock(&lock);
+	c.args.renew = (struct rio_fs_renew_args){ htole64(session.client_id), htole64(stamp) };
+	asked_in = generation;
+	err = ending ? -EAGAIN : 0;
+	pthread_mutex_unlock(&lock);
+	err = err ?: call_run(&c);
+
+	pthread_mutex_lock(&lock);
+	if (asked_in != generation)
+		renew_ns = 0;
+	else if (!err)
+		take_term(&c);
+	else
+		renew_ns = now_ns() + RETRY_NS;
+	/* The thread that listens for recalls will get the same answer. */
+	woken |= err == -ESTALE;
+	renewing = false;
+	if (wanted)
+		renew_locked();
+	pthread_cond_broadcast(&changed);
+	pthread_mutex_unlock(&lock);
+	if (!err)
+		lease_report(RIO_DEV_LEASE_RENEWED, 0, 0);
+}
+
+static void renew_locked(void)
+{
+	static struct task task;
+
+	if (renewing || ending)
+		return;
+	renewing = true;
+	wanted = false;
+	asked_for_ns = now_ns();
+	task_submit(&task, renew);
+}
+
+void lease_renew_soon(void)
+{
+	pthread_mutex_lock(&lock);
+	wanted = true;
+	renew_locked();
+	pthread_mutex_unlock(&lock);
+}
+
+void lease_use(void)
+{
+	struct timespec until;
+	uint64_t now;
+
+	if (!on)
+		return;
+	now = now_ns();
+	if ((now < renew_ns && rio_term_runs(end_ns, now)) || !session.connected)
+		return;
+
+	pthread_mutex_lock(&lock);
+	if (now >= renew_ns)
+		renew_locked();
+	until = to_timespec(asked_for_ns + PATIENCE_NS);
+	while (!lease_left_ns() && !pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until))
+		if (now_ns() >= renew_ns)
+			renew_locked();
+	pthread_mutex_unlock(&lock);
+}
+
+struct lease_watch lease_watch(bool idle)
+{
+	struct lease_watch watch;
+
+	pthread_mutex_lock(&lock);
+	while (idle && !woken && !rio_term_runs(term.next_end, now_ns()))
+		pthread_cond_wait(&changed, &lock);
+	woken = false;
+	watch = (struct lease_watch){ stamp, epoch, term.done, term.next_end };
+	pthread_mutex_unlock(&lock);
+	return watch;
+}
+
+void lease_wake(void)
+{
+	pthread_mutex_lock(&lock);
+	woken = true;
+	pthread_cond_broadcast(&changed);
+	pthread_mutex_unlock(&lock);
+}
+
+void lease_recalls_done(uint64_t done)
+{
+	pthread_mutex_lock(&lock);
+	rio_term_recalls_done(&term, done);
+	end_ns = term.end;
+	pthread_cond_broadcast(&changed);
+	pthread_mutex_unlock(&lock);
+}
+
+void lease_end(void)
+{
+	pthread_mutex_lock(&lock);
+	all_recalled_ns = UINT64_MAX;
+	end_ns = 0;
+	term = (struct rio_term){};
+	stamp = 0;
+	generation++;
+	ending = true;
+	pthread_mutex_unlock(&lock);
+}
+
+void lease_restart(void)
+{
+	pthread_mutex_lock(&lock);
+	ending = false;
+	renew_ns = 0;
+	pthread_cond_broadcast(&changed);
+	pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Giving leases back. */
+#ifndef RIOFS_RECALL_H
+#define RIOFS_RECALL_H
+
+#include "node.h"
+
+/* Call it once FUSE's features are known, before the first request. */
+void recalls_prepare(void);
+/* The thread that listens for recalls. It runs until the session ends. */
+void *recalls_run(void *unused);
+/* session.epoch has changed. */
+void recalls_new_epoch(void);
+
+/*
+ * A change of @node by this mount has failed, so its leases @kinds are in doubt. If it was
+ * @abandoned the server may yet make it. Call it without any lock.
+ */
+void recall_after_failure(struct node *node, uint32_t kinds, bool abandoned);
+
+#endif

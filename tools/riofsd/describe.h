@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Handles, attributes and leases, for the replies to calls by a user. */
+#ifndef RIOFSD_DESCRIBE_H
+#define RIOFSD_DESCRIBE_H
+
+#include "op.h"
+
+/* These may leave the thread acting as the server. */
+
+/* The file of @fd, which has just been found or made by a name. */
+int describe_entry(struct op *op, int fd, struct rio_fs_entry *entry);
+/* The file @name in the call's folder. The thread must be allowed to search that. */
+int describe_name(struct op *op, const char *name, struct rio_fs_entry *entry);
+/* The call's own file, as it is now. */
+int describe_own(struct op *op, struct rio_fs_attr *attr);
+/* The same from @st, for the file @fid with the descriptor @fd. */
+int describe_stat(struct op *op, int fd, const struct stat *st, const struct fid *fid,
+		  struct rio_fs_attr *attr);
+
+/* Sets RIO_FS_ATTR_EXACT_NAMES, where that applies. @fd is open for reading. */
+void describe_folder(const struct op *op, int fd, struct rio_fs_attr *attr);
+
+#endif

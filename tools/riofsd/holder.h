@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sessions that take leases. The handlers of RENEW and RECALLS are in handlers.h. */
+#ifndef RIOFSD_HOLDER_H
+#define RIOFSD_HOLDER_H
+
+#include "op.h"
+
+/* Call it after terms_open(). Returns 0, or -1 after a message. */
+int holders_start(void);
+/* Stops granting. Any thread calls @done once all is given back, or a second has passed. */
+void holders_drain(void (*done)(void));
+/* The sessions that end from now on are ended by the server, unknown to their clients. */
+void holders_freeze(void);
+void holders_stop(void);
+
+/* On the event loop. @knows: the client has left by itself, or its term is over. */
+void holder_end(struct client *client, bool knows);
+/* For any call that may be parked here. */
+void holder_cancel(struct op *op);
+
+/* Any thread. */
+void holders_recall_everything(void);
+void holders_tick(void);
+const char *lease_counter(void *arg, unsigned int index, uint64_t *value);
+
+#endif
