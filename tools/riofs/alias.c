@@ -232,14 +232,14 @@ struct node *alias_hold_leased(const struct node *dir, const char *name, uint64_
 	return id ? node_hold_id(id) : NULL;
 }
 
-bool alias_is_fresh(const struct node *dir, const char *name)
+bool alias_is_fresh(const struct node *dir, const char *name, uint64_t now)
 {
 	const struct alias *a;
 	bool fresh;
 
 	pthread_mutex_lock(&lock);
 	a = find(dir, name);
-	fresh = a && a->leased && a->until_ns > now_ns() + FRESH_NS && a->node->cached;
+	fresh = a && a->leased && a->until_ns > now + FRESH_NS && a->node->cached;
 	pthread_mutex_unlock(&lock);
 	return fresh;
 }

@@ -25,7 +25,7 @@ struct node *alias_hold(const struct node *dir, const char *name);
 /* The same if the name is under lease. The kernel is about to trust it for @lifetime_ns. */
 struct node *alias_hold_leased(const struct node *dir, const char *name, uint64_t lifetime_ns);
 /* Whether the name is under lease, and the kernel will trust it for some time yet. */
-bool alias_is_fresh(const struct node *dir, const char *name);
+bool alias_is_fresh(const struct node *dir, const char *name, uint64_t now);
 /* The first adds the names that the kernel may trust to @stale. The second takes their lease. */
 void aliases_gather(struct node *node, struct stale_names *stale);
 void aliases_revoke(struct node *node, struct stale_names *stale);

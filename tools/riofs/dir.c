@@ -26,6 +26,8 @@ struct listing {
 	size_t at, last_at;	/* in it, where the last request ended and began */
 	uint64_t cookie, last_cookie;	/* that lead there */
 	struct gathering gathering;
+	uint64_t request_ns;	/* when the present request had its batch, */
+	bool leased;		/* and whether a term was running */
 	_Atomic uint64_t reported_ns;	/* see unstable.h */
 	struct offsets offsets;
 };
@@ -114,15 +116,14 @@ static bool seek(struct listing *l, uint64_t cookie)
 
 /* The kernel takes the attributes for new, though the batch may have waited here. */
 static void enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
-		  uint64_t asked_ns, struct fuse_entry_param *e)
+		  const struct listing *l, struct fuse_entry_param *e)
 {
-	uint64_t now;
+	uint64_t asked_ns = l->batch->asked_ns;
 
-	if (leases_on() && alias_is_fresh(dir, name))
+	if (l->leased && alias_is_fresh(dir, name, l->request_ns))
 		return;
-	now = now_ns();
-	if (lease_is_intact(&entry->attr, asked_ns) && lease_left_ns() && node_is_quiet(&entry->fh))
-		node_enter(dir, name, entry, now, e);
+	if (l->leased && lease_is_intact(&entry->attr, asked_ns) && node_is_quiet(&entry->fh))
+		node_enter(dir, name, entry, l->request_ns, e);
 	else if (node_untouched_since(entry, asked_ns))
 		node_enter(dir, name, entry, asked_ns, e);
 }
@@ -146,7 +147,7 @@ static size_t add(fuse_req_t req, const struct node *dir, const struct listing *
 	if (len > room)
 		return len;
 	if (d->has_entry)
-		enter(dir, name, record_entry(d), l->batch->asked_ns, &e);
+		enter(dir, name, record_entry(d), l, &e);
 	return fuse_add_direntry_plus(req, out, room, name, &e, next);
 }
 
@@ -165,6 +166,8 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 	if (!out)
 		return reply_status(req, err ?: -ENOMEM);
 
+	l->request_ns = now_ns();
+	l->leased = lease_left_ns();
 	l->last_at = l->at;
 	l->last_cookie = l->cookie;
 	for (; l->at < l->batch->len; step(l)) {

@@ -2,7 +2,6 @@
 /* Multiplication by a random odd number, a word at a time. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "hash.h"
 
@@ -15,13 +14,15 @@ void hash_start(void)
 
 uint64_t hash_bytes(uint64_t start, const void *bytes, size_t len)
 {
-	uint64_t hash = start * multiplier;
+	const unsigned char *at = bytes;
+	uint64_t hash = start * multiplier, word;
 
-	for (size_t at = 0; at < len; at += sizeof(hash)) {
-		uint64_t word = 0;
-
-		memcpy(&word, (const char *)bytes + at, MIN(len - at, sizeof(word)));
+	for (; len >= sizeof(word); len -= sizeof(word), at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
 		hash = (hash ^ hash >> 32 ^ word) * multiplier;
 	}
+	for (word = 0; len; len--)
+		word = word << 8 | *at++;
+	hash = (hash ^ hash >> 32 ^ word) * multiplier;
 	return (hash ^ hash >> 32) * multiplier;
 }

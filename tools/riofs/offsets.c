@@ -9,9 +9,9 @@
  * ext4, whose cookies are hashes in rising order.
  */
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 
+#include "hash.h"
 #include "offsets.h"
 
 #define LARGE		(1U << 30)
@@ -24,46 +24,61 @@ struct pair {
 	uint64_t cookie;
 };
 
-static int compare(const void *a, const void *b)
+/* Returns the pair that has @offset, or the free place for it. */
+static struct pair *place_of(const struct offsets *o, uint32_t offset)
 {
-	const struct pair *x = a, *y = b;
+	size_t at = hash_bytes(offset, "", 0) >> 32;
 
-	return (x->offset > y->offset) - (x->offset < y->offset);
+	while (o->pairs[at &= o->size - 1].offset && o->pairs[at].offset != offset)
+		at++;
+	return &o->pairs[at];
+}
+
+static int grow(struct offsets *o)
+{
+	struct offsets larger = { .size = o->size ? o->size * 2 : 1024, .count = o->count };
+
+	larger.pairs = calloc(larger.size, sizeof(*larger.pairs));
+	if (!larger.pairs)
+		return -ENOMEM;
+	for (size_t i = 0; i < o->size; i++)
+		if (o->pairs[i].offset)
+			*place_of(&larger, o->pairs[i].offset) = o->pairs[i];
+	free(o->pairs);
+	*o = larger;
+	return 0;
 }
 
 off_t offset_of_cookie(struct offsets *o, uint64_t cookie)
 {
-	struct pair *pair, **found;
 	uint64_t bits = cookie;
+	struct pair *pair;
+	uint32_t offset;
 
 	if (cookie < LARGE)
 		return (off_t)cookie;
-	pair = malloc(sizeof(*pair));
-	if (!pair)
+	if (o->count >= o->size / 2 && grow(o))
 		return -ENOMEM;
-	pair->cookie = cookie;
+
 	do {
-		pair->offset = LARGE | (bits >> DROPPED_BITS & (LARGE - 1));
-		found = tsearch(pair, &o->tree, compare);
+		offset = LARGE | (bits >> DROPPED_BITS & (LARGE - 1));
+		pair = place_of(o, offset);
 		/* Try the next number of a sequence that visits every number once. */
 		bits = bits * 0x9e3779b97f4a7c15ULL + 1;
-	} while (found && (*found)->cookie != cookie);
-
-	if (found && *found == pair)
-		o->count++;
-	else
-		free(pair);
-	return found ? (off_t)(*found)->offset : -ENOMEM;
+	} while (pair->offset && pair->cookie != cookie);
+	o->count += !pair->offset;
+	*pair = (struct pair){ offset, cookie };
+	return offset;
 }
 
 uint64_t cookie_of_offset(const struct offsets *o, off_t offset)
 {
-	struct pair key = { .offset = (uint32_t)offset }, **found;
+	const struct pair *pair;
 
 	if (offset < LARGE || offset > INT32_MAX)
 		return offset;
-	found = tfind(&key, &o->tree, compare);
-	return found ? (*found)->cookie : (uint64_t)(offset - LARGE) << DROPPED_BITS;
+	pair = o->size ? place_of(o, offset) : NULL;
+	return pair && pair->offset ? pair->cookie : (uint64_t)(offset - LARGE) << DROPPED_BITS;
 }
 
 void offsets_rewind(struct offsets *o)
@@ -74,6 +89,6 @@ void offsets_rewind(struct offsets *o)
 
 void offsets_free(struct offsets *o)
 {
-	tdestroy(o->tree, free);
+	free(o->pairs);
 	*o = (struct offsets){};
 }

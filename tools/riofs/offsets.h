@@ -9,8 +9,8 @@
 
 /* Zero it to start. */
 struct offsets {
-	void *tree;
-	size_t count;
+	struct pair *pairs;	/* a hash table by offset */
+	size_t size, count;
 };
 
 /* Returns -ENOMEM without memory. */

@@ -176,7 +176,7 @@ static int created(struct op *op, int fd, struct rio_fs_create_res *res)
 	}
 	/* The open comes first, so that the lease knows of it. */
 	err = issue_grant(op, fd, &res->grant);
-	return err ?: op->desc ? describe_entry(op, op->desc->fd, &res->entry) :
+	return err ?: op->desc ? describe_created(op, op->desc->fd, &fid, &res->entry) :
 				 describe_name(op, op->req.name, &res->entry);
 }
 

@@ -116,42 +116,86 @@ static void fill_entry(struct op *op, const struct stat *st, const struct known 
 	add_xattr_flags(op, known->xattr_flags, &entry->attr);
 }
 
+static int learn(const struct op *op, int fd, const struct stat *st, const struct fid *fid,
+		 struct known *known)
+{
+	bool trusted = op->export->local && !ctime_is_recent(st);
+	struct handle h = { 0 };
+	int err = handle_sign(op->export, fid, &h, NULL, &known->fh);
+
+	known->identity = identity_of(op, st);
+	known->xattr_flags = xattr_flags(fd);
+	if (!err && trusted)
+		remember(known);
+	return err;
+}
+
 int describe_entry(struct op *op, int fd, struct rio_fs_entry *entry)
+{
+	struct known known;
+	struct stat st;
+	struct fid fid;
+	int err;
+
+	err = creds_become_server() ?: sys(fstat(fd, &st)) ?: fid_of(op->export, fd, &fid) ?:
+	      learn(op, fd, &st, &fid, &known);
+	if (!err)
+		fill_entry(op, &st, &known, entry);
+	return err;
+}
+
+/* A new file has no extended attribute that its maker is not shown. */
+int describe_created(struct op *op, int fd, const struct fid *fid, struct rio_fs_entry *entry)
 {
 	struct handle h = { 0 };
 	struct known known;
 	struct stat st;
-	struct fid fid;
-	bool trusted;
 	int err;
 
-	err = creds_become_server() ?: sys(fstat(fd, &st)) ?: fid_of(op->export, fd, &fid) ?:
-	      handle_sign(op->export, &fid, &h, NULL, &known.fh);
+	err = sys(fstat(fd, &st)) ?: handle_sign(op->export, fid, &h, NULL, &known.fh);
 	if (err)
 		return err;
-	trusted = op->export->local && !ctime_is_recent(&st);
-	known.identity = identity_of(op, &st);
 	known.xattr_flags = xattr_flags(fd);
-	if (trusted)
-		remember(&known);
-	if (op->res.create.created && op->req.proc == RIO_FS_CREATE)
-		change_made(&fid, &st);
+	change_made(fid, &st);
 	fill_entry(op, &st, &known, entry);
 	return 0;
 }
 
-int describe_name(struct op *op, const char *name, struct rio_fs_entry *entry)
+void describe_learn(struct op *op)
 {
 	struct known known;
+
+	if (op->export->local && !ctime_is_recent(&op->st) && !recall_known(op, &op->st, &known) &&
+	    !creds_become_server())
+		learn(op, op->fd, &op->st, &op->fid, &known);
+}
+
+bool describe_lacks_acl(const struct op *op, const struct stat *st)
+{
+	struct known known;
+
+	return recall_known(op, st, &known) && known.xattr_flags & RIO_FS_ATTR_NO_ACL;
+}
+
+bool describe_known(struct op *op, const struct stat *st, struct rio_fs_entry *entry)
+{
+	struct known known;
+
+	if (!recall_known(op, st, &known))
+		return false;
+	fill_entry(op, st, &known, entry);
+	return true;
+}
+
+int describe_name(struct op *op, const char *name, struct rio_fs_entry *entry)
+{
 	struct stat st;
 	int fd, err;
 
 	if (fstatat(op->fd, name, &st, AT_SYMLINK_NOFOLLOW))
 		return -errno;
-	if (recall_known(op, &st, &known)) {
-		fill_entry(op, &st, &known, entry);
+	if (describe_known(op, &st, entry))
 		return 0;
-	}
 	fd = sys(openat(op->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	if (fd < 0)
 		return fd;

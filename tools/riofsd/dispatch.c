@@ -18,6 +18,7 @@
 #include "creds.h"
 #include "desc.h"
 #include "dispatch.h"
+#include "folder.h"
 #include "handlers.h"
 #include "open.h"
 #include "stable.h"
@@ -44,7 +45,7 @@ struct proc {
 
 static const struct proc
 	serve_MOUNT		= { do_mount, NO_FILE, 0 },
-	serve_LOOKUP		= { do_lookup, ASKS, 0 },
+	serve_LOOKUP		= { do_lookup, AS_USER | LOOP_LOCAL, 0 },
 	serve_GETATTR		= { do_getattr, LOOP_MEMORY, 0 },
 	serve_SETATTR		= { do_setattr, LOOP_MEMORY, 0 },
 	serve_ACCESS		= { do_access, ASKS, 0 },
@@ -116,19 +117,44 @@ static int run_handler(struct op *op, const struct proc *proc)
 	return err;
 }
 
+/* Any credentials will do here, since a failure only sends the call the long way. */
+static struct desc *find_folder(struct op *op)
+{
+	struct desc *folder = folder_find(op->export, &op->fid);
+
+	if (folder && !handle_verify(op->export, &op->handle, op->client->key_name) &&
+	    !fstat(folder->fd, &op->st) && op->st.st_nlink &&
+	    export_contains(op->export, folder->fd, &op->st, &op->fid))
+		return folder;
+	desc_put(folder);
+	return NULL;
+}
+
 static int run_by_user(struct op *op, const struct proc *proc)
 {
+	struct desc *folder;
 	int err;
 
+	if (!on_worker() && op->req.proc == RIO_FS_LOOKUP && (op->uid || op->gid ||
+							      !op->export->in_memory))
+		return lookup_on_loop(op);
 	/* The loop cannot act as anyone else, so save it the trouble of trying. */
 	if (!on_worker() && (proc->flags & AS_USER || changes(op)) && (op->uid || op->gid))
 		return NEED_WORKER;
-	op->fd = op_open_handle(op, &op->handle, &op->st);
+
+	folder = proc->flags & AS_USER ? find_folder(op) : NULL;
+	op->fd = folder ? folder->fd : op_open_handle(op, &op->handle, &op->st);
 	if (op->fd < 0)
 		return op->fd;
+	if (!folder && proc->flags & AS_USER && S_ISDIR(op->st.st_mode) && op->export->local)
+		folder_offer(op->export, &op->fid, op->fd);
+
 	err = proc->flags & AS_USER ? op_become(op) : 0;
 	err = err ?: run_handler(op, proc);
-	close(op->fd);
+	if (folder)
+		desc_put(folder);
+	else
+		close(op->fd);
 	return err;
 }
 

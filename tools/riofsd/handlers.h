@@ -8,9 +8,12 @@
 /* features.c */
 int do_features(struct op *op);
 
+/* lookup.c */
+int do_lookup(struct op *op);
+int lookup_on_loop(struct op *op);
+
 /* names.c */
 int do_mount(struct op *op);
-int do_lookup(struct op *op);
 int do_make(struct op *op);
 int do_link(struct op *op);
 int do_remove(struct op *op);

@@ -15,6 +15,7 @@
 #include "change.h"
 #include "creds.h"
 #include "describe.h"
+#include "folder.h"
 #include "handlers.h"
 #include "log.h"
 #include "open.h"
@@ -83,11 +84,6 @@ int do_mount(struct op *op)
 	res->flags = htole32((op->rights.read_only ? RIO_FS_MOUNT_RDONLY : 0) |
 			     (op->rights.squash ? RIO_FS_MOUNT_SQUASH : 0));
 	return err;
-}
-
-int do_lookup(struct op *op)
-{
-	return describe_name(op, op->req.name, &op->res.entry);
 }
 
 static int make(struct op *op)
@@ -196,6 +192,8 @@ static void victim_release(struct op *op, struct victim *v, int err, struct rio_
 		attr_fill(attr, &v->st, &v->fid);
 	if (!err)
 		op_changed(op, &v->fid, RIO_FS_LEASE_ALL)->removed = !v->st.st_nlink;
+	if (!err && S_ISDIR(v->st.st_mode))
+		folder_forget(&v->fid);
 	if (S_ISREG(v->st.st_mode) && !v->st.st_nlink)
 		file_pin(op->export, &v->fid, v->fd);
 	else

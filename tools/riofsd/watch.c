@@ -13,6 +13,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "folder.h"
 #include "holder.h"
 #include "kernel_lease.h"
 #include "log.h"
@@ -63,6 +64,10 @@ static void recall_named(uint64_t dev, uint64_t mask, const struct fanotify_even
 	if (!change.kinds || fh->handle_bytes > FID_MAX)
 		return;
 	memcpy(fid.bytes, fh->f_handle, fh->handle_bytes);
+	fid.type = fh->handle_type;
+	fid.len = fh->handle_bytes;
+	if (mask & FAN_ONDIR && change.kinds & RIO_FS_LEASE_NAMES)
+		folder_forget(&fid);
 	change.key = fid_hash(&fid);
 	leases_changed(&change, 1, NULL, NULL);
 }

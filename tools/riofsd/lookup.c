@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * LOOKUP. The event loop cannot act as a user, and must not wait for a disk. It answers all the
+ * same where the folder's mode alone lets the user in, and the kernel has the name cached.
+ * Everything else, every refusal included, is left to a worker and so to the kernel.
+ */
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "creds.h"
+#include "describe.h"
+#include "folder.h"
+#include "handlers.h"
+
+int do_lookup(struct op *op)
+{
+	int err = describe_name(op, op->req.name, &op->res.entry);
+
+	if (on_worker() && (!err || err == -ENOENT))
+		describe_learn(op);
+	return err;
+}
+
+static bool is_in_group(const struct op *op, gid_t gid)
+{
+	for (size_t i = 0; i < op->req.ngroups; i++)
+		if ((request_group(&op->req, i) ?: op->rights.squash ? NOBODY : 0) == gid)
+			return true;
+	return op->gid == gid;
+}
+
+static bool mode_lets_search(const struct op *op, const struct stat *st)
+{
+	if (op->uid == st->st_uid)
+		return st->st_mode & S_IXUSR;
+	return st->st_mode & (is_in_group(op, st->st_gid) ? S_IXGRP : S_IXOTH);
+}
+
+static int stat_cached(int dir, const char *name, struct stat *st)
+{
+	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				.resolve = RESOLVE_CACHED };
+	int fd = sys(syscall(SYS_openat2, dir, name, &how, sizeof(how))), err;
+
+	if (fd < 0)
+		return fd;
+	err = sys(fstat(fd, st));
+	close(fd);
+	return err;
+}
+
+static int look_up_in(struct op *op, int dir)
+{
+	const struct export *export = op->export;
+	struct stat st;
+	int err;
+
+	if (fstat(dir, &st) || !st.st_nlink || !mode_lets_search(op, &st) ||
+	    !describe_lacks_acl(op, &st))
+		return NEED_WORKER;
+	/* As export_contains(). */
+	if (!export->whole_fs && !fid_equal(&op->fid, &export->root) && stat_cached(dir, "..", &st))
+		return NEED_WORKER;
+	err = stat_cached(dir, op->req.name, &st);
+	if (err == -ENOENT)
+		return err;
+	return !err && describe_known(op, &st, &op->res.entry) ? 0 : NEED_WORKER;
+}
+
+int lookup_on_loop(struct op *op)
+{
+	struct desc *folder = op->export->local ? folder_find(op->export, &op->fid) : NULL;
+	int err;
+
+	if (!folder)
+		return NEED_WORKER;
+	err = handle_verify(op->export, &op->handle, op->client->key_name) ?:
+	      look_up_in(op, folder->fd);
+	desc_put(folder);
+	return err;
+}
