@@ -109,7 +109,7 @@ test_a_change_of_keys_recalls_everything() {
 
 test_an_idle_mount_leaves_no_call_waiting() {
 	start --lease 1
-	wait_for eval '! is_calling'
+	wait_for eval '! is_calling recalls'
 	chmod 600 "$one/file"
 	assert_eq "$(stat -c %a "$two/file")" 600
 }

@@ -59,7 +59,12 @@ test_an_unlock_that_would_pass_the_limit_changes_nothing() {
 }
 
 calling_thread() {
-	grep -l rio_file_call /proc/"$first_daemon"/task/*/stack | cut -d/ -f5 | grep .
+	local task
+
+	for task in /proc/"$first_daemon"/task/*; do
+		[[ $(<"$task/comm") == riofs-recalls ]] || ! grep -q rio_file_call "$task/stack" ||
+			echo "${task##*/}"
+	done | grep .
 }
 
 # unheard COMMAND...: the server does it for a, whose daemon does not hear until crash_and_hear.

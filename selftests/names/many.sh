@@ -11,10 +11,6 @@ status_of() {
 	awk -v field="$2:" '$1 == field { print $2 }' "/proc/$1/status"
 }
 
-host_files() {
-	cut -f1 /proc/sys/fs/file-nr
-}
-
 setup() {
 	mkdir -p "$RIO_EXPORT"
 	mount -t tmpfs tmpfs "$RIO_EXPORT"

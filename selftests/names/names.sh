@@ -294,20 +294,20 @@ a_time_set_after_a_store_stays() {
 on_both_paths a_time_set_after_a_store_stays
 
 host_files_are_below() {
-	local used _
+	local used
 
-	read -r used _ </proc/sys/fs/file-nr
+	used=$(host_files)
 	echo "the host has $used files open"
 	((used < $1))
 }
 
 test_a_closed_file_holds_nothing_of_the_hosts() {
-	local before _
+	local before
 
 	need_passthrough
 	path=passthrough new_folder
 	names-probe open-each "$disk" 500
-	read -r before _ </proc/sys/fs/file-nr
+	before=$(host_files)
 	owner names-probe open-each "$a" 500
 	wait_for -t 2 host_files_are_below $((before + 250))
 }

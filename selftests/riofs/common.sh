@@ -93,9 +93,22 @@ is_silent() {
 	! read -r -t 0 -u "${agent_out[$1]}" || fail "$1 has answered, and should still wait"
 }
 
-# is_calling [PROCEDURE]: some call, or one of that kind, is waiting for its answer.
+# is_calling [PROCEDURE]: some call, or one of that kind, is waiting for its answer. The call
+# that waits for recalls counts only if it is named.
 is_calling() {
-	[[ $(rioctl calls --json) =~ \"procedure\":\ *${1:+\"fs.${1^^}\"} ]]
+	local calls
+
+	calls=$(rioctl calls --json)
+	[[ ${1:-} ]] || calls=${calls//\"fs.RECALLS\"/}
+	[[ $calls =~ \"procedure\":\ *\"${1:+fs.${1^^}\"} ]]
+}
+
+# The open files of this host, less the server's: it has one for each cached open.
+host_files() {
+	local used _ of_server=(/proc/"$(riofsd_pid)"/fd/*)
+
+	read -r used _ </proc/sys/fs/file-nr
+	echo $((used - ${#of_server[@]}))
 }
 
 freeze_server() {

@@ -218,7 +218,7 @@ void names_expire_and_wait(struct stale_names *names)
 
 	/* No timeout outlasts the term, which is not extended while a recall is open. */
 	if (names->incomplete)
-		sleep_until(now_ns() + lease_left_ns());
+		sleep_until(lease_latest_end_ns() + KERNEL_SLACK_NS);
 }
 
 void expiry_notice_change(void)

@@ -29,13 +29,13 @@ static struct slot {
 } slots[SLOTS];
 
 static atomic_bool on;
-static _Atomic uint64_t all_recalled_ns = UINT64_MAX, end_ns, renew_ns;
+static _Atomic uint64_t all_recalled_ns = UINT64_MAX, epoch, end_ns, latest_end_ns, renew_ns;
 
 /* Guards what follows. No other lock is taken under it but that of the tasks. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct rio_term term;
-static uint64_t stamp, epoch, asked_for_ns;
+static uint64_t stamp, asked_for_ns;
 static unsigned int generation;
 static bool renewing, wanted, ending, woken;
 
@@ -49,11 +49,24 @@ bool leases_agree(bool agreed)
 	return atomic_exchange(&on, agreed) != agreed;
 }
 
+/* A server that is away, or has just started, cannot tell us what its own programs change. */
 uint64_t lease_left_ns(void)
 {
 	uint64_t end = end_ns, now = now_ns();
 
-	return rio_term_runs(end, now) ? end - now : 0;
+	return session.connected && session.epoch == epoch && rio_term_runs(end, now) ? end - now : 0;
+}
+
+uint64_t lease_latest_end_ns(void)
+{
+	return latest_end_ns;
+}
+
+static void publish_term(void)
+{
+	if (term.end > latest_end_ns)
+		latest_end_ns = term.end;
+	end_ns = term.end;
 }
 
 static struct slot *slot_of(uint64_t ino)
@@ -130,7 +143,7 @@ static void take_term(const struct call *c)
 		all_recalled_ns = now_ns();
 	}
 	rio_term_renewed(&term, c->asked_ns, length, le64toh(res->last));
-	end_ns = term.end;
+	publish_term();
 	renew_ns = c->asked_ns + length / 2;
 }
 
@@ -234,7 +247,7 @@ void lease_recalls_done(uint64_t done)
 {
 	pthread_mutex_lock(&lock);
 	rio_term_recalls_done(&term, done);
-	end_ns = term.end;
+	publish_term();
 	pthread_cond_broadcast(&changed);
 	pthread_mutex_unlock(&lock);
 }

@@ -175,6 +175,7 @@ static void listen_once(const struct lease_watch *watch, uint64_t until_ns)
 
 void *recalls_run(void *unused)
 {
+	pthread_setname_np(pthread_self(), "riofs-recalls");
 	while (!session.ended) {
 		uint64_t due_ns = reopens_expire();
 		struct lease_watch watch = lease_watch(!due_ns);

@@ -58,12 +58,15 @@ int session_open(const struct options *o)
 
 bool session_update(const struct rio_event *event)
 {
+	bool ended = event->state == RIO_SESSION_ENDED;
+	bool is_new = !ended && event->epoch != session.epoch;
+
+	/* Whoever finds it connected must find the epoch of that connection. */
+	if (is_new)
+		session.epoch = event->epoch;
 	session.connected = event->state == RIO_SESSION_CONNECTED;
-	session.ended = event->state == RIO_SESSION_ENDED;
-	if (session.ended)
+	session.ended = ended;
+	if (ended)
 		say("the session has ended, and all I/O fails; unmount");
-	if (session.ended || event->epoch == session.epoch)
-		return false;
-	session.epoch = event->epoch;
-	return true;
+	return is_new;
 }
