@@ -56,7 +56,7 @@ change_from_both() {
 }
 
 measure_shared() {
-	local options
+	local options calls
 
 	for options in leases noleases; do (
 		strict_mode
@@ -64,8 +64,10 @@ measure_shared() {
 		mount_client "$one" "$options"
 		mount_client "$two" "$options"
 		user mkdir "$one/$options"
+		calls=$(counter calls)
 		echo "two mounts in one folder, $options: $(us_each 2000 change_from_both "$options")" \
-			"us for each file"
+			"us for each file, $(($(counter calls) - calls)) calls," \
+			"$(server_counter lease_recalls) recalls"
 	) done
 }
 

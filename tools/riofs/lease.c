@@ -130,11 +130,10 @@ void lease_report(uint32_t event, uint64_t ino, uint32_t kinds)
 	ioctl(rio_fd(session.rio), RIO_DEV_ADMIN_LEASE, &arg);
 }
 
-/* A sixteenth is left for clocks that run apart, and for the kernel's rounding of timeouts. */
 static void take_term(const struct call *c)
 {
 	const struct rio_fs_renew_res *res = &c->res.renew;
-	uint64_t length = le32toh(res->term_ms) * NS_PER_MS / 16 * 15;
+	uint64_t length = rio_term_trusted(le32toh(res->term_ms) * NS_PER_MS);
 
 	if (!stamp) {
 		stamp = le64toh(res->stamp);

@@ -147,7 +147,7 @@ static int run_by_user(struct op *op, const struct proc *proc)
 	if (op->fd < 0)
 		return op->fd;
 	if (!folder && proc->flags & AS_USER && S_ISDIR(op->st.st_mode) && op->export->local)
-		folder_offer(op->export, &op->fid, op->fd);
+		folder_offer(op->export, &op->fid, op->fd, op->client);
 
 	err = proc->flags & AS_USER ? op_become(op) : 0;
 	err = err ?: run_handler(op, proc);

@@ -135,7 +135,7 @@ static int renew(struct op *op)
 			return err;
 		holder = op->client->holder;
 	}
-	holder->term_end_ns = now_ns() + lease_limits.term_ms * NS_PER_MS;
+	holder->term_end_ns = now_ns() + rio_term_waited(lease_limits.term_ms * NS_PER_MS);
 	term_set(holder->slot, holder->term_end_ns);
 	op->res.renew = (struct rio_fs_renew_res){
 		.stamp = htole64(holder->stamp),

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dispatch.h"
+#include "folder.h"
 #include "grace.h"
 #include "holder.h"
 #include "keys.h"
@@ -68,6 +69,7 @@ static void session_end(void *arg, void *state)
 	keys_refresh(client);
 	holder_end(client, client->rights.exports);
 	open_close_all(client);
+	folders_forget(client);
 	grace_leave(client, release);
 }
 

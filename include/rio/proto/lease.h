@@ -68,6 +68,21 @@ static inline struct rio_lease_step rio_lease_step(enum rio_lease_state state,
 	return table[state][event];
 }
 
+/*
+ * How much of a term a client trusts, and for how much a server waits. The gap is for clocks that
+ * run apart and for the kernel's rounding of timeouts. The rest keeps a timer that is a little
+ * late within the term.
+ */
+static inline __u64 rio_term_trusted(__u64 length)
+{
+	return length - length / 16;
+}
+
+static inline __u64 rio_term_waited(__u64 length)
+{
+	return length - length / 64;
+}
+
 /* Whether a term that lasts until @end is running. Both sides ask this. */
 static inline bool rio_term_runs(__u64 end, __u64 now)
 {

@@ -703,8 +703,8 @@ struct rio_fs_withdraw_args {
 };
 
 /*
- * Leases. RENEW starts a term of @term_ms, for all of the session's leases. Count
- * it from before the call, and only once the recalls up to @last are dealt with.
+ * Leases. RENEW starts a term of @term_ms, for all of the session's leases. Trust
+ * 15/16 of it, counted from before the call, once the recalls up to @last are done.
  * Outside a term leases promise nothing, but they are kept for the next.
  *
  * A @stamp of 0 says that the client trusts no lease, from this server or an
