@@ -160,14 +160,15 @@ static void unlink_all(void)
 /* What "ls -l" asks of a file system. */
 static uint64_t list_folder(const char *name)
 {
-	DIR *folder = opendir(name);
+	int fd = open(name, O_RDONLY | O_DIRECTORY);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 	uint64_t found = 0;
 
 	if (!folder)
 		err(1, "cannot list %s", name);
 	while ((entry = readdir(folder))) {
-		stat_one(dirfd(folder), entry->d_name);
+		stat_one(fd, entry->d_name);
 		found += entry->d_name[0] != '.';
 	}
 	closedir(folder);

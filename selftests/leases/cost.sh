@@ -56,16 +56,18 @@ change_from_both() {
 }
 
 measure_shared() {
-	local options calls
+	local options calls folder
 
-	for options in leases noleases; do (
+	user perl -e 1
+	for options in {,,}{leases,noleases}; do (
 		strict_mode
 		serve
 		mount_client "$one" "$options"
 		mount_client "$two" "$options"
-		user mkdir "$one/$options"
+		user mkdir "$one/$BASHPID"
+		folder=$BASHPID
 		calls=$(counter calls)
-		echo "two mounts in one folder, $options: $(us_each 2000 change_from_both "$options")" \
+		echo "two mounts in one folder, $options: $(us_each 2000 change_from_both "$folder")" \
 			"us for each file, $(($(counter calls) - calls)) calls," \
 			"$(server_counter lease_recalls) recalls"
 	) done

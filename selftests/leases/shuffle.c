@@ -52,12 +52,14 @@ static struct name some_name(unsigned short *state)
 
 static int write_text(int root, const char *path, int flags)
 {
-	int fd = openat(root, path, O_WRONLY | O_NOFOLLOW | flags, 0644), failed;
+	int fd = openat(root, path, O_WRONLY | O_NOFOLLOW | flags, 0644), error;
 
 	if (fd < 0)
 		return -1;
-	failed = dprintf(fd, "%0*llu", (int)below(seed, 8), (unsigned long long)step) < 0;
-	return close(fd) || failed ? -1 : 0;
+	error = dprintf(fd, "%0*u", (int)below(seed, 8), (unsigned int)step) < 0 ? errno : 0;
+	error = close(fd) ? errno : error;
+	errno = error;
+	return error ? -1 : 0;
 }
 
 static int set_attribute(int mount, const char *path)
@@ -121,8 +123,9 @@ static void show_file(int root, const char *path, FILE *out)
 	fprintf(out, "inode %lu, mode %o, uid %u", st.st_ino, st.st_mode, st.st_uid);
 	if (S_ISDIR(st.st_mode))
 		return;
-	fprintf(out, ", %lu links, %ld bytes, mtime %ld.%ld, ctime %ld.%ld", st.st_nlink, st.st_size,
-		st.st_mtim.tv_sec, st.st_mtim.tv_nsec, st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
+	fprintf(out, ", %lu links, %ld bytes, mtime %ld.%ld, ctime %ld.%ld", st.st_nlink,
+		st.st_size, st.st_mtim.tv_sec, st.st_mtim.tv_nsec, st.st_ctim.tv_sec,
+		st.st_ctim.tv_nsec);
 	if (S_ISLNK(st.st_mode)) {
 		fprintf(out, ", %zd to %s", readlinkat(root, path, text, sizeof(text) - 1), text);
 		return;

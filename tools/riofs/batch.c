@@ -74,7 +74,8 @@ struct batch *batch_join(struct batch *whole, const struct batch *more)
 		return NULL;
 	}
 	if (!whole)
-		*b = (struct batch){ .refs = 1, .cookie = more->cookie, .asked_ns = more->asked_ns };
+		*b = (struct batch){ .refs = 1, .cookie = more->cookie,
+				     .asked_ns = more->asked_ns };
 	memcpy(b->records + b->len, more->records, more->len);
 	b->len += more->len;
 	b->count += more->count;

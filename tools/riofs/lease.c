@@ -54,7 +54,9 @@ uint64_t lease_left_ns(void)
 {
 	uint64_t end = end_ns, now = now_ns();
 
-	return session.connected && session.epoch == epoch && rio_term_runs(end, now) ? end - now : 0;
+	if (!session.connected || session.epoch != epoch)
+		return 0;
+	return rio_term_runs(end, now) ? end - now : 0;
 }
 
 uint64_t lease_latest_end_ns(void)
@@ -215,7 +217,8 @@ void lease_use(void)
 	if (now >= renew_ns)
 		renew_locked();
 	until = to_timespec(asked_for_ns + PATIENCE_NS);
-	while (!lease_left_ns() && !pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until))
+	while (!lease_left_ns() &&
+	       !pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until))
 		if (now_ns() >= renew_ns)
 			renew_locked();
 	pthread_mutex_unlock(&lock);

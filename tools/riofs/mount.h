@@ -11,7 +11,7 @@
 struct mount {
 	struct fuse_session *fuse;
 	const char *mountpoint;
-	uint64_t cache_ns;		/* how long names and attributes are trusted without leases */
+	uint64_t cache_ns;		/* how long what has no lease is trusted */
 	bool wants_leases;		/* and the kernel can expire a name */
 	bool sync;			/* each write is stable when it returns */
 	bool dirsync;			/* and each change of a name or an attribute */

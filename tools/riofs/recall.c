@@ -148,7 +148,7 @@ static void start_again(bool report)
 static void listen_once(const struct lease_watch *watch, uint64_t until_ns)
 {
 	struct rio_fs_recall recalls[RECALLS_MAX];
-	uint64_t now = now_ns();
+	uint64_t now = now_ns(), wait_ms = until_ns > now ? (until_ns - now) / NS_PER_MS + 1 : 0;
 	struct call c = {
 		.proc = RIO_FS_RECALLS,
 		.quiet = true,
@@ -156,7 +156,7 @@ static void listen_once(const struct lease_watch *watch, uint64_t until_ns)
 		.reply_max = sizeof(recalls),
 		.args.recalls.stamp = htole64(watch->stamp),
 		.args.recalls.done = htole64(watch->done),
-		.args.recalls.wait_ms = htole32(until_ns > now ? (until_ns - now) / NS_PER_MS + 1 : 0),
+		.args.recalls.wait_ms = htole32(wait_ms),
 	};
 	int err = call_run(&c);
 

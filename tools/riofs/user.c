@@ -11,7 +11,7 @@
 
 #define USUAL_GROUPS	64
 
-/* The module of release 0.1.0 cannot tell, and then /proc is read, which costs as much as a call. */
+/* The module of release 0.1.0 cannot tell, and reading /proc costs as much as a call. */
 static int fetch(fuse_req_t req, int room, gid_t *groups)
 {
 	struct rio_dev_groups arg = {
