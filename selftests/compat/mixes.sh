@@ -62,6 +62,21 @@ for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work new old new
 for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work new old old
 for_each_release the_AGE_module_AGE_daemon_and_AGE_server_work grown old new
 
+changes_by_an_AGE_client_recall_leases() {
+	use_module new
+	fresh_server
+	from "$1" mount_client "$one" actimeo=600
+	runs_from "$1" "$daemon"
+	mount_client "$two" actimeo=600
+	echo old >"$one/file"
+	[[ $(<"$two/file") == old && ! -e $two/backup ]]
+	mv "$one/file" "$one/backup"
+	echo new >"$one/file"
+	assert_eq "$(<"$two/file") $(<"$two/backup")" 'new old'
+	counter_reaches lease_recalls 2
+}
+for_each_release changes_by_an_AGE_client_recall_leases old
+
 the_new_daemon_polls_the_AGE_module_for_abandoned_calls() {
 	use_module "$1"
 	fresh_server
