@@ -59,7 +59,6 @@ static struct file *rio_name_file(struct rio_inode *ri)
 
 static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, void __user *arg)
 {
-	struct rio_backing_seen seen;
 	struct file *file = NULL;
 	int fd = 0, err;
 
@@ -76,10 +75,7 @@ static long rio_open_inode(struct rio_inode *ri, struct rio_backing_open *req, v
 
 	rio_open_add(ri, req);
 	req->errors = filemap_sample_wb_err(&ri->vfs.i_data);
-	seen = req->seen;
 	rio_attr_merge(ri, &req->seen, true);
-	if (req->data)
-		rio_read_prefill(ri, &seen, u64_to_user_ptr(req->data));
 	err = rio_arg_to_user(arg, req, sizeof(*req));
 	if (err)
 		rio_open_release(ri);
@@ -101,8 +97,7 @@ static long rio_ioctl_open(struct rio_mount *mount, void __user *arg)
 	ret = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_OPEN_SIZE_VER0, RIO_OPEN_FLAGS);
 	if (ret)
 		return ret;
-	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen) ||
-	    (req.data && le64_to_cpu(req.seen.attr.size) > RIO_BACKING_DATA_MAX))
+	if (req.reserved || !req.open_id || !rio_seen_valid(&req.seen))
 		return -EINVAL;
 	ri = rio_inode_get(mount, &req.file.fh);
 	if (!ri)
@@ -127,6 +122,26 @@ static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
 	err = rio_open_release(ri);
 	iput(&ri->vfs);
 	return err;
+}
+
+static long rio_ioctl_fill(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_fill req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_FILL_SIZE_VER0, 0);
+	if (err)
+		return err;
+	if (le64_to_cpu(req.seen.attr.size) > RIO_BACKING_DATA_MAX)
+		return -EINVAL;
+
+	ri = rio_inode_find(mount, &req.file.fh);
+	if (!ri)
+		return -ENOENT;
+	rio_read_prefill(ri, &req.seen, u64_to_user_ptr(req.data));
+	iput(&ri->vfs);
+	return 0;
 }
 
 static long rio_ioctl_close(struct rio_mount *mount, void __user *arg)
@@ -266,6 +281,8 @@ static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long a
 		return rio_ioctl_open(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_RELEASE):
 		return rio_ioctl_release(mount, arg);
+	case RIO_UNSIZED(RIO_BACKING_FILL):
+		return rio_ioctl_fill(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_CLOSE):
 		return rio_ioctl_close(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_ATTR):

@@ -13,8 +13,6 @@
 #include "hash.h"
 #include "lease.h"
 
-/* How long a thread may take to run, once its request has been answered. */
-#define RACE_NS		(50 * NS_PER_MS)
 #define FRESH_NS	NS_PER_S
 
 struct alias {
@@ -100,7 +98,7 @@ static void note_told(struct alias *a, uint64_t lifetime_ns, bool confirmed)
 	a->until_ns = MAX(a->until_ns, now + lifetime_ns + KERNEL_SLACK_NS);
 	a->node->trusted_until_ns = MAX(a->node->trusted_until_ns, a->until_ns);
 	if (confirmed)
-		a->racy_ns = now + RACE_NS;
+		a->racy_ns = now + KERNEL_RACE_NS;
 }
 
 uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
@@ -119,8 +117,8 @@ uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
 		drop(a);
 		a = insert(dir, name, node);
 	}
-	/* A change of the name on this mount may have overtaken the reply. */
-	if (a && lease_kinds(attr, asked_ns) & RIO_FS_LEASE_NAMES &&
+	/* The kernel checks a name without its directory's lock, so our own change may cross. */
+	if (a && !dir->changing && lease_kinds(attr, asked_ns) & RIO_FS_LEASE_NAMES &&
 	    lease_untouched_since(node->ino, asked_ns))
 		a->leased = true;
 	if (leases_on() && !(a && a->leased))
@@ -254,6 +252,16 @@ struct node *alias_hold(const struct node *dir, const char *name)
 	id = a ? a->node->id : 0;
 	pthread_mutex_unlock(&lock);
 	return node_hold_id(id);
+}
+
+unsigned int alias_count(struct node *node)
+{
+	unsigned int count;
+
+	pthread_mutex_lock(&lock);
+	count = node->nr_aliases;
+	pthread_mutex_unlock(&lock);
+	return count;
 }
 
 fuse_ino_t alias_of(struct node *node, char name[RIO_FS_NAME_MAX + 1])

@@ -29,6 +29,7 @@ bool alias_is_fresh(const struct node *dir, const char *name, uint64_t now);
 /* The first adds the names that the kernel may trust to @stale. The second takes their lease. */
 void aliases_gather(struct node *node, struct stale_names *stale);
 void aliases_revoke(struct node *node, struct stale_names *stale);
+unsigned int alias_count(struct node *node);
 /* Copies the latest name of @node, and returns the id of its directory, or 0. */
 fuse_ino_t alias_of(struct node *node, char name[RIO_FS_NAME_MAX + 1]);
 /* Whether the kernel may still walk to @node without a LOOKUP. */

@@ -2,6 +2,7 @@
 /* Attributes of files. */
 #include "cache.h"
 #include "data.h"
+#include "dir_cache.h"
 #include "expire.h"
 #include "file.h"
 #include "lease.h"
@@ -39,6 +40,8 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		return reply_status(req, err);
 	lease_use();
 	expiry_hold_walk(id);
+	if (leases_on())
+		dir_note_getattr(node, req);
 	if (!cached_attr_is_final(node, &seen, fi)) {
 		struct call c = { .proc = RIO_FS_GETATTR, .req = req };
 

@@ -54,6 +54,19 @@ static int register_backing(fuse_req_t req, struct node *node, int fd)
 	return id > 0 ? 0 : -EIO;
 }
 
+/* If this fails, the data is read as usual. */
+static void fill_cache(struct file *file, const struct rio_backing_seen *seen)
+{
+	struct rio_backing_fill arg = {
+		.file = HEAD(arg, file->node->fh, 0),
+		.seen = *seen,
+		.data = (uintptr_t)file->data,
+	};
+
+	ask(RIO_BACKING_FILL, &arg);
+	free(atomic_exchange(&file->data, NULL));
+}
+
 static int backing_open(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
 			struct fuse_file_info *fi)
 {
@@ -69,14 +82,8 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 		.grant = file->remote.grant,
 		.seen = *seen,
 		.open_id = le64toh(file->remote.open_id),
-		.data = (uintptr_t)file->data,
 	};
-	int fd;
-
-	if (!arg.data)
-		arg.file.size = RIO_BACKING_OPEN_SIZE_VER0;
-	fd = ask(RIO_BACKING_OPEN, &arg);
-	free(atomic_exchange(&file->data, NULL));
+	int fd = ask(RIO_BACKING_OPEN, &arg);
 
 	if (fd < 0)
 		return fd;
@@ -84,6 +91,8 @@ static int backing_open(fuse_req_t req, struct file *file, const struct rio_back
 		backing_release(file);
 		return -EIO;
 	}
+	if (file->data)
+		fill_cache(file, seen);
 	file->remote.open_id = htole64(arg.open_id);
 	file->errors = arg.errors;
 	fi->backing_id = node->backing_id;

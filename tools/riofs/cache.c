@@ -88,6 +88,9 @@ struct node *node_enter(const struct node *dir, const char *name, const struct r
 	lifetime = leases_on() ? name_lifetime_ns(dir) : fixed_lifetime_ns(asked_ns);
 	lifetime = alias_add(dir, name, node, &entry->attr, asked_ns, lifetime);
 	e->entry_timeout = (double)lifetime / NS_PER_S;
+	/* A recall reaches an inode that is still being made only by way of a trusted name. */
+	if (!lifetime)
+		e->attr_timeout = 0;
 	return node;
 }
 

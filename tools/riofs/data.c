@@ -19,7 +19,7 @@ int change_node(struct node *node, struct call *c)
 	node_expire(node);
 	/* The module does not say whether it has given the call up. */
 	if (c->abandoned || err == -EINTR || err == -EIO)
-		recall_after_failure(node, LEASE_ATTRS, true);
+		recall_in_doubt(node, LEASE_ATTRS, true);
 	node_change_end(node);
 	return err;
 }

@@ -20,6 +20,7 @@
 #include "dir_cache.h"
 #include "folder.h"
 #include "lease.h"
+#include "notify.h"
 #include "recall.h"
 
 #define LOOKUPS_MIN		3
@@ -253,6 +254,26 @@ void dir_note_made(struct node *dir, const struct call *c)
 	pthread_mutex_unlock(&dir->lock);
 }
 
+void dir_note_getattr(struct node *dir, fuse_req_t req)
+{
+	pid_t pid = fuse_req_ctx(req)->pid;
+
+	pthread_mutex_lock(&dir->lock);
+	if (pid != dir->asker || !pid)
+		dir->others_ns = dir->asked_ns;
+	dir->asker = pid;
+	dir->asked_ns = now_ns();
+	pthread_mutex_unlock(&dir->lock);
+}
+
+/* FUSE would let the reply to another thread's GETATTR undo what it knows of our change. */
+static bool may_cross_getattr(const struct node *dir, fuse_req_t req)
+{
+	uint64_t last = fuse_req_ctx(req)->pid == dir->asker ? dir->others_ns : dir->asked_ns;
+
+	return last + KERNEL_RACE_NS > dir->names_changed_ns;
+}
+
 void dir_change_begin(struct node *dir, const char *name)
 {
 	node_change_begin(dir);
@@ -264,10 +285,11 @@ void dir_change_begin(struct node *dir, const char *name)
 void dir_change_end(struct node *dir, const char *name, const struct call *c, int err)
 {
 	struct stale_names stale = {};
+	bool crossed;
 
 	/* The error may come from a change elsewhere, whose recall is still on its way. */
 	if (err)
-		recall_after_failure(dir, RIO_FS_LEASE_CONTENT, c->abandoned);
+		recall_in_doubt(dir, RIO_FS_LEASE_CONTENT, c->abandoned);
 
 	pthread_mutex_lock(&dir->lock);
 	absent_drop(dir, name);
@@ -275,7 +297,10 @@ void dir_change_end(struct node *dir, const char *name, const struct call *c, in
 	if (!dir->exact_names)
 		absents_drop(dir, &stale);
 	dir->names_changed_ns = now_ns();
+	crossed = may_cross_getattr(dir, c->req);
 	pthread_mutex_unlock(&dir->lock);
+	if (crossed)
+		node_expire_in_kernel(dir);
 	names_expire(&stale);
 	node_change_end(dir);
 }

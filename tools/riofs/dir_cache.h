@@ -33,6 +33,8 @@ struct batch *dir_listing(struct node *dir, uint64_t user);
 /* @c has just made the directory. */
 void dir_note_made(struct node *dir, const struct call *c);
 
+/* Before a GETATTR is answered. It does no harm to other nodes. */
+void dir_note_getattr(struct node *dir, fuse_req_t req);
 /* Around this mount's own change of @name. @err is what the application is told. */
 void dir_change_begin(struct node *dir, const char *name);
 void dir_change_end(struct node *dir, const char *name, const struct call *c, int err);

@@ -15,7 +15,7 @@ enum folder_answer {
 	FOLDER_FOUND,
 };
 
-/* All of these need the directory's lock. */
+/* All of these but folder_drop() need the directory's lock. */
 
 /* Takes over a whole listing. With NULL, the directory is known to be empty. */
 void folder_keep(struct node *dir, struct batch *whole);

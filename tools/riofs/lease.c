@@ -171,8 +171,8 @@ static void renew(struct task *task)
 		take_term(&c);
 	else
 		renew_ns = now_ns() + RETRY_NS;
-	/* The thread that listens for recalls will get the same answer. */
-	woken |= err == -ESTALE;
+	/* Both are for the thread that listens for recalls to mend. */
+	woken |= err == -ESTALE || err == -EAGAIN;
 	renewing = false;
 	if (wanted)
 		renew_locked();

@@ -14,6 +14,7 @@
 #include "cache.h"
 #include "clock.h"
 #include "dir_cache.h"
+#include "folder.h"
 #include "lease.h"
 #include "lookup_error.h"
 #include "ops.h"
@@ -139,7 +140,7 @@ static void make(struct call *c, fuse_ino_t dir_id, struct node *source)
 	if (source) {
 		node_expire(source);
 		if (c->abandoned)
-			recall_after_failure(source, LEASE_ATTRS, true);
+			recall_in_doubt(source, LEASE_ATTRS, true);
 	}
 	if (unsure && err == -EEXIST)
 		err = recognise(c, dir, source);
@@ -228,14 +229,18 @@ static void reply_taken(fuse_req_t req, int err)
 	reply_status(req, err == -EINTR ? -EIO : err);
 }
 
-/* @c has tried to take a name from @node, or to move it. It takes NULL. */
-static void name_taken(const struct call *c, struct node *node, int err)
+/* @c has tried to take a name in @dir from @node, which @keeps a new one. It takes NULL. */
+static void name_taken(const struct call *c, struct node *dir, struct node *node, bool keeps,
+		       int err)
 {
 	if (!node)
 		return;
 	node_expire(node);
-	if (err)
-		recall_after_failure(node, RIO_FS_LEASE_ALL, c->abandoned);
+	/* Where case is ignored, the node's other names may be spellings of this one. */
+	if (err || (!dir->exact_names && alias_count(node) > keeps))
+		recall_in_doubt(node, RIO_FS_LEASE_ALL, c->abandoned);
+	/* A directory lists its parent. */
+	folder_drop(node);
 	node_change_end(node);
 }
 
@@ -258,7 +263,7 @@ static void remove_name(fuse_req_t req, enum rio_fs_proc proc, fuse_ino_t dir_id
 		alias_drop(dir, name);
 	if (!err && (!victim || victim->ino != le64toh(c.res.remove.file.ino)))
 		nodes_expire_ino(le64toh(c.res.remove.file.ino));
-	name_taken(&c, victim, err);
+	name_taken(&c, dir, victim, false, err);
 	removal_end(&c, victim, err ? NULL : &c.res.remove.file);
 	nodes_expire();
 	if (!err)
@@ -317,8 +322,8 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 		alias_rename(from, name, to, new_name, exchange);
 	if (!err && c.res.rename.replaced.ino)
 		nodes_expire_ino(le64toh(c.res.rename.replaced.ino));
-	name_taken(&c, victim, err);
-	name_taken(&c, moved, err);
+	name_taken(&c, to, victim, exchange, err);
+	name_taken(&c, from, moved, true, err);
 	if (moved)
 		node_forget(req, moved, 1);
 

@@ -19,6 +19,8 @@
 #define NODE_USERS	4
 /* The kernel starts a timeout when it has the reply, and rounds it up. */
 #define KERNEL_SLACK_NS	20000000
+/* How long a thread may take to run, once its request has been answered. */
+#define KERNEL_RACE_NS	50000000
 
 /* There is one for each handle. The kernel keeps it alive during its requests. */
 struct node {
@@ -60,7 +62,9 @@ struct node {
 	uint64_t names_changed_ns;	/* by this mount */
 	unsigned int misses;
 	uint8_t prefetches;
-	bool exact_names;
+	_Atomic bool exact_names;
+	pid_t asker;			/* who was last given its attributes, */
+	uint64_t asked_ns, others_ns;	/* when, and when another was before that */
 
 	LIST_HEAD(, file) files;
 	unsigned int writers;

@@ -7,6 +7,7 @@
 #include "file.h"
 #include "mount.h"
 #include "notify.h"
+#include "reopen.h"
 
 /* With a negative offset this leaves the pages alone, and so waits for nothing. */
 void node_expire_in_kernel(struct node *node)
@@ -99,6 +100,7 @@ static void grow_in_use(struct node *node, uint64_t size)
 		.args.io.offset = htole64(size - 1),
 		.args.io.count = htole32(1),
 	};
+	struct cached_open *cached = NULL;
 	struct file *file;
 	bool needed = false;
 
@@ -106,6 +108,9 @@ static void grow_in_use(struct node *node, uint64_t size)
 	LIST_FOREACH(file, &node->files, entry) {
 		if (file->reads && size > node->kernel_size) {
 			c.args.io.file = file->remote;
+			cached = file->cached;
+			if (cached)
+				cached->refs++;
 			needed = true;
 			break;
 		}
@@ -120,7 +125,10 @@ static void grow_in_use(struct node *node, uint64_t size)
 		store_last_byte(node, size, byte);
 		node_grew_in_kernel(node, size);
 	}
-	close_if_released(node, c.args.io.file.open_id);
+	if (cached)
+		reopen_put(cached);
+	else
+		close_if_released(node, c.args.io.file.open_id);
 }
 
 void node_refresh_in_kernel(struct node *node, bool opening)

@@ -103,7 +103,7 @@ static void recall_everything(struct stale_names *stale)
 	lease_report(RIO_DEV_LEASE_DROPPED_ALL, 0, 0);
 }
 
-void recall_after_failure(struct node *node, uint32_t kinds, bool abandoned)
+void recall_in_doubt(struct node *node, uint32_t kinds, bool abandoned)
 {
 	struct stale_names stale = {};
 

@@ -13,9 +13,9 @@ void *recalls_run(void *unused);
 void recalls_new_epoch(void);
 
 /*
- * A change of @node by this mount has failed, so its leases @kinds are in doubt. If it was
- * @abandoned the server may yet make it. Call it without any lock.
+ * A change of @node by this mount has left its leases @kinds in doubt. If it was @abandoned
+ * the server may yet make it. Call it without any lock.
  */
-void recall_after_failure(struct node *node, uint32_t kinds, bool abandoned);
+void recall_in_doubt(struct node *node, uint32_t kinds, bool abandoned);
 
 #endif

@@ -119,7 +119,7 @@ static void set(struct call *c, struct node *node)
 		err = privileges_after_removal(c, node, err);
 	node_expire(node);
 	if (c->abandoned)
-		recall_after_failure(node, LEASE_ATTRS, true);
+		recall_in_doubt(node, LEASE_ATTRS, true);
 	node_change_end(node);
 	reply_status(c->req, err);
 }

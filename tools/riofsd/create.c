@@ -129,8 +129,11 @@ int do_open(struct op *op)
 	if (err)
 		return err;
 
-	if (reopens)
+	if (reopens) {
 		kernel_lease_take(op->node, op->export);
+		/* A CLOSE may have overtaken us. */
+		open_end_unused_lease(op->node);
+	}
 	reopens = reopens && kernel_lease_holds(op->node);
 	err = describe_own(op, &res->attr);
 	if (err)

@@ -304,6 +304,7 @@ bool dispatch_cancel(struct op *op)
 {
 	if (op->job.run != run_on_worker || !pool_withdraw(op->export->pool, &op->job))
 		return false;
+	op->waiter.cancelled = true;
 	op_finish(op, -EINTR);
 	return true;
 }

@@ -98,7 +98,21 @@ static void holder_free(struct holder *holder)
 	free(holder);
 }
 
-void holder_end(struct client *client, bool knows)
+/*
+ * A session ends with a goodbye or after its term, unless the server stops or the keys change.
+ * Both of those recall everything first, and a client that has not answered may not know.
+ */
+static bool may_trust_leases(const struct holder *holder)
+{
+	const struct recall *recall;
+
+	TAILQ_FOREACH(recall, &holder->recalls, entry)
+		if (!recall->lease)
+			return true;
+	return draining;
+}
+
+void holder_end(struct client *client)
 {
 	struct holder *holder = client->holder;
 
@@ -106,8 +120,7 @@ void holder_end(struct client *client, bool knows)
 		return;
 	leases_lock();
 	holder->ended = true;
-	/* When the server itself stops, a client that is out of reach learns nothing. */
-	if (knows && !draining) {
+	if (!may_trust_leases(holder)) {
 		holder_free(holder);
 		save_soon();
 	} else {
@@ -135,6 +148,11 @@ static int renew(struct op *op)
 			return err;
 		holder = op->client->holder;
 	}
+	/* A client that ignores a recall gets only one more term in which to stall others. */
+	if (!TAILQ_EMPTY(&holder->recalls) &&
+	    TAILQ_FIRST(&holder->recalls)->number <= holder->last_at_renewal)
+		return -EAGAIN;
+	holder->last_at_renewal = holder->last;
 	holder->term_end_ns = now_ns() + rio_term_waited(lease_limits.term_ms * NS_PER_MS);
 	term_set(holder->slot, holder->term_end_ns);
 	op->res.renew = (struct rio_fs_renew_res){

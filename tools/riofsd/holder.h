@@ -13,8 +13,8 @@ void holders_drain(void (*done)(void));
 void holders_freeze(void);
 void holders_stop(void);
 
-/* On the event loop. @knows: the client has left by itself, or its term is over. */
-void holder_end(struct client *client, bool knows);
+/* On the event loop. */
+void holder_end(struct client *client);
 /* For any call that may be parked here. */
 void holder_cancel(struct op *op);
 

@@ -147,8 +147,11 @@ static struct keyring *load(void)
 
 static int install(struct keyring *ring)
 {
-	int err = rio_server_set_keys(server, ring->keys, ring->count);
+	int err;
 
+	/* First, so that a session which this ends is known not to have answered. */
+	holders_recall_everything();
+	err = rio_server_set_keys(server, ring->keys, ring->count);
 	if (err) {
 		keyring_free(ring);
 		return fail("cannot use the keys: %s", strerror(-err));
@@ -156,7 +159,6 @@ static int install(struct keyring *ring)
 	keyring_free(current);
 	current = ring;
 	version++;
-	holders_recall_everything();
 	return 0;
 }
 

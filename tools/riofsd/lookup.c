@@ -6,6 +6,7 @@
  */
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,7 +39,33 @@ static bool mode_lets_search(const struct op *op, const struct stat *st)
 	return st->st_mode & (is_in_group(op, st->st_gid) ? S_IXGRP : S_IXOTH);
 }
 
-static int stat_cached(int dir, const char *name, struct stat *st)
+struct closing {
+	struct job job;
+	int fd;
+};
+
+static void close_on_worker(struct job *job)
+{
+	struct closing *closing = container_of(job, struct closing, job);
+
+	close(closing->fd);
+	free(closing);
+}
+
+/* If the file was removed meanwhile, closing it frees its space. */
+static void release(const struct op *op, int fd, bool removed)
+{
+	struct closing *closing = removed ? malloc(sizeof(*closing)) : NULL;
+
+	if (!closing) {
+		close(fd);
+		return;
+	}
+	*closing = (struct closing){ .job.run = close_on_worker, .fd = fd };
+	pool_submit(op->export->pool, &closing->job);
+}
+
+static int stat_cached(const struct op *op, int dir, const char *name, struct stat *st)
 {
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 				.resolve = RESOLVE_CACHED };
@@ -47,7 +74,7 @@ static int stat_cached(int dir, const char *name, struct stat *st)
 	if (fd < 0)
 		return fd;
 	err = sys(fstat(fd, st));
-	close(fd);
+	release(op, fd, err || !st->st_nlink);
 	return err;
 }
 
@@ -61,9 +88,10 @@ static int look_up_in(struct op *op, int dir)
 	    !describe_lacks_acl(op, &st))
 		return NEED_WORKER;
 	/* As export_contains(). */
-	if (!export->whole_fs && !fid_equal(&op->fid, &export->root) && stat_cached(dir, "..", &st))
+	if (!export->whole_fs && !fid_equal(&op->fid, &export->root) &&
+	    stat_cached(op, dir, "..", &st))
 		return NEED_WORKER;
-	err = stat_cached(dir, op->req.name, &st);
+	err = stat_cached(op, dir, op->req.name, &st);
 	if (err == -ENOENT)
 		return err;
 	return !err && describe_known(op, &st, &op->res.entry) ? 0 : NEED_WORKER;

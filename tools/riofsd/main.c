@@ -39,10 +39,16 @@ static struct state state;
 static sigset_t signals;
 static int signal_fd, grace_timer;
 static atomic_bool hurried;
+static pthread_mutex_t drain_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool destroyed;		/* under drain_lock */
 
+/* Any thread, even after the server has gone. */
 static void drain(void)
 {
-	rio_server_drain(server, hurried ? 0 : options.drain_ms);
+	pthread_mutex_lock(&drain_lock);
+	if (!destroyed)
+		rio_server_drain(server, hurried ? 0 : options.drain_ms);
+	pthread_mutex_unlock(&drain_lock);
 }
 
 static void on_signal(void *arg)
@@ -255,6 +261,9 @@ static int stop(void)
 
 	grace_freeze();
 	holders_freeze();
+	pthread_mutex_lock(&drain_lock);
+	destroyed = true;
+	pthread_mutex_unlock(&drain_lock);
 	rio_server_destroy(server);
 	watch_stop();
 	holders_stop();

@@ -183,6 +183,12 @@ void open_prepare_write(struct node *node, const struct client *client)
 	kernel_lease_drop(node, is_open_only_in, client);
 }
 
+/* A kernel lease is only for opens. */
+void open_end_unused_lease(struct node *node)
+{
+	kernel_lease_drop(node, is_open_only_in, NULL);
+}
+
 /* Called with node_lock held, and releases it. */
 static void remove_and_unlock(struct open *open)
 {
@@ -205,7 +211,7 @@ static void remove_and_unlock(struct open *open)
 	}
 	pthread_mutex_unlock(&node_lock);
 
-	kernel_lease_drop(node, is_open_only_in, NULL);
+	open_end_unused_lease(node);
 	node_put(node);
 	free(open);
 	desc_demote(spare);

@@ -13,6 +13,7 @@ int open_use(struct client *client, uint64_t id, const struct export *export,
 void open_close(struct client *client, uint64_t id);
 void open_close_all(struct client *client);
 void open_prepare_write(struct node *node, const struct client *client);
+void open_end_unused_lease(struct node *node);
 bool open_may_be_cached(const struct client *client);
 bool file_is_open(const struct fid *fid);
 bool file_is_written_by(const struct fid *fid, const struct client *client);

@@ -59,7 +59,7 @@ struct holder {
 	TAILQ_HEAD(, lease) leases;	/* that it holds, the oldest first */
 	unsigned int nr_held, nr_leases;
 	TAILQ_HEAD(, recall) recalls;
-	uint64_t last;
+	uint64_t last, last_at_renewal;	/* numbers of recalls */
 	struct listener listener;
 };
 

@@ -65,9 +65,7 @@ static void session_end(void *arg, void *state)
 	struct client *client = state;
 
 	(void)arg;
-	/* A session whose key was taken away may not have heard of it. */
-	keys_refresh(client);
-	holder_end(client, client->rights.exports);
+	holder_end(client);
 	open_close_all(client);
 	folders_forget(client);
 	grace_leave(client, release);

@@ -6,10 +6,12 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/fanotify.h>
+#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -126,6 +128,24 @@ static void *watch(void *unused)
 	return unused;
 }
 
+/* Subvolumes have devices of their own, so two exports would know one file under two keys. */
+static bool shares_btrfs(const struct export *export)
+{
+	struct btrfs_ioctl_fs_info_args own = {};
+
+	if (!fid_has_subvolume(&export->root) || ioctl(export->root_fd, BTRFS_IOC_FS_INFO, &own))
+		return false;
+	for (const struct export *e = exports; e < exports + nr_exports; e++) {
+		struct btrfs_ioctl_fs_info_args other = {};
+
+		if (e->root.dev != export->root.dev && fid_has_subvolume(&e->root) &&
+		    !ioctl(e->root_fd, BTRFS_IOC_FS_INFO, &other) &&
+		    !memcmp(own.fsid, other.fsid, sizeof(own.fsid)))
+			return true;
+	}
+	return false;
+}
+
 /* Returns NULL, or why changes to the export cannot be noticed. */
 static const char *watch_export(const struct export *export)
 {
@@ -136,6 +156,8 @@ static const char *watch_export(const struct export *export)
 			return NULL;
 	if (!export->local)
 		return "it is not ext4, XFS, btrfs or tmpfs";
+	if (shares_btrfs(export))
+		return "another of its subvolumes is exported too";
 	fd = fanotify_init(FAN_REPORT_DFID_NAME_TARGET | FAN_NONBLOCK | FAN_CLOEXEC, O_RDONLY);
 	if (fd < 0)
 		return strerror(errno);
@@ -163,7 +185,7 @@ int watch_start(void)
 
 		exports[i].watched = !obstacle;
 		if (obstacle)
-			say("%s gets no leases, since fanotify cannot watch it: %s",
+			say("%s gets no leases, since its changes cannot be watched: %s",
 			    exports[i].path, obstacle);
 	}
 	for (unsigned int i = 0; i < nr_fds; i++)

@@ -113,9 +113,6 @@ struct rio_backing_seen {
  * open state @open_id. If the file has one already, it closes the new one and
  * returns the old, so the daemon sends the server a fresh id unless it knows
  * that the file stays open meanwhile.
- *
- * @data is all of the file, read after @seen. The kernel caches it, unless it has
- * some of the file already or knows of a later change.
  */
 struct rio_backing_open {
 	struct rio_backing_file file;
@@ -124,13 +121,22 @@ struct rio_backing_open {
 	__u64 open_id;		/* in, and out: the id to use until RELEASE */
 	__u32 errors;		/* out: this open's cursor for SYNC */
 	__u32 reserved;
-	__u64 data;		/* its address, or 0 */
+};
+
+/*
+ * Follows an OPEN with the same @seen. @data is all of the file, read after that.
+ * The kernel caches it, unless it has some already or knows of a later change.
+ */
+struct rio_backing_fill {
+	struct rio_backing_file file;
+	struct rio_backing_seen seen;
+	__u64 data;		/* its address */
 };
 
 /*
  * Ends the server's open state @open_id, once the file no longer uses it. The file
  * need not have a backing inode. Release 0.1.0 lacks this ioctl (ENOTTY), and with
- * it LENT, CLOSE_MANY and @data.
+ * it LENT, CLOSE_MANY and FILL.
  */
 struct rio_backing_close {
 	struct rio_backing_file file;
@@ -206,6 +212,7 @@ struct rio_backing_call {
 #define RIO_BACKING_CALL_SIZE_VER0	416
 #define RIO_BACKING_RULES_SIZE_VER0	16
 #define RIO_BACKING_CLOSE_SIZE_VER0	80
+#define RIO_BACKING_FILL_SIZE_VER0	200
 
 /* A number holds the first size, so that it never changes. The kernel ignores that part. */
 #define RIO_BACKING_IOC		0xB9
@@ -222,5 +229,6 @@ struct rio_backing_call {
 #define RIO_BACKING_ABORT	_IO(RIO_BACKING_IOC, 0x46)
 #define RIO_BACKING_RULES	RIO_BACKING_IOW(0x47, RIO_BACKING_RULES_SIZE_VER0)
 #define RIO_BACKING_CLOSE	RIO_BACKING_IOW(0x48, RIO_BACKING_CLOSE_SIZE_VER0)
+#define RIO_BACKING_FILL	RIO_BACKING_IOW(0x49, RIO_BACKING_FILL_SIZE_VER0)
 
 #endif /* _UAPI_RIO_BACKING_H */

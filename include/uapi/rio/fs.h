@@ -710,6 +710,7 @@ struct rio_fs_withdraw_args {
  * A @stamp of 0 says that the client trusts no lease, from this server or an
  * earlier one. The server grants none before that. ESTALE, from either procedure:
  * the server has forgotten the leases of that stamp, so drop them and start again.
+ * EAGAIN: a recall that the last RENEW counted is still not acknowledged.
  */
 struct rio_fs_renew_args {
 	__le64 client;		/* as for LOCK */
