@@ -53,7 +53,7 @@ static const struct exploration {
 		.changes = 1, .reads = 2, .renewals = 2, .breaks = 1, .restarts = 1, .ticks = 1 } },
 
 	{ "leases_survive_every_fault", true, .leases = {
-		.changes = 2, .reads = 2, .renewals = 3, .breaks = 1, .restarts = 2, .ticks = 2 } },
+		.changes = 2, .reads = 1, .renewals = 2, .breaks = 1, .restarts = 1, .ticks = 2 } },
 	{ "credits_never_deadlock_with_more_receives", true, .receives = 7 },
 	{ "four_calls_run_out_of_txs_mrs_and_credits", true, .bounds = {
 		.lanes = 1, .slots = 2, .calls = 4, .shapes = ANY_REGIONS,

@@ -38,7 +38,8 @@ closed_files_take_bounded_room() {
 			"and $(($(host_files) - files)) more open on the host"
 	done
 	assert_le "$(host_files)" $((files + 250)) "the count of the host's open files"
-	assert_le "${peak[3]}" $((peak[1] * 5 / 4)) "the daemon's memory"
+	# From the second round on, the last folder's listing is kept beside the present one's.
+	assert_le "${peak[3]}" $((peak[2] * 11 / 10)) "the daemon's memory"
 	grep -qF " $one/job/covered " /proc/self/mounts || fail "a mount was detached"
 }
 on_both_paths closed_files_take_bounded_room
