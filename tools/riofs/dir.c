@@ -57,7 +57,7 @@ static void set_batch(struct listing *l, struct batch *batch)
 
 static int fetch(fuse_req_t req, struct node *dir, struct listing *l, uint64_t cookie, bool plus)
 {
-	uint64_t user = leases_on() ? user_id(req) : 0;
+	uint64_t user = user_id(req);
 	struct call c;
 	int err;
 
@@ -210,7 +210,7 @@ void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 static int check_open(fuse_req_t req, struct node *dir)
 {
 	struct call c = { .proc = RIO_FS_ACCESS, .req = req, .args.access.mask = htole32(R_OK) };
-	uint64_t user = leases_on() ? user_id(req) : 0;
+	uint64_t user = user_id(req);
 	int err;
 
 	lease_use();

@@ -6,8 +6,8 @@
  * The kernel checks modes and ACLs, but does not know that the server squashes root, or what
  * else it may refuse. So the cache answers only users whom the server has let in.
  *
- * A listing costs a twentieth of a LOOKUP for each name. It is fetched once a directory has
- * had a few LOOKUPs for its size.
+ * A name in a listing costs a small part of a LOOKUP. So the listing is fetched once a
+ * directory has had a few LOOKUPs for its size.
  */
 #include <string.h>
 #include <sys/param.h>

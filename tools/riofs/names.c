@@ -71,7 +71,7 @@ static bool look_up_cached(fuse_req_t req, struct node *dir, const char *name, u
 void op_lookup(fuse_req_t req, fuse_ino_t dir_id, const char *name)
 {
 	struct call c = { .proc = RIO_FS_LOOKUP, .req = req, .name = name };
-	uint64_t user = leases_on() ? user_id(req) : 0;
+	uint64_t user = user_id(req);
 	struct node *dir = node_of(dir_id);
 	struct fuse_entry_param absent = {};
 	int err;

@@ -26,7 +26,6 @@ static struct node root = {
 /* Every daemon counts its ids from the start. This tells them from an earlier mount's. */
 static uint32_t generation;
 
-
 static struct bucket *ino_bucket_of(uint64_t ino)
 {
 	return &ino_buckets[hash_below(hash_bytes(ino, "", 0), NODE_BUCKETS)];

@@ -203,7 +203,7 @@ static int open_remote(struct call *c, struct node *node, uint64_t user, struct 
 void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	bool writes = (fi->flags & O_ACCMODE) != O_RDONLY, opened;
-	uint64_t user = leases_on() && !writes ? user_id(req) : 0;
+	uint64_t user = writes ? 0 : user_id(req);
 	struct call c = { .proc = RIO_FS_OPEN, .req = req };
 	struct node *node = node_of(id);
 	int err;

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "hash.h"
+#include "lease.h"
 #include "mount.h"
 #include "session.h"
 #include "user.h"
@@ -47,7 +48,7 @@ uint64_t user_id(fuse_req_t req)
 {
 	const struct fuse_ctx *ctx = fuse_req_ctx(req);
 	int count;
-	gid_t *groups = user_groups(req, 0, &count);
+	gid_t *groups = leases_on() ? user_groups(req, 0, &count) : NULL;
 	uint64_t hash;
 
 	if (!groups)

@@ -10,7 +10,7 @@ gid_t *user_groups(fuse_req_t req, size_t extra, int *count);
 
 /*
  * Stands for the uid, the gid and the groups, to tell whether the server has checked this very
- * user. Its three lowest bits are clear. It is 0 without memory.
+ * user. Its three lowest bits are clear. It is 0 without leases, or without memory.
  */
 uint64_t user_id(fuse_req_t req);
 

@@ -15,12 +15,10 @@ static LIST_HEAD(, claim) claims;
 static uint64_t name_hash(const struct op *op, const struct rio_fs_handle *dir, const char *name,
 			  size_t len)
 {
-	struct handle h;
 	struct fid fid;
 	uint64_t hash;
 
-	handle_decode(&h, dir);
-	handle_fid(op->export, &h, &fid);
+	fid_decode(op->export, dir, &fid);
 	hash = fid_hash(&fid);
 	for (size_t i = 0; i < len; i++)
 		hash = mix64(hash ^ (unsigned char)name[i]);

@@ -99,8 +99,7 @@ static int open_existing(struct op *op, int path_fd, const struct stat *st, cons
 static bool may_reopen(const struct op *op)
 {
 	return !(open_args_flags(op) & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC)) &&
-	       op->client->holder && op->export->watched && op->st.st_nlink &&
-	       open_may_be_cached(op->client);
+	       op_takes_leases(op) && op->st.st_nlink && open_may_be_cached(op->client);
 }
 
 /* The data is read after the attributes, so a write in between makes the client drop it. */

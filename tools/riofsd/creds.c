@@ -76,6 +76,11 @@ static int set_groups(const gid_t *groups, size_t n)
 	return 0;
 }
 
+gid_t creds_group(const struct request *req, size_t i, bool squash)
+{
+	return request_group(req, i) ?: squash ? NOBODY : 0;
+}
+
 static int take_groups(const struct request *req, bool squash)
 {
 	size_t n = req->ngroups;
@@ -86,7 +91,7 @@ static int take_groups(const struct request *req, bool squash)
 	if (!groups)
 		return -ENOMEM;
 	for (size_t i = 0; i < n; i++)
-		groups[i] = request_group(req, i) ?: squash ? NOBODY : 0;
+		groups[i] = creds_group(req, i, squash);
 	err = set_groups(groups, n);
 	if (groups != few)
 		free(groups);

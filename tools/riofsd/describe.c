@@ -86,17 +86,12 @@ static void add_xattr_flags(const struct op *op, uint32_t flags, struct rio_fs_a
 	attr->flags |= htole32(flags);
 }
 
-static bool takes_leases(const struct op *op)
-{
-	return op->client->holder && op->export->watched;
-}
-
 /* Returns the leases that the session had already. */
 static uint32_t fill(struct op *op, const struct stat *st, const struct fid *fid, uint32_t kinds,
 		     struct rio_fs_attr *attr)
 {
 	attr_fill(attr, st, fid);
-	if (!takes_leases(op))
+	if (!op_takes_leases(op))
 		return 0;
 	if (S_ISREG(st->st_mode) && file_is_written_by(fid, op->client))
 		attr->flags |= htole32(RIO_FS_ATTR_WRITING);
@@ -106,11 +101,9 @@ static uint32_t fill(struct op *op, const struct stat *st, const struct fid *fid
 static void fill_entry(struct op *op, const struct stat *st, const struct known *known,
 		       struct rio_fs_entry *entry)
 {
-	struct handle h;
 	struct fid fid;
 
-	handle_decode(&h, &known->fh);
-	handle_fid(op->export, &h, &fid);
+	fid_decode(op->export, &known->fh, &fid);
 	entry->fh = known->fh;
 	fill(op, st, &fid, RIO_FS_LEASE_ALL, &entry->attr);
 	add_xattr_flags(op, known->xattr_flags, &entry->attr);
@@ -243,6 +236,6 @@ void describe_folder(const struct op *op, int fd, struct rio_fs_attr *attr)
 {
 	int flags = 0;
 
-	if (takes_leases(op) && !ioctl(fd, FS_IOC_GETFLAGS, &flags) && !(flags & FS_CASEFOLD_FL))
+	if (op_takes_leases(op) && !ioctl(fd, FS_IOC_GETFLAGS, &flags) && !(flags & FS_CASEFOLD_FL))
 		attr->flags |= htole32(RIO_FS_ATTR_EXACT_NAMES);
 }

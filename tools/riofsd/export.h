@@ -85,6 +85,7 @@ uint64_t fid_hash(const struct fid *fid);
 uint64_t mix64(uint64_t x);
 void handle_decode(struct handle *h, const struct rio_fs_handle *wire);
 void handle_fid(const struct export *export, const struct handle *h, struct fid *fid);
+void fid_decode(const struct export *export, const struct rio_fs_handle *wire, struct fid *fid);
 int handle_sign(const struct export *export, const struct fid *fid, struct handle *h,
 		const char *key_name, struct rio_fs_handle *wire);
 int handle_verify(const struct export *export, const struct handle *h, const char *key_name);

@@ -121,6 +121,14 @@ void handle_fid(const struct export *export, const struct handle *h, struct fid 
 	memcpy(fid->bytes, h->bytes, FID_MAX);
 }
 
+void fid_decode(const struct export *export, const struct rio_fs_handle *wire, struct fid *fid)
+{
+	struct handle h;
+
+	handle_decode(&h, wire);
+	handle_fid(export, &h, fid);
+}
+
 static pthread_key_t mac_slot;
 
 static void mac_free(void *ctx)

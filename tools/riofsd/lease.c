@@ -297,7 +297,7 @@ static void recall_file(const struct lease_change *change, struct holder *author
 		next = LIST_NEXT(lease, hash_entry);
 		if (lease->key != change->key)
 			continue;
-		/* An author hears of its own change, unless its daemon took the file for closed. */
+		/* The author is spared, unless it wrote to a file that its daemon thinks closed. */
 		if (holder != author || (change->written && !lease->writing)) {
 			uint32_t kinds = take_back(lease, change->kinds, waiter);
 

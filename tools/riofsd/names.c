@@ -274,7 +274,6 @@ static int rename_into(struct op *op, int new_dir, const struct fid *new_fid)
 
 int do_rename(struct op *op)
 {
-	struct handle h;
 	struct stat st;
 	struct fid fid;
 	int new_dir = op_open_other(op, &op->req.args.rename.new_dir, &st);
@@ -282,8 +281,7 @@ int do_rename(struct op *op)
 
 	if (new_dir < 0)
 		return new_dir;
-	handle_decode(&h, &op->req.args.rename.new_dir);
-	handle_fid(op->export, &h, &fid);
+	fid_decode(op->export, &op->req.args.rename.new_dir, &fid);
 	err = rename_into(op, new_dir, &fid) ?: sys(fstat(new_dir, &st)) ?:
 	      describe_stat(op, new_dir, &st, &fid, &op->res.rename.new_dir);
 	close(new_dir);

@@ -72,6 +72,11 @@ static inline int op_room(const struct op *op, size_t size)
 	return size <= op->out_max ? 0 : -EINVAL;
 }
 
+static inline bool op_takes_leases(const struct op *op)
+{
+	return op->client->holder && op->export->watched;
+}
+
 void op_reply(struct op *op, int status, size_t res_len);
 void op_finish(struct op *op, int err);
 int op_become(struct op *op);
