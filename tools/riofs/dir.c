@@ -4,6 +4,7 @@
  * keeps a larger batch from the server, or a whole listing that is under lease.
  */
 #include <dirent.h>
+#include <linux/fuse.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -136,14 +137,14 @@ static size_t add(fuse_req_t req, const struct node *dir, const struct listing *
 		.attr.st_ino = le64toh(d->ino),
 		.attr.st_mode = DTTOIF(d->type),
 	};
+	size_t len = le16toh(d->name_len);
 	char name[RIO_FS_NAME_MAX + 1];
-	size_t len;
 
-	*(char *)mempcpy(name, record_name(d), le16toh(d->name_len)) = '\0';
+	*(char *)mempcpy(name, record_name(d), len) = '\0';
 	if (!plus)
 		return fuse_add_direntry(req, out, room, name, &e.attr, next);
 
-	len = fuse_add_direntry_plus(req, NULL, 0, name, NULL, 0);
+	len = FUSE_DIRENT_ALIGN(FUSE_NAME_OFFSET_DIRENTPLUS + len);
 	if (len > room)
 		return len;
 	if (d->has_entry)

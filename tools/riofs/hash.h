@@ -1,14 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A hash whose collisions nobody can choose. */
+/*
+ * A hash whose collisions nobody can choose: multiplication by a random odd number, a word at
+ * a time. Use its upper bits. It is inline because each listed name needs a dozen.
+ */
 #ifndef RIOFS_HASH_H
 #define RIOFS_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+extern uint64_t hash_multiplier;
 
 void hash_start(void);
-/* Use its upper bits. */
-uint64_t hash_bytes(uint64_t start, const void *bytes, size_t len);
+
+static inline uint64_t hash_step(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * hash_multiplier;
+}
+
+static inline uint64_t hash_word(uint64_t word)
+{
+	return hash_step(word * hash_multiplier, 0);
+}
+
+static inline uint64_t hash_bytes(uint64_t start, const void *bytes, size_t len)
+{
+	const unsigned char *at = bytes;
+	uint64_t hash = start * hash_multiplier, word;
+
+	for (; len >= sizeof(word); len -= sizeof(word), at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = hash_step(hash, word);
+	}
+	for (word = 0; len; len--)
+		word = word << 8 | *at++;
+	return hash_step(hash_step(hash, word), 0);
+}
 
 /* Returns a number below @size, which is a power of two. */
 static inline unsigned int hash_below(uint64_t hash, unsigned int size)

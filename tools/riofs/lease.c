@@ -73,7 +73,7 @@ static void publish_term(void)
 
 static struct slot *slot_of(uint64_t ino)
 {
-	return &slots[(ino + hash_below(hash_bytes(ino / SLOTS, "", 0), SLOTS)) % SLOTS];
+	return &slots[(ino + hash_below(hash_word(ino / SLOTS), SLOTS)) % SLOTS];
 }
 
 static void raise_to(_Atomic uint64_t *time, uint64_t ns)

@@ -28,7 +28,7 @@ static uint32_t generation;
 
 static struct bucket *ino_bucket_of(uint64_t ino)
 {
-	return &ino_buckets[hash_below(hash_bytes(ino, "", 0), NODE_BUCKETS)];
+	return &ino_buckets[hash_below(hash_word(ino), NODE_BUCKETS)];
 }
 
 static struct bucket *bucket_of(const struct rio_fs_handle *fh)

@@ -27,7 +27,7 @@ struct pair {
 /* Returns the pair that has @offset, or the free place for it. */
 static struct pair *place_of(const struct offsets *o, uint32_t offset)
 {
-	size_t at = hash_bytes(offset, "", 0) >> 32;
+	size_t at = hash_word(offset) >> 32;
 
 	while (o->pairs[at &= o->size - 1].offset && o->pairs[at].offset != offset)
 		at++;
