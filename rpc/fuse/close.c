@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Ending open state on the server. Nobody waits for that, so the ids of one clock
- * tick are sent together, where the server can take them so.
+ * Ending open state on the server. Nobody waits for that, so the ids of a short
+ * while are sent together, where the server can take them so.
  */
 #include <linux/slab.h>
 
 #include "close.h"
 #include "mount.h"
 #include "wait.h"
+
+#define RIO_CLOSE_DELAY	msecs_to_jiffies(20)
 
 /**
  * struct rio_close_call - a CLOSE or a CLOSE_MANY
@@ -107,8 +109,11 @@ void rio_send_close(struct rio_mount *mount, u64 open_id)
 		close = rio_close_alloc(mount);
 		mount->closing = close;
 		INIT_DELAYED_WORK(&close->work, rio_close_work);
-		queue_delayed_work(rio_fuse_wq, &close->work, 1);
+		queue_delayed_work(rio_fuse_wq, &close->work, RIO_CLOSE_DELAY);
 	}
 	close->args.open_ids[close->count++] = cpu_to_le64(open_id);
+	/* Not mod_delayed_work(), which would run a work again that has already begun. */
+	if (close->count == RIO_FS_CLOSE_MAX && cancel_delayed_work(&close->work))
+		queue_delayed_work(rio_fuse_wq, &close->work, 0);
 	mutex_unlock(&mount->close_lock);
 }
