@@ -107,6 +107,17 @@ test_a_create_takes_no_lookup() {
 	assert_le "$(calls_of user sh -c "for i in $(echo {1..100}); do : >$a/f\$i; done")" 230
 }
 
+# Each of the server's workers becomes the user once.
+test_writing_new_files_changes_no_credentials() {
+	new_folder
+	strace -f -e trace=setgroups -o "$RIO_TMP/trace" -p "$(riofsd_pid)" 2>"$RIO_TMP/strace" &
+	wait_for grep -q attached "$RIO_TMP/strace"
+	user sh -c "for i in $(echo {1..100}); do echo text >$a/f\$i; done"
+	kill $!
+	wait $! || true
+	assert_le "$(grep -c 'setgroups(' "$RIO_TMP/trace")" 40
+}
+
 a_write_on_the_server_is_seen_by_the_next_open() {
 	local round
 

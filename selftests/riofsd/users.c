@@ -77,6 +77,24 @@ TEST_F(riofsd, calls_are_checked_as_their_user_in_memory)
 	check_users(_metadata);
 }
 
+/* One call at a time keeps to the same few workers, so a write gets one that has had the group. */
+TEST_F(riofsd, the_groups_of_an_earlier_call_do_not_keep_setgid)
+{
+	give("export/setgid", ALICE, 2099, 0666);
+	server_start(TRUSTING "export");
+	client_start(&c, NULL);
+	become(&c, BOB);
+	file = open_path(&c, "setgid", WRITING);
+
+	c.groups[c.ngroups++] = htole32(2099);
+	for (int round = 0; round < 20; round++) {
+		must(!chmod("export/setgid", 02666));
+		ASSERT_EQ(0, fs_readdir(&c, c.root, 0, 0));
+		ASSERT_EQ(0, fs_write(&c, file, 0, "x"));
+		ASSERT_EQ(0666U, status_of("export/setgid").st_mode & ALLPERMS);
+	}
+}
+
 TEST_F(riofsd, root_is_squashed_by_default)
 {
 	give("export/user", 0, 0, 0600);

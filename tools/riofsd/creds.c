@@ -117,6 +117,12 @@ int creds_become(uid_t uid, gid_t gid, const struct request *groups, bool squash
 	return uid == now.uid ? 0 : creds_become_server() ?: set_uid(uid);
 }
 
+/* Whether this thread is that user already, with whichever groups its last call had. */
+bool creds_are(uid_t uid, gid_t gid)
+{
+	return now.uid == uid && now.gid == gid;
+}
+
 /* The kernel applies the umask, since only it knows about default ACLs. */
 int creds_umask(mode_t mask)
 {

@@ -13,6 +13,7 @@ int creds_init(void);
 int creds_become_server(void);
 gid_t creds_group(const struct request *req, size_t i, bool squash);
 int creds_become(uid_t uid, gid_t gid, const struct request *groups, bool squash);
+bool creds_are(uid_t uid, gid_t gid);
 int creds_umask(mode_t mask);
 
 #endif

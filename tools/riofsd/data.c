@@ -59,20 +59,30 @@ static int sync_as_asked(struct op *op, uint32_t flags, unsigned int failed_befo
 }
 
 /*
- * Runs @change as the user who opened the file, so that setuid bits are cleared
+ * A change runs as the user who opened the file, so that setuid bits are cleared
  * and quotas apply. The event loop cannot become that user, but for a file in
  * memory that has no such bits the outcome is the same.
+ *
+ * A grant has no supplementary groups. To a write they matter only for setgid, and for
+ * ext4's reserved blocks. So a worker that is this user already keeps those that it has.
  */
+static int become_opener(struct op *op, const struct stat *st)
+{
+	if (st->st_mode & (S_ISUID | S_ISGID))
+		return op_become(op);
+	if (!on_worker() || (op->req.proc != RIO_FS_FSETATTR && creds_are(op->uid, op->gid)))
+		return 0;
+	return op_become(op);
+}
+
 static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 {
 	unsigned int failed_before = op->node->failed_syncs;
 	struct rio_fs_change_res *res = &op->res.change;
 	uint32_t kinds = RIO_FS_LEASE_CONTENT;
 	struct stat st;
-	int err = sys(fstat(op->fd, &st));
+	int err = sys(fstat(op->fd, &st)) ?: become_opener(op, &st);
 
-	if (!err && (on_worker() || st.st_mode & (S_ISUID | S_ISGID)))
-		err = op_become(op);
 	if (err)
 		return err;
 
