@@ -114,6 +114,33 @@ test_an_idle_mount_leaves_no_call_waiting() {
 	assert_eq "$(stat -c %a "$two/file")" 600
 }
 
+looks_and_is_calling() {
+	stat "$two/file" >/dev/null && is_calling recalls
+}
+
+test_a_mount_gets_a_term_once_the_file_of_terms_can_be_written() {
+	local terms=/var/lib/riofsd/terms-7471 mode
+
+	need_leases
+	fresh_server
+	mkdir "$terms"
+	defer rm -rf "$terms"
+	mount_client "$one" noleases
+	mount_client "$two"
+	: >"$one/file"
+	# Each change queues a recall, and each look after a pause tries to renew.
+	for mode in 600 640 644; do
+		stat "$two/file" >/dev/null
+		chmod "$mode" "$one/file" &
+		sleep 1.2
+		stat "$two/file" >/dev/null
+		wait $!
+	done
+	server_logged 'cannot write .*terms'
+	rmdir "$terms"
+	wait_for looks_and_is_calling
+}
+
 test_a_server_without_leases_grants_none() {
 	start --no-leases
 	[[ ! -e $two/new ]]

@@ -148,6 +148,9 @@ static int renew(struct op *op)
 			return err;
 		holder = op->client->holder;
 	}
+	/* A client without a stamp trusts nothing, and cannot fetch the recalls made for it. */
+	if (!args->stamp)
+		leases_acked(holder, holder->last);
 	/* A client that ignores a recall gets only one more term in which to stall others. */
 	if (!TAILQ_EMPTY(&holder->recalls) &&
 	    TAILQ_FIRST(&holder->recalls)->number <= holder->last_at_renewal)
