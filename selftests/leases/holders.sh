@@ -141,6 +141,17 @@ test_a_mount_gets_a_term_once_the_file_of_terms_can_be_written() {
 	wait_for looks_and_is_calling
 }
 
+test_an_open_that_outlasts_the_term_can_be_recalled() {
+	start --lease 1
+	echo text >"$one/file"
+	strace -f -e trace=fcntl -e inject=fcntl:delay_enter=1s -o /dev/null -p "$(riofsd_pid)" \
+		2>"$RIO_TMP/strace" &
+	defer kill $!
+	wait_for grep -q attached "$RIO_TMP/strace"
+	: <"$two/file"
+	wait_for is_calling recalls
+}
+
 test_a_server_without_leases_grants_none() {
 	start --no-leases
 	[[ ! -e $two/new ]]

@@ -34,6 +34,9 @@ void leases_refuse_all(void);
 /* For a change by this mount: what earlier calls said of the file is out of date. */
 void lease_touch(uint64_t ino);
 
+/* Makes lease_watch() return. */
+void lease_wake(void);
+
 /* The rest is for recall.c. */
 
 /* Goes by leases from now on, if the server has them. Returns whether that is a change. */
@@ -49,7 +52,6 @@ struct lease_watch {
 
 /* With @idle, it first waits until there is a term, or lease_wake() was called. */
 struct lease_watch lease_watch(bool idle);
-void lease_wake(void);
 void lease_recalls_done(uint64_t done);
 /* The server has forgotten the stamp. Drop all that was cached, and then call lease_restart(). */
 void lease_end(void);

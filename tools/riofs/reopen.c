@@ -106,7 +106,10 @@ void reopen_drop(struct node *node)
 
 static void insert(struct node *node, struct cached_open *co)
 {
+	bool first;
+
 	pthread_mutex_lock(&lock);
+	first = !count;
 	drop_locked(node->cached_open);
 	if (count == CACHED_MAX)
 		drop_locked(TAILQ_FIRST(&by_age));
@@ -114,6 +117,9 @@ static void insert(struct node *node, struct cached_open *co)
 	TAILQ_INSERT_TAIL(&by_age, co, entry);
 	count++;
 	pthread_mutex_unlock(&lock);
+	/* The thread that expires them sleeps if the term has ended during the open. */
+	if (first)
+		lease_wake();
 }
 
 struct cached_open *reopen_keep(struct node *node, const struct call *c, uint64_t user)
