@@ -3,4 +3,5 @@ programs := leases-shuffle
 leases-shuffle-srcs := shuffle.c
 leases-shuffle-uses := librio-common
 
+host-tests := hash
 tests := leases.sh holders.sh shuffle.sh
