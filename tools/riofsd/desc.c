@@ -140,15 +140,24 @@ struct desc *desc_uncache_locked(struct node *node)
 	return desc;
 }
 
-/* Prefers a file that needs no sync, and passes over those in use. */
+/*
+ * Prefers a file that needs no sync. Those in use go to the end, or each eviction would pass
+ * all that have a kernel lease.
+ */
 static struct desc *evict_locked(void)
 {
-	struct desc *desc, *dirty = NULL;
+	struct desc *next = TAILQ_FIRST(&lru), *dirty = NULL;
 	int tries = 32;
 
-	TAILQ_FOREACH(desc, &lru, lru_entry) {
-		if (desc->refs > 1)
+	for (unsigned int left = nr_cached; next && left; left--) {
+		struct desc *desc = next;
+
+		next = TAILQ_NEXT(desc, lru_entry);
+		if (desc->refs > 1) {
+			TAILQ_REMOVE(&lru, desc, lru_entry);
+			TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
 			continue;
+		}
 		if (!desc->node->dirty)
 			return desc_uncache_locked(desc->node);
 		dirty = dirty ?: desc;
