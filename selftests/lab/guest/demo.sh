@@ -29,6 +29,8 @@ cp -r "${folders[@]}" /tmp/files
 files=$(find /tmp/files -type f | wc -l)
 assert_ge "$files" 1000 "the number of files"
 small=$(find /tmp/files -type f -printf '%s\n' | jq -s add)
+# A file of up to 16 KiB comes with its first open, which is the daemon's call.
+with_open=$(find /tmp/files -type f -size -17k -printf '%s\n' | jq -s add)
 head -c "$big" < <(tar -cC /usr/lib . 2>/dev/null || true) >/tmp/files/big
 assert_eq "$(stat -c %s /tmp/files/big)" "$big" "the large file's size"
 
@@ -53,9 +55,10 @@ rioctl stat
 step Result
 if [[ $options == passthrough ]]; then
 	assert_ge "$(counter kernel_write_bytes)" $((small + big)) kernel_write_bytes
-	assert_ge "$(counter kernel_read_bytes)" $((small + 2 * big)) kernel_read_bytes
+	assert_ge "$(counter kernel_read_bytes)" $((small - with_open + 2 * big)) kernel_read_bytes
 	assert_eq "$bounced" 0 "bounced_bytes during aligned direct I/O"
-	echo "All $((small + big)) bytes went from FUSE straight into rio.ko, in both directions."
+	echo "All $((small + big)) bytes went from FUSE straight into rio.ko."
+	echo "They came back the same way, but for $with_open in small files that came with their opens."
 	echo "Direct I/O bounced none of them."
 else
 	echo "Linux $(uname -r) has no FUSE passthrough, so the daemon carried the data."
