@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
 SEED ?= 1
-COUNT ?= 100000
 riofs-case = $(if $(CASE),-t $(CASE))
 
 .PHONY: test-programs test-differential
@@ -10,7 +9,7 @@ test-programs:
 		CMD='/rio/selftests/riofs/programs.sh $(riofs-case)' '$(LAB)' vm
 
 test-differential:
-	@TIMEOUT=14400 CMD='FSDIFF_SEED=$(SEED) FSDIFF_COUNT=$(COUNT) \
+	@TIMEOUT=14400 CMD='FSDIFF_SEED=$(SEED) FSDIFF_COUNT=$(or $(COUNT),100000) \
 		/rio/selftests/riofs/differential.sh $(riofs-case)' '$(LAB)' vm
 
 help::
