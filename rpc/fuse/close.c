@@ -64,11 +64,12 @@ static struct rio_close_call *rio_close_alloc(struct rio_mount *mount)
 	return close;
 }
 
-static void rio_close_one(struct rio_mount *mount, __le64 open_id)
+/* The caller keeps the mount alive. */
+void rio_send_close_now(struct rio_mount *mount, u64 open_id)
 {
 	struct rio_close_call *close = rio_close_alloc(mount);
 
-	close->args.open_ids[close->count++] = open_id;
+	close->args.open_ids[close->count++] = cpu_to_le64(open_id);
 	rio_close_submit(close);
 }
 
@@ -81,7 +82,7 @@ static void rio_close_work(struct work_struct *work)
 
 	if (close->call.error) {
 		for (i = 0; i < close->count; i++)
-			rio_close_one(mount, close->args.open_ids[i]);
+			rio_send_close_now(mount, le64_to_cpu(close->args.open_ids[i]));
 		rio_close_free(close);
 		return;
 	}
@@ -93,13 +94,13 @@ static void rio_close_work(struct work_struct *work)
 	rio_close_submit(close);
 }
 
-/* The caller keeps the mount alive. */
+/* The same, but it may wait for others. */
 void rio_send_close(struct rio_mount *mount, u64 open_id)
 {
 	struct rio_close_call *close;
 
 	if (!READ_ONCE(mount->close_many)) {
-		rio_close_one(mount, cpu_to_le64(open_id));
+		rio_send_close_now(mount, open_id);
 		return;
 	}
 

@@ -7,6 +7,7 @@
 
 struct rio_mount;
 
+void rio_send_close_now(struct rio_mount *mount, u64 open_id);
 void rio_send_close(struct rio_mount *mount, u64 open_id);
 
 #endif /* _RIO_FUSE_CLOSE_H */

@@ -39,7 +39,10 @@ static void rio_inode_deactivate_or_rearm(struct rio_inode *ri)
 	rio_inode_deactivate(ri);
 	spin_unlock_bh(&ri->lock);
 
-	if (open_id)
+	/* If the file is removed, the server keeps its space until the close. */
+	if (open_id && i_size_read(&ri->vfs) >= SZ_1M)
+		rio_send_close_now(ri->mount, open_id);
+	else if (open_id)
 		rio_send_close(ri->mount, open_id);
 	rio_inode_put_active(ri);
 }

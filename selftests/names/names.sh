@@ -316,6 +316,23 @@ no_file_is_active() {
 	rioctl stat --json | jq -e '.gauges.active_files == 0'
 }
 
+# A close that waits for others would keep the space of a file that is removed meanwhile.
+test_each_large_file_is_closed_by_itself() {
+	local before holder
+
+	need_passthrough
+	path=passthrough new_folder
+	truncate -s 2M "$disk"/{1..30}
+	chmod 666 "$disk"/*
+	perl -e 'open $f[@f], "+<", $_ or die for @ARGV; $0 = "holding"; sleep' "$a"/{1..30} &
+	holder=$!
+	defer end_process "$holder"
+	wait_for grep -q ^holding "/proc/$holder/comm"
+	before=$(counter calls)
+	end_process "$holder"
+	wait_for -t 2 counter_reaches calls $((before + 30))
+}
+
 cached_kib() {
 	awk '$1 == "Cached:" { print $2 }' /proc/meminfo
 }
