@@ -7,6 +7,8 @@
  *			and 0 delivers them
  * held_completions	how many are held
  * break_connections	1 fails every open connection
+ * slow_polls		1 makes each poll of an open connection's completion queue
+ *			linger at its end
  * fail_step		N makes the Nth allocation or verb from now fail, and
  *			counts down to 0
  * fail_mappings	N makes the client's next N mappings of pages fail, and

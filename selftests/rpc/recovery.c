@@ -142,6 +142,21 @@ TEST_F(recovery, each_call_runs_once_while_connections_break_under_load)
 	ASSERT_GT(counter("resends"), 0);
 }
 
+/* The module warns if a queue is freed under its poller, and a warning fails the test. */
+TEST_F(recovery, completion_queue_outlasts_a_slow_poll)
+{
+	struct link *l;
+
+	host_start(SERVER(), NULL);
+	l = host_link(CONFIG(.lanes = 1));
+	for (int i = 1; i <= 12; i++) {
+		job_expect_echo(job_start(l, SMALL, SMALL));
+		set_hook("slow_polls", 1);
+		set_hook("break_connections", 1);
+		wait_counter("reconnects", i);
+	}
+}
+
 TEST_F(recovery, cached_reply_is_forgotten_once_it_has_arrived)
 {
 	host_start(SERVER(), NULL);

@@ -30,7 +30,6 @@ static void rio_conn_close(struct rio_rdma_conn *conn)
 
 static void rio_conn_teardown(struct rio_rdma_conn *conn)
 {
-	rio_hook_remove(conn);
 	timer_delete_sync(&conn->timer);
 
 	/*
@@ -47,6 +46,7 @@ static void rio_conn_teardown(struct rio_rdma_conn *conn)
 
 	/* The id goes last: a device's removal waits for it, and for nothing else. */
 	rio_verbs_destroy(conn);
+	rio_hook_remove(conn);
 	if (conn->id)
 		rdma_destroy_id(conn->id);
 

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The test hooks that act on a client's RDMA connections: hold_completions,
- * held_completions and break_connections. rio/hooks.c describes them.
+ * held_completions, break_connections and slow_polls. rio/hooks.c describes them.
  */
 #include <linux/debugfs.h>
+#include <linux/delay.h>
 
 #include "private.h"
 
+#define RIO_HOOK_POLL_MS	40
+
 static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's lock */
 static LIST_HEAD(rio_hook_conns);
+static irq_poll_fn *rio_hook_core_poll;
 bool rio_hook_holding;
 
 void rio_hook_add(struct rio_rdma_conn *conn)
@@ -18,8 +22,10 @@ void rio_hook_add(struct rio_rdma_conn *conn)
 	mutex_unlock(&rio_hook_mutex);
 }
 
+/* The completion queue has been freed. */
 void rio_hook_remove(struct rio_rdma_conn *conn)
 {
+	WARN(atomic_read(&conn->hook_polls), "rio: a poll has outlived its completion queue\n");
 	mutex_lock(&rio_hook_mutex);
 	list_del(&conn->hook_node);
 	mutex_unlock(&rio_hook_mutex);
@@ -70,6 +76,30 @@ static unsigned int rio_hook_break(struct rio_rdma_conn *conn)
 	return 0;
 }
 
+/* As if the CPU were taken away while ib_core's poller rearms the queue. */
+static int rio_hook_poll(struct irq_poll *iop, int budget)
+{
+	struct rio_rdma_conn *conn = container_of(iop, struct ib_cq, iop)->cq_context;
+	int done;
+
+	atomic_inc(&conn->hook_polls);
+	done = READ_ONCE(rio_hook_core_poll)(iop, budget);
+	mdelay(RIO_HOOK_POLL_MS);
+	atomic_dec(&conn->hook_polls);
+	return done;
+}
+
+static unsigned int rio_hook_slow(struct rio_rdma_conn *conn)
+{
+	struct irq_poll *iop = &conn->cq->iop;
+
+	if (iop->poll != rio_hook_poll)
+		WRITE_ONCE(rio_hook_core_poll, iop->poll);
+	/* A poll on another CPU finds the function that it has to call. */
+	smp_store_release(&iop->poll, rio_hook_poll);
+	return 0;
+}
+
 static int rio_hold_get(void *data, u64 *value)
 {
 	*value = READ_ONCE(rio_hook_holding);
@@ -100,9 +130,18 @@ static int rio_break_set(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(rio_break_fops, NULL, rio_break_set, "%llu\n");
 
+static int rio_slow_set(void *data, u64 value)
+{
+	if (value)
+		rio_hook_each(rio_hook_slow);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(rio_slow_fops, NULL, rio_slow_set, "%llu\n");
+
 void rio_rdma_hooks_init(void)
 {
 	debugfs_create_file_unsafe("hold_completions", 0600, rio_hook_dir, NULL, &rio_hold_fops);
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);
 	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
+	debugfs_create_file_unsafe("slow_polls", 0200, rio_hook_dir, NULL, &rio_slow_fops);
 }

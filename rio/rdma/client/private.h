@@ -136,6 +136,7 @@ enum rio_queue {
  * @starved: since when messages have had no credit, or 0
  * @next_stall: no stall is logged before this time
  * @hook_node: on the list of all connections
+ * @hook_polls: slowed polls of @cq that are running
  *
  * @work owns the structure and frees it. It alone touches the members from @id
  * to @mrs until the connection is open; they are constant from then until the
@@ -178,6 +179,7 @@ struct rio_rdma_conn {
 	unsigned long next_stall;
 #ifdef CONFIG_RIO_TEST_HOOKS
 	struct list_head hook_node;
+	atomic_t hook_polls;
 #endif
 };
 

@@ -3,6 +3,7 @@
  * A connection's resources on the device. All of them are allocated here,
  * before it connects, so that sending and receiving allocate nothing.
  */
+#include <linux/rcupdate.h>
 #include <linux/slab.h>
 
 #include "private.h"
@@ -178,6 +179,18 @@ int rio_verbs_create(struct rio_rdma_conn *conn)
 	       rio_mrs_create(conn) ?: rio_rxs_create(conn);
 }
 
+/*
+ * ib_core's poller marks itself idle and only then rearms the queue, while ib_free_cq()
+ * waits for that mark alone. So keep new polls out, and wait for the softirq of the last.
+ */
+static void rio_cq_destroy(struct ib_cq *cq)
+{
+	irq_poll_disable(&cq->iop);
+	synchronize_rcu();
+	irq_poll_enable(&cq->iop);
+	ib_free_cq(cq);
+}
+
 /* The queue pair, if there is one, has been drained. */
 void rio_verbs_destroy(struct rio_rdma_conn *conn)
 {
@@ -192,7 +205,7 @@ void rio_verbs_destroy(struct rio_rdma_conn *conn)
 		kmem_cache_free(rio_mr_cache, conn->mrs[i]);
 	}
 	if (conn->cq)
-		ib_free_cq(conn->cq);
+		rio_cq_destroy(conn->cq);
 	for (i = 0; conn->rxs && i < conn->depth; i++)
 		rio_frame_free(conn->pd, &conn->rxs[i].buf, DMA_FROM_DEVICE);
 	for (i = 0; conn->txs && i < rio_rdma_nr_txs(conn); i++)
