@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each exported file system has a fanotify group, whose events name files by their
- * handles. Nothing filters out our own changes but this thread, so after reading it
- * pauses, and lets a busy server's events pile up and merge.
+ * handles. Our own writes go through the exports' private mounts, which the group ignores.
+ * A change of a name or an attribute has no mount, so only this thread can filter out ours.
+ * After reading it pauses, and lets a busy server's events pile up and merge.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,8 @@
 #define PAUSE_US	2000
 #define NAME_EVENTS	(FAN_CREATE | FAN_DELETE | FAN_MOVED_FROM | FAN_MOVED_TO)
 /* A store to a mapping has no event, so the close has to do. */
-#define EVENTS		(NAME_EVENTS | FAN_ATTRIB | FAN_MODIFY | FAN_CLOSE_WRITE | FAN_ONDIR)
+#define DATA_EVENTS	(FAN_MODIFY | FAN_CLOSE_WRITE)
+#define EVENTS		(NAME_EVENTS | DATA_EVENTS | FAN_ATTRIB | FAN_ONDIR)
 
 enum { STOP, TIMER, SIGNALS, GROUPS };
 
@@ -146,6 +148,15 @@ static bool shares_btrfs(const struct export *export)
 	return false;
 }
 
+static const char *ignore_own_writes(int group, const struct export *export)
+{
+	unsigned int flags = FAN_MARK_ADD | FAN_MARK_MOUNT | FAN_MARK_IGNORED_MASK |
+			     FAN_MARK_IGNORED_SURV_MODIFY;
+
+	return fanotify_mark(group, flags, DATA_EVENTS, export->root_fd, NULL) ? strerror(errno) :
+										  NULL;
+}
+
 /* Returns NULL, or why changes to the export cannot be noticed. */
 static const char *watch_export(const struct export *export)
 {
@@ -153,7 +164,7 @@ static const char *watch_export(const struct export *export)
 
 	for (unsigned int i = GROUPS; i < nr_fds; i++)
 		if (devices[i] == export->root.dev)
-			return NULL;
+			return ignore_own_writes(fds[i].fd, export);
 	if (!export->local)
 		return "it is not ext4, XFS, btrfs or tmpfs";
 	if (shares_btrfs(export))
@@ -168,7 +179,7 @@ static const char *watch_export(const struct export *export)
 	}
 	devices[nr_fds] = export->root.dev;
 	fds[nr_fds++].fd = fd;
-	return NULL;
+	return ignore_own_writes(fd, export);
 }
 
 int watch_start(void)
