@@ -164,6 +164,19 @@ TEST_F(riofsd, every_byte_of_a_handle_and_a_grant_is_signed)
 	EXPECT_STREQ("public", c.reply);
 }
 
+TEST_F(riofsd, every_byte_of_a_cached_folders_handle_is_checked)
+{
+	start();
+	for (int i = 0; i < RIO_FS_HANDLE_SIZE; i++) {
+		struct rio_fs_handle forged = c.root;
+
+		forged.bytes[i] ^= 2;
+		ASSERT_EQ(0, fs_simple(&c, RIO_FS_LOOKUP, c.root, "file"));
+		ASSERT_EQ(ESTALE, fs_simple(&c, RIO_FS_LOOKUP, forged, "file")) TH_LOG("%d", i);
+		ASSERT_EQ(ESTALE, fs_simple(&c, RIO_FS_UNLINK, forged, "file")) TH_LOG("%d", i);
+	}
+}
+
 TEST_F(riofsd, a_handle_dies_with_its_file)
 {
 	struct rio_fs_handle fh;

@@ -130,8 +130,12 @@ int describe_entry(struct op *op, int fd, struct rio_fs_entry *entry)
 	struct fid fid;
 	int err;
 
-	err = creds_become_server() ?: sys(fstat(fd, &st)) ?: fid_of(op->export, fd, &fid) ?:
-	      learn(op, fd, &st, &fid, &known);
+	err = creds_become_server() ?: sys(fstat(fd, &st));
+	if (err)
+		return err;
+	op->expects_miss = !recall_known(op, &st, &known);
+	if (op->expects_miss)
+		err = fid_of(op->export, fd, &fid) ?: learn(op, fd, &st, &fid, &known);
 	if (!err)
 		fill_entry(op, &st, &known, entry);
 	return err;
@@ -185,10 +189,13 @@ int describe_name(struct op *op, const char *name, struct rio_fs_entry *entry)
 	struct stat st;
 	int fd, err;
 
-	if (fstatat(op->fd, name, &st, AT_SYMLINK_NOFOLLOW))
-		return -errno;
-	if (describe_known(op, &st, entry))
-		return 0;
+	/* In a listing, one miss is mostly followed by another. */
+	if (!op->expects_miss) {
+		if (fstatat(op->fd, name, &st, AT_SYMLINK_NOFOLLOW))
+			return -errno;
+		if (describe_known(op, &st, entry))
+			return 0;
+	}
 	fd = sys(openat(op->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	if (fd < 0)
 		return fd;

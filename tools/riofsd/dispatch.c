@@ -120,10 +120,9 @@ static int run_handler(struct op *op, const struct proc *proc)
 /* Any credentials will do here, since a failure only sends the call the long way. */
 static struct desc *find_folder(struct op *op)
 {
-	struct desc *folder = folder_find(op->export, &op->fid);
+	struct desc *folder = folder_find(op);
 
-	if (folder && !handle_verify(op->export, &op->handle, op->client->key_name) &&
-	    !fstat(folder->fd, &op->st) && op->st.st_nlink &&
+	if (folder && !fstat(folder->fd, &op->st) && op->st.st_nlink &&
 	    export_contains(op->export, folder->fd, &op->st, &op->fid))
 		return folder;
 	desc_put(folder);
@@ -147,7 +146,7 @@ static int run_by_user(struct op *op, const struct proc *proc)
 	if (op->fd < 0)
 		return op->fd;
 	if (!folder && proc->flags & AS_USER && S_ISDIR(op->st.st_mode) && op->export->local)
-		folder_offer(op->export, &op->fid, op->fd, op->client);
+		folder_offer(op);
 
 	err = proc->flags & AS_USER ? op_become(op) : 0;
 	err = err ?: run_handler(op, proc);

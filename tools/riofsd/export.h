@@ -59,6 +59,14 @@ struct fd_name {
 
 #define FD_PATH(fd)	(fd_name(&(struct fd_name){ "" }, fd))
 
+/* A bijection that spreads every input bit over the result. */
+static inline uint64_t mix64(uint64_t x)
+{
+	for (int round = 0; round < 2; round++)
+		x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ULL;
+	return x ^ x >> 32;
+}
+
 /* export.c */
 extern struct export exports[EXPORTS_MAX];
 extern unsigned int nr_exports;
@@ -82,7 +90,7 @@ bool fid_equal(const struct fid *a, const struct fid *b);
 bool fid_has_subvolume(const struct fid *fid);
 uint64_t fid_inode_number(const struct fid *fid, dev_t dev, uint64_t ino);
 uint64_t fid_hash(const struct fid *fid);
-uint64_t mix64(uint64_t x);
+bool handle_equal(const struct handle *a, const struct handle *b);
 void handle_decode(struct handle *h, const struct rio_fs_handle *wire);
 void handle_fid(const struct export *export, const struct handle *h, struct fid *fid);
 void fid_decode(const struct export *export, const struct rio_fs_handle *wire, struct fid *fid);

@@ -13,21 +13,26 @@
 #define FOLDERS_MAX	4096
 
 /* Under node_lock. */
-static struct desc *table[FOLDERS_MAX];
-static const struct client *offered_by[FOLDERS_MAX];
+static struct place {
+	struct desc *desc;
+	const struct client *offered_by;
+	struct handle verified;
+} table[FOLDERS_MAX];
 
-static struct desc **place_of(const struct fid *fid)
+static struct place *place_of(const struct fid *fid)
 {
 	return &table[fid_hash(fid) % MIN(descs_max() / 32 + 1, FOLDERS_MAX)];
 }
 
-struct desc *folder_find(const struct export *export, const struct fid *fid)
+/* A handle names its export. A folder has no grant, whose MAC would hold for one key only. */
+struct desc *folder_find(const struct op *op)
 {
-	struct desc **place = place_of(fid), *desc;
+	struct place *place = place_of(&op->fid);
+	struct desc *desc;
 
 	pthread_mutex_lock(&node_lock);
-	desc = *place;
-	if (desc && desc->export == export && fid_equal(&desc->node->fid, fid))
+	desc = place->desc;
+	if (desc && !op->handle.rights && handle_equal(&place->verified, &op->handle))
 		desc->refs++;
 	else
 		desc = NULL;
@@ -35,39 +40,39 @@ struct desc *folder_find(const struct export *export, const struct fid *fid)
 	return desc;
 }
 
-void folder_offer(const struct export *export, const struct fid *fid, int fd,
-		  const struct client *client)
+void folder_offer(const struct op *op)
 {
-	struct desc **place = place_of(fid), *desc, *old;
-	struct node *node = node_get(fid);
+	struct place *place = place_of(&op->fid);
+	struct node *node = node_get(&op->fid);
+	struct desc *desc, *old;
+	int fd;
 
 	if (!node)
 		return;
-	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	desc = fd < 0 ? NULL : desc_new(node, export, fd, 0);
+	fd = fcntl(op->fd, F_DUPFD_CLOEXEC, 0);
+	desc = fd < 0 ? NULL : desc_new(node, op->export, fd, 0);
 	node_put(node);
 
 	pthread_mutex_lock(&node_lock);
-	old = *place;
+	old = place->desc;
 	/* A close in another export could wait for its disk for ever, and so pile up. */
-	if (!old || old->export == export) {
-		*place = desc;
-		offered_by[place - table] = client;
-	} else {
+	if (!old || old->export == op->export)
+		*place = (struct place){ desc, op->client, op->handle };
+	else
 		old = desc;
-	}
 	pthread_mutex_unlock(&node_lock);
 	desc_put(old);
 }
 
 void folder_forget(const struct fid *fid)
 {
-	struct desc **place = place_of(fid), *desc;
+	struct place *place = place_of(fid);
+	struct desc *desc;
 
 	pthread_mutex_lock(&node_lock);
-	desc = *place;
+	desc = place->desc;
 	if (desc && fid_equal(&desc->node->fid, fid))
-		*place = NULL;
+		place->desc = NULL;
 	else
 		desc = NULL;
 	pthread_mutex_unlock(&node_lock);
@@ -77,12 +82,12 @@ void folder_forget(const struct fid *fid)
 void folders_forget(const struct client *client)
 {
 	pthread_mutex_lock(&node_lock);
-	for (unsigned int i = 0; i < FOLDERS_MAX; i++) {
-		struct desc *desc = table[i];
+	for (struct place *place = table; place < table + FOLDERS_MAX; place++) {
+		struct desc *desc = place->desc;
 
-		if (!desc || offered_by[i] != client)
+		if (!desc || place->offered_by != client)
 			continue;
-		table[i] = NULL;
+		place->desc = NULL;
 		pthread_mutex_unlock(&node_lock);
 		desc_put(desc);
 		pthread_mutex_lock(&node_lock);

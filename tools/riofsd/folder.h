@@ -3,13 +3,13 @@
 #ifndef RIOFSD_FOLDER_H
 #define RIOFSD_FOLDER_H
 
-#include "client.h"
 #include "desc.h"
+#include "op.h"
 
-struct desc *folder_find(const struct export *export, const struct fid *fid);
-/* Caches a copy of @fd. */
-void folder_offer(const struct export *export, const struct fid *fid, int fd,
-		  const struct client *client);
+/* The call's folder. If it is found, the call's handle is genuine. */
+struct desc *folder_find(const struct op *op);
+/* Caches a copy of op->fd. The call's handle has been verified. */
+void folder_offer(const struct op *op);
 /* The folder has been removed, and a descriptor would keep its space. */
 void folder_forget(const struct fid *fid);
 void folders_forget(const struct client *client);

@@ -89,14 +89,6 @@ uint64_t fid_inode_number(const struct fid *fid, dev_t dev, uint64_t ino)
 	return ino ^ (subvolume << SUBVOLUME_SHIFT | subvolume >> (64 - SUBVOLUME_SHIFT));
 }
 
-/* A bijection that spreads every input bit over the result. */
-uint64_t mix64(uint64_t x)
-{
-	for (int round = 0; round < 2; round++)
-		x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ULL;
-	return x ^ x >> 32;
-}
-
 uint64_t fid_hash(const struct fid *fid)
 {
 	uint64_t words[FID_MAX / 8], hash = fid->dev;
@@ -105,6 +97,13 @@ uint64_t fid_hash(const struct fid *fid)
 	for (size_t i = 0; i < FID_MAX / 8; i++)
 		hash = mix64(hash ^ words[i]);
 	return hash;
+}
+
+/* Only the MAC is a secret, and CRYPTO_memcmp() is slow. */
+bool handle_equal(const struct handle *a, const struct handle *b)
+{
+	return !memcmp(a, b, offsetof(struct handle, mac)) &&
+	       !CRYPTO_memcmp(a->mac, b->mac, MAC_SIZE);
 }
 
 void handle_decode(struct handle *h, const struct rio_fs_handle *wire)

@@ -99,13 +99,12 @@ static int look_up_in(struct op *op, int dir)
 
 int lookup_on_loop(struct op *op)
 {
-	struct desc *folder = op->export->local ? folder_find(op->export, &op->fid) : NULL;
+	struct desc *folder = op->export->local ? folder_find(op) : NULL;
 	int err;
 
 	if (!folder)
 		return NEED_WORKER;
-	err = handle_verify(op->export, &op->handle, op->client->key_name) ?:
-	      look_up_in(op, folder->fd);
+	err = look_up_in(op, folder->fd);
 	desc_put(folder);
 	return err;
 }

@@ -121,6 +121,7 @@ int do_make(struct op *op)
 	if (err)
 		return err;
 	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);
+	op->expects_miss = true;
 	err = describe_name(op, op->req.name, &op->res.make.entry);
 	if (!err && op->req.proc == RIO_FS_MKDIR && op->client->holder)
 		describe_new_folder(op);
@@ -200,7 +201,7 @@ static void victim_release(struct op *op, struct victim *v, int err, struct rio_
 		close(v->fd);
 }
 
-int do_remove(struct op *op)
+static int remove_held(struct op *op)
 {
 	int flags = op->req.proc == RIO_FS_RMDIR ? AT_REMOVEDIR : 0;
 	struct victim v;
@@ -209,6 +210,43 @@ int do_remove(struct op *op)
 	err = victim_hold(op, op->fd, op->req.name, &v) ?:
 	      sys(unlinkat(op->fd, op->req.name, flags));
 	victim_release(op, &v, err, &op->res.remove.file);
+	return err;
+}
+
+/* Whether the call unlinks the only name of a file that no client has open. */
+static bool needs_no_pin(const struct op *op, struct stat *st, struct fid *fid)
+{
+	return op->req.proc == RIO_FS_UNLINK && op->export->local &&
+	       !fstatat(op->fd, op->req.name, st, AT_SYMLINK_NOFOLLOW) && S_ISREG(st->st_mode) &&
+	       st->st_nlink == 1 && (on_worker() || is_small(st)) &&
+	       !fid_of_name(op->export, op->fd, op->req.name, fid) && !file_is_open(fid);
+}
+
+static int remove_unheld(struct op *op, struct stat *st, const struct fid *fid)
+{
+	int fd;
+
+	if (unlinkat(op->fd, op->req.name, 0))
+		return -errno;
+	st->st_nlink = 0;
+	attr_fill(&op->res.remove.file, st, fid);
+	op_changed(op, fid, RIO_FS_LEASE_ALL)->removed = true;
+
+	/* An OPEN has come in between, and so far only its descriptor keeps the file alive. */
+	if (file_is_open(fid)) {
+		fd = creds_become_server() ?: fid_open(op->export, fid, O_PATH);
+		if (fd >= 0)
+			file_pin(op->export, fid, fd);
+	}
+	return 0;
+}
+
+int do_remove(struct op *op)
+{
+	struct stat st;
+	struct fid fid;
+	int err = needs_no_pin(op, &st, &fid) ? remove_unheld(op, &st, &fid) : remove_held(op);
+
 	if (err)
 		return err;
 	op_changed(op, &op->fid, RIO_FS_LEASE_CONTENT);

@@ -35,9 +35,9 @@ struct op {
 	struct desc *desc;
 	struct desc *source;	/* COPY */
 	struct parked_call parked;
+	bool expects_miss;	/* that the next name is not in describe.c's cache */
 
 	uint64_t lease_clock;	/* from before it looked at any file */
-	struct lease_change changes[4];	/* a rename has two folders and two files */
 	unsigned int nr_changes;
 	struct lease_waiter waiter;
 	int result;		/* while it waits for recalls */
@@ -51,7 +51,9 @@ struct op {
 		char res_bytes[sizeof(union rio_fs_res) + sizeof(struct rio_fs_unstable)];
 	};
 
-	struct request req;	/* last: request_parse() fills it, so it is not cleared */
+	/* These are not cleared: request_parse() and op_changed() fill them. */
+	struct request req;
+	struct lease_change changes[4];	/* a rename has two folders and two files */
 };
 
 /* Turns a system call's result into -errno. */

@@ -7,7 +7,6 @@
  * UNLINK and RENAME to pin a file whose last name they remove.
  */
 #include <errno.h>
-#include <openssl/crypto.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -143,7 +142,7 @@ int open_use(struct client *client, uint64_t id, const struct export *export,
 		return -EBADF;
 	pthread_mutex_lock(&node_lock);
 	open = find(client, id);
-	if (open && !CRYPTO_memcmp(verified(open, grant), grant, sizeof(*grant))) {
+	if (open && handle_equal(verified(open, grant), grant)) {
 		node = open->node;
 		node->refs++;
 	}
