@@ -89,6 +89,15 @@ test_a_walk_fetches_attributes_ahead() {
 	assert_le "$(calls_of user stat "$b"/f{1..300})" 20
 }
 
+# Each folder has a READDIR, and no ACCESS before it.
+test_a_small_folder_is_listed_with_its_open() {
+	new_folder
+	mkdir "$disk"/d{1..30}
+	touch "$disk"/d{1..30}/file
+	assert_le "$(calls_of user ls -R "$b")" 45
+	assert_eq "$(user find "$b" -name file | wc -l)" 30
+}
+
 a_small_file_comes_with_its_open() {
 	local i
 
@@ -133,6 +142,19 @@ a_write_on_the_server_is_seen_by_the_next_open() {
 }
 on_both_paths a_write_on_the_server_is_seen_by_the_next_open
 
+# The server ignores its own writes, and must not ignore these with them.
+test_a_write_on_the_server_recalls_the_size() {
+	local fd
+
+	new_folder
+	put "$a/file" text
+	exec {fd}>>"$disk/file"
+	wait_for eval '(($(calls_of user stat "$b/file") == 0))'
+	echo more >&"$fd"
+	wait_for -t 2 eval '(($(user stat -c %s "$b/file") == 10))'
+	exec {fd}>&-
+}
+
 test_names_that_change_on_the_server_are_recalled() {
 	local before
 
@@ -174,6 +196,24 @@ a_cached_open_keeps_a_file_that_is_removed_elsewhere() {
 	assert_eq "$(wc -c <"/proc/${agent_pid[b]}/fd/3")" 102400
 }
 on_both_paths a_cached_open_keeps_a_file_that_is_removed_elsewhere
+
+# One descriptor is the cache's, which may be evicted. The other is the pin.
+test_a_file_that_is_opened_during_its_unlink_is_pinned() {
+	local remover
+
+	new_folder
+	echo text >"$disk/file"
+	strace -f -e trace=unlinkat -e inject=unlinkat:delay_enter=3s -o "$RIO_TMP/trace" \
+		-p "$(riofsd_pid)" 2>"$RIO_TMP/strace-unlink" &
+	defer end_process $!
+	wait_for grep -q attached "$RIO_TMP/strace-unlink"
+	user rm "$a/file" &
+	remover=$!
+	wait_for grep -q unlinkat "$RIO_TMP/trace"
+	agent b "$b/file" r
+	wait $remover
+	assert_eq "$(find "/proc/$(riofsd_pid)/fd" -lname "*/${a##*/}/file (deleted)" | wc -l)" 2
+}
 
 test_a_recall_leaves_a_working_directory_in_place() {
 	new_folder

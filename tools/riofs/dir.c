@@ -215,7 +215,7 @@ static int check_open(fuse_req_t req, struct node *dir)
 	int err;
 
 	lease_use();
-	if (dir_allows(dir, user, R_OK))
+	if (dir_allows(dir, user, R_OK) || dir_list_ahead(req, dir, user))
 		return 0;
 	err = call_on_held(&c, dir);
 	if (!err)

@@ -28,6 +28,8 @@
 #define DIR_SIZE_MAX		(FOLDER_BYTES_MAX / 6)
 /* Each listing that is fetched doubles the LOOKUPs that the next one needs. */
 #define DOUBLINGS_MAX		8
+/* A directory may be opened only to sync or lock it, so a large one is not listed ahead. */
+#define AHEAD_SIZE_MAX		16384
 
 static bool allows(const struct node *dir, uint64_t user, unsigned int mask)
 {
@@ -154,6 +156,19 @@ static void fetch_listing(fuse_req_t req, struct node *dir, uint64_t user)
 		batch_put(b);
 	} while (!err && g.whole);
 	gathering_end(&g);
+}
+
+bool dir_list_ahead(fuse_req_t req, struct node *dir, uint64_t user)
+{
+	bool worth;
+
+	pthread_mutex_lock(&dir->lock);
+	worth = user && dir->content_since_ns && !dir->changing && lease_left_ns() &&
+		le64toh(dir->seen.attr.size) <= AHEAD_SIZE_MAX;
+	pthread_mutex_unlock(&dir->lock);
+	if (worth)
+		fetch_listing(req, dir, user);
+	return worth && dir_allows(dir, user, R_OK);
 }
 
 static bool is_worth_listing(struct node *dir)

@@ -28,6 +28,8 @@ struct gathering {
 /* Takes in the reply of @c, with attributes. A whole listing is kept, if nothing has changed. */
 void dir_gather(struct node *dir, uint64_t user, struct gathering *g, const struct batch *b,
 		const struct call *c);
+/* At an open, it may fetch the listing. Returns whether that has shown that @user may read. */
+bool dir_list_ahead(fuse_req_t req, struct node *dir, uint64_t user);
 /* Returns a reference to the listing, or NULL. */
 struct batch *dir_listing(struct node *dir, uint64_t user);
 /* @c has just made the directory. */

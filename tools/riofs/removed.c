@@ -114,6 +114,16 @@ int call_in(struct call *c, struct node *dir)
 	return err == -EREMOVED ? -ENOENT : err;
 }
 
+static struct rio_fs_attr last_attr(struct node *node)
+{
+	struct rio_fs_attr attr;
+
+	pthread_mutex_lock(&node->lock);
+	attr = node->seen.attr;
+	pthread_mutex_unlock(&node->lock);
+	return attr;
+}
+
 static void keep_target(fuse_req_t req, struct node *link)
 {
 	char target[RIO_FS_PATH_MAX];
@@ -135,12 +145,8 @@ static void keep_target(fuse_req_t req, struct node *link)
 struct node *removal_begin(fuse_req_t req, struct node *dir, const char *name)
 {
 	struct node *victim = alias_hold(dir, name);
-	struct rio_backing_seen seen;
 
-	if (!victim)
-		return NULL;
-	node_cached_attr(victim, &seen);
-	if (S_ISLNK(le32toh(seen.attr.mode)))
+	if (victim && S_ISLNK(le32toh(last_attr(victim).mode)))
 		keep_target(req, victim);
 	return victim;
 }
@@ -148,10 +154,9 @@ struct node *removal_begin(fuse_req_t req, struct node *dir, const char *name)
 /* Another client may have given the name to another file. */
 static bool is_same_file(struct node *node, const struct rio_fs_attr *attr)
 {
-	struct rio_backing_seen seen;
+	struct rio_fs_attr last = last_attr(node);
 
-	node_cached_attr(node, &seen);
-	return attr->ino == seen.attr.ino && !(le32toh(attr->mode ^ seen.attr.mode) & S_IFMT);
+	return attr->ino == last.ino && !(le32toh(attr->mode ^ last.mode) & S_IFMT);
 }
 
 void removal_end(const struct call *c, struct node *victim, const struct rio_fs_attr *after)
