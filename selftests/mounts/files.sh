@@ -86,6 +86,16 @@ runs_after_the_readers_own_mount_rewrote_it() {
 }
 on_both_paths runs_after_the_readers_own_mount_rewrote_it
 
+# The second has the first's device number, inode numbers and times.
+test_a_snapshot_that_is_taken_again_can_be_read() {
+	RIO_EXPORT=$volume mount_client "$one" noac
+	for _ in 1 2; do
+		btrfs -q subvolume snapshot "$volume/a" "$volume/daily"
+		cmp "$one/daily/file" "$volume/a/file"
+		btrfs -q subvolume delete "$volume/daily"
+	done
+}
+
 test_a_reader_keeps_a_removed_file_when_its_writer_goes() {
 	hold "$two" 755
 	exec 6>"$one/program"

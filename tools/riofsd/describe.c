@@ -57,6 +57,12 @@ static bool recall_known(const struct op *op, const struct stat *st, struct know
 	return !memcmp(&known->identity, &wanted, sizeof(wanted));
 }
 
+/* A new btrfs snapshot can have the device, inode numbers and ctimes of one that was deleted. */
+static bool may_remember(const struct op *op, const struct stat *st)
+{
+	return op->export->local && st->st_dev == op->export->root.dev && !ctime_is_recent(st);
+}
+
 static void remember(const struct known *known)
 {
 	unsigned int slot = slot_of(&known->identity);
@@ -112,7 +118,7 @@ static void fill_entry(struct op *op, const struct stat *st, const struct known 
 static int learn(const struct op *op, int fd, const struct stat *st, const struct fid *fid,
 		 struct known *known)
 {
-	bool trusted = op->export->local && !ctime_is_recent(st);
+	bool trusted = may_remember(op, st);
 	struct handle h = { 0 };
 	int err = handle_sign(op->export, fid, &h, NULL, &known->fh);
 
@@ -162,7 +168,7 @@ void describe_learn(struct op *op)
 {
 	struct known known;
 
-	if (op->export->local && !ctime_is_recent(&op->st) && !recall_known(op, &op->st, &known) &&
+	if (may_remember(op, &op->st) && !recall_known(op, &op->st, &known) &&
 	    !creds_become_server())
 		learn(op, op->fd, &op->st, &op->fid, &known);
 }
