@@ -148,13 +148,11 @@ static bool shares_btrfs(const struct export *export)
 	return false;
 }
 
-static const char *ignore_own_writes(int group, const struct export *export)
+/* If this fails, read_events() drops them. */
+static void ignore_own_writes(int group, const struct export *export)
 {
-	unsigned int flags = FAN_MARK_ADD | FAN_MARK_MOUNT | FAN_MARK_IGNORED_MASK |
-			     FAN_MARK_IGNORED_SURV_MODIFY;
-
-	return fanotify_mark(group, flags, DATA_EVENTS, export->root_fd, NULL) ? strerror(errno) :
-										  NULL;
+	fanotify_mark(group, FAN_MARK_ADD | FAN_MARK_MOUNT | FAN_MARK_IGNORED_MASK |
+		      FAN_MARK_IGNORED_SURV_MODIFY, DATA_EVENTS, export->root_fd, NULL);
 }
 
 /* Returns NULL, or why changes to the export cannot be noticed. */
@@ -162,9 +160,12 @@ static const char *watch_export(const struct export *export)
 {
 	int fd, err;
 
-	for (unsigned int i = GROUPS; i < nr_fds; i++)
-		if (devices[i] == export->root.dev)
-			return ignore_own_writes(fds[i].fd, export);
+	for (unsigned int i = GROUPS; i < nr_fds; i++) {
+		if (devices[i] == export->root.dev) {
+			ignore_own_writes(fds[i].fd, export);
+			return NULL;
+		}
+	}
 	if (!export->local)
 		return "it is not ext4, XFS, btrfs or tmpfs";
 	if (shares_btrfs(export))
@@ -179,7 +180,8 @@ static const char *watch_export(const struct export *export)
 	}
 	devices[nr_fds] = export->root.dev;
 	fds[nr_fds++].fd = fd;
-	return ignore_own_writes(fd, export);
+	ignore_own_writes(fd, export);
+	return NULL;
 }
 
 int watch_start(void)
