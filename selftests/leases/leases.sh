@@ -197,22 +197,39 @@ a_cached_open_keeps_a_file_that_is_removed_elsewhere() {
 }
 on_both_paths a_cached_open_keeps_a_file_that_is_removed_elsewhere
 
-# One descriptor is the cache's, which may be evicted. The other is the pin.
-test_a_file_that_is_opened_during_its_unlink_is_pinned() {
-	local remover
-
-	new_folder
-	echo text >"$disk/file"
+# Returns when the server has looked at the file, and is about to unlink it. Sets $remover.
+start_slow_unlink() {
+	rm -f "$RIO_TMP"/{trace,strace}
 	strace -f -e trace=unlinkat -e inject=unlinkat:delay_enter=3s -o "$RIO_TMP/trace" \
-		-p "$(riofsd_pid)" 2>"$RIO_TMP/strace-unlink" &
+		-p "$(riofsd_pid)" 2>"$RIO_TMP/strace" &
 	defer end_process $!
-	wait_for grep -q attached "$RIO_TMP/strace-unlink"
-	user rm "$a/file" &
+	wait_for grep -q attached "$RIO_TMP/strace"
+	user rm "$1" &
 	remover=$!
 	wait_for grep -q unlinkat "$RIO_TMP/trace"
+}
+
+# One descriptor is the cache's, which may be evicted. The other is the pin.
+test_a_file_that_is_opened_during_its_unlink_is_pinned() {
+	new_folder
+	echo text >"$disk/file"
+	start_slow_unlink "$a/file"
 	agent b "$b/file" r
 	wait $remover
 	assert_eq "$(find "/proc/$(riofsd_pid)/fd" -lname "*/${a##*/}/file (deleted)" | wc -l)" 2
+}
+
+test_a_link_that_is_made_during_an_unlink_goes_when_it_is_renamed() {
+	new_folder
+	user mkdir "$a"/{one,two}
+	put "$a/one/file" text
+	user stat "$b/one/file"
+	start_slow_unlink "$a/one/file"
+	user ln "$b/one/file" "$b/two/link"
+	user stat "$a/two/link"
+	wait $remover
+	user mv "$b/two/link" "$b/two/moved"
+	user test ! -e "$a/two/link"
 }
 
 test_a_recall_leaves_a_working_directory_in_place() {

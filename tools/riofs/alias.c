@@ -117,8 +117,12 @@ uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
 		drop(a);
 		a = insert(dir, name, node);
 	}
-	/* The kernel checks a name without its directory's lock, so our own change may cross. */
-	if (a && !dir->changing && lease_kinds(attr, asked_ns) & RIO_FS_LEASE_NAMES &&
+	/*
+	 * The kernel checks a name without its directory's lock, so our own change may cross.
+	 * And our removal of another of the node's names may end its leases without a recall.
+	 */
+	if (a && !dir->changing && !node->changing &&
+	    lease_kinds(attr, asked_ns) & RIO_FS_LEASE_NAMES &&
 	    lease_untouched_since(node->ino, asked_ns))
 		a->leased = true;
 	if (leases_on() && !(a && a->leased))

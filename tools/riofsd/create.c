@@ -66,11 +66,29 @@ static int open_truncating(struct op *op, int path_fd, const struct stat *st)
 	return err ?: fd;
 }
 
+static int open_and_grant(struct op *op, int path_fd, const struct stat *st,
+			  struct rio_fs_handle *grant)
+{
+	unsigned int flags = open_args_flags(op);
+	int fd;
+
+	if (!asked_rights(op) && !(flags & RIO_FS_OPEN_TRUNC))
+		return issue_grant(op, -1, grant);
+
+	if (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC))
+		open_prepare_write(op->node, op->client);
+	if (flags & RIO_FS_OPEN_TRUNC)
+		fd = open_truncating(op, path_fd, st);
+	else
+		fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op))));
+	return fd < 0 ? open_failure(fd) : issue_grant(op, fd, grant);
+}
+
 static int open_existing(struct op *op, int path_fd, const struct stat *st, const struct fid *fid,
 			 struct rio_fs_handle *grant)
 {
 	unsigned int flags = open_args_flags(op);
-	int fd, err;
+	int err;
 
 	if (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC) && op->rights.read_only)
 		return -EROFS;
@@ -84,16 +102,10 @@ static int open_existing(struct op *op, int path_fd, const struct stat *st, cons
 	op->node = op->node ?: node_get(fid);
 	if (!op->node)
 		return -ENOMEM;
-	if (!asked_rights(op) && !(flags & RIO_FS_OPEN_TRUNC))
-		return issue_grant(op, -1, grant);
-
-	if (flags & (RIO_FS_OPEN_WRITE | RIO_FS_OPEN_TRUNC))
-		open_prepare_write(op->node, op->client);
-	if (flags & RIO_FS_OPEN_TRUNC)
-		fd = open_truncating(op, path_fd, st);
-	else
-		fd = sys(open(FD_PATH(path_fd), open_flags(asked_rights(op))));
-	return fd < 0 ? open_failure(fd) : issue_grant(op, fd, grant);
+	err = open_and_grant(op, path_fd, st, grant);
+	if (!err)
+		file_pin_if_unlinked(op->export, op->node, path_fd);
+	return err;
 }
 
 static bool may_reopen(const struct op *op)

@@ -213,39 +213,38 @@ static int remove_held(struct op *op)
 	return err;
 }
 
-/* Whether the call unlinks the only name of a file that no client has open. */
-static bool needs_no_pin(const struct op *op, struct stat *st, struct fid *fid)
+/* Returns the node, if the call unlinks the only name of a file that no client has open. */
+static struct node *begin_unheld(const struct op *op, struct stat *st)
 {
-	return op->req.proc == RIO_FS_UNLINK && op->export->local &&
-	       !fstatat(op->fd, op->req.name, st, AT_SYMLINK_NOFOLLOW) && S_ISREG(st->st_mode) &&
-	       st->st_nlink == 1 && (on_worker() || is_small(st)) &&
-	       !fid_of_name(op->export, op->fd, op->req.name, fid) && !file_is_open(fid);
+	struct fid fid;
+
+	if (op->req.proc != RIO_FS_UNLINK || !op->export->local ||
+	    fstatat(op->fd, op->req.name, st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st->st_mode) ||
+	    st->st_nlink != 1 || (!on_worker() && !is_small(st)) ||
+	    fid_of_name(op->export, op->fd, op->req.name, &fid))
+		return NULL;
+	return file_begin_unlink(&fid);
 }
 
-static int remove_unheld(struct op *op, struct stat *st, const struct fid *fid)
+/* A link may be made meanwhile. So a client takes no lease on a name of what it is removing. */
+static int remove_unheld(struct op *op, struct node *node, struct stat *st)
 {
-	int fd;
+	int err = sys(unlinkat(op->fd, op->req.name, 0));
 
-	if (unlinkat(op->fd, op->req.name, 0))
-		return -errno;
-	st->st_nlink = 0;
-	attr_fill(&op->res.remove.file, st, fid);
-	op_changed(op, fid, RIO_FS_LEASE_ALL)->removed = true;
-
-	/* An OPEN has come in between, and so far only its descriptor keeps the file alive. */
-	if (file_is_open(fid)) {
-		fd = creds_become_server() ?: fid_open(op->export, fid, O_PATH);
-		if (fd >= 0)
-			file_pin(op->export, fid, fd);
+	if (!err) {
+		st->st_nlink = 0;
+		attr_fill(&op->res.remove.file, st, &node->fid);
+		op_changed(op, &node->fid, RIO_FS_LEASE_ALL)->removed = true;
 	}
-	return 0;
+	file_end_unlink(node, !err);
+	return err;
 }
 
 int do_remove(struct op *op)
 {
 	struct stat st;
-	struct fid fid;
-	int err = needs_no_pin(op, &st, &fid) ? remove_unheld(op, &st, &fid) : remove_held(op);
+	struct node *node = begin_unheld(op, &st);
+	int err = node ? remove_unheld(op, node, &st) : remove_held(op);
 
 	if (err)
 		return err;

@@ -36,6 +36,7 @@ struct node {
 	/* Not under node_lock. */
 	atomic_bool dirty;	/* has changes that no sync has covered */
 	atomic_uint failed_syncs;
+	atomic_uint unheld_unlinks;	/* see file_begin_unlink() */
 	pthread_rwlock_t sync_lock;	/* see desc_sync() */
 	struct kernel_lease *_Atomic kernel_lease;
 	pthread_mutex_t pos_lock;	/* the descriptors' file position */

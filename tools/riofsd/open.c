@@ -7,6 +7,7 @@
  * UNLINK and RENAME to pin a file whose last name they remove.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -324,4 +325,40 @@ void file_pin(const struct export *export, const struct fid *fid, int fd)
 	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);
 	desc_put(pin);
+}
+
+/*
+ * An unlink of a file that is not open holds no descriptor, so it leaves the pinning to any
+ * OPEN that crosses it. Returns NULL if the file is open.
+ */
+struct node *file_begin_unlink(const struct fid *fid)
+{
+	struct node *node;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_get_locked(fid);
+	if (node && !LIST_EMPTY(&node->opens)) {
+		node_put_locked(node);
+		node = NULL;
+	}
+	if (node)
+		node->unheld_unlinks++;
+	pthread_mutex_unlock(&node_lock);
+	return node;
+}
+
+/* An unlink that is done stays counted, for an OPEN that had found the file before it. */
+void file_end_unlink(struct node *node, bool done)
+{
+	if (!done)
+		node->unheld_unlinks--;
+	node_put(node);
+}
+
+/* Call it after open_add(), with a descriptor from before. */
+void file_pin_if_unlinked(const struct export *export, struct node *node, int fd)
+{
+	fd = node->unheld_unlinks ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+	if (fd >= 0)
+		file_pin(export, &node->fid, fd);
 }

@@ -17,6 +17,9 @@ void open_end_unused_lease(struct node *node);
 bool open_may_be_cached(const struct client *client);
 bool file_is_open(const struct fid *fid);
 bool file_is_written_by(const struct fid *fid, const struct client *client);
+struct node *file_begin_unlink(const struct fid *fid);
+void file_end_unlink(struct node *node, bool done);
+void file_pin_if_unlinked(const struct export *export, struct node *node, int fd);
 int file_can_pin(const struct fid *fid);
 void file_pin(const struct export *export, const struct fid *fid, int fd);
 
