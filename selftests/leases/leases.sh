@@ -215,7 +215,7 @@ test_a_file_that_is_opened_during_its_unlink_is_pinned() {
 	echo text >"$disk/file"
 	start_slow_unlink "$a/file"
 	agent b "$b/file" r
-	wait $remover
+	wait "$remover"
 	assert_eq "$(find "/proc/$(riofsd_pid)/fd" -lname "*/${a##*/}/file (deleted)" | wc -l)" 2
 }
 
@@ -227,7 +227,7 @@ test_a_link_that_is_made_during_an_unlink_goes_when_it_is_renamed() {
 	start_slow_unlink "$a/one/file"
 	user ln "$b/one/file" "$b/two/link"
 	user stat "$a/two/link"
-	wait $remover
+	wait "$remover"
 	user mv "$b/two/link" "$b/two/moved"
 	user test ! -e "$a/two/link"
 }
