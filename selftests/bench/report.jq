@@ -53,7 +53,7 @@ def ratios:
 		.met = (if $target then .ratio >= $target else null end)
 	];
 
-if length == 0 then error("there is no result") end |
+if length == 0 then error("there is no result") else . end |
 groups([.provider, .clock, .setting]) | map(
 	(.[0] | {provider, clock, kernel, setting}) + {
 		cells: (groups(.cell) | map({(.[0].cell): (groups(.stack) |
