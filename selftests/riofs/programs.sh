@@ -73,7 +73,7 @@ a_c_program_builds_and_runs() {
 
 	start
 	cp "$RIO_SRC"/selftests/riofs/fsdiff* "$one"
-	echo 'fsdiff: fsdiff.o fsdiff_data.o fsdiff_names.o' >"$one/Makefile"
+	echo "fsdiff: \$(patsubst %.c,%.o,\$(wildcard *.c))" >"$one/Makefile"
 	"${build[@]}"
 	"${build[@]}" --question
 	touch "$one/fsdiff.c"
