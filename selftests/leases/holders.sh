@@ -92,6 +92,18 @@ test_a_daemon_that_is_killed_while_it_expires_a_name_leaves_no_waiter() {
 	wait_for has_ended "$holder"
 }
 
+test_a_watchdog_that_is_slow_to_start_leaves_no_stale_name() {
+	start
+	strace -f -e trace=execve -e inject=execve:delay_enter=3s -o "$RIO_TMP/trace" -p "$holder" \
+		2>"$RIO_TMP/strace" &
+	defer kill $!
+	wait_for grep -q attached "$RIO_TMP/strace"
+	[[ ! -e $two/new ]]
+	: >"$one/new"
+	[[ -e $two/new ]] || fail "the holder still takes the name for missing"
+	grep -q DELAYED "$RIO_TMP/trace"
+}
+
 test_a_change_of_keys_recalls_everything() {
 	local key=$RIO_TMP/holders.key
 

@@ -206,6 +206,10 @@ void names_expire_and_wait(struct stale_names *names)
 	unsigned int least = UINT32_MAX;
 	struct timespec until = {};
 
+	/* On a busy host this can take longer than the patience, which is meant for locks. */
+	if (!SLIST_EMPTY(&names->list))
+		watchdog_start();
+
 	pthread_mutex_lock(&lock);
 	submit(names, true);
 	for (excuse(false); !LIST_EMPTY(&awaited);) {
