@@ -39,7 +39,9 @@ struct expiry {
 	struct task task;
 	LIST_ENTRY(expiry) entry;	/* if @awaited */
 	bool awaited;
+	bool more_awaited;		/* some of @names are, which the task has yet to take */
 	bool excused;			/* a recall was acknowledged without it */
+	_Atomic uint64_t entered_ns;	/* since when the task is in the kernel, or 0 */
 };
 
 /* Guards what follows, and the expiries. It comes before the lock of the table of nodes. */
@@ -86,11 +88,13 @@ static void sleep_until(uint64_t ns)
 }
 
 /* The lock has also waited for a lookup that was still making the node's inode. */
-static void expire(const struct stale_name *n)
+static void expire(struct expiry *e, const struct stale_name *n)
 {
+	e->entered_ns = now_ns();
 #ifdef FUSE_CAP_EXPIRE_ONLY
 	fuse_lowlevel_notify_expire_entry(mnt.fuse, n->dir, n->name, strlen(n->name));
 #endif
+	e->entered_ns = 0;
 	if (n->node)
 		fuse_lowlevel_notify_inval_inode(mnt.fuse, n->node, -1, 0);
 }
@@ -99,19 +103,19 @@ static void expire(const struct stale_name *n)
  * When the kernel checks a name that it has, it holds no lock, and sets the new timeout
  * after our reply. A name that was confirmed a moment ago is therefore expired twice.
  */
-static void expire_all(struct stale_name *first)
+static void expire_all(struct expiry *e, struct stale_name *first)
 {
 	uint64_t started = now_ns();
 	struct stale_name *n, *next;
 
 	watchdog_start();
 	for (n = first; n; n = SLIST_NEXT(n, entry))
-		expire(n);
+		expire(e, n);
 	for (n = first; n; n = next) {
 		next = SLIST_NEXT(n, entry);
 		if (n->racy_ns > started) {
 			sleep_until(n->racy_ns);
-			expire(n);
+			expire(e, n);
 		}
 		free(n);
 	}
@@ -132,14 +136,16 @@ static void run(struct task *task)
 	pthread_mutex_lock(&lock);
 	while ((first = SLIST_FIRST(&e->names.list))) {
 		SLIST_INIT(&e->names.list);
+		e->more_awaited = false;
 		pthread_mutex_unlock(&lock);
-		expire_all(first);
+		expire_all(e, first);
 		pthread_mutex_lock(&lock);
+		if (!e->more_awaited)
+			stop_awaiting(e);
+		pthread_cond_broadcast(&changed);
 	}
-	stop_awaiting(e);
 	tdelete(e, &by_dir, compare);
 	count--;
-	pthread_cond_broadcast(&changed);
 	pthread_mutex_unlock(&lock);
 	free(e);
 }
@@ -176,6 +182,7 @@ static void submit(struct stale_names *names, bool awaits)
 		if (awaits && !e->awaited)
 			LIST_INSERT_HEAD(&awaited, e, entry);
 		e->awaited |= awaits;
+		e->more_awaited |= awaits;
 	}
 	SLIST_INIT(&names->list);
 }
@@ -189,34 +196,38 @@ void names_expire(struct stale_names *names)
 	pthread_mutex_unlock(&lock);
 }
 
-static void excuse(bool all)
+/*
+ * Only a task that is in the kernel can be waiting for a lock. One that is late for any other
+ * reason is waited for, and the server with it. Returns when to look again.
+ */
+static uint64_t excuse_the_blocked(void)
 {
+	uint64_t now = now_ns(), next_ns = now + PATIENCE_NS;
+
 	for (struct expiry *e = LIST_FIRST(&awaited), *next; e; e = next) {
+		uint64_t due_ns = (e->entered_ns ?: now) + PATIENCE_NS;
+
 		next = LIST_NEXT(e, entry);
-		if (all || node_is_changing(e->dir)) {
+		if (due_ns <= now || node_is_changing(e->dir)) {
 			e->excused = true;
 			stop_awaiting(e);
+		} else {
+			next_ns = MIN(next_ns, due_ns);
 		}
 	}
+	return next_ns;
 }
 
-/* Its patience starts again whenever a directory is done, so a long list is not cut short. */
 void names_expire_and_wait(struct stale_names *names)
 {
-	unsigned int least = UINT32_MAX;
-	struct timespec until = {};
-
-	/* On a busy host this can take longer than the patience, which is meant for locks. */
-	if (!SLIST_EMPTY(&names->list))
-		watchdog_start();
-
 	pthread_mutex_lock(&lock);
 	submit(names, true);
-	for (excuse(false); !LIST_EMPTY(&awaited);) {
-		if (count < least)
-			until = to_timespec(now_ns() + PATIENCE_NS);
-		least = MIN(least, count);
-		excuse(pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until));
+	for (;;) {
+		struct timespec until = to_timespec(excuse_the_blocked());
+
+		if (LIST_EMPTY(&awaited))
+			break;
+		pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until);
 	}
 	pthread_mutex_unlock(&lock);
 
