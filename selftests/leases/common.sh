@@ -26,3 +26,13 @@ calls_of() {
 	"$@" >/dev/null
 	echo $(($(counter calls) - before))
 }
+
+# trace_syscall PID SYSCALL [DELAY]: logs it to $RIO_TMP/trace until the case ends. Sets $tracer.
+trace_syscall() {
+	rm -f "$RIO_TMP"/{trace,strace}
+	strace -f -e "trace=$2" ${3:+-e "inject=$2:delay_enter=$3"} -o "$RIO_TMP/trace" -p "$1" \
+		2>"$RIO_TMP/strace" &
+	tracer=$!
+	defer end_process "$tracer"
+	wait_for grep -q attached "$RIO_TMP/strace"
+}

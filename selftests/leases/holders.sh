@@ -94,10 +94,7 @@ test_a_daemon_that_is_killed_while_it_expires_a_name_leaves_no_waiter() {
 
 test_a_watchdog_that_is_slow_to_start_leaves_no_stale_name() {
 	start
-	strace -f -e trace=execve -e inject=execve:delay_enter=3s -o "$RIO_TMP/trace" -p "$holder" \
-		2>"$RIO_TMP/strace" &
-	defer kill $!
-	wait_for grep -q attached "$RIO_TMP/strace"
+	trace_syscall "$holder" execve 3s
 	[[ ! -e $two/new ]]
 	: >"$one/new"
 	[[ -e $two/new ]] || fail "the holder still takes the name for missing"
@@ -156,10 +153,7 @@ test_a_mount_gets_a_term_once_the_file_of_terms_can_be_written() {
 test_an_open_that_outlasts_the_term_can_be_recalled() {
 	start --lease 1
 	echo text >"$one/file"
-	strace -f -e trace=fcntl -e inject=fcntl:delay_enter=1s -o /dev/null -p "$(riofsd_pid)" \
-		2>"$RIO_TMP/strace" &
-	defer kill $!
-	wait_for grep -q attached "$RIO_TMP/strace"
+	trace_syscall "$(riofsd_pid)" fcntl 1s
 	: <"$two/file"
 	wait_for is_calling recalls
 }

@@ -119,11 +119,10 @@ test_a_create_takes_no_lookup() {
 # Each of the server's workers becomes the user once.
 test_writing_new_files_changes_no_credentials() {
 	new_folder
-	strace -f -e trace=setgroups -o "$RIO_TMP/trace" -p "$(riofsd_pid)" 2>"$RIO_TMP/strace" &
-	wait_for grep -q attached "$RIO_TMP/strace"
+	trace_syscall "$(riofsd_pid)" setgroups
 	user sh -c "for i in $(echo {1..100}); do echo text >$a/f\$i; done"
-	kill $!
-	wait $! || true
+	kill "$tracer"
+	wait "$tracer" || true
 	assert_le "$(grep -c 'setgroups(' "$RIO_TMP/trace")" 40
 }
 
@@ -199,11 +198,7 @@ on_both_paths a_cached_open_keeps_a_file_that_is_removed_elsewhere
 
 # Returns when the server has looked at the file, and is about to unlink it. Sets $remover.
 start_slow_unlink() {
-	rm -f "$RIO_TMP"/{trace,strace}
-	strace -f -e trace=unlinkat -e inject=unlinkat:delay_enter=3s -o "$RIO_TMP/trace" \
-		-p "$(riofsd_pid)" 2>"$RIO_TMP/strace" &
-	defer end_process $!
-	wait_for grep -q attached "$RIO_TMP/strace"
+	trace_syscall "$(riofsd_pid)" unlinkat 3s
 	user rm "$1" &
 	remover=$!
 	wait_for grep -q unlinkat "$RIO_TMP/trace"
