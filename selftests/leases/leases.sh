@@ -141,14 +141,22 @@ a_write_on_the_server_is_seen_by_the_next_open() {
 }
 on_both_paths a_write_on_the_server_is_seen_by_the_next_open
 
+# RENEW and RECALLS do not count: on a slow host, half a term passes between two looks.
+stat_is_cached() {
+	echo >"$tracing/trace"
+	user stat "$1" && ! grep rio_call_start "$tracing/trace" | grep -vE 'procedure=(49|50) '
+}
+
 # The server ignores its own writes, and must not ignore these with them.
 test_a_write_on_the_server_recalls_the_size() {
-	local fd
+	local fd tracing=/sys/kernel/tracing
 
 	new_folder
 	put "$a/file" text
 	exec {fd}>>"$disk/file"
-	wait_for eval '(($(calls_of user stat "$b/file") == 0))'
+	echo 1 >"$tracing/events/rio/rio_call_start/enable"
+	defer eval "echo 0 >$tracing/events/rio/rio_call_start/enable"
+	wait_for stat_is_cached "$b/file"
 	echo more >&"$fd"
 	wait_for -t 2 eval '(($(user stat -c %s "$b/file") == 10))'
 	exec {fd}>&-
