@@ -63,6 +63,21 @@ network_options() {
 	done
 }
 
+# With DMA= or ADAPTER=, rxe maps memory for a PCI device. The virtio devices bypass the
+# IOMMU and the bounce pool. The IOMMU has to come before any device.
+dma_options() {
+	[[ $DMA != iommu ]] || qemu+=(-device intel-iommu)
+	[[ ! $DMA$ADAPTER ]] || qemu+=(-device pci-testdev)
+}
+
+dma_arguments() {
+	case $DMA in
+	swiotlb) echo swiotlb=force ;;
+	iommu) echo intel_iommu=on iommu.strict=1 ;;
+	esac
+	echo "${ADAPTER:+rdma_rxe.adapter=$ADAPTER} RIO_DMA=$DMA RIO_ADAPTER=$ADAPTER"
+}
+
 # An emulated guest reads the host's time-stamp counter. On a busy host it measures
 # the rate wrongly, and its clock then runs several times too fast, so it is told.
 clock_rate() {
@@ -76,7 +91,7 @@ kernel_arguments() {
 		norandmaps no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 \
 		"$(clock_rate)" "RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS" \
 		"RIO_CLOCK=$CLOCK RIO_SLOWDOWN=$slowdown LAB_ROLE=$1 LAB_GUESTS=${#roles[@]}" \
-		"${SHARE:+LAB_SHARE=1} ${APPEND:-}"
+		"$(dma_arguments | xargs) ${SHARE:+LAB_SHARE=1} ${APPEND:-}"
 }
 
 power_on() {
@@ -84,13 +99,14 @@ power_on() {
 	local qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot
 		-m "${MEM:-2048}" -kernel "$kernel/kernel" -initrd "$kernel/initramfs"
 		-append "$(kernel_arguments "$role")"
-		-chardev "file,id=log,append=on,path=${console[$role]}" -serial chardev:log
-		-device virtio-serial-pci
-		-chardev "pipe,id=lab,path=$files" -device 'virtserialport,chardev=lab,nr=1')
+		-chardev "file,id=log,append=on,path=${console[$role]}" -serial chardev:log)
 
 	# The default machine computes its interrupt routes in ACPI code, which takes the debug
-	# kernel half a minute for each device.
-	[[ $KERNEL != debug ]] || qemu+=(-machine q35)
+	# kernel half a minute for each device. It has no IOMMU either.
+	[[ $KERNEL != debug && $DMA != iommu ]] || qemu+=(-machine q35)
+	dma_options
+	qemu+=(-device virtio-serial-pci
+		-chardev "pipe,id=lab,path=$files" -device 'virtserialport,chardev=lab,nr=1')
 	cpu_options
 	disk_options "$files"
 	network_options "$role"

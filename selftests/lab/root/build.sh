@@ -10,6 +10,7 @@ shopt -s nullglob inherit_errexit
 . "${0%/*}/parts.sh"
 
 modules=/build/module-$KERNEL-$([[ ${HOOKS:?} == 1 ]] && echo hooks || echo release)
+adapter=/build/adapter-$KERNEL
 
 build() {
 	local part
@@ -22,6 +23,7 @@ build() {
 		*) make_user "$part" ;;
 		esac
 	done
+	[[ ! ${AS_ADAPTER:-} ]] || make_adapter "$adapter" modules
 }
 
 # Lets modprobe load and unload a module that depmod has not seen.
@@ -44,7 +46,7 @@ collect() {
 	rsync -a --exclude=/obj "$user/" "$to"
 	rsync -a --exclude=/.git --exclude-from=/src/.gitignore /src/ "$to/src"
 	: >"$to/modules/modprobe.conf"
-	for list in "$modules"/{,selftests/*/,tools/examples/*/}Kbuild; do
+	for list in "$modules"/{,selftests/*/,tools/examples/*/}Kbuild ${AS_ADAPTER:+"$adapter/Kbuild"}; do
 		[[ -e $list ]] || continue
 		while read -r object; do
 			object=$(cd "${list%/*}" && realpath "${object%.*}.ko")

@@ -14,6 +14,7 @@ kernel_files=() user_files=() shell_files=() python_files=() lua_files=() failed
 is_kernel_code() {
 	case $1 in
 	rio/* | rpc/* | compat/*.h | include/* | tools/examples/modules/*) return 0 ;;
+	selftests/lab/adapter/*) return 0 ;;
 	selftests/*/*) [[ -e selftests/$(cut -d/ -f2 <<<"$1")/Kbuild ]] &&
 		grep -qE '^#include <linux/(module|kernel|slab)\.h>' "$1" ;;
 	*) return 1 ;;
@@ -66,8 +67,11 @@ kernel_doc() {
 
 # A warning fails the object, so the next run compiles it and warns again.
 kbuild_warnings() {
-	make_modules "/build/lint-$KERNEL-$1" "$1" -s -k W=1 KCFLAGS=-Werror \
-		C=1 CF=-Wsparse-error
+	local strict=(-s -k W=1 KCFLAGS=-Werror C=1 CF=-Wsparse-error)
+
+	make_modules "/build/lint-$KERNEL-$1" "$1" "${strict[@]}" || return
+	[[ $1 == 0 || $KERNEL != 6.12 ]] ||
+		make_adapter /build/lint-adapter "${strict[@]}" dma.o model.o queues.o
 }
 
 clang_tidy() {

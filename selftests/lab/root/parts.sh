@@ -27,6 +27,14 @@ make_modules() {
 	done
 }
 
+# make_adapter FOLDER [KBUILD ARGUMENT | GOAL]...: the kernel's rxe, as an adapter.
+make_adapter() {
+	mkdir -p "$1"
+	rsync --checksum /src/selftests/lab/adapter/* \
+		/cache/source/6.12/drivers/infiniband/sw/rxe/rxe*.[ch] "$1"
+	"${make[@]}" -C "/cache/kernel-$KERNEL/headers" CONFIG_DEBUG_INFO_BTF_MODULES= M="$1" "${@:2}"
+}
+
 # make_user [GOAL]...
 make_user() {
 	"${make[@]}" -C /src/selftests O="$user" SANITIZE="$SANITIZE" "$@"
