@@ -17,6 +17,8 @@
  *			ROUTE_RESOLVED events, and counts down to 0
  * miss_established	N makes the client miss the connection manager's next N
  *			ESTABLISHED events, and counts down to 0
+ * miss_invalidations	N makes the client miss the completions of its next N
+ *			LOCAL_INVs, and counts down to 0
  * short_reads		N makes a server's next N READs leave out their last page,
  *			and counts down to 0
  * pause_server		1 stops a server's pollers at their next frame
@@ -31,6 +33,7 @@ static atomic_t rio_hook_steps;
 static atomic_t rio_hook_mappings;
 static atomic_t rio_hook_routes;
 static atomic_t rio_hook_events;
+static atomic_t rio_hook_invalidations;
 static atomic_t rio_hook_reads;
 static bool rio_hook_paused;
 
@@ -54,6 +57,11 @@ bool rio_hook_misses_established(void)
 	return atomic_dec_if_positive(&rio_hook_events) >= 0;
 }
 
+bool rio_hook_misses_invalidation(void)
+{
+	return atomic_dec_if_positive(&rio_hook_invalidations) >= 0;
+}
+
 bool rio_hook_read_falls_short(void)
 {
 	return atomic_dec_if_positive(&rio_hook_reads) >= 0;
@@ -72,6 +80,7 @@ void __init rio_hooks_init(void)
 	debugfs_create_atomic_t("fail_mappings", 0600, rio_hook_dir, &rio_hook_mappings);
 	debugfs_create_atomic_t("miss_routes", 0600, rio_hook_dir, &rio_hook_routes);
 	debugfs_create_atomic_t("miss_established", 0600, rio_hook_dir, &rio_hook_events);
+	debugfs_create_atomic_t("miss_invalidations", 0600, rio_hook_dir, &rio_hook_invalidations);
 	debugfs_create_atomic_t("short_reads", 0600, rio_hook_dir, &rio_hook_reads);
 	debugfs_create_bool("pause_server", 0600, rio_hook_dir, &rio_hook_paused);
 }

@@ -13,6 +13,7 @@ bool rio_hook_step_fails(void);
 bool rio_hook_mapping_fails(void);
 bool rio_hook_misses_route(void);
 bool rio_hook_misses_established(void);
+bool rio_hook_misses_invalidation(void);
 bool rio_hook_read_falls_short(void);
 void rio_hook_pause_server(void);
 void rio_hooks_init(void);
@@ -22,6 +23,7 @@ static inline bool rio_hook_step_fails(void) { return false; }
 static inline bool rio_hook_mapping_fails(void) { return false; }
 static inline bool rio_hook_misses_route(void) { return false; }
 static inline bool rio_hook_misses_established(void) { return false; }
+static inline bool rio_hook_misses_invalidation(void) { return false; }
 static inline bool rio_hook_read_falls_short(void) { return false; }
 static inline void rio_hook_pause_server(void) {}
 static inline void rio_hooks_init(void) {}

@@ -38,6 +38,7 @@
 	X(acks_by_reply)	/* of those, by a reply in the ack's place */	\
 	X(acks_before_completion)						\
 	X(acks_refused)								\
+	X(local_invalidations)	/* regions that a plain SEND ended */		\
 	X(sent_bytes)		/* of payload */				\
 	X(received_bytes)							\
 	X(bounced_bytes)							\

@@ -4,6 +4,7 @@
 #
 #   tests := NAME...        run in one guest; NAME.sh is a script, NAME is C
 #   either-tests := NAME... the same, but on only one of a run's providers
+#   dma-tests := NAME...    the same, but only with the lab's DMA= or ADAPTER=
 #   pair-tests := NAME...   run in the client of two guests
 #   host-tests := NAME...   run on the host, in the build root
 #   NAME-timeout := SECONDS (default 240)
@@ -18,10 +19,10 @@ KSELFTEST ?= /lib/modules/$(shell uname -r)/source/tools/testing/selftests
 
 selftests-bin := $(out)/selftests/bin
 selftests-cflags := -isystem $(KSELFTEST) -I$(top)/selftests
-folder-words += tests either-tests pair-tests host-tests files
+folder-words += tests either-tests dma-tests pair-tests host-tests files
 target-words += timeout
 
-all-tests = $(tests) $(either-tests) $(pair-tests) $(host-tests)
+all-tests = $(tests) $(either-tests) $(dma-tests) $(pair-tests) $(host-tests)
 c-tests = $(filter-out %.sh,$(all-tests))
 list-tests = $(foreach t,$2,'$1 $(or $($t-timeout),240) $(notdir $(folder))/$t')
 
@@ -30,6 +31,7 @@ $(foreach t,$(c-tests),$(eval $(call program-rules,$t,$(out)/$(folder)/$t)))
 all $(folder): $(addprefix $(out)/$(folder)/,$(files) $(notdir $(wildcard $(here)/*.sh)))
 test-list += $(call list-tests,guest,$(tests)) $(call list-tests,pair,$(pair-tests))
 test-list += $(call list-tests,either,$(either-tests)) $(call list-tests,host,$(host-tests))
+test-list += $(call list-tests,dma,$(dma-tests))
 endef
 
 test-list :=

@@ -14,6 +14,7 @@ tests_of() {
 
 	read -ra patterns <<<"${T:-*}"
 	while read -r kind seconds path; do
+		[[ $kind != dma || ! $DMA$ADAPTER ]] || kind=guest
 		[[ $kind == "$1" ]] || continue
 		for pattern in "${patterns[@]}"; do
 			# shellcheck disable=SC2053 # T holds glob patterns

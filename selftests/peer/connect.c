@@ -18,6 +18,8 @@ enum {
 	DEFAULT_KEEPALIVE_MS = 600000,
 	/* A frame beyond the credits is to be caught by a check, not by the provider. */
 	SPARE_RECEIVES = 4,
+	/* Its library cannot post a SEND_WITH_INV. */
+	BROADCOM = 0x14e4,
 };
 
 struct peer_listener {
@@ -68,12 +70,16 @@ static struct sockaddr_storage parse_address(const char *host, unsigned int port
 }
 
 /* Return: the receives that @wire promises. */
-static unsigned int put_terms(uint8_t *wire, const struct peer_terms *given,
-			      const struct peer_terms *request)
+static unsigned int put_terms(struct peer *p, uint8_t *wire, const struct peer_terms *given)
 {
 	struct peer_terms t = given ? *given : (struct peer_terms) {};
 	unsigned int credits = t.credits ?: DEFAULT_CREDITS;
+	const struct peer_terms *request = &p->theirs;
+	struct ibv_device_attr device;
 
+	peer_must(!ibv_query_device(p->verbs->id->verbs, &device), "ibv_query_device");
+	if (device.vendor_id == BROADCOM && !t.featureless)
+		t.features |= FEATURE_LOCAL_INV;
 	peer_put(wire, 0, 4, t.magic ?: MAGIC);
 	peer_put(wire, 4, 2, t.version ?: VERSION);
 	peer_put(wire, 8, 4, t.features);
@@ -235,7 +241,8 @@ struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *t
 	take_terms(p, p->request, &event->param.conn);
 	rdma_ack_cm_event(event);
 	peer_must(!rdma_migrate_id(v->id, v->events), "rdma_migrate_id");
-	p->granted = put_terms(p->accept, terms, &p->theirs);
+	p->granted = put_terms(p, p->accept, terms);
+	p->plain_sends = peer_get(p->accept, 8, 4) & FEATURE_LOCAL_INV;
 	peer_create_queues(p, p->granted + SPARE_RECEIVES);
 	LIST_INSERT_HEAD(&peer_all, v, node);
 
@@ -318,7 +325,7 @@ static void send_request(struct peer *p, const char *host, unsigned int port,
 	};
 
 	find_route(p->verbs, host, port);
-	p->granted = put_terms(p->request, terms, &p->theirs);
+	p->granted = put_terms(p, p->request, terms);
 	peer_create_queues(p, p->granted + SPARE_RECEIVES);
 	peer_must(!rdma_connect(p->verbs->id, &param), "rdma_connect");
 }

@@ -171,7 +171,8 @@ static void transmit(struct peer *p, struct peer_frame *f, unsigned int grant)
 	note_frame(p, "->", f);
 
 	/* A frame that breaks a rule may close the connection before it completes. */
-	peer_post_send(p, encode(v->send_buffer, f), f->invalidates ? &f->invalidate_rkey : NULL);
+	peer_post_send(p, encode(v->send_buffer, f),
+		       f->invalidates && !p->plain_sends ? &f->invalidate_rkey : NULL);
 }
 
 void peer_force(struct peer *p, struct peer_frame f)

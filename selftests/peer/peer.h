@@ -31,6 +31,7 @@ enum {
 enum peer_frame_type { FRAME_MESSAGE = 1, FRAME_READ_ACK, FRAME_CREDIT };
 enum { F_ADVERT = 0x01, F_OFFER = 0x02, F_ENDS = 0x04, F_WRITTEN = 0x08, F_PING = 0x10 };
 enum { ACK_OK, ACK_REFUSED };
+enum { FEATURE_LOCAL_INV = 0x01 };
 
 enum peer_message_type {
 	M_HELLO = 1, M_CHALLENGE, M_PROOF, M_WELCOME, M_REFUSE, M_CALL, M_REPLY, M_CANCEL,
@@ -60,6 +61,7 @@ struct peer_terms {
 	uint16_t credits;
 	uint16_t max_credits;
 	uint32_t keepalive_ms;
+	bool featureless;		/* even on a device that needs a feature */
 };
 
 struct peer_region {
@@ -86,12 +88,13 @@ struct peer_frame {
 	uint8_t payload[PEER_INLINE_MAX];
 };
 
-/* One connection. The test owns it, and may set the first three at any time. */
+/* One connection. The test owns it, and may set the first five at any time. */
 struct peer {
 	bool stingy;			/* grants no credit, until peer_grant() */
 	bool impatient;			/* takes a send that is stuck for the connection's end */
 	bool mute;			/* sends nothing that the test does not ask for */
 	bool wants_forget;		/* FORGET goes to the inbox instead of being dropped */
+	bool plain_sends;		/* no frame invalidates; set with FEATURE_LOCAL_INV */
 
 	bool closed;			/* the connection manager has said so */
 	struct peer_terms theirs;

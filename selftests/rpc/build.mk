@@ -4,7 +4,7 @@ librig-srcs := rig.c link.c job.c load.c host.c host_kernel.c host_library.c rem
 librig-uses := libpeer librio librio-server libtestd
 
 tests := ordering bad_frames regions handshake serving recovery cancel limits stalls departures \
-	 lanes early queues shortage
+	 lanes early queues shortage invalidation
 pair-tests := two_guests multipath
 $(foreach t,$(tests) $(pair-tests),$(eval $t-uses := librig))
 

@@ -218,6 +218,7 @@ static void reset_hooks(void)
 	set_hook("fail_mappings", 0);
 	set_hook("miss_routes", 0);
 	set_hook("miss_established", 0);
+	set_hook("miss_invalidations", 0);
 	set_hook("short_reads", 0);
 	set_hook("pause_server", 0);
 	set_stall_ms(10000);

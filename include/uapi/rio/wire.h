@@ -26,13 +26,19 @@
 /* A peer is dead after this many keepalive intervals without a frame. */
 #define RIO_KEEPALIVE_MISSES	3
 
+/*
+ * The server ends regions with plain SENDs, and the client invalidates them. A server
+ * agrees to this only if it cannot post a SEND_WITH_INV.
+ */
+#define RIO_FEATURE_LOCAL_INV	0x01
+
 /**
  * struct rio_connect - private data of a connect request and of its accept
  * @magic: RIO_MAGIC
  * @version: RIO_VERSION
  * @reserved0: zero
- * @features: offered in a request; in an accept, those that both sides have.
- *	None is defined.
+ * @features: RIO_FEATURE_*. A request offers them, and its accept names those
+ *	that are in use.
  * @max_payload: at least RIO_INLINE_MAX. The accept's value binds both sides,
  *	and is no larger than the request's.
  * @credits: receives that the sender has posted, at least RIO_CREDITS_MIN
@@ -88,7 +94,7 @@ enum rio_frame_type {
 #define RIO_FRAME_F_ADVERT	0x01
 /* A region follows, into which the receiver may WRITE its answer. */
 #define RIO_FRAME_F_OFFER	0x02
-/* Ends the use of the region at @ends. A SEND_WITH_INV of that region's rkey. */
+/* Ends the region at @ends. Without RIO_FEATURE_LOCAL_INV, a SEND_WITH_INV of its rkey. */
 #define RIO_FRAME_F_ENDS	0x04
 /* The payload was written to the start of the offer that this frame ends. */
 #define RIO_FRAME_F_WRITTEN	0x08

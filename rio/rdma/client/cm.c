@@ -63,6 +63,7 @@ static void rio_cm_check(struct rio_rdma_conn *conn, int err)
 static void rio_cm_proposal(const struct rio_rdma_conn *conn, struct rio_terms *terms)
 {
 	*terms = (struct rio_terms) {
+		.features = RIO_FEATURE_LOCAL_INV,
 		.max_payload = min_t(u32, RIO_PAYLOAD_MAX, conn->base.info.max_pages << PAGE_SHIFT),
 		.keepalive_ms = conn->base.config.keepalive_ms,
 		.credits = conn->depth,
@@ -86,6 +87,7 @@ static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_con
 
 	memcpy(&conn->base.info.accept, param->private_data, sizeof(conn->base.info.accept));
 	conn->base.info.max_payload = accept.max_payload;
+	conn->invalidates = accept.features & RIO_FEATURE_LOCAL_INV;
 	rio_credits_init(&conn->credits, conn->depth, accept.credits, accept.max_credits);
 	conn->keepalive = msecs_to_jiffies(accept.keepalive_ms);
 	conn->heard = jiffies;

@@ -19,6 +19,7 @@ static void rio_conn_close(struct rio_rdma_conn *conn)
 	rio_conn_lock(&conn->base);
 	if (conn->base.was_open) {
 		rio_stat_inc(fences);
+		rio_rx_drained(conn);
 		rio_mr_drained(conn);
 		rio_send_drained(conn);
 	}
@@ -137,6 +138,7 @@ static struct rio_conn *rio_rdma_conn_create(const struct rio_conn_config *confi
 	timer_setup(&conn->timer, rio_watchdog, 0);
 	for (i = 0; i < RIO_NR_QUEUES; i++)
 		INIT_LIST_HEAD(&conn->queues[i]);
+	INIT_LIST_HEAD(&conn->held_rxs);
 	INIT_LIST_HEAD(&conn->free_txs);
 	INIT_LIST_HEAD(&conn->free_mrs);
 	rio_hook_add(conn);

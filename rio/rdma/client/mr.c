@@ -9,8 +9,8 @@
  * peer invalidate an rkey that has yet to be registered: only the address shows
  * that the peer has seen the SEND, which follows the registration.
  *
- * The peer invalidates every region; nothing is invalidated locally. A region
- * that the peer never ends is destroyed with its connection.
+ * A region is invalidated by the frame that ends it, or for that frame; see recv.c.
+ * One that the peer never ends is destroyed with its connection.
  */
 #include <linux/nospec.h>
 #include <linux/random.h>
@@ -148,7 +148,7 @@ void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr)
 	rio_stat_dec(mrs_in_use);
 }
 
-/* The peer has invalidated @mr, or the queue pair is drained: let go of the pages. */
+/* @mr is invalid, or the queue pair is drained: let go of the pages. */
 void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr)
 {
 	unsigned int i;
@@ -162,6 +162,7 @@ void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr)
 	if (mr->sibling)
 		mr->sibling->sibling = NULL;
 	mr->nents = 0;
+	mr->ending = false;
 	mr->offer = NULL;
 	mr->tx = NULL;
 	mr->sibling = NULL;

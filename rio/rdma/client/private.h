@@ -29,10 +29,30 @@
 /* When a new connection that has heard nothing sends a second frame. */
 #define RIO_NUDGE_TIME		(HZ / 2UL)
 
+/**
+ * struct rio_rx - one receive
+ * @cqe: its completion
+ * @wr: its work request
+ * @buf: its frame
+ * @len: of the frame that has arrived
+ * @frame: the same, parsed
+ * @invalidated: @rkey is invalid, or will be when the frame is handled
+ * @rkey: if @invalidated
+ * @invalidating: the frame waits for the LOCAL_INV of @rkey
+ * @inv_cqe: that one's completion
+ * @node: on the list of held frames
+ */
 struct rio_rx {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
 	struct rio_frame_buf buf;
+	u32 len;
+	struct rio_frame_info frame;
+	bool invalidated;
+	u32 rkey;
+	bool invalidating;
+	struct ib_cqe inv_cqe;
+	struct list_head node;
 };
 
 /**
@@ -77,6 +97,7 @@ struct rio_tx {
  * @tx: for an advert that is exposed
  * @offer: for an offer that is exposed
  * @sibling: the other region of the same message, while both are exposed
+ * @ending: a held frame ends it
  * @nents: entries of @sg in use; each holds a page reference
  * @sg: the pages
  */
@@ -91,6 +112,7 @@ struct rio_mr {
 	struct rio_tx *tx;
 	struct rio_offer *offer;
 	struct rio_mr *sibling;
+	bool ending;
 	unsigned int nents;
 	struct scatterlist sg[RIO_MR_PAGES_MAX];
 };
@@ -119,6 +141,8 @@ enum rio_queue {
  * @rxs: @depth of them
  * @txs: @depth plus the reserve
  * @mrs: rio_rdma_nr_mrs() of them
+ * @invalidates: RIO_FEATURE_LOCAL_INV is agreed
+ * @held_rxs: frames that wait for a LOCAL_INV, and those that came after them
  * @credits: both directions
  * @queues: messages that wait for a credit, a tx or a region
  * @tickets: orders messages across @queues
@@ -140,8 +164,8 @@ enum rio_queue {
  *
  * @work owns the structure and frees it. It alone touches the members from @id
  * to @mrs until the connection is open; they are constant from then until the
- * fence. The owner's lock guards @state, the members from @credits to @next_stall,
- * and every tx and region.
+ * fence. The owner's lock guards @state, the members from @invalidates to
+ * @next_stall, and every tx and region.
  */
 struct rio_rdma_conn {
 	struct rio_conn base;
@@ -161,6 +185,8 @@ struct rio_rdma_conn {
 	struct rio_tx *txs;
 	struct rio_mr **mrs;
 
+	bool invalidates;
+	struct list_head held_rxs;
 	struct rio_credits credits;
 	struct list_head queues[RIO_NR_QUEUES];
 	u64 tickets;
@@ -245,6 +271,7 @@ void rio_send_drained(struct rio_rdma_conn *conn);
 /* recv.c */
 int rio_rx_post(struct rio_rdma_conn *conn, struct rio_rx *rx);
 void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+void rio_rx_drained(struct rio_rdma_conn *conn);
 
 /* hooks.c */
 #ifdef CONFIG_RIO_TEST_HOOKS

@@ -17,6 +17,7 @@ static unsigned int rio_send_queue_size(unsigned int depth)
 	size = depth;			/* a SEND for each ordinary tx */
 	size += RIO_TX_RESERVE;		/* and for each control tx */
 	size += rio_rdma_nr_mrs(depth);	/* a REG_MR for each region */
+	size += rio_rdma_nr_mrs(depth);	/* and a LOCAL_INV */
 	size += 1;			/* ib_drain_sq() */
 	return size;
 }

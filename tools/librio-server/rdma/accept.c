@@ -153,6 +153,7 @@ static int create_queues(struct rs_conn *conn)
 static int send_accept(struct rs_conn *conn)
 {
 	const struct rio_terms terms = {
+		.features = conn->features,
 		.max_payload = conn->max_payload,
 		.keepalive_ms = conn->keepalive_ms,
 		.credits = conn->window,
@@ -203,6 +204,20 @@ void rs_conn_accept(struct rs_conn *conn)
 	rs_tick_at(srv->loop, conn->deadline);
 }
 
+/* Where neither side can invalidate a region, none may be used. */
+static void agree_invalidation(struct rs_conn *conn)
+{
+	if (conn->dev->invalidates)
+		return;
+	conn->features = conn->asked.features & RIO_FEATURE_LOCAL_INV;
+	if (conn->features || conn->max_payload == RIO_INLINE_MAX)
+		return;
+	conn->max_payload = RIO_INLINE_MAX;
+	rs_log(conn->loop, LOG_WARNING,
+	       "%s gets payloads of 4 KiB at most, since %s cannot invalidate its memory; upgrade its rio.ko",
+	       conn->base.name, ibv_get_device_name(conn->dev->verbs->device));
+}
+
 /* @param gives the READ depths from this side's point of view. */
 void rs_conn_agree(struct rs_conn *conn, const struct rio_terms *asked,
 		   const struct rdma_conn_param *param)
@@ -212,6 +227,7 @@ void rs_conn_agree(struct rs_conn *conn, const struct rio_terms *asked,
 	memcpy(&conn->base.request, param->private_data, sizeof(conn->base.request));
 	conn->asked = *asked;
 	conn->max_payload = MIN(asked->max_payload, config->max_payload);
+	agree_invalidation(conn);
 	conn->keepalive_ms = MIN(asked->keepalive_ms, config->keepalive_ms);
 	conn->read_depth = MIN(param->initiator_depth,
 			       MIN(conn->dev->attr.max_qp_init_rd_atom, READS_MAX));

@@ -209,6 +209,23 @@ static void device_free(struct rs_device *dev)
 	free(dev);
 }
 
+/*
+ * These vendors' libraries lack the opcode, whatever their devices advertise. No query
+ * tells, and a trial would break the connection. erdma has it from rdma-core 60 on.
+ */
+static bool can_invalidate(const struct ibv_device_attr *attr)
+{
+	switch (attr->vendor_id) {
+	case 0x14e4:	/* bnxt_re */
+	case 0x1ded:	/* erdma */
+	case 0x10df:	/* ocrdma */
+	case 0x15ad:	/* vmw_pvrdma */
+		return false;
+	default:
+		return attr->device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS;
+	}
+}
+
 static int device_open(struct rs_device *dev)
 {
 	struct rs_rdma *srv = dev->srv;
@@ -216,6 +233,7 @@ static int device_open(struct rs_device *dev)
 
 	if (err)
 		return err;
+	dev->invalidates = can_invalidate(&dev->attr);
 	dev->pd = ibv_alloc_pd(dev->verbs);
 	if (!dev->pd)
 		return -errno;

@@ -64,7 +64,7 @@ static int add_read(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx)
 	return 0;
 }
 
-static void add_send(struct chain *chain, struct rs_tx *tx, bool gather)
+static void add_send(const struct rs_conn *conn, struct chain *chain, struct rs_tx *tx, bool gather)
 {
 	const struct rio_frame_info *frame = &tx->frame;
 	struct ibv_send_wr *wr = add_wr(chain, IBV_WR_SEND, tx);
@@ -72,7 +72,7 @@ static void add_send(struct chain *chain, struct rs_tx *tx, bool gather)
 	add_sge(wr, tx->own, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
 	if (gather)
 		add_sge(wr, tx->payload, frame->payload_len);
-	if (frame->flags & RIO_FRAME_F_ENDS) {
+	if (frame->flags & RIO_FRAME_F_ENDS && !(conn->features & RIO_FEATURE_LOCAL_INV)) {
 		wr->opcode = IBV_WR_SEND_WITH_INV;
 		wr->invalidate_rkey = tx->region.rkey;
 		wr->wr.rdma.rkey = tx->region.rkey;	/* where libsiw looks for it */
@@ -105,7 +105,7 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
 	} else if (tx->payload && !in_place) {
 		memcpy(frame->payload, tx->payload->base.data, frame->payload_len);
 	}
-	add_send(chain, tx, in_place && frame->payload);
+	add_send(conn, chain, tx, in_place && frame->payload);
 	return 0;
 }
 

@@ -48,6 +48,7 @@ struct rs_device {
 	unsigned int headrooms;		/* connections that have one; see accept.c */
 	uint64_t headroom_taken_at;
 	bool iwarp;
+	bool invalidates;		/* a program can post a SEND_WITH_INV */
 	bool gone;
 };
 
@@ -139,7 +140,7 @@ struct rs_conn {
 	bool receives_over;		/* the device takes no more for it */
 	bool poll_failed;		/* its receives may never be seen to complete */
 	struct rio_terms asked;
-	uint32_t max_payload, keepalive_ms;
+	uint32_t features, max_payload, keepalive_ms;
 
 	struct rs_recvq *recvq;
 	struct rio_credits credits;
