@@ -40,8 +40,7 @@ static void rio_conn_teardown(struct rio_rdma_conn *conn)
 	if (!conn->base.was_open)
 		rio_conn_close(conn);
 	rio_cm_disconnect(conn);
-	if (conn->id && conn->id->qp)
-		ib_drain_qp(conn->id->qp);
+	rio_verbs_fence(conn);
 	if (conn->base.was_open)
 		rio_conn_close(conn);
 

@@ -148,7 +148,7 @@ void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr)
 	rio_stat_dec(mrs_in_use);
 }
 
-/* @mr is invalid, or the queue pair is drained: let go of the pages. */
+/* @mr is invalid, or the queue pair is gone: let go of the pages. */
 void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr)
 {
 	unsigned int i;

@@ -244,6 +244,7 @@ unsigned long rio_watchdog_silence(const struct rio_conn *base);
 
 /* verbs.c */
 int rio_verbs_create(struct rio_rdma_conn *conn);
+void rio_verbs_fence(struct rio_rdma_conn *conn);
 void rio_verbs_destroy(struct rio_rdma_conn *conn);
 int rio_verbs_init(void);
 void rio_verbs_exit(void);

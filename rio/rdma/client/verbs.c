@@ -181,6 +181,27 @@ int rio_verbs_create(struct rio_rdma_conn *conn)
 }
 
 /*
+ * Cut the peer off from every region. A drain that fails only warns, and leaves the
+ * queue pair working, so the fence is not complete until that is destroyed.
+ */
+void rio_verbs_fence(struct rio_rdma_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	int err;
+
+	if (!conn->id || !conn->id->qp)
+		return;
+	err = ib_modify_qp(conn->id->qp, &attr, IB_QP_STATE);
+	if (!err)
+		ib_drain_qp(conn->id->qp);
+	else
+		pr_warn_ratelimited("%pISpc: %s cannot drain the queue pair: %pe\n",
+				    &conn->base.config.peer, dev_name(&conn->id->device->dev),
+				    ERR_PTR(err));
+	rdma_destroy_qp(conn->id);
+}
+
+/*
  * ib_core's poller marks itself idle and only then rearms the queue, while ib_free_cq()
  * waits for that mark alone. So keep new polls out, and wait for the softirq of the last.
  */
@@ -192,15 +213,13 @@ static void rio_cq_destroy(struct ib_cq *cq)
 	ib_free_cq(cq);
 }
 
-/* The queue pair, if there is one, has been drained. */
+/* After the fence. */
 void rio_verbs_destroy(struct rio_rdma_conn *conn)
 {
 	unsigned int i;
 
 	if (!conn->pd)
 		return;
-	if (conn->id->qp)
-		rdma_destroy_qp(conn->id);
 	for (i = 0; conn->mrs && i < rio_rdma_nr_mrs(conn->depth) && conn->mrs[i]; i++) {
 		ib_dereg_mr(conn->mrs[i]->ibmr);
 		kmem_cache_free(rio_mr_cache, conn->mrs[i]);
