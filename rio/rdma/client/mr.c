@@ -69,7 +69,7 @@ static int rio_mr_map(struct rio_rdma_conn *conn, struct rio_mr *mr, const struc
 	mapped = rio_hook_mapping_fails() ? 0 : ib_dma_map_sg(device, mr->sg, nents, dir);
 	if (!mapped)
 		return -ENOMEM;
-	if (rio_step(ib_map_mr_sg(mr->ibmr, mr->sg, mapped, NULL, PAGE_SIZE)) != mapped) {
+	if (rio_step(ib_map_mr_sg(mr->ibmr, mr->sg, mapped, NULL, conn->mr_page_size)) != mapped) {
 		ib_dma_unmap_sg(device, mr->sg, nents, dir);
 		return -EIO;
 	}

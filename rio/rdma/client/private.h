@@ -138,6 +138,7 @@ enum rio_queue {
  * @cq: for both queues
  * @qp_event: the queue pair's last asynchronous event plus one; not locked
  * @depth: receives, and txs for ordinary messages
+ * @mr_page_size: the unit in which regions are registered
  * @rxs: @depth of them
  * @txs: @depth plus the reserve
  * @mrs: rio_rdma_nr_mrs() of them
@@ -181,6 +182,7 @@ struct rio_rdma_conn {
 	struct ib_cq *cq;
 	int qp_event;
 	unsigned int depth;
+	unsigned int mr_page_size;
 	struct rio_rx *rxs;
 	struct rio_tx *txs;
 	struct rio_mr **mrs;

@@ -33,6 +33,21 @@ static unsigned int rio_cq_size(unsigned int depth)
 	return rio_send_queue_size(depth) + rio_recv_queue_size(depth);
 }
 
+/* A driver may take a page size that it lacks for another. */
+static int rio_verbs_fit_regions(struct rio_rdma_conn *conn)
+{
+	const struct ib_device_attr *attr = &conn->id->device->attrs;
+	unsigned long sizes = attr->page_size_cap & (2 * PAGE_SIZE - 1);
+	u32 pages;
+
+	if (!sizes || !(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		return -EOPNOTSUPP;
+	conn->mr_page_size = rounddown_pow_of_two(sizes);
+	pages = attr->max_fast_reg_page_list_len / (PAGE_SIZE / conn->mr_page_size);
+	conn->base.info.max_pages = min_t(u32, pages, RIO_MR_PAGES_MAX);
+	return pages ? 0 : -EOPNOTSUPP;
+}
+
 static int rio_verbs_fit(struct rio_rdma_conn *conn)
 {
 	const struct ib_device_attr *attr = &conn->id->device->attrs;
@@ -41,14 +56,12 @@ static int rio_verbs_fit(struct rio_rdma_conn *conn)
 	while (depth >= RIO_CREDITS_MIN &&
 	       (rio_send_queue_size(depth) > attr->max_qp_wr || rio_cq_size(depth) > attr->max_cqe))
 		depth--;
-	if (depth < RIO_CREDITS_MIN || !attr->max_fast_reg_page_list_len ||
-	    !(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+	if (depth < RIO_CREDITS_MIN)
 		return -EOPNOTSUPP;
 
 	conn->depth = depth;
 	conn->base.info.max_exposed = rio_rdma_nr_mrs(depth);
-	conn->base.info.max_pages = min_t(u32, attr->max_fast_reg_page_list_len, RIO_MR_PAGES_MAX);
-	return 0;
+	return rio_verbs_fit_regions(conn);
 }
 
 /* Runs in any context. The flushed receives that follow fail the connection. */
@@ -147,6 +160,7 @@ static int rio_rxs_create(struct rio_rdma_conn *conn)
 
 static int rio_mrs_create(struct rio_rdma_conn *conn)
 {
+	u32 mr_pages = conn->base.info.max_pages * (PAGE_SIZE / conn->mr_page_size);
 	unsigned int i, nr = rio_rdma_nr_mrs(conn->depth);
 
 	conn->mrs = rio_step_alloc(kvcalloc(nr, sizeof(*conn->mrs), GFP_KERNEL));
@@ -158,8 +172,7 @@ static int rio_mrs_create(struct rio_rdma_conn *conn)
 
 		if (!mr)
 			return -ENOMEM;
-		ibmr = rio_step_ptr(ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG,
-						conn->base.info.max_pages));
+		ibmr = rio_step_ptr(ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG, mr_pages));
 		if (IS_ERR(ibmr)) {
 			kmem_cache_free(rio_mr_cache, mr);
 			return PTR_ERR(ibmr);
