@@ -31,6 +31,7 @@
 	X(credit_waits)		/* messages that queued for a credit, */	\
 	X(tx_waits)		/* for a tx, */					\
 	X(mr_waits)		/* or for a memory region */			\
+	X(pool_waits)		/* times that the bounce pool was full */	\
 	X(inline_sends)								\
 	X(adverts)								\
 	X(offers)								\

@@ -41,44 +41,6 @@ static enum dma_data_direction rio_mr_direction(const struct rio_offer *offer)
 	return offer ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
-static unsigned int rio_mr_fill(struct rio_mr *mr, const struct rio_buf *buf)
-{
-	unsigned int nents = 0;
-	u32 left = buf->len;
-
-	while (left) {
-		const struct bio_vec *bv = &buf->vec[nents];
-		u32 len = min(left, bv->bv_len);
-
-		memset(&mr->sg[nents], 0, sizeof(mr->sg[0]));
-		sg_set_page(&mr->sg[nents++], bv->bv_page + (bv->bv_offset >> PAGE_SHIFT), len,
-			    offset_in_page(bv->bv_offset));
-		left -= len;
-	}
-	sg_mark_end(&mr->sg[nents - 1]);
-	return nents;
-}
-
-static int rio_mr_map(struct rio_rdma_conn *conn, struct rio_mr *mr, const struct rio_buf *buf,
-		      enum dma_data_direction dir)
-{
-	unsigned int i, nents = rio_mr_fill(mr, buf);
-	struct ib_device *device = conn->id->device;
-	int mapped;
-
-	mapped = rio_hook_mapping_fails() ? 0 : ib_dma_map_sg(device, mr->sg, nents, dir);
-	if (!mapped)
-		return -ENOMEM;
-	if (rio_step(ib_map_mr_sg(mr->ibmr, mr->sg, mapped, NULL, conn->mr_page_size)) != mapped) {
-		ib_dma_unmap_sg(device, mr->sg, nents, dir);
-		return -EIO;
-	}
-	for (i = 0; i < nents; i++)
-		get_page(sg_page(&mr->sg[i]));
-	mr->nents = nents;
-	return 0;
-}
-
 /**
  * rio_mr_expose() - take a free region and prepare its registration
  * @conn: has a free region
@@ -86,7 +48,8 @@ static int rio_mr_map(struct rio_rdma_conn *conn, struct rio_mr *mr, const struc
  * @buf: the pages, which rio_buf_mappable() has accepted
  * @offer: if the peer is to write; NULL if it is to read
  *
- * Return: the region, with one use for the peer and one for a tx, or an error.
+ * Return: the region, with one use for the peer and one for a tx, or an error:
+ * -EAGAIN if the bounce pool is full.
  */
 struct rio_mr *rio_mr_expose(struct rio_rdma_conn *conn, u64 id, const struct rio_buf *buf,
 			     struct rio_offer *offer)
@@ -151,17 +114,13 @@ void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr)
 /* @mr is invalid, or the queue pair is gone: let go of the pages. */
 void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr)
 {
-	unsigned int i;
-
 	trace_rio_mr_conceal(conn->base.info.id, mr->id, &mr->remote, mr->offer);
-	ib_dma_unmap_sg(conn->id->device, mr->sg, mr->nents, rio_mr_direction(mr->offer));
-	for (i = 0; i < mr->nents; i++)
-		put_page(sg_page(&mr->sg[i]));
+	rio_mr_unmap(conn, mr, rio_mr_direction(mr->offer));
+	conn->pool_full = false;
 	if (mr->offer)
 		mr->offer->exposed = false;
 	if (mr->sibling)
 		mr->sibling->sibling = NULL;
-	mr->nents = 0;
 	mr->ending = false;
 	mr->offer = NULL;
 	mr->tx = NULL;

@@ -86,6 +86,16 @@ struct rio_tx {
 };
 
 /**
+ * struct rio_edge - stands in for a first or last page that a region covers in part
+ * @page: the region's own, on a device that bounces
+ * @part: the part of the owner's page, while it is in use
+ */
+struct rio_edge {
+	struct page *page;
+	struct bio_vec part;
+};
+
+/**
  * struct rio_mr - a fast-registration memory region
  * @ibmr: the device's
  * @wr: registers it
@@ -98,6 +108,7 @@ struct rio_tx {
  * @offer: for an offer that is exposed
  * @sibling: the other region of the same message, while both are exposed
  * @ending: a held frame ends it
+ * @edges: for its first page and its last
  * @nents: entries of @sg in use; each holds a page reference
  * @sg: the pages
  */
@@ -113,6 +124,7 @@ struct rio_mr {
 	struct rio_offer *offer;
 	struct rio_mr *sibling;
 	bool ending;
+	struct rio_edge edges[2];
 	unsigned int nents;
 	struct scatterlist sg[RIO_MR_PAGES_MAX];
 };
@@ -139,6 +151,7 @@ enum rio_queue {
  * @qp_event: the queue pair's last asynchronous event plus one; not locked
  * @depth: receives, and txs for ordinary messages
  * @mr_page_size: the unit in which regions are registered
+ * @bounces: the device reaches memory only through the kernel's bounce pool
  * @rxs: @depth of them
  * @txs: @depth plus the reserve
  * @mrs: rio_rdma_nr_mrs() of them
@@ -159,6 +172,8 @@ enum rio_queue {
  * @heard: when the last frame arrived
  * @pinged: when the silence since then led to a ping, or 0
  * @starved: since when messages have had no credit, or 0
+ * @pool_full: no region is to be mapped until one ends, or the watchdog has run
+ * @pool_full_since: since when the bounce pool has had room for no message, or 0
  * @next_stall: no stall is logged before this time
  * @hook_node: on the list of all connections
  * @hook_polls: slowed polls of @cq that are running
@@ -183,6 +198,7 @@ struct rio_rdma_conn {
 	int qp_event;
 	unsigned int depth;
 	unsigned int mr_page_size;
+	bool bounces;
 	struct rio_rx *rxs;
 	struct rio_tx *txs;
 	struct rio_mr **mrs;
@@ -204,6 +220,8 @@ struct rio_rdma_conn {
 	unsigned long heard;
 	unsigned long pinged;
 	unsigned long starved;
+	bool pool_full;
+	unsigned long pool_full_since;
 	unsigned long next_stall;
 #ifdef CONFIG_RIO_TEST_HOOKS
 	struct list_head hook_node;
@@ -250,6 +268,13 @@ void rio_verbs_fence(struct rio_rdma_conn *conn);
 void rio_verbs_destroy(struct rio_rdma_conn *conn);
 int rio_verbs_init(void);
 void rio_verbs_exit(void);
+
+/* map.c */
+int rio_mr_map(struct rio_rdma_conn *conn, struct rio_mr *mr, const struct rio_buf *buf,
+	       enum dma_data_direction dir);
+void rio_mr_unmap(struct rio_rdma_conn *conn, struct rio_mr *mr, enum dma_data_direction dir);
+int rio_edges_alloc(struct rio_mr *mr);
+void rio_edges_free(struct rio_mr *mr);
 
 /* mr.c */
 struct rio_mr *rio_mr_expose(struct rio_rdma_conn *conn, u64 id, const struct rio_buf *buf,

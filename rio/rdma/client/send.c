@@ -5,11 +5,16 @@
  */
 #include "private.h"
 
+/* Nothing tells when others return their part of the bounce pool. */
+#define RIO_POOL_RETRY		DIV_ROUND_UP(HZ, 50)
+#define RIO_POOL_PATIENCE	(30 * HZ)
+
 enum rio_lack {
 	RIO_LACKS_NOTHING,
 	RIO_LACKS_CREDIT,
 	RIO_LACKS_TX,
 	RIO_LACKS_MR,
+	RIO_LACKS_POOL,
 };
 
 /* Work requests on their way to one ib_post_send(). */
@@ -41,7 +46,9 @@ static enum rio_lack rio_lacks(const struct rio_rdma_conn *conn, bool control, u
 		return RIO_LACKS_CREDIT;
 	if (conn->nr_free_txs <= (control ? 0 : RIO_TX_RESERVE))
 		return RIO_LACKS_TX;
-	return conn->nr_free_mrs < nr_mrs ? RIO_LACKS_MR : RIO_LACKS_NOTHING;
+	if (conn->nr_free_mrs < nr_mrs)
+		return RIO_LACKS_MR;
+	return nr_mrs && conn->pool_full ? RIO_LACKS_POOL : RIO_LACKS_NOTHING;
 }
 
 static enum rio_lack rio_msg_lacks(const struct rio_rdma_conn *conn, const struct rio_msg *msg)
@@ -61,6 +68,8 @@ const char *rio_send_awaits(const struct rio_conn *base, const struct rio_msg *m
 		return "a credit";
 	case RIO_LACKS_TX:
 		return "a tx";
+	case RIO_LACKS_POOL:
+		return "the bounce pool";
 	default:
 		return "an MR";
 	}
@@ -166,6 +175,24 @@ static int rio_msg_expose(struct rio_rdma_conn *conn, struct rio_msg *msg, struc
 	return 0;
 }
 
+/* Leave @msg queued. Return: 0, or an error if the pool has been full for too long. */
+static int rio_msg_await_pool(struct rio_rdma_conn *conn, struct rio_msg *msg)
+{
+	if (!conn->pool_full_since) {
+		conn->pool_full_since = rio_stamp();
+		rio_stat_inc(pool_waits);
+	} else if (time_after(jiffies, conn->pool_full_since + RIO_POOL_PATIENCE)) {
+		rio_conn_fail(&conn->base, -ENOMEM,
+			      "the bounce pool has been full for %u ms; enlarge it with swiotlb=",
+			      jiffies_to_msecs(jiffies - conn->pool_full_since));
+		return -ENOMEM;
+	}
+	msg->posted = false;
+	conn->pool_full = true;
+	timer_reduce(&conn->timer, jiffies + RIO_POOL_RETRY);
+	return 0;
+}
+
 static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, struct rio_msg *msg)
 {
 	struct rio_frame_info f = {
@@ -181,7 +208,9 @@ static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, st
 	msg->posted = true;
 	err = rio_msg_expose(conn, msg, mrs);
 	if (err)
-		return err;
+		return err == -EAGAIN ? rio_msg_await_pool(conn, msg) : err;
+	if (mrs[0] || mrs[1])
+		conn->pool_full_since = 0;
 	list_del(&msg->node);
 	tx = rio_tx_get(conn, msg);
 	memcpy(tx->mrs, mrs, sizeof(mrs));
@@ -244,11 +273,13 @@ static void rio_note_waits(struct rio_rdma_conn *conn)
 				rio_stat_inc(credit_waits);
 			else if (lack == RIO_LACKS_TX)
 				rio_stat_inc(tx_waits);
-			else
+			else if (lack != RIO_LACKS_POOL)
 				rio_stat_inc(mr_waits);
 		}
 	}
 	conn->tickets_pushed = conn->tickets;
+	if (list_empty(&conn->queues[RIO_QUEUE_MAPPED]))
+		conn->pool_full_since = 0;
 	conn->starved = starved ? conn->starved ?: rio_stamp() : 0;
 }
 

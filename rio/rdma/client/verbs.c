@@ -42,6 +42,7 @@ static int rio_verbs_fit_regions(struct rio_rdma_conn *conn)
 
 	if (!sizes || !(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
 		return -EOPNOTSUPP;
+	conn->bounces = rio_device_bounces(conn->id->device);
 	conn->mr_page_size = rounddown_pow_of_two(sizes);
 	pages = attr->max_fast_reg_page_list_len / (PAGE_SIZE / conn->mr_page_size);
 	conn->base.info.max_pages = min_t(u32, pages, RIO_MR_PAGES_MAX);
@@ -182,6 +183,8 @@ static int rio_mrs_create(struct rio_rdma_conn *conn)
 		conn->mrs[i] = mr;
 		list_add_tail(&mr->node, &conn->free_mrs);
 		conn->nr_free_mrs++;
+		if (conn->bounces && rio_edges_alloc(mr))
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -235,6 +238,7 @@ void rio_verbs_destroy(struct rio_rdma_conn *conn)
 		return;
 	for (i = 0; conn->mrs && i < rio_rdma_nr_mrs(conn->depth) && conn->mrs[i]; i++) {
 		ib_dereg_mr(conn->mrs[i]->ibmr);
+		rio_edges_free(conn->mrs[i]);
 		kmem_cache_free(rio_mr_cache, conn->mrs[i]);
 	}
 	if (conn->cq)

@@ -79,6 +79,7 @@ void rio_watchdog(struct timer_list *timer)
 		 * frame that came in between only when the next one does.
 		 */
 		conn->answer_due |= !conn->greeted;
+		conn->pool_full = false;
 		rio_watch_credits(conn);
 		timer_reduce(timer, rio_watch_peer(conn));
 		rio_watch_completions(conn);
