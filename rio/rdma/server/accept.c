@@ -4,7 +4,6 @@
  */
 #include <linux/slab.h>
 #include <rdma/ib_cm.h>
-#include <rdma/rw.h>
 
 #include "private.h"
 
@@ -64,7 +63,7 @@ static int rio_rdma_srv_create_qp(struct rio_rdma_srv *conn)
 		.srq = conn->rxq->srq,
 		.cap.max_send_wr = conn->sq_room + 1,	/* the drain's marker */
 		.cap.max_send_sge = rio_rdma_srv_nr_sges(id->device),
-		.cap.max_rdma_ctxs = conn->read_depth *
+		.cap.max_rdma_ctxs = conn->read_depth * (conn->bounces ? 2 : 1) *
 				     rdma_rw_mr_factor(id->device, id->port_num, RIO_PAYLOAD_PAGES),
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -91,6 +90,7 @@ static int rio_rdma_srv_create_qp(struct rio_rdma_srv *conn)
 /* On failure the part that exists is left for the teardown. */
 static int rio_rdma_srv_create_queues(struct rio_rdma_srv *conn)
 {
+	u32 max_payload = le32_to_cpu(conn->base.accept.max_payload);
 	struct ib_cq *cq;
 	int err;
 
@@ -105,6 +105,7 @@ static int rio_rdma_srv_create_queues(struct rio_rdma_srv *conn)
 	      rio_rxq_promise(conn->rxq, RIO_CREDITS_MIN);
 	if (err)
 		return err;
+	conn->base.accept.max_payload = cpu_to_le32(min(max_payload, rio_rw_max_payload(conn)));
 	conn->window = RIO_CREDITS_MIN;
 	rio_stat_add(server_credits, RIO_CREDITS_MIN);
 	return 0;
@@ -178,6 +179,7 @@ static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server,
 	conn->server = server;
 	conn->max_transfers = rio_srv_backlog_max(0);
 	conn->id = id;
+	conn->bounces = rio_device_bounces(id->device);
 	INIT_DELAYED_WORK(&conn->work, rio_rdma_srv_work);
 	init_completion(&conn->last_wqe);
 	init_completion(&conn->marked);

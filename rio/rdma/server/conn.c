@@ -162,9 +162,10 @@ static bool rio_rdma_srv_drain_sq(struct rio_rdma_srv *conn)
 	return try_wait_for_completion(&conn->marked);
 }
 
-/* Return: whether every completion has been handled. If not, the queue yields no more. */
-static bool rio_rdma_srv_drain(struct rio_rdma_srv *conn)
+/* Return: NULL if every completion has been handled, or else why not. */
+static const char *rio_rdma_srv_drain(struct rio_rdma_srv *conn)
 {
+	static const char dead[] = "its completion queue is dead";
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct ib_qp *qp = conn->id->qp;
 
@@ -175,9 +176,10 @@ static bool rio_rdma_srv_drain(struct rio_rdma_srv *conn)
 	if (READ_ONCE(conn->established))
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 	rdma_disconnect(conn->id);
-	ib_modify_qp(qp, &attr, IB_QP_STATE);
+	if (ib_modify_qp(qp, &attr, IB_QP_STATE))
+		return "its queue pair cannot be drained";
 	if (!rio_rdma_srv_drain_sq(conn))
-		return false;
+		return dead;
 	if (!qp->srq) {
 		ib_drain_rq(qp);
 	} else if (!rio_rdma_srv_is_iwarp(conn)) {
@@ -186,20 +188,34 @@ static bool rio_rdma_srv_drain(struct rio_rdma_srv *conn)
 		 * lacks. The second marker then follows the last receive.
 		 */
 		wait_for_completion_timeout(&conn->last_wqe, RIO_LAST_WQE_TIME);
-		return rio_rdma_srv_drain_sq(conn);
+		return rio_rdma_srv_drain_sq(conn) ? NULL : dead;
 	}
-	return true;
+	return NULL;
+}
+
+static void rio_rdma_srv_destroy_qp(struct rio_rdma_srv *conn)
+{
+	if (conn->id->qp)
+		rdma_destroy_qp(conn->id);
+	if (conn->cq)
+		ib_free_cq(conn->cq);
+	conn->cq = NULL;
 }
 
 static void rio_rdma_srv_free_queues(struct rio_rdma_srv *conn)
 {
+	const char *undrained = conn->id->qp ? rio_rdma_srv_drain(conn) : NULL;
 	unsigned int lost_receives = 1;
 	enum rio_xfer_queue queue;
 
-	if (conn->id->qp && !rio_rdma_srv_drain(conn)) {
-		rio_rdma_server_warn(conn->server, "closed %s: its completion queue is dead",
-				     conn->base.name);
+	if (undrained) {
+		rio_rdma_server_warn(conn->server, "closed %s: %s", conn->base.name, undrained);
 		lost_receives += conn->cq->cqe;
+		/* The device may still be at work on the transfers' pages. */
+		mutex_lock(&conn->lock);
+		rio_rdma_srv_unmap(conn);
+		mutex_unlock(&conn->lock);
+		rio_rdma_srv_destroy_qp(conn);
 	}
 	/* The owner hears of its pages' last put, so they go before it does. */
 	mutex_lock(&conn->lock);
@@ -209,10 +225,7 @@ static void rio_rdma_srv_free_queues(struct rio_rdma_srv *conn)
 	if (conn->owner)
 		conn->server->config.events->closed(conn->owner);
 
-	if (conn->id->qp)
-		rdma_destroy_qp(conn->id);
-	if (conn->cq)
-		ib_free_cq(conn->cq);
+	rio_rdma_srv_destroy_qp(conn);
 	if (conn->pd)
 		ib_dealloc_pd(conn->pd);
 

@@ -12,6 +12,7 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
+#include <rdma/rw.h>
 
 #include <rio/proto/connect.h>
 #include <rio/proto/credit.h>
@@ -100,6 +101,25 @@ struct rio_rxq_buf {
 	struct rio_frame_buf buf;
 };
 
+struct rio_span {
+	struct sg_table sgt;
+	struct rdma_rw_ctx ctx;
+};
+
+/**
+ * struct rio_rw - the READs or WRITEs of one payload
+ * @dir: set by its user
+ * @nr_wrs: entries of the send queue that it takes
+ * @nr_spans: those of @spans that are mapped
+ * @spans: runs of pages, in order
+ */
+struct rio_rw {
+	enum dma_data_direction dir;
+	unsigned int nr_wrs;
+	unsigned int nr_spans;
+	struct rio_span spans[2];
+};
+
 enum rio_xfer_queue {
 	RIO_XFER_CONTROL,
 	RIO_XFER_READ,
@@ -122,6 +142,7 @@ enum rio_xfer_queue {
  * @marked: that has completed
  * @lock: guards the members below, and is held throughout set-up
  * @id: the connection manager's
+ * @bounces: its device reaches memory only through the kernel's bounce pool
  * @pd: the connection's own on iWARP, where the peer can reach the sink of a READ
  * @cq: for both queues, so the connection's completions are handled one at a time
  * @rxq: where its receives come from
@@ -162,6 +183,7 @@ struct rio_rdma_srv {
 
 	struct mutex lock;
 	struct rdma_cm_id *id;
+	bool bounces;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct rio_rxq *rxq;
@@ -226,6 +248,14 @@ int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
 void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
 int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost);
 
+/* rw.c */
+int rio_rw_prepare(struct rio_rdma_srv *conn, struct rio_rw *rw, const struct rio_payload *pages,
+		   u32 len, const struct rio_remote *remote);
+struct ib_send_wr *rio_rw_chain(struct rio_rdma_srv *conn, struct rio_rw *rw, struct ib_cqe *cqe,
+				struct ib_send_wr *next);
+void rio_rw_release(struct rio_rdma_srv *conn, struct rio_rw *rw);
+u32 rio_rw_max_payload(const struct rio_rdma_srv *conn);
+
 /* send.c */
 void rio_rdma_srv_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg);
 void rio_rdma_srv_ack(struct rio_srv_conn *base, struct rio_remote *advert);
@@ -235,6 +265,7 @@ bool rio_rdma_srv_withdraw(struct rio_srv_conn *base, u64 id);
 bool rio_rdma_srv_congested(struct rio_srv_conn *base);
 void rio_rdma_srv_push(struct rio_srv_conn *base);
 void rio_rdma_srv_post(struct rio_rdma_srv *conn);
+void rio_rdma_srv_unmap(struct rio_rdma_srv *conn);
 void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue);
 
 /* recv.c */

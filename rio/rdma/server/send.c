@@ -5,7 +5,6 @@
  * work request of a transfer is signalled, and accounts for all of them.
  */
 #include <linux/slab.h>
-#include <rdma/rw.h>
 #include <rio/proto/tail.h>
 
 #include "private.h"
@@ -20,11 +19,10 @@
  * @remote: the region that it reads or ends
  * @pages: that it reads into or writes from
  * @len: how much of them
- * @sgt: the same, once @rw is prepared
  * @rw: the READs or WRITEs
- * @nr_wrs: entries of the send queue that it takes
+ * @nr_wrs: entries of the send queue that it takes, once it is prepared
  * @wr: the SEND
- * @sge: maps @frame once it is posted
+ * @sge: maps @frame, from then on
  * @frame_len: 0 for a READ
  * @frame: complete but for its grant
  */
@@ -37,19 +35,13 @@ struct rio_transfer {
 	struct rio_remote remote;
 	struct rio_payload *pages;
 	u32 len;
-	struct sg_table sgt;
-	struct rdma_rw_ctx rw;
+	struct rio_rw rw;
 	unsigned int nr_wrs;
 	struct ib_send_wr wr;
 	struct ib_sge sge;
 	u32 frame_len;
 	u64 frame[];
 };
-
-static enum dma_data_direction rio_transfer_direction(const struct rio_transfer *xfer)
-{
-	return xfer->queue == RIO_XFER_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
-}
 
 static char *rio_transfer_sink_end(const struct rio_transfer *xfer)
 {
@@ -60,27 +52,32 @@ static char *rio_transfer_sink_end(const struct rio_transfer *xfer)
 
 static void rio_transfer_unprepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	struct rdma_cm_id *id = conn->id;
-
-	if (xfer->sgt.sgl) {
-		rdma_rw_ctx_destroy(&xfer->rw, id->qp, id->port_num, xfer->sgt.sgl,
-				    xfer->sgt.orig_nents,
-				    rio_transfer_direction(xfer));
-		sg_free_table(&xfer->sgt);
-	}
+	if (xfer->sge.length)
+		ib_dma_unmap_single(conn->id->device, xfer->sge.addr, xfer->sge.length,
+				    DMA_TO_DEVICE);
+	xfer->sge.length = 0;
+	rio_rw_release(conn, &xfer->rw);
 	xfer->nr_wrs = 0;
 }
 
 static void rio_transfer_free(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	if (xfer->sge.length)
-		ib_dma_unmap_single(conn->id->device, xfer->sge.addr, xfer->sge.length,
-				    DMA_TO_DEVICE);
 	rio_transfer_unprepare(conn, xfer);
 	rio_payload_put(xfer->pages);
 	list_del(&xfer->node);
 	conn->nr_transfers--;
 	kfree(xfer);
+}
+
+/* rdma_rw needs its regions back before the queue pair is destroyed. The pages stay. */
+void rio_rdma_srv_unmap(struct rio_rdma_srv *conn)
+{
+	enum rio_xfer_queue queue;
+	struct rio_transfer *xfer;
+
+	for (queue = 0; queue < RIO_NR_XFER_QUEUES; queue++)
+		list_for_each_entry(xfer, &conn->queues[queue], node)
+			rio_transfer_unprepare(conn, xfer);
 }
 
 void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
@@ -112,6 +109,11 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	mutex_lock(&conn->lock);
+	if (!xfer->nr_wrs) {
+		/* The teardown has unmapped it, perhaps before its end. */
+		mutex_unlock(&conn->lock);
+		return;
+	}
 	conn->sq_room += xfer->nr_wrs;
 	conn->nr_reads -= read;
 	/* Control frames flow even to a peer that starves everything else. */
@@ -151,6 +153,7 @@ static struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio
 	}
 	*xfer = (struct rio_transfer) {
 		.cqe.done = rio_transfer_done, .queue = queue, .frame_len = frame_len,
+		.rw.dir = queue == RIO_XFER_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE,
 	};
 	if (f)
 		rio_frame_build(xfer->frame, f);
@@ -267,48 +270,50 @@ bool rio_rdma_srv_congested(struct rio_srv_conn *base)
 	return congested;
 }
 
-/* Find out how many work requests @xfer takes. */
-static int rio_transfer_prepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
+static int rio_transfer_map_frame(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	unsigned int i, nents = DIV_ROUND_UP(xfer->len, PAGE_SIZE);
-	struct scatterlist *sg;
-	int ret = 0;
+	struct ib_device *device = conn->id->device;
 
-	if (xfer->queue == RIO_XFER_READ) {
-		rio_tail_mark(rio_transfer_sink_end(xfer), xfer->len, xfer->second);
-		nents -= rio_hook_read_falls_short();
-	}
-	if (nents) {
-		ret = rio_step(sg_alloc_table(&xfer->sgt, nents, GFP_KERNEL));
-		if (ret)
-			return ret;
-		for_each_sgtable_sg(&xfer->sgt, sg, i)
-			sg_set_page(sg, xfer->pages->vec[i].bv_page,
-				    min_t(u32, xfer->len - i * PAGE_SIZE, PAGE_SIZE), 0);
-		ret = rio_step(rdma_rw_ctx_init(&xfer->rw, conn->id->qp, conn->id->port_num,
-						xfer->sgt.sgl, nents, 0, xfer->remote.addr,
-						xfer->remote.rkey, rio_transfer_direction(xfer)));
-		if (ret < 0) {
-			sg_free_table(&xfer->sgt);
-			return ret;
-		}
-	}
-	xfer->nr_wrs = ret + !!xfer->frame_len;
+	xfer->sge.addr = ib_dma_map_single(device, xfer->frame, xfer->frame_len, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(device, xfer->sge.addr))
+		return conn->bounces ? -EAGAIN : -ENOMEM;
+	xfer->sge.length = xfer->frame_len;
+	xfer->sge.lkey = conn->id->qp->pd->local_dma_lkey;
 	return 0;
 }
 
-static int rio_transfer_map_frame(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
+/* Map @xfer, and find out how many work requests it takes. */
+static int rio_transfer_prepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
+{
+	u32 len = xfer->len;
+	int err = 0;
+
+	if (xfer->queue == RIO_XFER_READ) {
+		rio_tail_mark(rio_transfer_sink_end(xfer), len, xfer->second);
+		if (rio_hook_read_falls_short())
+			len = round_down(len - 1, PAGE_SIZE);
+	}
+	if (len)
+		err = rio_rw_prepare(conn, &xfer->rw, xfer->pages, len, &xfer->remote);
+	if (!err && xfer->frame_len)
+		err = rio_transfer_map_frame(conn, xfer);
+	if (err)
+		rio_transfer_unprepare(conn, xfer);
+	else
+		xfer->nr_wrs = xfer->rw.nr_wrs + !!xfer->frame_len;
+	return err;
+}
+
+/* Put the grant into the frame. Return: its SEND. */
+static struct ib_send_wr *rio_transfer_seal(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
 	struct rio_frame *wire = (struct rio_frame *)xfer->frame;
 	struct ib_device *device = conn->id->device;
 
+	ib_dma_sync_single_for_cpu(device, xfer->sge.addr, sizeof(*wire), DMA_TO_DEVICE);
 	wire->credits = cpu_to_le16(rio_credits_spend(&conn->credits));
+	ib_dma_sync_single_for_device(device, xfer->sge.addr, sizeof(*wire), DMA_TO_DEVICE);
 	conn->answer_due = false;
-	xfer->sge.addr = ib_dma_map_single(device, wire, xfer->frame_len, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(device, xfer->sge.addr))
-		return -ENOMEM;
-	xfer->sge.length = xfer->frame_len;
-	xfer->sge.lkey = conn->id->qp->pd->local_dma_lkey;
 	xfer->wr = (struct ib_send_wr) {
 		.wr_cqe = &xfer->cqe,
 		.sg_list = &xfer->sge,
@@ -317,27 +322,18 @@ static int rio_transfer_map_frame(struct rio_rdma_srv *conn, struct rio_transfer
 		.send_flags = IB_SEND_SIGNALED,
 		.ex.invalidate_rkey = xfer->remote.rkey,
 	};
-	return 0;
+	return &xfer->wr;
 }
 
 static int rio_transfer_post(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
 {
-	struct rdma_cm_id *id = conn->id;
-	int err;
+	struct ib_send_wr *send = xfer->frame_len ? rio_transfer_seal(conn, xfer) : NULL;
 
 	list_move_tail(&xfer->node, &conn->queues[RIO_XFER_POSTED]);
 	conn->sq_room -= xfer->nr_wrs;
-	if (!xfer->frame_len) {
-		conn->nr_reads++;
-		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, &xfer->cqe,
-						 NULL));
-	}
-	err = rio_transfer_map_frame(conn, xfer);
-	if (err)
-		return err;
-	if (xfer->len)
-		return rio_step(rdma_rw_ctx_post(&xfer->rw, id->qp, id->port_num, NULL, &xfer->wr));
-	return rio_step(ib_post_send(id->qp, &xfer->wr, NULL));
+	conn->nr_reads += !send;
+	return rio_step(ib_post_send(conn->id->qp, rio_rw_chain(conn, &xfer->rw, &xfer->cqe, send),
+				     NULL));
 }
 
 static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
@@ -347,7 +343,10 @@ static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_xfer_
 	return rio_credits_may_send(&conn->credits, queue == RIO_XFER_CONTROL);
 }
 
-/* Return: 0, -EAGAIN if the send queue is too full for the next transfer, or an error. */
+/*
+ * Return: 0, -EAGAIN if the send queue or the bounce pool is too full for the next transfer,
+ * or an error. Each completion and each tick tries again.
+ */
 static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
 {
 	struct rio_transfer *xfer, *next;
@@ -372,7 +371,8 @@ static int rio_rdma_srv_post_credit(struct rio_rdma_srv *conn)
 	struct rio_frame_info f = { .type = RIO_FRAME_CREDIT };
 
 	if (!(conn->ping_due || conn->answer_due || rio_credits_update_due(&conn->credits)) ||
-	    !conn->sq_room || !rio_transfers_may_go(conn, RIO_XFER_CONTROL))
+	    !conn->sq_room || !list_empty(&conn->queues[RIO_XFER_CONTROL]) ||
+	    !rio_transfers_may_go(conn, RIO_XFER_CONTROL))
 		return 0;
 	f.flags = conn->ping_due ? RIO_FRAME_F_PING : 0;
 	conn->ping_due = false;
