@@ -1,2 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The way to run the tests outside the lab.
+# What only an adapter can show, and the way to run the tests outside the lab.
+
+dma-tests := mapping firmware
+$(foreach t,$(dma-tests),$(eval $t-uses := librig))
