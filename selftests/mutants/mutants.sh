@@ -6,6 +6,7 @@
 #   Test: the test, as for T=
 #   Case: its case
 #   Says: a regex for the failure, so that failing for another reason does not count
+#   With: the lab's settings, such as DMA=iommu, if it needs any
 
 set -euo pipefail
 
@@ -29,24 +30,34 @@ make_copy() {
 		selftests/lab/lab run
 }
 
-# run_test TESTS CASE LOG [PART]
+# run_test SETTINGS TESTS CASE LOG [PART]
 run_test() {
-	T=$1 CASE=$2 PART=${4:-} PROVIDER=${PROVIDER:-rxe} "$copy/selftests/lab/lab" test >"$3" 2>&1
+	local settings
+
+	read -ra settings <<<"$1"
+	env "${settings[@]}" T="$2" CASE="$3" PART="${5:-}" PROVIDER="${PROVIDER:-rxe}" \
+		"$copy/selftests/lab/lab" test >"$4" 2>&1
+}
+
+settings_of() {
+	echo "V=0 $(sed -n '/^--- /q; s/^With: //p' "$1")"
 }
 
 # Sets $verdict to what is wrong, or to nothing if the bug was caught.
 judge() {
-	local patch=$1 test=$2 case=$3 says=$4 log=$5 part=
+	local patch=$1 test=$2 case=$3 says=$4 log=$5 part='' settings unpatched
 
+	settings=$(settings_of "$patch")
+	unpatched="$work/unpatched $settings.log"
 	# A test on the host needs neither the module nor the tools to be built again.
-	! grep -aq "^ok  *host $test " "$work/unpatched.log" || part=selftests/${test%/*}
+	! grep -aq "^ok  *host $test " "$unpatched" || part=selftests/${test%/*}
 	verdict=
-	if ! grep -aqE "^ok +[a-z]+ $test " "$work/unpatched.log"; then
+	if ! grep -aqE "^ok +[a-z]+ $test " "$unpatched"; then
 		verdict="the test does not pass without the bug"
-		cp "$work/unpatched.log" "$log"
+		cp "$unpatched" "$log"
 	elif ! make_copy "$patch" >"$log" 2>&1; then
 		verdict="the patch no longer applies"
-	elif run_test "$test" "$case" "$log" "$part"; then
+	elif run_test "$settings" "$test" "$case" "$log" "$part"; then
 		verdict="it survives"
 	elif ! grep -aq '^FAIL ' "$log"; then
 		verdict="it does not build, or the case did not run"
@@ -56,12 +67,14 @@ judge() {
 }
 
 patches=() tests=()
+declare -A tests_with
 read -ra patterns <<<"${M:-}"
 for patch in selftests/mutants/*.patch; do
 	for pattern in "${patterns[@]:-}"; do
 		[[ $(basename "$patch" .patch) == *"$pattern"* ]] || continue
 		patches+=("$patch")
 		tests+=("$(field Test "$patch")")
+		tests_with[$(settings_of "$patch")]+=" ${tests[-1]}"
 		break
 	done
 done
@@ -70,7 +83,9 @@ done
 echo "mutants: running the tests without any bug, and then with each of ${#patches[@]}"
 mkdir -p "$copy"
 make_copy
-run_test "${tests[*]}" '' "$work/unpatched.log" || true
+for with in "${!tests_with[@]}"; do
+	run_test "$with" "${tests_with[$with]}" '' "$work/unpatched $with.log" || true
+done
 
 missed=0
 for i in "${!patches[@]}"; do
