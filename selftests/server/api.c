@@ -41,6 +41,8 @@ TEST(a_setting_out_of_range_is_named)
 	EXPECT_STREQ("depth is 3, and must be from 4 to 4096", last_line);
 	EXPECT_EQ(-EINVAL, CREATE(.max_payload = RIO_PAYLOAD_MAX + 1));
 	EXPECT_NE(NULL, strstr(last_line, "max_payload"));
+	EXPECT_EQ(-EINVAL, CREATE(.alignment = 512));
+	EXPECT_NE(NULL, strstr(last_line, "alignment"));
 	EXPECT_EQ(-EINVAL, CREATE(.session_memory = RIO_PAYLOAD_MAX));
 	EXPECT_NE(NULL, strstr(last_line, "session_memory"));
 }

@@ -100,6 +100,51 @@ TEST_F(calls, a_sink_stays_registered_for_the_next_payload)
 	EXPECT_GT(count / 2, COUNTER(registrations));
 }
 
+static bool burst(int session, int count, size_t len)
+{
+	uint64_t running = COUNTER(running);
+
+	for (int i = 0; i < count; i++)
+		SUBMIT(i, session, TESTD_HOLD, len, .reply_len = len);
+	return REACHES(running, running + count) && !kill(testd, SIGUSR1) && succeed(0, count);
+}
+
+static bool falls_idle(void)
+{
+	return REACHES(credits, 4) && testd_await(testd, "buffer_bytes", 0, 4 * KIB);
+}
+
+TEST_F(calls, a_load_that_resumes_after_a_pause_registers_no_memory)
+{
+	uint64_t registrations;
+	int session;
+
+	testd = testd_start("--no-auth");
+	session = SESSION();
+	ASSERT_TRUE(burst(session, 24, 64 * KIB));
+	ASSERT_TRUE(falls_idle());
+	registrations = COUNTER(registrations);
+	ASSERT_TRUE(burst(session, 16, 64 * KIB));
+	EXPECT_EQ(registrations, COUNTER(registrations));
+}
+
+TEST_F(calls, empty_arenas_beyond_the_limit_are_freed)
+{
+	int sessions[8];
+
+	testd = testd_start("--no-auth --max-payload 262144 --session-memory 524288");
+	for (int i = 0; i < 8; i++) {
+		sessions[i] = SESSION(.queue_depth = 4);
+		SUBMIT(i, sessions[i], TESTD_HOLD, 256 * KIB, .reply_len = 256 * KIB);
+	}
+	ASSERT_REACHES(running, 8);
+	ASSERT_GT(COUNTER(arena_bytes), 4 * MIB);
+	kill(testd, SIGUSR1);
+	ASSERT_TRUE(succeed(0, 8));
+	/* One arena has the receives. */
+	EXPECT_TRUE(testd_await(testd, "arena_bytes", 0, 2 * MIB + 2 * MIB + 256 * KIB));
+}
+
 TEST_F(calls, a_waiting_call_holds_up_no_other)
 {
 	int session;

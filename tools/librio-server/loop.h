@@ -24,7 +24,7 @@
 #define RS_COUNTERS(X)								\
 	X(devices) X(connections) X(handshakes) X(sessions) X(requests)		\
 	X(running) X(cached_replies) X(buffers) X(buffer_bytes) X(credits)	\
-	X(receive_bytes) X(shared_queues) X(shared_connections)			\
+	X(receive_bytes) X(shared_queues) X(shared_connections) X(arena_bytes)	\
 	X(accepts) X(refusals) X(protocol_errors) X(timeouts) X(resumes)	\
 	X(expiries) X(calls) X(handlers_run) X(replies) X(replays) X(joins)	\
 	X(cancels) X(waits) X(reads) X(writes) X(read_acks) X(acks_in_replies)	\

@@ -2,6 +2,7 @@
 /* Creating, configuring and destroying a server. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rio/proto/server.h>
 
@@ -56,6 +57,7 @@ static void fill_defaults(struct rio_server_config *c)
 {
 	c->log = c->log ?: rs_log_to_stderr;
 	c->session_memory = c->session_memory ?: RIO_SERVER_CLIENT_MEMORY;
+	c->alignment = c->alignment ?: (uint64_t)getpagesize();
 	rio_server_fill_defaults(c);
 }
 
@@ -74,8 +76,14 @@ static bool config_is_valid(struct rio_server *srv)
 {
 	const struct rio_server_config *c = &srv->config;
 
+	if (!powerof2(c->alignment)) {
+		rs_log(&srv->loop, LOG_ERR, "alignment is %ju, and must be a power of two",
+		       (uintmax_t)c->alignment);
+		return false;
+	}
 	/* A session must have room for one call with a full payload each way. */
 	return within(srv, "max_payload", c->max_payload, RIO_INLINE_MAX, RIO_PAYLOAD_MAX) &&
+	       within(srv, "alignment", c->alignment, RS_PAYLOAD_MIN, getpagesize()) &&
 	       within(srv, "depth", c->depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX) &&
 	       within(srv, "slots", c->slots, 1, RIO_RPC_SLOTS_MAX) &&
 	       within(srv, "keepalive_ms", c->keepalive_ms, RIO_KEEPALIVE_MIN_MS,

@@ -17,7 +17,7 @@
 
 /* A transport embeds it in its own buffer, which @release takes back after the last put. */
 struct rio_payload {
-	void *data;			/* aligned to a page */
+	void *data;			/* as the configuration aligns it */
 	uint32_t size;			/* from rio_payload_size() */
 	unsigned int refs;
 	void (*release)(struct rio_payload *payload);

@@ -19,6 +19,7 @@ struct options options = {
 	.grace_ms = 45000,
 	.drain_ms = 10000,
 	.server.size = sizeof(options.server),
+	.server.alignment = 4096,
 };
 
 static const char usage[] =

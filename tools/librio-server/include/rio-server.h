@@ -54,6 +54,8 @@ struct rio_server_session;
  *	Its lanes get equal parts, and further calls wait their turn. (32 MiB)
  * @receive_memory: bytes of receives, over all connections, beyond the four
  *	that each always has. Windows stop growing here. (64 MiB)
+ * @alignment: of payloads and replies; a power of two from 4096 to the size of
+ *	a page. Less than a page lets small ones share it. (a page)
  */
 struct rio_server_config {
 	size_t size;
@@ -72,6 +74,7 @@ struct rio_server_config {
 	uint32_t max_handshakes;
 	uint64_t session_memory;
 	uint64_t receive_memory;
+	uint64_t alignment;
 };
 
 /**
@@ -86,10 +89,10 @@ struct rio_server_config {
  * @idempotent: the caller allows the call to run again
  * @args: aligned to 8 bytes
  * @args_len: at most RIO_RPC_ARGS_MAX
- * @payload: aligned to a page; NULL if there is none
+ * @payload: has the configured alignment; NULL if there is none
  * @payload_len: its length
  * @reply: where the handler puts the reply's payload, which is sent from here.
- *	It is aligned to a page, and not cleared. NULL if @reply_max is zero.
+ *	It is aligned likewise, and not cleared. NULL if @reply_max is zero.
  * @reply_max: room at @reply
  *
  * The library sets every field. Any thread may read them. Later releases may add

@@ -5,7 +5,8 @@
  * Protection domains. The server names no memory to its peers. On InfiniBand and
  * RoCE nothing is registered for remote access, and connections share a domain,
  * as rxe requires of those that share a receive queue. On iWARP the sink of a READ
- * must be open to remote writes, so each connection has a domain of its own.
+ * must be open to remote writes, so each connection has a domain of its own, and in it
+ * one heap for sinks and one for all else.
  *
  * Headroom. A queue pair joins a shared receive queue for good, before its peer has
  * proven a key, and nothing but good manners holds a peer to its credits. What does
@@ -70,7 +71,7 @@ static int join_recvq(struct rs_conn *conn)
 	if (!conn->srv->config->no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
 		conn->recvq = rs_recvq_shared(dev, headroom + RIO_CREDITS_MIN);
 	if (!conn->recvq) {
-		conn->recvq = rs_recvq_private(dev, conn->pd, conn->window_max);
+		conn->recvq = rs_recvq_private(dev, conn->local.heap, conn->window_max);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
 	conn->loop->count.shared_connections++;
@@ -122,21 +123,33 @@ static int create_qp(struct rs_conn *conn)
 	return 0;
 }
 
+static int choose_domain(struct rs_conn *conn)
+{
+	struct rs_device *dev = conn->dev;
+
+	conn->pd = dev->iwarp ? ibv_alloc_pd(dev->verbs) : dev->pd;
+	if (!conn->pd)
+		return -errno;
+	conn->local.heap = dev->iwarp ? &conn->local_heap : &dev->heap;
+	conn->sinks.heap = dev->iwarp ? &conn->sink_heap : &dev->heap;
+	if (dev->iwarp) {
+		rs_heap_init(&conn->local_heap, conn->srv, conn->pd, 0, 0);
+		rs_heap_init(&conn->sink_heap, conn->srv, conn->pd, IBV_ACCESS_REMOTE_WRITE, 0);
+	}
+	return 0;
+}
+
 /* Whatever this leaves half done, the connection's teardown undoes. */
 static int create_queues(struct rs_conn *conn)
 {
 	struct rs_device *dev = conn->dev;
 	int err;
 
-	conn->pd = dev->iwarp ? ibv_alloc_pd(dev->verbs) : dev->pd;
-	if (!conn->pd)
-		return -errno;
-	conn->local.pd = conn->pd;
-	conn->sinks.pd = conn->pd;
 	conn->sq_room = MIN(SEND_WRS, dev->attr.max_qp_wr);
 	conn->window_max = MIN(conn->srv->config->depth, (unsigned int)dev->attr.max_qp_wr);
 
-	err = create_cq(conn, &conn->send, conn->sq_room) ?:
+	err = choose_domain(conn) ?:
+	      create_cq(conn, &conn->send, conn->sq_room) ?:
 	      create_cq(conn, &conn->recv, conn->window_max + 1) ?:
 	      join_recvq(conn) ?:
 	      create_qp(conn) ?:

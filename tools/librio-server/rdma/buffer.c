@@ -2,13 +2,12 @@
 /*
  * Buffers for frames and payloads.
  *
- * Registering memory is slow, so a connection keeps the buffers that it has used,
- * still registered, until they have lain idle. A buffer is registered when a work
- * request first needs it. One that outlives its connection loses its registration,
- * and moves to the pool of the connection that sends it next.
+ * A connection keeps the buffers that it has used until they have lain idle, so a busy
+ * one neither searches the arenas nor clears memory. A buffer can outlive its connection,
+ * and moves to the pool of the one that sends it next. If that is on another heap, the
+ * buffer gets a registration of its own there, and is not kept afterwards.
  */
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "private.h"
 
@@ -17,13 +16,17 @@ static struct list_head *free_list(struct rs_pool *pool, uint32_t size)
 	return &pool->free[__builtin_ctz(size / RS_PAYLOAD_MIN)];
 }
 
-void rs_pool_init(struct rs_pool *pool, struct rs_rdma *srv, int access)
+/* The pool gets its heap before its first use. */
+void rs_pool_init(struct rs_pool *pool)
 {
-	pool->srv = srv;
-	pool->access = access;
 	INIT_LIST_HEAD(&pool->used);
 	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
 		INIT_LIST_HEAD(&pool->free[i]);
+}
+
+static bool is_at_home(const struct rs_buf *buf)
+{
+	return buf->pool && buf->pool->heap == buf->block.arena->heap;
 }
 
 static void buf_deregister(struct rs_buf *buf)
@@ -40,56 +43,54 @@ int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf)
 		buf->pool = pool;
 		list_move_tail(&buf->node, &pool->used);
 	}
-	if (buf->mr)
-		return 0;
-	pool->srv->loop->count.registrations++;
-	buf->mr = ibv_reg_mr(pool->pd, buf->base.data, buf->base.size, pool->access);
+	if (is_at_home(buf))
+		return rs_arena_register(buf->block.arena);
+	if (!buf->mr)
+		buf->mr = rs_heap_register(pool->heap, buf->base.data, buf->base.size);
 	return buf->mr ? 0 : -errno;
 }
 
 static void buf_free(struct rs_buf *buf)
 {
-	buf->loop->count.buffer_bytes -= buf->base.size;
+	buf->block.arena->loop->count.buffer_bytes -= buf->base.size;
 	list_del_init(&buf->node);
 	buf_deregister(buf);
-	munmap(buf->base.data, buf->base.size);
+	rs_block_give(&buf->block);
 	free(buf);
 }
 
 static void buf_release(struct rio_payload *payload)
 {
 	struct rs_buf *buf = rs_buf_of(payload);
+	struct rs_loop *loop = buf->block.arena->loop;
 	struct rs_pool *pool = buf->pool;
 
-	buf->loop->count.buffers--;
-	if (!pool || pool->free_bytes + payload->size > pool->srv->config->session_memory) {
+	loop->count.buffers--;
+	if (!is_at_home(buf) ||
+	    pool->free_bytes + payload->size > pool->heap->srv->config->session_memory) {
 		buf_free(buf);
 		return;
 	}
-	buf->freed_at = buf->loop->now;
+	buf->freed_at = loop->now;
 	pool->free_bytes += payload->size;
 	list_move_tail(&buf->node, free_list(pool, payload->size));
 }
 
-/* Mapped, not allocated: pinned pages hold nothing else, and freed ones leave. */
 static struct rs_buf *buf_new(struct rs_pool *pool, uint32_t size)
 {
 	struct rs_buf *buf = calloc(1, sizeof(*buf));
+	struct rs_rdma *srv = pool->heap->srv;
 
-	if (!buf)
-		return NULL;
-	buf->pool = pool;
-	buf->loop = pool->srv->loop;
-	buf->base.size = size;
-	buf->base.release = buf_release;
-	buf->base.data = mmap(NULL, buf->base.size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (buf->base.data == MAP_FAILED) {
+	if (!buf || !rs_block_take(pool->heap, &buf->block, size, srv->config->alignment)) {
 		free(buf);
 		return NULL;
 	}
+	buf->pool = pool;
+	buf->base.data = buf->block.data;
+	buf->base.size = size;
+	buf->base.release = buf_release;
 	INIT_LIST_HEAD(&buf->node);
-	pool->srv->loop->count.buffer_bytes += buf->base.size;
+	srv->loop->count.buffer_bytes += size;
 	return buf;
 }
 
@@ -110,19 +111,17 @@ struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len)
 	}
 	buf->base.refs = 1;
 	list_move_tail(&buf->node, &pool->used);
-	pool->srv->loop->count.buffers++;
+	pool->heap->srv->loop->count.buffers++;
 	return buf;
 }
 
-/* @keep_one leaves a smallest buffer, so that keepalives register nothing. */
-void rs_pool_trim(struct rs_pool *pool, bool keep_one)
+void rs_pool_trim(struct rs_pool *pool)
 {
 	struct rs_buf *buf;
 
 	for (unsigned int i = 0; i < RS_BUF_CLASSES && pool->free_bytes; i++)
 		list_for_each_entry(buf, &pool->free[i], node) {
-			if ((keep_one && !i && buf->node.next == &pool->free[i]) ||
-			    !rs_due(pool->srv->loop, buf->freed_at + RS_IDLE_MS))
+			if (!rs_due(pool->heap->srv->loop, buf->freed_at + RS_IDLE_MS))
 				break;
 			pool->free_bytes -= buf->base.size;
 			buf_free(buf);

@@ -295,5 +295,6 @@ struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_serve
 	INIT_LIST_HEAD(&srv->devices);
 	INIT_LIST_HEAD(&srv->conns);
 	INIT_LIST_HEAD(&srv->spare_txs);
+	INIT_LIST_HEAD(&srv->spare_arenas);
 	return &srv->base;
 }

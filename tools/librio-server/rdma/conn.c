@@ -136,6 +136,8 @@ static void conn_free(struct rs_conn *conn)
 		rs_tx_free(conn, tx);
 	rs_pool_exit(&conn->local);
 	rs_pool_exit(&conn->sinks);
+	rs_heap_exit(&conn->local_heap);
+	rs_heap_exit(&conn->sink_heap);
 	if (conn->recv.cq)
 		ibv_destroy_cq(conn->recv.cq);
 	if (conn->send.cq)
@@ -244,8 +246,8 @@ static void open_tick(struct rs_conn *conn)
 	} else {
 		rs_rx_tick(conn);
 		srv->events->tick(conn->owner);
-		rs_pool_trim(&conn->local, true);
-		rs_pool_trim(&conn->sinks, false);
+		rs_pool_trim(&conn->local);
+		rs_pool_trim(&conn->sinks);
 	}
 }
 
@@ -282,9 +284,8 @@ static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_c
 	id->context = conn;
 	rio_address_format(rdma_get_peer_addr(id), conn->base.name);
 	conn->deadline = srv->loop->now + ACCEPT_WAIT_MS;
-	rs_pool_init(&conn->local, srv, 0);
-	rs_pool_init(&conn->sinks, srv,
-		     IBV_ACCESS_LOCAL_WRITE | (dev->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0));
+	rs_pool_init(&conn->local);
+	rs_pool_init(&conn->sinks);
 	INIT_LIST_HEAD(&conn->control);
 	INIT_LIST_HEAD(&conn->ordinary);
 	INIT_LIST_HEAD(&conn->reads);

@@ -15,6 +15,7 @@
 #include "private.h"
 
 #define NODE_FOLDER	"/dev/infiniband"
+#define HUGE_PAGE	(2 << 20)
 
 static bool take_completion_event(struct rs_device *dev)
 {
@@ -200,6 +201,7 @@ static void device_free(struct rs_device *dev)
 	rs_source_remove(dev->srv->loop, &dev->events);
 	if (dev->channel)
 		ibv_destroy_comp_channel(dev->channel);
+	rs_heap_exit(&dev->heap);
 	if (dev->pd)
 		ibv_dealloc_pd(dev->pd);
 	if (dev->gone)
@@ -237,6 +239,7 @@ static int device_open(struct rs_device *dev)
 	dev->pd = ibv_alloc_pd(dev->verbs);
 	if (!dev->pd)
 		return -errno;
+	rs_heap_init(&dev->heap, srv, dev->pd, 0, HUGE_PAGE);
 	dev->channel = ibv_create_comp_channel(dev->verbs);
 	if (!dev->channel)
 		return -errno;

@@ -33,7 +33,7 @@ static struct ibv_send_wr *add_wr(struct chain *chain, enum ibv_wr_opcode opcode
 static void add_sge(struct ibv_send_wr *wr, const struct rs_buf *buf, uint32_t len)
 {
 	wr->sg_list[wr->num_sge++] =
-		(struct ibv_sge){ (uintptr_t)buf->base.data, len, buf->mr->lkey };
+		(struct ibv_sge){ (uintptr_t)buf->base.data, len, rs_buf_lkey(buf) };
 }
 
 static void set_transfer(struct ibv_send_wr *wr, const struct rs_tx *tx,

@@ -31,7 +31,34 @@ struct rs_rdma {
 	struct rdma_event_channel *channel;
 	struct rs_source cm, nodes;
 	struct list_head listeners, devices, conns, spare_txs;
+	struct list_head spare_arenas;	/* that are empty, in the order of becoming so */
+	uint64_t spare_bytes;
 	bool draining;			/* new connections are refused */
+};
+
+struct rs_heap {
+	struct rs_rdma *srv;
+	struct ibv_pd *pd;
+	int access;
+	size_t step, bytes;
+	struct list_head arenas;	/* oldest first */
+};
+
+struct rs_arena {
+	struct list_head node, spare_node;
+	struct rs_loop *loop;
+	struct rs_heap *heap;		/* NULL once that is gone */
+	struct ibv_mr *mr;
+	char *data;
+	size_t size;
+	size_t used;			/* of @taken */
+	bool taken[];			/* for each 4 KiB */
+};
+
+struct rs_block {
+	struct rs_arena *arena;
+	char *data;
+	size_t size;
 };
 
 struct rs_device {
@@ -40,6 +67,7 @@ struct rs_device {
 	struct ibv_context *verbs;	/* librdmacm's */
 	struct ibv_device_attr attr;
 	struct ibv_pd *pd;		/* holds nothing that a peer can reach */
+	struct rs_heap heap;		/* in @pd */
 	struct ibv_comp_channel *channel;
 	struct rs_source completions, events;
 	struct list_head shared_queues;
@@ -52,11 +80,9 @@ struct rs_device {
 	bool gone;
 };
 
-/* A connection's registered buffers, kept for reuse while it is busy. */
+/* A connection's buffers, kept for reuse while it is busy. */
 struct rs_pool {
-	struct rs_rdma *srv;
-	struct ibv_pd *pd;
-	int access;
+	struct rs_heap *heap;
 	struct list_head used, free[RS_BUF_CLASSES];
 	size_t free_bytes;
 };
@@ -65,9 +91,9 @@ struct rs_pool {
 struct rs_buf {
 	struct rio_payload base;
 	struct list_head node;
-	struct rs_loop *loop;
+	struct rs_block block;
 	struct rs_pool *pool;
-	struct ibv_mr *mr;
+	struct ibv_mr *mr;		/* its own, in a pool that is not on its arena's heap */
 	uint64_t freed_at;
 };
 
@@ -82,7 +108,7 @@ struct rs_rx {
 struct rs_recvq {
 	struct list_head node;
 	struct rs_device *dev;
-	struct ibv_pd *pd;
+	struct rs_heap *heap;
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
 	struct list_head slabs;
@@ -132,6 +158,7 @@ struct rs_conn {
 	struct rdma_cm_id *id;
 	struct ibv_pd *pd;
 	struct rs_cq recv, send;
+	struct rs_heap local_heap, sink_heap;	/* where @pd is its own */
 	struct rs_pool local, sinks;
 	void *owner;			/* until the fence */
 	enum rs_conn_state state;
@@ -172,6 +199,12 @@ static inline void rs_conn_wake(struct rs_conn *conn)
 #define rs_conn_of(ptr)	container_of(ptr, struct rs_conn, base)
 #define rs_buf_of(ptr)	container_of(ptr, struct rs_buf, base)
 
+/* After rs_buf_register(). */
+static inline uint32_t rs_buf_lkey(const struct rs_buf *buf)
+{
+	return (buf->mr ?: buf->block.arena->mr)->lkey;
+}
+
 static inline void rs_buf_put(struct rs_buf *buf)
 {
 	if (buf)
@@ -186,15 +219,24 @@ void rs_conn_fail(struct rs_conn *conn, const char *format, ...) __printf(2, 3);
 void rs_conn_violation(struct rs_conn *conn, const char *cause);
 void rs_conn_bad_completion(struct rs_conn *conn, const struct ibv_wc *wc);
 
+/* arena.c */
+void rs_heap_init(struct rs_heap *heap, struct rs_rdma *srv, struct ibv_pd *pd, int access,
+		  size_t step);
+void rs_heap_exit(struct rs_heap *heap);
+struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size);
+int rs_arena_register(struct rs_arena *arena);
+bool rs_block_take(struct rs_heap *heap, struct rs_block *block, size_t size, size_t alignment);
+void rs_block_give(const struct rs_block *block);
+
 /* buffer.c */
-void rs_pool_init(struct rs_pool *pool, struct rs_rdma *srv, int access);
-void rs_pool_trim(struct rs_pool *pool, bool keep_one);
+void rs_pool_init(struct rs_pool *pool);
+void rs_pool_trim(struct rs_pool *pool);
 void rs_pool_exit(struct rs_pool *pool);
 struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len);
 int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf);
 
 /* recvq.c */
-struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsigned int depth);
+struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth);
 struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted);
 void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled);
 int rs_recvq_promise(struct rs_recvq *q, unsigned int count);

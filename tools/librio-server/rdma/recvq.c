@@ -11,7 +11,6 @@
  */
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 
 #include "private.h"
 
@@ -24,8 +23,7 @@
 
 struct rs_slab {
 	struct list_head node;
-	struct ibv_mr *mr;
-	void *data;
+	struct rs_block block;
 	uint32_t free;			/* a bit for each of @rxs */
 	struct rs_rx rxs[];
 };
@@ -49,10 +47,7 @@ static void slab_free(struct rs_recvq *q, struct rs_slab *slab)
 {
 	q->dev->srv->loop->count.receive_bytes -= slab_bytes(q);
 	list_del_init(&slab->node);
-	if (slab->mr)
-		ibv_dereg_mr(slab->mr);
-	if (slab->data != MAP_FAILED)
-		munmap(slab->data, slab_bytes(q));
+	rs_block_give(&slab->block);
 	free(slab);
 }
 
@@ -60,24 +55,20 @@ static struct rs_slab *slab_new(struct rs_recvq *q)
 {
 	struct rs_slab *slab = calloc(1, sizeof(*slab) + slab_count(q) * sizeof(*slab->rxs));
 
-	if (!slab)
+	if (!slab || !rs_block_take(q->heap, &slab->block, slab_bytes(q), RS_PAYLOAD_MIN)) {
+		free(slab);
 		return NULL;
-	INIT_LIST_HEAD(&slab->node);
-	list_move_tail(&slab->node, &q->slabs);
+	}
+	list_add_tail(&slab->node, &q->slabs);
 	q->dev->srv->loop->count.receive_bytes += slab_bytes(q);
-	q->dev->srv->loop->count.registrations++;
-	slab->data = mmap(NULL, slab_bytes(q), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
-	if (slab->data != MAP_FAILED)
-		slab->mr = ibv_reg_mr(q->pd, slab->data, slab_bytes(q), IBV_ACCESS_LOCAL_WRITE);
-	if (!slab->mr) {
+	if (rs_arena_register(slab->block.arena)) {
 		slab_free(q, slab);
 		return NULL;
 	}
 	slab->free = slab_all_free(q);
 	for (unsigned int i = 0; i < slab_count(q); i++) {
 		slab->rxs[i].slab = slab;
-		slab->rxs[i].data = (char *)slab->data + (size_t)i * RIO_FRAME_MAX;
+		slab->rxs[i].data = slab->block.data + (size_t)i * RIO_FRAME_MAX;
 	}
 	return slab;
 }
@@ -119,7 +110,7 @@ static int post_chain(struct rs_recvq *q, unsigned int count)
 
 	for (n = 0; n < count && (rxs[n] = take_rx(q, &at)); n++) {
 		sges[n] = (struct ibv_sge){ (uintptr_t)rxs[n]->data, RIO_FRAME_MAX,
-					    rxs[n]->slab->mr->lkey };
+					    rxs[n]->slab->block.arena->mr->lkey };
 		wrs[n] = (struct ibv_recv_wr){ (uintptr_t)rxs[n], &wrs[n + 1], &sges[n], 1 };
 	}
 	if (!n)
@@ -213,14 +204,14 @@ void rs_recvq_trim(struct rs_recvq *q)
 }
 
 /* The caller sets the queue pair. */
-struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsigned int depth)
+struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth)
 {
 	struct rs_recvq *q = calloc(1, sizeof(*q));
 
 	if (!q)
 		return NULL;
 	q->dev = dev;
-	q->pd = pd;
+	q->heap = heap;
 	q->capacity = depth;
 	q->users = 1;
 	INIT_LIST_HEAD(&q->node);
@@ -231,7 +222,7 @@ struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct ibv_pd *pd, unsi
 static struct rs_recvq *shared_new(struct rs_device *dev)
 {
 	unsigned int capacity = MIN(can_resize(dev) ? SHARED_FIRST : SHARED_MAX, shared_max(dev));
-	struct rs_recvq *q = rs_recvq_private(dev, dev->pd, capacity);
+	struct rs_recvq *q = rs_recvq_private(dev, &dev->heap, capacity);
 	struct ibv_srq_init_attr init = {
 		.srq_context = q,
 		.attr = { .max_wr = capacity, .max_sge = 1 },
