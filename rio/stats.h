@@ -46,6 +46,7 @@
 	X(server_calls)		/* that reached a kernel server */		\
 	X(server_handlers_run)							\
 	X(server_replies)							\
+	X(server_posts)		/* chains of sends */				\
 	X(server_replays)							\
 	X(server_joins)								\
 	X(server_cancels)							\

@@ -32,7 +32,7 @@ test_running_out_of_anything_ends_cleanly() {
 }
 
 test_its_queues_back_every_grant_and_outlast_a_disconnect() {
-	passes queues 10 -f grants -f queues
+	passes queues 11 -f grants -f queues
 }
 
 test_a_client_may_speak_before_the_connection_is_established() {

@@ -176,6 +176,36 @@ static void empty_send_queue(void)
 	spy_hides_sends = false;
 }
 
+TEST_F(queues, replies_to_calls_that_came_together_are_posted_together)
+{
+	struct peer_lane lane = { .slots = CALLS };
+	uint64_t posts;
+	struct peer *p;
+
+	host_start(SERVER(), NULL);
+	p = host_open(&lane, TERMS(.credits = 2 * CALLS));
+	host_hold();
+	for (int i = 0; i < 64; i++)
+		peer_send(p, host_call(peer_xid(i, 1), 0, 0));
+	host_wait_counter("held", 64);
+	host_answer();
+	for (int i = 0; i < 64; i++)
+		peer_expect(p, M_REPLY);
+	peer_sync(p);
+	ASSERT_GE(p->credits, 18);
+
+	posts = host_counter("posts");
+	host_pause(true);
+	for (int i = 0; i < 16; i++)
+		peer_send(p, host_call(peer_xid(i, 2), 0, 0));
+	peer_idle(peer_slow(100));
+	host_pause(false);
+	for (int i = 0; i < 16; i++)
+		peer_expect(p, M_REPLY);
+	ASSERT_LE(host_counter("posts") - posts, 4);
+	finish();
+}
+
 TEST_F(queues, disconnect_while_replies_wait_for_room_loses_none)
 {
 	struct peer_lane lane = {};

@@ -3,6 +3,7 @@
  * The send path: messages queue until there is a credit, a tx and their
  * regions, and all that can go is posted with one doorbell.
  */
+#include "rio/rdma/chain.h"
 #include "private.h"
 
 /* Nothing tells when others return their part of the bounce pool. */
@@ -16,19 +17,6 @@ enum rio_lack {
 	RIO_LACKS_MR,
 	RIO_LACKS_POOL,
 };
-
-/* Work requests on their way to one ib_post_send(). */
-struct rio_chain {
-	struct ib_send_wr *first;
-	struct ib_send_wr **tail;
-};
-
-static void rio_chain_add(struct rio_chain *chain, struct ib_send_wr *wr)
-{
-	wr->next = NULL;
-	*chain->tail = wr;
-	chain->tail = &wr->next;
-}
 
 static bool rio_msg_advertises(const struct rio_msg *msg)
 {

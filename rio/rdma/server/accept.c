@@ -91,17 +91,11 @@ static int rio_rdma_srv_create_qp(struct rio_rdma_srv *conn)
 static int rio_rdma_srv_create_queues(struct rio_rdma_srv *conn)
 {
 	u32 max_payload = le32_to_cpu(conn->base.accept.max_payload);
-	struct ib_cq *cq;
 	int err;
 
 	/* A flush completes every work request, and each drain adds one. */
-	cq = rio_step_ptr(ib_alloc_cq_any(conn->id->device, conn,
-					  conn->sq_room + 1 + conn->window_max + 1,
-					  IB_POLL_WORKQUEUE));
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	conn->cq = cq;
-	err = rio_rdma_srv_join_rxq(conn) ?: rio_rdma_srv_create_qp(conn) ?:
+	err = rio_rdma_srv_create_cq(conn, conn->sq_room + 1 + conn->window_max + 1) ?:
+	      rio_rdma_srv_join_rxq(conn) ?: rio_rdma_srv_create_qp(conn) ?:
 	      rio_rxq_promise(conn->rxq, RIO_CREDITS_MIN);
 	if (err)
 		return err;
@@ -181,6 +175,7 @@ static struct rio_rdma_srv *rio_rdma_srv_alloc(struct rio_rdma_server *server,
 	conn->id = id;
 	conn->bounces = rio_device_bounces(id->device);
 	INIT_DELAYED_WORK(&conn->work, rio_rdma_srv_work);
+	INIT_WORK(&conn->turn, rio_rdma_srv_turn);
 	init_completion(&conn->last_wqe);
 	init_completion(&conn->marked);
 	mutex_init(&conn->lock);

@@ -150,7 +150,7 @@ static bool rio_rdma_srv_drain_sq(struct rio_rdma_srv *conn)
 	};
 
 	conn->marker.done = rio_rdma_srv_marker_done;
-	flush_work(&conn->cq->work);
+	rio_rdma_srv_empty_cq(conn);
 	if (ib_post_send(conn->id->qp, &marker.wr, NULL)) {
 		/* The device has failed, and only its driver knows what is still to come. */
 		ib_drain_sq(conn->id->qp);
@@ -158,7 +158,7 @@ static bool rio_rdma_srv_drain_sq(struct rio_rdma_srv *conn)
 	}
 	if (wait_for_completion_timeout(&conn->marked, RIO_DRAIN_TIME))
 		return true;
-	flush_work(&conn->cq->work);
+	rio_rdma_srv_empty_cq(conn);
 	return try_wait_for_completion(&conn->marked);
 }
 
@@ -197,9 +197,7 @@ static void rio_rdma_srv_destroy_qp(struct rio_rdma_srv *conn)
 {
 	if (conn->id->qp)
 		rdma_destroy_qp(conn->id);
-	if (conn->cq)
-		ib_free_cq(conn->cq);
-	conn->cq = NULL;
+	rio_rdma_srv_destroy_cq(conn);
 }
 
 static void rio_rdma_srv_free_queues(struct rio_rdma_srv *conn)

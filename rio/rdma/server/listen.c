@@ -145,6 +145,7 @@ static void rio_rdma_server_destroy(struct rio_srv_transport *base)
 		rio_listener_free(listener);
 	wait_event(server->wait, list_empty(&server->conns));
 	destroy_workqueue(server->wq);
+	destroy_workqueue(server->poll_wq);
 	put_net(server->config.net);
 	kfree(server);
 }
@@ -162,10 +163,11 @@ struct rio_srv_transport *rio_rdma_server_create(const struct rio_srv_transport_
 	if (!server)
 		return NULL;
 	server->wq = rio_step_alloc(alloc_workqueue("rio-server-conn", WQ_UNBOUND, 0));
-	if (!server->wq) {
-		kfree(server);
-		return NULL;
-	}
+	if (!server->wq)
+		goto free_server;
+	server->poll_wq = rio_step_alloc(alloc_workqueue("rio-server-poll", WQ_UNBOUND, 0));
+	if (!server->poll_wq)
+		goto destroy_wq;
 	server->base.ops = &rio_rdma_server_ops;
 	server->config = *config;
 	get_net(config->net);
@@ -175,4 +177,10 @@ struct rio_srv_transport *rio_rdma_server_create(const struct rio_srv_transport_
 	INIT_LIST_HEAD(&server->shared);
 	init_waitqueue_head(&server->wait);
 	return &server->base;
+
+destroy_wq:
+	destroy_workqueue(server->wq);
+free_server:
+	kfree(server);
+	return NULL;
 }

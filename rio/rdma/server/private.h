@@ -23,6 +23,9 @@
 #include "rio/stats.h"
 #include "rio/rdma/frame.h"
 
+/* Completions that are taken off a queue at a time. */
+#define RIO_POLL_BATCH		16
+
 /* How often a connection that is in use looks at its clocks. */
 #define RIO_SRV_TICK		msecs_to_jiffies(50)
 
@@ -30,7 +33,8 @@
  * struct rio_rdma_server - a server's listeners and connections
  * @base: what the owner sees
  * @config: constant
- * @wq: for all their work
+ * @wq: for all their work but polling
+ * @poll_wq: apart, since a teardown waits for polls
  * @lock: guards the lists, @nr_unproven and @nr_headrooms
  * @listeners: all of them
  * @conns: all of them
@@ -45,6 +49,7 @@ struct rio_rdma_server {
 	struct rio_srv_transport base;
 	struct rio_srv_transport_config config;
 	struct workqueue_struct *wq;
+	struct workqueue_struct *poll_wq;
 	struct mutex lock;
 	struct list_head listeners;
 	struct list_head conns;
@@ -137,6 +142,9 @@ enum rio_xfer_queue {
  * @failed: set once, by whoever schedules the teardown; not locked
  * @established: the connection manager has said so; not locked
  * @work: the tick, and in the end the teardown, which frees the connection
+ * @turn: polls @cq
+ * @turns_over: @cq is being destroyed
+ * @wcs: @turn's
  * @last_wqe: the device takes no more shared receives for the queue pair
  * @marker: of the teardown's last work request
  * @marked: that has completed
@@ -177,6 +185,9 @@ struct rio_rdma_srv {
 	int failed;
 	bool established;
 	struct delayed_work work;
+	struct work_struct turn;
+	bool turns_over;
+	struct ib_wc wcs[RIO_POLL_BATCH];
 	struct completion last_wqe;
 	struct ib_cqe marker;
 	struct completion marked;
@@ -272,6 +283,12 @@ void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue);
 int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn);
 void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn);
 void rio_rdma_srv_shrink(struct rio_rdma_srv *conn, unsigned int count);
+
+/* poll.c */
+void rio_rdma_srv_turn(struct work_struct *work);
+int rio_rdma_srv_create_cq(struct rio_rdma_srv *conn, unsigned int size);
+void rio_rdma_srv_empty_cq(struct rio_rdma_srv *conn);
+void rio_rdma_srv_destroy_cq(struct rio_rdma_srv *conn);
 
 /* conn.c */
 extern const struct rio_srv_conn_ops rio_rdma_srv_ops;

@@ -12,8 +12,6 @@
 #include "private.h"
 
 #define RIO_HEADROOMS_MAX	4
-/* Completions that ib_core has taken off the queue and not yet handled. */
-#define RIO_POLL_BATCH		16
 
 static void rio_rdma_srv_grow(struct rio_rdma_srv *conn)
 {
@@ -129,13 +127,11 @@ static void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 
 	mutex_lock(&conn->lock);
-	if (rio_rdma_srv_has_failed(conn)) {
-		/* A shared queue goes on, and nothing may follow the marker of a drain. */
+	/* A shared queue goes on, and nothing may follow the marker of a drain. */
+	if (rio_rdma_srv_has_failed(conn))
 		rio_rxq_recycle(conn->rxq, rx, conn->rxq->srq);
-	} else {
+	else
 		rio_rdma_srv_replace(conn, rx, f.type == RIO_FRAME_MESSAGE);
-		rio_rdma_srv_post(conn);
-	}
 	mutex_unlock(&conn->lock);
 }
 

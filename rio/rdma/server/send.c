@@ -2,11 +2,15 @@
 /*
  * A connection's transfers: frames, the WRITEs that go ahead of them, and READs. Each
  * kind waits in its own queue, since each needs something else. Only the last
- * work request of a transfer is signalled, and accounts for all of them.
+ * work request of a transfer is signalled, and accounts for all of them. All that
+ * can go is posted as one chain, in which a small frame is not signalled either if
+ * another frame follows. siw sends larger ones by reference unless they are signalled,
+ * and can complete a SEND before an earlier READ.
  */
 #include <linux/slab.h>
 #include <rio/proto/tail.h>
 
+#include "rio/rdma/chain.h"
 #include "private.h"
 
 /**
@@ -15,6 +19,7 @@
  * @node: on one of the connection's queues
  * @queue: the one in which it waits or waited
  * @id: of a READ, for the owner
+ * @silent: it is posted, and the next transfer's completion is its own too
  * @second: the READ is repeated; see <rio/proto/tail.h>
  * @remote: the region that it reads or ends
  * @pages: that it reads into or writes from
@@ -31,6 +36,7 @@ struct rio_transfer {
 	struct list_head node;
 	enum rio_xfer_queue queue;
 	u64 id;
+	bool silent;
 	bool second;
 	struct rio_remote remote;
 	struct rio_payload *pages;
@@ -96,12 +102,40 @@ static void rio_transfer_read_again(struct rio_rdma_srv *conn, struct rio_transf
 	list_move_tail(&xfer->node, &conn->queues[RIO_XFER_READ]);
 }
 
+/* Return: whether a payload has arrived. */
+static bool rio_transfer_end(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
+{
+	bool read = xfer->queue == RIO_XFER_READ;
+
+	conn->sq_room += xfer->nr_wrs;
+	conn->nr_reads -= read;
+	/* Control frames flow even to a peer that starves everything else. */
+	if (xfer->queue == RIO_XFER_ORDINARY || list_empty(&conn->queues[RIO_XFER_ORDINARY]))
+		conn->moved = jiffies;
+	rio_transfer_unprepare(conn, xfer);
+	if (read && rio_tail_is_marked(rio_transfer_sink_end(xfer), xfer->len, xfer->second)) {
+		rio_transfer_read_again(conn, xfer);
+		return false;
+	}
+	rio_transfer_free(conn, xfer);
+	return read;
+}
+
+/* Return: the transfer that was posted last before @xfer and has not ended, or NULL. */
+static struct rio_transfer *rio_transfer_before(struct rio_rdma_srv *conn,
+						struct rio_transfer *xfer)
+{
+	return list_is_first(&xfer->node, &conn->queues[RIO_XFER_POSTED]) ?
+	       NULL : list_prev_entry(xfer, node);
+}
+
 static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rio_transfer *xfer = container_of(wc->wr_cqe, struct rio_transfer, cqe);
 	struct rio_rdma_srv *conn = cq->cq_context;
-	bool read = xfer->queue == RIO_XFER_READ;
+	struct rio_transfer *before;
 	u64 id = xfer->id;
+	bool pulled;
 
 	/* Once the connection has failed, its teardown frees every transfer. */
 	if (wc->status != IB_WC_SUCCESS) {
@@ -109,29 +143,13 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	mutex_lock(&conn->lock);
-	if (!xfer->nr_wrs) {
-		/* The teardown has unmapped it, perhaps before its end. */
-		mutex_unlock(&conn->lock);
-		return;
-	}
-	conn->sq_room += xfer->nr_wrs;
-	conn->nr_reads -= read;
-	/* Control frames flow even to a peer that starves everything else. */
-	if (xfer->queue == RIO_XFER_ORDINARY || list_empty(&conn->queues[RIO_XFER_ORDINARY]))
-		conn->moved = jiffies;
-	rio_transfer_unprepare(conn, xfer);
-	if (!read) {
-		rio_transfer_free(conn, xfer);
-	} else if (rio_tail_is_marked(rio_transfer_sink_end(xfer), xfer->len, xfer->second)) {
-		rio_transfer_read_again(conn, xfer);
-	} else {
-		rio_transfer_free(conn, xfer);
-		mutex_unlock(&conn->lock);
-		conn->server->config.events->pulled(conn->owner, id);
-		mutex_lock(&conn->lock);
-	}
-	rio_rdma_srv_post(conn);
+	while ((before = rio_transfer_before(conn, xfer)) && before->silent)
+		rio_transfer_end(conn, before);
+	/* Or the teardown has unmapped it, perhaps before its end. */
+	pulled = xfer->nr_wrs && rio_transfer_end(conn, xfer);
 	mutex_unlock(&conn->lock);
+	if (pulled)
+		conn->server->config.events->pulled(conn->owner, id);
 }
 
 /* Return: a queued transfer with the frame @f, if any; NULL if the connection has failed. */
@@ -325,15 +343,24 @@ static struct ib_send_wr *rio_transfer_seal(struct rio_rdma_srv *conn, struct ri
 	return &xfer->wr;
 }
 
-static int rio_transfer_post(struct rio_rdma_srv *conn, struct rio_transfer *xfer)
+static void rio_transfer_chain(struct rio_rdma_srv *conn, struct rio_chain *chain,
+			       struct rio_transfer *xfer)
 {
-	struct ib_send_wr *send = xfer->frame_len ? rio_transfer_seal(conn, xfer) : NULL;
+	struct ib_send_wr *wr, *next = xfer->frame_len ? rio_transfer_seal(conn, xfer) : NULL;
+	struct rio_transfer *before;
 
 	list_move_tail(&xfer->node, &conn->queues[RIO_XFER_POSTED]);
+	before = chain->first && next ? rio_transfer_before(conn, xfer) : NULL;
+	if (before && !before->len && before->frame_len < PAGE_SIZE) {
+		before->wr.send_flags &= ~IB_SEND_SIGNALED;
+		before->silent = true;
+	}
 	conn->sq_room -= xfer->nr_wrs;
-	conn->nr_reads += !send;
-	return rio_step(ib_post_send(conn->id->qp, rio_rw_chain(conn, &xfer->rw, &xfer->cqe, send),
-				     NULL));
+	conn->nr_reads += !xfer->frame_len;
+	for (wr = rio_rw_chain(conn, &xfer->rw, &xfer->cqe, next); wr; wr = next) {
+		next = wr->next;
+		rio_chain_add(chain, wr);
+	}
 }
 
 static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
@@ -347,7 +374,8 @@ static bool rio_transfers_may_go(const struct rio_rdma_srv *conn, enum rio_xfer_
  * Return: 0, -EAGAIN if the send queue or the bounce pool is too full for the next transfer,
  * or an error. Each completion and each tick tries again.
  */
-static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
+static int rio_transfers_chain(struct rio_rdma_srv *conn, struct rio_chain *chain,
+			       enum rio_xfer_queue queue)
 {
 	struct rio_transfer *xfer, *next;
 	int err;
@@ -356,17 +384,15 @@ static int rio_transfers_post(struct rio_rdma_srv *conn, enum rio_xfer_queue que
 		if (!rio_transfers_may_go(conn, queue))
 			break;
 		err = xfer->nr_wrs ? 0 : rio_transfer_prepare(conn, xfer);
-		if (!err && xfer->nr_wrs > conn->sq_room)
-			return -EAGAIN;
-		err = err ?: rio_transfer_post(conn, xfer);
-		if (err)
-			return err;
+		if (err || xfer->nr_wrs > conn->sq_room)
+			return err ?: -EAGAIN;
+		rio_transfer_chain(conn, chain, xfer);
 	}
 	return 0;
 }
 
 /* A ping, a ping's answer, or a grant that no other frame could carry. */
-static int rio_rdma_srv_post_credit(struct rio_rdma_srv *conn)
+static int rio_rdma_srv_chain_credit(struct rio_rdma_srv *conn, struct rio_chain *chain)
 {
 	struct rio_frame_info f = { .type = RIO_FRAME_CREDIT };
 
@@ -377,23 +403,30 @@ static int rio_rdma_srv_post_credit(struct rio_rdma_srv *conn)
 	f.flags = conn->ping_due ? RIO_FRAME_F_PING : 0;
 	conn->ping_due = false;
 	rio_transfer_new(conn, RIO_XFER_CONTROL, &f);
-	return rio_transfers_post(conn, RIO_XFER_CONTROL);
+	return rio_transfers_chain(conn, chain, RIO_XFER_CONTROL);
 }
 
 /* Post all that can go. A transfer that waits for room keeps later queues from taking it. */
 void rio_rdma_srv_post(struct rio_rdma_srv *conn)
 {
+	struct rio_chain chain = { .tail = &chain.first };
 	int err;
 
 	lockdep_assert_held(&conn->lock);
 	if (rio_rdma_srv_has_failed(conn))
 		return;
-	err = rio_transfers_post(conn, RIO_XFER_CONTROL) ?:
-	      rio_transfers_post(conn, RIO_XFER_ORDINARY) ?:
-	      rio_transfers_post(conn, RIO_XFER_READ);
+	err = rio_transfers_chain(conn, &chain, RIO_XFER_CONTROL) ?:
+	      rio_transfers_chain(conn, &chain, RIO_XFER_ORDINARY) ?:
+	      rio_transfers_chain(conn, &chain, RIO_XFER_READ);
 	if (!err || err == -EAGAIN)
-		err = rio_rdma_srv_post_credit(conn);
-	if (err && err != -EAGAIN)
+		err = rio_rdma_srv_chain_credit(conn, &chain);
+	if (err == -EAGAIN)
+		err = 0;
+	if (!err && chain.first) {
+		rio_stat_inc(server_posts);
+		err = rio_step(ib_post_send(conn->id->qp, chain.first, NULL));
+	}
+	if (err)
 		rio_rdma_srv_fail(conn, "cannot post a transfer: %pe", ERR_PTR(err));
 }
 
@@ -401,6 +434,9 @@ void rio_rdma_srv_push(struct rio_srv_conn *base)
 {
 	struct rio_rdma_srv *conn = to_rdma_srv(base);
 
+	/* A turn ends with a post. */
+	if (current_work() == &conn->turn)
+		return;
 	mutex_lock(&conn->lock);
 	rio_rdma_srv_post(conn);
 	mutex_unlock(&conn->lock);
