@@ -85,10 +85,14 @@ TEST_F(plain, second_end_of_a_region_closes_the_connection)
 
 TEST_F(plain, frame_that_invalidates_closes_the_connection)
 {
-	struct link *l = open_link(DEFAULTS);
-	struct job *j = job_start(l, LARGE, LARGE);
-	struct peer_frame call = job_arrives(l, j);
+	struct peer_frame call;
+	struct link *l;
+	struct job *j;
 
+	NEEDS_SEND_WITH_INV();
+	l = open_link(DEFAULTS);
+	j = job_start(l, LARGE, LARGE);
+	call = job_arrives(l, j);
 	l->peer->plain_sends = false;
 	peer_send(l->peer, peer_ack(&call, ACK_OK));
 	link_expect_violation(l, "which the client was to do");

@@ -115,10 +115,15 @@ BREACH(reply_claims_too_much, "larger than its buffer");
 /* The first caller has given up, and waits only for its pages. The second is to be resent. */
 TEST_F(breach, closes_the_connection_and_pages_return_after_the_fence)
 {
-	struct link *l = link_open(DEFAULTS, TERMS());
-	struct job *leaving = job_start(l, LARGE, LARGE), *staying = job_start(l, LARGE, LARGE);
 	struct peer_frame calls[2], frame;
+	struct job *leaving, *staying;
+	struct link *l;
 
+	if (strstr(variant->cause, "invalidates nothing") || strstr(variant->cause, "rkey"))
+		NEEDS_SEND_WITH_INV();
+	l = link_open(DEFAULTS, TERMS());
+	leaving = job_start(l, LARGE, LARGE);
+	staying = job_start(l, LARGE, LARGE);
 	calls[0] = job_arrives(l, leaving);
 	calls[1] = job_arrives(l, staying);
 	job_cancel(leaving);

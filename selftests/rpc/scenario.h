@@ -28,6 +28,11 @@
 	}						\
 	FIXTURE_VARIANT(name)
 
+#define NEEDS_SEND_WITH_INV() do {						\
+	if (!strcmp(getenv("RIO_ADAPTER") ?: "", "bnxt_re"))			\
+		SKIP(return, "a program cannot post a SEND_WITH_INV here");	\
+} while (0)
+
 #define DEFAULTS	((struct rio_config) {})
 #define CONFIG(...)	((struct rio_config) { __VA_ARGS__ })
 #define TERMS(...)	((struct peer_terms) { __VA_ARGS__ })

@@ -131,10 +131,13 @@ TEST_F(serving, slot_that_was_not_granted_closes_the_connection)
 /* Neither rxe nor siw tells a program of an invalidation, so look at its effect. */
 TEST_F(serving, advert_that_has_ended_cannot_be_read_and_runs_no_handler)
 {
-	struct peer *p = start(SERVER());
+	struct peer_frame call;
 	uint8_t *reply;
-	struct peer_frame call = host_large_call(p, XID, &reply);
+	struct peer *p;
 
+	NEEDS_SEND_WITH_INV();
+	p = start(SERVER());
+	call = host_large_call(p, XID, &reply);
 	peer_send(p, call);
 	expect_end_of(peer_receive(p), call.advert);
 	host_expect_reply(p, XID, E_OK);

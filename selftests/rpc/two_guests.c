@@ -22,6 +22,7 @@ TEST_F(wire, reply_is_not_lost_while_the_adapters_acknowledgments_are_dropped)
 
 	if (strcmp(getenv("RIO_PROVIDER") ?: "", "rxe") != 0)
 		SKIP(return, "on iWARP a send completes without an acknowledgment");
+	NEEDS_SEND_WITH_INV();
 	l = start();
 	j = job_new(l, LARGE, LARGE);
 	j->call.flags = RIO_CALL_IDEMPOTENT;
