@@ -118,6 +118,8 @@ static int create_qp(struct rs_conn *conn)
 
 	if (rdma_create_qp(conn->id, conn->pd, &attr))
 		return -errno;
+	/* No query tells how much may be asked for, so take what the queue has anyway. */
+	conn->inline_max = attr.cap.max_inline_data;
 	if (!attr.srq)
 		conn->recvq->qp = conn->id->qp;
 	return 0;

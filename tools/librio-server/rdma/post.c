@@ -72,6 +72,8 @@ static void add_send(const struct rs_conn *conn, struct chain *chain, struct rs_
 	add_sge(wr, tx->own, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
 	if (gather)
 		add_sge(wr, tx->payload, frame->payload_len);
+	if (rio_frame_len(frame) <= conn->inline_max)
+		wr->send_flags |= IBV_SEND_INLINE;
 	if (frame->flags & RIO_FRAME_F_ENDS && !(conn->features & RIO_FEATURE_LOCAL_INV)) {
 		wr->opcode = IBV_WR_SEND_WITH_INV;
 		wr->invalidate_rkey = tx->region.rkey;

@@ -182,6 +182,7 @@ struct rs_conn {
 	struct list_head control, ordinary, reads, posted;	/* transmissions */
 	unsigned int nr_txs, max_txs;
 	unsigned int sq_room, read_room, read_depth, responder_depth;
+	uint32_t inline_max;		/* bytes that a work request can hold itself */
 	uint64_t moved_at;		/* a transmission ended, or the first began */
 };
 
