@@ -19,6 +19,8 @@ static bool rio_rdma_srv_poll(struct rio_rdma_srv *conn)
 {
 	int i, count = ib_poll_cq(conn->cq, RIO_POLL_BATCH, conn->wcs);
 
+	if (count < 0)
+		rio_rdma_srv_fail(conn, "cannot poll for completions: %pe", ERR_PTR(count));
 	/* A flush completes even those work requests of rdma_rw that have no handler. */
 	for (i = 0; i < count; i++)
 		if (conn->wcs[i].wr_cqe)
@@ -59,10 +61,15 @@ int rio_rdma_srv_create_cq(struct rio_rdma_srv *conn, unsigned int size)
 	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
 }
 
-/* Return once all that the queue holds has been handled. Nothing may be adding to it. */
+/*
+ * Return once all that the queue holds has been handled. After an overflow, cxgb4's gives
+ * nothing and yet claims to have more, so the turns need not end.
+ */
 void rio_rdma_srv_empty_cq(struct rio_rdma_srv *conn)
 {
-	while (flush_work(&conn->turn))
+	int turns = conn->cq->cqe / RIO_POLL_BATCH + 2;
+
+	while (turns-- && flush_work(&conn->turn))
 		;
 }
 
