@@ -96,7 +96,7 @@ static void stop(int signal)
 
 int main(int argc, const char *const *argv)
 {
-	const struct rio_server_config config = { .size = sizeof(config) };
+	const struct rio_server_config config = { .size = RIO_SERVER_CONFIG_SIZE_VER0 };
 	const struct rio_service service = {
 		.id = KV_SERVICE,
 		.version = KV_VERSION,

@@ -9,7 +9,6 @@
 #include "common/sized.h"
 #include "server.h"
 
-#define CONFIG_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_server_config, receive_memory)
 #define SERVICE_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_sized_service, service)
 
 static __printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_level level,
@@ -140,7 +139,8 @@ int rio_server_create(const struct rio_server_config *config, struct rio_server 
 	struct rio_server *srv;
 	int err;
 
-	err = rio_sized_in(&known, sizeof(known), config, config->size, CONFIG_SIZE_VER0);
+	err = rio_sized_in(&known, sizeof(known), config, config->size,
+			   RIO_SERVER_CONFIG_SIZE_VER0);
 	if (err)
 		return err;
 	srv = calloc(1, sizeof(*srv));

@@ -77,6 +77,9 @@ struct rio_server_config {
 	uint64_t alignment;
 };
 
+/* The only size that release 0.1.0 takes. */
+#define RIO_SERVER_CONFIG_SIZE_VER0	offsetof(struct rio_server_config, alignment)
+
 /**
  * struct rio_request - a call, from its handler's start until it is answered
  * @session: outlives the request
