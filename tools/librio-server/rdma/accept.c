@@ -200,6 +200,9 @@ void rs_conn_accept(struct rs_conn *conn)
 	}
 	list_del_init(&conn->wait_node);
 	err = srv->draining ? 0 : create_queues(conn);
+	/* An adapter's queues are locked memory too. The client tries again. */
+	if (err)
+		rs_arenas_trim(srv, 0);
 	if (err || srv->draining) {
 		rs_reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
 		conn->receives_over = true;

@@ -34,20 +34,6 @@ void rs_heap_init(struct rs_heap *heap, struct rs_rdma *srv, struct ibv_pd *pd, 
 	INIT_LIST_HEAD(&heap->arenas);
 }
 
-struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size)
-{
-	heap->srv->loop->count.registrations++;
-	return ibv_reg_mr(heap->pd, data, size, heap->access);
-}
-
-/* @arena still has its heap. */
-int rs_arena_register(struct rs_arena *arena)
-{
-	if (!arena->mr)
-		arena->mr = rs_heap_register(arena->heap, arena->data, arena->size);
-	return arena->mr ? 0 : -errno;
-}
-
 static void leave_spares(struct rs_arena *arena)
 {
 	if (!list_empty(&arena->spare_node))
@@ -75,8 +61,8 @@ static void arena_free(struct rs_arena *arena)
 	free(arena);
 }
 
-/* Those that have been empty for longest go first. */
-static void trim_spares(struct rs_rdma *srv, uint64_t limit)
+/* Frees empty arenas down to @limit bytes, those that have been so for longest first. */
+void rs_arenas_trim(struct rs_rdma *srv, uint64_t limit)
 {
 	struct rs_arena *arena;
 
@@ -85,6 +71,25 @@ static void trim_spares(struct rs_rdma *srv, uint64_t limit)
 			break;
 		arena_free(arena);
 	}
+}
+
+struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size)
+{
+	struct ibv_mr *mr = ibv_reg_mr(heap->pd, data, size, heap->access);
+
+	heap->srv->loop->count.registrations++;
+	if (mr || !heap->srv->spare_bytes)
+		return mr;
+	rs_arenas_trim(heap->srv, 0);
+	return ibv_reg_mr(heap->pd, data, size, heap->access);
+}
+
+/* @arena still has its heap. */
+int rs_arena_register(struct rs_arena *arena)
+{
+	if (!arena->mr)
+		arena->mr = rs_heap_register(arena->heap, arena->data, arena->size);
+	return arena->mr ? 0 : -errno;
 }
 
 static struct rs_arena *arena_new(struct rs_heap *heap, size_t size)
@@ -122,7 +127,6 @@ static struct rs_arena *heap_grow(struct rs_heap *heap, size_t needed)
 		return arena;
 	if (arena)
 		arena_free(arena);
-	trim_spares(heap->srv, 0);
 	return arena_new(heap, roundup(needed, (size_t)getpagesize()));
 }
 
@@ -178,7 +182,7 @@ void rs_block_give(const struct rs_block *block)
 	srv = arena->heap->srv;
 	list_add_tail(&arena->spare_node, &srv->spare_arenas);
 	srv->spare_bytes += arena->size;
-	trim_spares(srv, SPARE_SESSIONS * MIN(srv->config->session_memory, UINT64_MAX / 8));
+	rs_arenas_trim(srv, SPARE_SESSIONS * MIN(srv->config->session_memory, UINT64_MAX / 8));
 }
 
 /* A cached reply is not to keep a whole arena in memory. */

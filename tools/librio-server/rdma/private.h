@@ -225,6 +225,7 @@ void rs_heap_init(struct rs_heap *heap, struct rs_rdma *srv, struct ibv_pd *pd, 
 		  size_t step);
 void rs_heap_exit(struct rs_heap *heap);
 struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size);
+void rs_arenas_trim(struct rs_rdma *srv, uint64_t limit);
 int rs_arena_register(struct rs_arena *arena);
 bool rs_block_take(struct rs_heap *heap, struct rs_block *block, size_t size, size_t alignment);
 void rs_block_give(const struct rs_block *block);
