@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory for one frame of any size, mapped for a device, and how that device maps. */
+/* Memory for one frame of any size, mapped for a device. */
 #ifndef _RIO_FRAME_H
 #define _RIO_FRAME_H
 
@@ -9,12 +9,6 @@ struct rio_frame_buf {
 	void *data;
 	struct ib_sge sge;
 };
-
-/* Whether mappings go through the kernel's bounce pool. Nothing else limits their size. */
-static inline bool rio_device_bounces(struct ib_device *device)
-{
-	return !ib_uses_virt_dma(device) && dma_max_mapping_size(device->dma_device) != SIZE_MAX;
-}
 
 int rio_frame_alloc(struct ib_pd *pd, struct rio_frame_buf *buf, enum dma_data_direction dir);
 /* @buf may be empty. */

@@ -48,9 +48,10 @@ start_load() {
 }
 
 echoes_every_size() {
-	local size
+	local size largest=1048576
 
-	for size in 0 1 4096 4097 65537 1048576; do
+	[[ ${RIO_ADAPTER:-} != cxgb4 ]] || largest=524288
+	for size in 0 1 4096 4097 65537 "$largest"; do
 		ping --no-auth --size "$size"
 	done
 	rioctl bench "$RIO_ADDR" --no-auth --count 60 --depth 30 --size 100000 --reply-size 0

@@ -32,7 +32,13 @@ test_running_out_of_anything_ends_cleanly() {
 }
 
 test_its_queues_back_every_grant_and_outlast_a_disconnect() {
-	passes queues 11 -f grants -f queues
+	# With one entry for each READ, the send queue is too large for a client to fill.
+	if [[ ${RIO_ADAPTER:-} == cxgb4 ]]; then
+		passes queues 9 -T disconnect_while_replies_wait_for_room_loses_none \
+			-T goodbye_while_replies_wait_for_room_frees_them -f grants -f queues
+	else
+		passes queues 11 -f grants -f queues
+	fi
 }
 
 test_a_client_may_speak_before_the_connection_is_established() {

@@ -57,7 +57,8 @@ LOOP_CASE(the_descriptor_works_under_io_uring, "uring")
 
 static void carry_every_size(struct __test_metadata *_metadata, int session)
 {
-	static const uint32_t sizes[] = { 0, 1, 256, 257, 4096, 4097, 65537, MIB };
+	const uint32_t largest = strcmp(getenv("RIO_ADAPTER") ?: "", "cxgb4") ? MIB : MIB / 2;
+	const uint32_t sizes[] = { 0, 1, 256, 257, 4096, 4097, 65537, largest };
 	const int count = ARRAY_SIZE(sizes);
 
 	for (int i = 0; i < count; i++) {

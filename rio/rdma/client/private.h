@@ -18,6 +18,7 @@
 #include "rio/conn.h"
 #include "rio/hooks.h"
 #include "rio/stats.h"
+#include "rio/rdma/device.h"
 #include "rio/rdma/frame.h"
 
 /* The most pages in one region: a full payload that starts inside a page. */

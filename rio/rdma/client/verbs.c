@@ -214,7 +214,7 @@ void rio_verbs_fence(struct rio_rdma_conn *conn)
 		pr_warn_ratelimited("%pISpc: %s cannot drain the queue pair: %pe\n",
 				    &conn->base.config.peer, dev_name(&conn->id->device->dev),
 				    ERR_PTR(err));
-	rdma_destroy_qp(conn->id);
+	rio_device_destroy_qp(conn->id);
 }
 
 /*

@@ -77,6 +77,13 @@ static unsigned long rio_rdma_srv_keepalive(const struct rio_rdma_srv *conn)
 	return msecs_to_jiffies(le32_to_cpu(conn->base.accept.keepalive_ms));
 }
 
+static const char *rio_rdma_srv_stall_cause(const struct rio_rdma_srv *conn)
+{
+	if (!list_empty(&conn->queues[RIO_XFER_POSTED]))
+		return "no transfer completed";
+	return conn->pool_full ? "no room in the bounce pool" : "no credit returned";
+}
+
 static void rio_rdma_srv_watch_open(struct rio_rdma_srv *conn)
 {
 	unsigned long stall = msecs_to_jiffies(conn->server->config.stall_ms);
@@ -91,8 +98,7 @@ static void rio_rdma_srv_watch_open(struct rio_rdma_srv *conn)
 		conn->ping_due = true;
 	}
 	if (conn->nr_transfers && time_after(jiffies, conn->moved + stall))
-		rio_rdma_srv_time_out(conn, list_empty(&conn->queues[RIO_XFER_POSTED]) ?
-				  "no credit returned" : "no transfer completed", conn->moved);
+		rio_rdma_srv_time_out(conn, rio_rdma_srv_stall_cause(conn), conn->moved);
 
 	/* Credits cannot be revoked, so an idle peer is pinged until it has spent them. */
 	if (conn->window_goal > RIO_CREDITS_MIN &&
@@ -196,7 +202,7 @@ static const char *rio_rdma_srv_drain(struct rio_rdma_srv *conn)
 static void rio_rdma_srv_destroy_qp(struct rio_rdma_srv *conn)
 {
 	if (conn->id->qp)
-		rdma_destroy_qp(conn->id);
+		rio_device_destroy_qp(conn->id);
 	rio_rdma_srv_destroy_cq(conn);
 }
 
@@ -209,9 +215,9 @@ static void rio_rdma_srv_free_queues(struct rio_rdma_srv *conn)
 	if (undrained) {
 		rio_rdma_server_warn(conn->server, "closed %s: %s", conn->base.name, undrained);
 		lost_receives += conn->cq->cqe;
-		/* The device may still be at work on the transfers' pages. */
+		/* The device may still be at work on the transfers, which stay mapped. */
 		mutex_lock(&conn->lock);
-		rio_rdma_srv_unmap(conn);
+		rio_rdma_srv_detach(conn);
 		mutex_unlock(&conn->lock);
 		rio_rdma_srv_destroy_qp(conn);
 	}

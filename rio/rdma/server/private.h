@@ -21,6 +21,7 @@
 #include "rio/hooks.h"
 #include "rio/srv_transport.h"
 #include "rio/stats.h"
+#include "rio/rdma/device.h"
 #include "rio/rdma/frame.h"
 
 /* Completions that are taken off a queue at a time. */
@@ -115,12 +116,14 @@ struct rio_span {
  * struct rio_rw - the READs or WRITEs of one payload
  * @dir: set by its user
  * @nr_wrs: entries of the send queue that it takes
+ * @detached: the spans are only mapped, and hold nothing of the queue pair's
  * @nr_spans: those of @spans that are mapped
  * @spans: runs of pages, in order
  */
 struct rio_rw {
 	enum dma_data_direction dir;
 	unsigned int nr_wrs;
+	bool detached;
 	unsigned int nr_spans;
 	struct rio_span spans[2];
 };
@@ -173,6 +176,7 @@ enum rio_xfer_queue {
  * @queues: frames and READs, waiting and posted
  * @nr_transfers: their number
  * @max_transfers: the most that the peer may cause
+ * @pool_full: the bounce pool had no room for the last one that was tried
  * @sq_room: free entries in the send queue
  * @read_depth: READs that may be in flight
  * @nr_reads: those that are
@@ -219,6 +223,7 @@ struct rio_rdma_srv {
 	struct list_head queues[RIO_NR_XFER_QUEUES];
 	unsigned int nr_transfers;
 	unsigned int max_transfers;
+	bool pool_full;
 	unsigned int sq_room;
 	unsigned int read_depth;
 	unsigned int nr_reads;
@@ -264,6 +269,7 @@ int rio_rw_prepare(struct rio_rdma_srv *conn, struct rio_rw *rw, const struct ri
 		   u32 len, const struct rio_remote *remote);
 struct ib_send_wr *rio_rw_chain(struct rio_rdma_srv *conn, struct rio_rw *rw, struct ib_cqe *cqe,
 				struct ib_send_wr *next);
+void rio_rw_detach(struct rio_rdma_srv *conn, struct rio_rw *rw);
 void rio_rw_release(struct rio_rdma_srv *conn, struct rio_rw *rw);
 u32 rio_rw_max_payload(const struct rio_rdma_srv *conn);
 
@@ -276,7 +282,7 @@ bool rio_rdma_srv_withdraw(struct rio_srv_conn *base, u64 id);
 bool rio_rdma_srv_congested(struct rio_srv_conn *base);
 void rio_rdma_srv_push(struct rio_srv_conn *base);
 void rio_rdma_srv_post(struct rio_rdma_srv *conn);
-void rio_rdma_srv_unmap(struct rio_rdma_srv *conn);
+void rio_rdma_srv_detach(struct rio_rdma_srv *conn);
 void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue);
 
 /* recv.c */

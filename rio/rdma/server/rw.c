@@ -64,14 +64,28 @@ struct ib_send_wr *rio_rw_chain(struct rio_rdma_srv *conn, struct rio_rw *rw, st
 	return next;
 }
 
+/* rdma_rw must have its regions back before the queue pair is destroyed. Unmap nothing. */
+void rio_rw_detach(struct rio_rdma_srv *conn, struct rio_rw *rw)
+{
+	unsigned int i;
+
+	for (i = 0; i < rw->nr_spans; i++)
+		rdma_rw_ctx_destroy(&rw->spans[i].ctx, conn->id->qp, conn->id->port_num,
+				    rw->spans[i].sgt.sgl, 0, rw->dir);
+	rw->detached = true;
+}
+
 /* @rw need not be prepared. */
 void rio_rw_release(struct rio_rdma_srv *conn, struct rio_rw *rw)
 {
 	while (rw->nr_spans) {
 		struct rio_span *span = &rw->spans[--rw->nr_spans];
 
-		rdma_rw_ctx_destroy(&span->ctx, conn->id->qp, conn->id->port_num, span->sgt.sgl,
-				    span->sgt.orig_nents, rw->dir);
+		if (rw->detached)
+			ib_dma_unmap_sgtable_attrs(conn->id->device, &span->sgt, rw->dir, 0);
+		else
+			rdma_rw_ctx_destroy(&span->ctx, conn->id->qp, conn->id->port_num,
+					    span->sgt.sgl, span->sgt.orig_nents, rw->dir);
 		sg_free_table(&span->sgt);
 	}
 	rw->nr_wrs = 0;

@@ -75,15 +75,15 @@ static void rio_transfer_free(struct rio_rdma_srv *conn, struct rio_transfer *xf
 	kfree(xfer);
 }
 
-/* rdma_rw needs its regions back before the queue pair is destroyed. The pages stay. */
-void rio_rdma_srv_unmap(struct rio_rdma_srv *conn)
+/* Let the transfers outlive the queue pair. */
+void rio_rdma_srv_detach(struct rio_rdma_srv *conn)
 {
 	enum rio_xfer_queue queue;
 	struct rio_transfer *xfer;
 
 	for (queue = 0; queue < RIO_NR_XFER_QUEUES; queue++)
 		list_for_each_entry(xfer, &conn->queues[queue], node)
-			rio_transfer_unprepare(conn, xfer);
+			rio_rw_detach(conn, &xfer->rw);
 }
 
 void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue)
@@ -145,8 +145,7 @@ static void rio_transfer_done(struct ib_cq *cq, struct ib_wc *wc)
 	mutex_lock(&conn->lock);
 	while ((before = rio_transfer_before(conn, xfer)) && before->silent)
 		rio_transfer_end(conn, before);
-	/* Or the teardown has unmapped it, perhaps before its end. */
-	pulled = xfer->nr_wrs && rio_transfer_end(conn, xfer);
+	pulled = rio_transfer_end(conn, xfer);
 	mutex_unlock(&conn->lock);
 	if (pulled)
 		conn->server->config.events->pulled(conn->owner, id);
@@ -315,6 +314,7 @@ static int rio_transfer_prepare(struct rio_rdma_srv *conn, struct rio_transfer *
 		err = rio_rw_prepare(conn, &xfer->rw, xfer->pages, len, &xfer->remote);
 	if (!err && xfer->frame_len)
 		err = rio_transfer_map_frame(conn, xfer);
+	conn->pool_full = err == -EAGAIN && conn->bounces;
 	if (err)
 		rio_transfer_unprepare(conn, xfer);
 	else

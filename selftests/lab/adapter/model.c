@@ -7,15 +7,11 @@
 #include "rxe.h"
 #include "rxe_queue.h"
 
-#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/pci_ids.h>
 #include <linux/sizes.h>
 
 #include "adapter.h"
-
-/* How long firmware that is stuck takes to destroy a queue pair. */
-#define STUCK_MS	1000
 
 /**
  * struct model - one adapter
@@ -77,7 +73,7 @@ MODULE_PARM_DESC(adapter, "Whose limits to keep; rxe's own by default");
 
 static bool stuck;
 module_param(stuck, bool, 0644);
-MODULE_PARM_DESC(stuck, "The firmware moves none of the kernel's queue pairs to the error state");
+MODULE_PARM_DESC(stuck, "The firmware neither stops nor destroys the kernel's queue pairs");
 
 static const struct model *model;
 static struct ib_device_ops rxe_ops;
@@ -97,9 +93,7 @@ static int model_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 
 static int model_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
-	if (is_stuck(qp))
-		msleep(STUCK_MS);
-	return rxe_ops.destroy_qp(qp, udata);
+	return is_stuck(qp) ? -ETIMEDOUT : rxe_ops.destroy_qp(qp, udata);
 }
 
 /* A program writes to its send queue itself, and then rings. */

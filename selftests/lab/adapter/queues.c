@@ -84,30 +84,34 @@ static int queues_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *init, stru
 
 static int queues_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
+	int err = below.destroy_qp(qp, udata);
 	struct queues *q;
 
+	if (err)
+		return err;
 	spin_lock_irq(&table_lock);
 	q = queues_of(qp);
 	if (q)
 		hash_del(&q->node);
 	spin_unlock_irq(&table_lock);
 	queues_free(q);
-	return below.destroy_qp(qp, udata);
+	return 0;
 }
 
 static bool sends_fit(struct ib_qp *qp, const struct ib_send_wr *wr)
 {
+	unsigned long flags;
 	struct queues *q;
+	bool fit = true;
 
-	guard(spinlock_irqsave)(&table_lock);
+	spin_lock_irqsave(&table_lock, flags);
 	for (q = queues_of(qp); q && !q->flushing && wr; wr = wr->next) {
-		if (q->posted - q->freed == q->cap.max_send_wr)
-			return false;
-		q->posted++;
+		fit &= ++q->posted - q->freed <= q->cap.max_send_wr;
 		if (q->signals_all || wr->send_flags & IB_SEND_SIGNALED)
 			kfifo_put(&q->signalled, q->posted);
 	}
-	return true;
+	spin_unlock_irqrestore(&table_lock, flags);
+	return fit;
 }
 
 static int queues_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
@@ -121,13 +125,15 @@ static int queues_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 
 static bool receives_fit(struct ib_qp *qp, const struct ib_recv_wr *wr)
 {
+	unsigned long flags;
 	struct queues *q;
+	bool fit = true;
 
-	guard(spinlock_irqsave)(&table_lock);
+	spin_lock_irqsave(&table_lock, flags);
 	for (q = queues_of(qp); q && !q->flushing && wr; wr = wr->next)
-		if (++q->receives > q->cap.max_recv_wr)
-			return false;
-	return true;
+		fit &= ++q->receives <= q->cap.max_recv_wr;
+	spin_unlock_irqrestore(&table_lock, flags);
+	return fit;
 }
 
 static int queues_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
@@ -142,8 +148,9 @@ static int queues_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 static int queues_poll_cq(struct ib_cq *cq, int max, struct ib_wc *wcs)
 {
 	int i, count = below.poll_cq(cq, max, wcs);
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&table_lock);
+	spin_lock_irqsave(&table_lock, flags);
 	for (i = 0; i < count; i++) {
 		struct queues *q = queues_of(wcs[i].qp);
 
@@ -156,6 +163,7 @@ static int queues_poll_cq(struct ib_cq *cq, int max, struct ib_wc *wcs)
 		else if (!kfifo_get(&q->signalled, &q->freed))
 			q->freed = q->posted;
 	}
+	spin_unlock_irqrestore(&table_lock, flags);
 	return count;
 }
 

@@ -58,6 +58,7 @@ reset_tracing() {
 }
 
 fsfreeze -u /scratch 2>/dev/null || true
+[[ ! ${RIO_DMA:-}${RIO_ADAPTER:-} ]] || echo 0 >/sys/module/rdma_rxe/parameters/stuck
 reset_network
 reset_tracing
 end_processes
