@@ -35,6 +35,26 @@ test_a_closed_port_is_named() {
 	refused ':7999.*(listen|refused)' "$source" "$one" -o noauth,port=7999,connect_timeout=0.2
 }
 
+test_a_wrong_source_is_named() {
+	local from=("$one" -o 'noauth,connect_timeout=0') address
+
+	refused "source: bad address '': it names no host" "$source" "${from[@]}" -o source
+	refused 'source: .*four numbers' "$source" "${from[@]}" -o source=192.0.2
+	refused 'source: .*cannot have a port' "$source" "${from[@]}" -o "source=$RIO_ADDR:9"
+	refused 'from an IPv6 source' "$source" "${from[@]}" -o "source=$RIO_ADDR6"
+	refused 'check the source address, 203.0.113.9$' "$source" "${from[@]}" -o source=203.0.113.9
+
+	# The first address is on an interface without RDMA, and the others are not this host's.
+	ip link add plain0 up type dummy
+	defer ip link delete plain0
+	ip address add 203.0.113.1/24 dev plain0
+	for address in 203.0.113.1 203.0.113.2; do
+		refused 'source address is not on an RDMA' "$source" "${from[@]}" -o "source=$address"
+	done
+	refused 'source address is not on an RDMA' "[$RIO_SERVER6]:$RIO_EXPORT" "${from[@]}" \
+		-o source=2001:db8:99::1
+}
+
 test_a_missing_export_is_named() {
 	refused '/etc: .*does not export' "$RIO_SERVER:/etc" "$one" -o noauth
 	refused '/none: .*does not exist' "$source/none" "$one" -o noauth
@@ -67,6 +87,7 @@ test_wrong_arguments_are_named() {
 	refused "port must be a number from 1 to 65535, not '70000'" "$source" "$one" -o port=70000
 	refused "actimeo must be .* not '-1'" "$source" "$one" -o noauth,actimeo=-1
 	refused "nconnect must be .* not ''" "$source" "$one" -o noauth,nconnect
+	refused "tos must be a number from 0 to 255, not '0x100'" "$source" "$one" -o noauth,tos=0x100
 	refused 'noauth takes no value' "$source" "$one" -o noauth=no
 	refused 'no effect without soft' "$source" "$one" -o noauth,soft_timeout=5
 	refused "unexpected argument 'soft'" "$source" "$one" -o noauth, soft
@@ -106,7 +127,7 @@ test_mount_8_runs_the_helper() {
 	mount --fstab /tmp/fstab "$one"
 	assert_match "$(mount_options)" '^rw,nodev,noexec,'
 	umount "$one"
-	mount -s -t riofs "$source" "$one" -o noauth,vers=3
+	mount -s -t riofs "$source" "$one" -o "noauth,vers=3,source=$RIO_ADDR,tos=0"
 	assert_match "$(mount_options)" '^rw,nosuid,nodev,'
 }
 

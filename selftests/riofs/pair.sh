@@ -24,4 +24,41 @@ a_tree_arrives_whole() {
 }
 on_both_paths a_tree_arrives_whole
 
+need_roce() {
+	[[ $RIO_PROVIDER == rxe ]] || skip "this is for RoCE"
+}
+
+# On the spare cable, where the address can stay: deleting one that is in use upsets rxe.
+test_the_server_sees_the_source_address() {
+	local alias=$second_net.77
+
+	on_server add_second_link
+	add_second_link
+	ip address add "$alias/24" dev spare
+	RIO_SERVER=$second_net.${RIO_SERVER##*.} mount_client "$one" "source=$alias"
+	assert_match "$(on_server rdma resource show cm_id)" "dst-addr $alias:"
+}
+
+# packets CHAIN: the count of its one rule.
+packets() {
+	nft -j list chain inet marks "$1" | jq '.. | .packets? // empty'
+}
+
+test_packets_carry_the_traffic_class_both_ways() {
+	local rule='udp dport 4791 ip dscp 26 ip ecn ect0 counter'
+
+	need_roce
+	nft "table inet marks {
+		chain sent { type filter hook output priority 0; $rule; }
+		chain received { type filter hook input priority 0; $rule; }
+	}"
+	defer nft delete table inet marks
+	mount_client "$one" tos=0x6a
+	# A packet holds at most 4 KiB.
+	dd if=/dev/zero of="$one/marked" bs=256k count=1 oflag=direct status=none
+	assert_ge "$(packets sent)" 64 "the count of marked packets sent"
+	dd if="$one/marked" of=/dev/null bs=256k iflag=direct status=none
+	assert_ge "$(packets received)" 64 "the count of marked packets received"
+}
+
 tap_main "$@"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Sessions: from names and key files to the kernel's addresses and secrets. */
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,11 +89,47 @@ static int resolve(const char *host, uint16_t port, struct rio_dev_addr *addrs, 
 	return count;
 }
 
+static int set_source(struct rio_dev_open *open, const char *source, struct rio_error *error)
+{
+	struct sockaddr_in addr;
+	struct rio_error why;
+	int ret = resolve(source, 0, &open->source, 1, &why);
+
+	if (ret < 0) {
+		explain(error, "source: %.500s", why.text);
+		return ret;
+	}
+	/* Both families have the port in the same place. */
+	memcpy(&addr, &open->source, sizeof(addr));
+	if (addr.sin_port) {
+		explain(error, "source: bad address '%s': it cannot have a port", RIO_ESCAPED(source));
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int check_families(const struct rio_dev_open *open, struct rio_error *error)
+{
+	char peer[RIO_ADDRESS_TEXT_MAX];
+
+	for (unsigned int i = 0; open->source.family && i < open->nr_addrs; i++) {
+		if (open->addrs[i].family == open->source.family)
+			continue;
+		explain(error, "%s cannot be reached from an IPv%d source address",
+			rio_address_format(&open->addrs[i], peer),
+			open->source.family == AF_INET ? 4 : 6);
+		return -EINVAL;
+	}
+	return 0;
+}
+
 static int open_once(struct rio *rio, struct rio_dev_open *open, const char *server,
 		     struct rio_error *error)
 {
-	int err;
+	int err = check_families(open, error);
 
+	if (err)
+		return err;
 	open->reason[0] = '\0';
 	err = rio_ioctl(rio, RIO_DEV_SESSION_OPEN, open);
 	if (!err)
@@ -129,7 +166,7 @@ static int open_name(struct rio *rio, struct rio_dev_open *open, const char *ser
 			return session;
 		/* A server's refusal says more than an address that leads nowhere. */
 		if (!ret || ret == -ENODEV || ret == -ENETUNREACH || ret == -EHOSTUNREACH ||
-		    session == -EINTR) {
+		    ret == -EINVAL || session == -EINTR) {
 			ret = session;
 			*error = later;
 		}
@@ -161,6 +198,18 @@ static int open_list(struct rio *rio, struct rio_dev_open *open, const char *ser
 	return ret < 0 ? ret : open_once(rio, open, server, error);
 }
 
+/* The module's reason names only the server, though the source may be why it is out of reach. */
+static void name_source(const char *source, int err, struct rio_error *error)
+{
+	size_t len;
+
+	if (err != -EADDRNOTAVAIL && err != -ENODEV && err != -ENETUNREACH && err != -EHOSTUNREACH)
+		return;
+	len = strlen(error->text);
+	snprintf(error->text + len, sizeof(error->text) - len, "; check the source address, %s",
+		 RIO_ESCAPED(source));
+}
+
 int rio_session_open(struct rio *rio, const struct rio_config *config, struct rio_error *error)
 {
 	uint16_t port = config->port ? config->port : RIO_DEFAULT_PORT;
@@ -187,7 +236,7 @@ int rio_session_open(struct rio *rio, const struct rio_config *config, struct ri
 		rio_label(open.label, config->label);
 	ret = check_config(config, error);
 	if (ret >= 0 && config->source)
-		ret = resolve(config->source, 0, &open.source, 1, error);
+		ret = set_source(&open, config->source, error);
 	if (ret >= 0)
 		ret = set_key(&open, config, error);
 	if (ret < 0)
@@ -197,6 +246,8 @@ int rio_session_open(struct rio *rio, const struct rio_config *config, struct ri
 		ret = open_list(rio, &open, config->server, port, error);
 	else
 		ret = open_name(rio, &open, config->server, port, error);
+	if (config->source)
+		name_source(config->source, ret, error);
 	explicit_bzero(open.key, sizeof(open.key));
 	return ret;
 }

@@ -31,6 +31,8 @@ static const char usage[] =
 	"  actimeo=SECONDS | noac   how long what has no lease may be cached (3)\n"
 	"  noleases                 cache names and attributes only for that long\n"
 	"  nconnect=N               connections to the server (one for each address)\n"
+	"  source=ADDRESS           the local address (the route's)\n"
+	"  tos=N                    the traffic class: 4 * DSCP + ECN (the port's default)\n"
 	"  passthrough              fail rather than carry file data in the daemon\n"
 	"  nopassthrough            carry file data in the daemon\n"
 	"  ro, suid, dev, noexec, sync and the like, as for mount(8)\n";
@@ -54,12 +56,13 @@ static const char *find_word(const char *const *words, const char *word)
 	return *words;
 }
 
-static uint32_t number(const char *name, const char *value, uint32_t max)
+static uint32_t number(const char *name, const char *value, uint32_t min, uint32_t max)
 {
 	uint64_t n;
 
-	if (rio_parse_number(value, 1, max, &n))
-		refuse("%s must be a number from 1 to %u, not '%s'", name, max, RIO_ESCAPED(value));
+	if (rio_parse_number(value, min, max, &n))
+		refuse("%s must be a number from %u to %u, not '%s'", name, min, max,
+		       RIO_ESCAPED(value));
 	return n;
 }
 
@@ -78,9 +81,13 @@ static bool set_value(struct options *o, const char *name, const char *value)
 	if (!strcasecmp(name, "key"))
 		o->session.key_file = value;
 	else if (!strcasecmp(name, "port"))
-		o->session.port = number("port", value, UINT16_MAX);
+		o->session.port = number("port", value, 1, UINT16_MAX);
 	else if (!strcasecmp(name, "nconnect"))
-		o->session.lanes = number("nconnect", value, RIO_RPC_LANES_MAX);
+		o->session.lanes = number("nconnect", value, 1, RIO_RPC_LANES_MAX);
+	else if (!strcasecmp(name, "source"))
+		o->session.source = value;
+	else if (!strcasecmp(name, "tos"))
+		o->session.tos = number("tos", value, 0, UINT8_MAX);
 	else if (!strcasecmp(name, "connect_timeout"))
 		o->session.connect_timeout_ms = seconds("connect_timeout", value);
 	else if (!strcasecmp(name, "soft_timeout"))

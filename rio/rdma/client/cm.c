@@ -191,6 +191,7 @@ void rio_cm_resolve(struct rio_rdma_conn *conn)
 	struct rio_conn_config *config = &conn->base.config;
 	struct sockaddr *source = NULL;
 	struct rdma_cm_id *id;
+	int err;
 
 	id = rio_step_ptr(rdma_create_id(config->net, rio_cm_handler, conn, RDMA_PS_TCP,
 					 IB_QPT_RC));
@@ -206,8 +207,10 @@ void rio_cm_resolve(struct rio_rdma_conn *conn)
 
 	/* The address, the route, and as much again for the events to arrive. */
 	rio_cm_deadline(conn, 3 * RIO_RESOLVE_TIMEOUT_MS);
-	rio_cm_check(conn, rio_step(rdma_resolve_addr(id, source, (struct sockaddr *)&config->peer,
-						      RIO_RESOLVE_TIMEOUT_MS)));
+	err = rio_step(rdma_resolve_addr(id, source, (struct sockaddr *)&config->peer,
+					 RIO_RESOLVE_TIMEOUT_MS));
+	/* So far only the source has been looked up. */
+	rio_cm_check(conn, source && err == -ENODEV ? -EADDRNOTAVAIL : err);
 }
 
 /*
