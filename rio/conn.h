@@ -125,6 +125,7 @@ struct rio_conn_events {
  * @peer: whom to connect to
  * @source: the local address, or AF_UNSPEC
  * @tos: the traffic class
+ * @ack_timeout: as for rdma_set_ack_timeout(), or 0 for the default
  * @vector: any number; connections with different ones are spread over the CPUs
  * @depth: frames in flight each way, at least RIO_CREDITS_MIN
  * @keepalive_ms: the interval to propose
@@ -138,6 +139,7 @@ struct rio_conn_config {
 	struct sockaddr_storage peer;
 	struct sockaddr_storage source;
 	u8 tos;
+	u8 ack_timeout;
 	unsigned int vector;
 	unsigned int depth;
 	u32 keepalive_ms;

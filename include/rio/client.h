@@ -18,6 +18,7 @@
 #define RIO_RPC_ADDRS_MAX	8
 #define RIO_RPC_LABEL_MAX	128
 #define RIO_RPC_REASON_MAX	192
+#define RIO_RPC_ACK_TIMEOUT_MAX	31
 
 struct completion;
 struct rio_rpc_session;
@@ -30,6 +31,8 @@ struct rio_rpc_slot;
  * @nr_addrs: 1 to RIO_RPC_ADDRS_MAX
  * @source: the local address, or AF_UNSPEC
  * @tos: the traffic class
+ * @ack_timeout: the adapter resends a packet after 4.096 us * 2^@ack_timeout;
+ *	up to RIO_RPC_ACK_TIMEOUT_MAX. iWARP ignores it.
  * @lanes: connections, up to RIO_RPC_LANES_MAX; by default one for each address
  * @slots: calls in flight on each lane, up to RIO_RPC_SLOTS_MAX; 128
  * @queue_depth: receives and txs of each connection, RIO_CREDITS_MIN to
@@ -52,6 +55,7 @@ struct rio_rpc_config {
 	unsigned int nr_addrs;
 	struct sockaddr_storage source;
 	u8 tos;
+	u8 ack_timeout;
 	unsigned int lanes;
 	unsigned int slots;
 	unsigned int queue_depth;

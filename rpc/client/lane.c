@@ -48,6 +48,7 @@ void rio_lane_conn_config(struct rio_rpc_lane *lane, const struct rio_conn_event
 		.peer = *lane->id.peer,
 		.source = session->config.source,
 		.tos = session->config.tos,
+		.ack_timeout = session->config.ack_timeout,
 		.vector = session->state.info.id + lane->id.index,
 		.depth = session->config.queue_depth,
 		.keepalive_ms = session->config.keepalive_ms,

@@ -51,6 +51,7 @@ static bool rio_config_valid(const struct rio_rpc_config *config)
 	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS &&
 	       (!config->keepalive_ms || config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS) &&
 	       config->cancel_grace_ms <= RIO_CANCEL_GRACE_MAX_MS &&
+	       config->ack_timeout <= RIO_RPC_ACK_TIMEOUT_MAX &&
 	       !config->key == config->no_auth;
 }
 

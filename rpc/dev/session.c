@@ -8,6 +8,7 @@
 
 static_assert(RIO_DEV_ADDRS_MAX == RIO_RPC_ADDRS_MAX);
 static_assert(RIO_DEV_LABEL_MAX == RIO_RPC_LABEL_MAX);
+static_assert(RIO_DEV_ACK_TIMEOUT_MAX == RIO_RPC_ACK_TIMEOUT_MAX);
 static_assert((int)RIO_SESSION_CONNECTING == RIO_RPC_CONNECTING);
 static_assert((int)RIO_SESSION_CONNECTED == RIO_RPC_CONNECTED);
 static_assert((int)RIO_SESSION_RECONNECTING == RIO_RPC_RECONNECTING);
@@ -88,8 +89,9 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 {
 	unsigned int i;
 
-	if (arg->reserved || !arg->nr_addrs || arg->nr_addrs > RIO_DEV_ADDRS_MAX ||
-	    arg->tos > U8_MAX || !memchr(arg->label, 0, sizeof(arg->label)))
+	if (arg->reserved || arg->reserved2 || !arg->nr_addrs ||
+	    arg->nr_addrs > RIO_DEV_ADDRS_MAX || arg->tos > U8_MAX || arg->ack_timeout > U8_MAX ||
+	    !memchr(arg->label, 0, sizeof(arg->label)))
 		return -EINVAL;
 	for (i = 0; i < arg->nr_addrs; i++)
 		if (!rio_addr_import(&config->addrs[i], &arg->addrs[i]))
@@ -106,6 +108,7 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 	config->key = config->no_auth ? NULL : arg->key;
 	config->nr_addrs = arg->nr_addrs;
 	config->tos = arg->tos;
+	config->ack_timeout = arg->ack_timeout;
 	config->lanes = arg->lanes;
 	config->slots = arg->slots;
 	config->queue_depth = arg->queue_depth;

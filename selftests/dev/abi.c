@@ -23,7 +23,7 @@ static struct arena arena;
 TEST(the_structures_keep_their_sizes)
 {
 	EXPECT_EQ(16, sizeof(struct rio_dev_setup));
-	EXPECT_EQ(696, sizeof(struct rio_dev_open));
+	EXPECT_EQ(696, offsetof(struct rio_dev_open, ack_timeout));
 	EXPECT_EQ(16, sizeof(struct rio_dev_target));
 	EXPECT_EQ(16, sizeof(struct rio_dev_away));
 	EXPECT_EQ(408, sizeof(struct rio_session_info));
@@ -36,6 +36,16 @@ TEST(the_structures_keep_their_sizes)
 	EXPECT_EQ(64, sizeof(struct rio_counter));
 	EXPECT_EQ(80, sizeof(struct rio_call_info));
 	EXPECT_EQ(32, sizeof(struct rio_dev_list));
+}
+
+static uint32_t first_size(const struct sample *sample)
+{
+	switch (sample->request) {
+	case RIO_DEV_SESSION_OPEN:
+		return RIO_DEV_OPEN_SIZE_VER0;
+	default:
+		return sample->arg.size;
+	}
 }
 
 static int resized(const struct sample *sample, int more, uint8_t excess, uint32_t flags)
@@ -58,7 +68,7 @@ TEST_F(dev, every_ioctl_checks_its_size_and_flags)
 		EXPECT_EQ(sample->result, resized(sample, 8, 0, 0));
 		EXPECT_EQ(-E2BIG, resized(sample, 8, 1, 0));
 		EXPECT_EQ(-E2BIG, resized(sample, 1 << 30, 0, 0));
-		EXPECT_EQ(-EINVAL, resized(sample, -1, 0, 0));
+		EXPECT_EQ(-EINVAL, resized(sample, first_size(sample) - sample->arg.size - 1, 0, 0));
 		EXPECT_EQ(-EINVAL, resized(sample, 0, 0, 1U << 2));
 		EXPECT_EQ(-EINVAL, resized(sample, 0, 0, 1U << 31));
 		EXPECT_EQ(-EFAULT, raw(sample->request, NULL));
@@ -100,6 +110,9 @@ TEST_F(dev, an_open_checks_its_fields)
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN,
 				   (arg.open.source = (struct rio_dev_addr){ AF_INET, { 0, 22 } })));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.tos = 256));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.ack_timeout = 32));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.ack_timeout = 256));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.reserved2 = 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.lanes = RIO_RPC_LANES_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.slots = RIO_RPC_SLOTS_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.queue_depth = RIO_CREDITS_MIN - 1));

@@ -88,6 +88,7 @@ test_wrong_arguments_are_named() {
 	refused "actimeo must be .* not '-1'" "$source" "$one" -o noauth,actimeo=-1
 	refused "nconnect must be .* not ''" "$source" "$one" -o noauth,nconnect
 	refused "tos must be a number from 0 to 255, not '0x100'" "$source" "$one" -o noauth,tos=0x100
+	refused "ack_timeout must be .* 0 to 31, not '32'" "$source" "$one" -o noauth,ack_timeout=32
 	refused 'noauth takes no value' "$source" "$one" -o noauth=no
 	refused 'no effect without soft' "$source" "$one" -o noauth,soft_timeout=5
 	refused "unexpected argument 'soft'" "$source" "$one" -o noauth, soft
@@ -127,7 +128,7 @@ test_mount_8_runs_the_helper() {
 	mount --fstab /tmp/fstab "$one"
 	assert_match "$(mount_options)" '^rw,nodev,noexec,'
 	umount "$one"
-	mount -s -t riofs "$source" "$one" -o "noauth,vers=3,source=$RIO_ADDR,tos=0"
+	mount -s -t riofs "$source" "$one" -o "noauth,vers=3,source=$RIO_ADDR,tos=0,ack_timeout=18"
 	assert_match "$(mount_options)" '^rw,nosuid,nodev,'
 }
 

@@ -61,4 +61,31 @@ test_packets_carry_the_traffic_class_both_ways() {
 	assert_ge "$(packets received)" 64 "the count of marked packets received"
 }
 
+both_have_resent() (
+	assert_ge "$(packets mount)" 100 "the mount's count of packets"
+	assert_ge "$(packets ping)" 100 "rioctl's count of packets"
+)
+
+# That is a resend every 8 ms, against 0.5 s or more by default. rxe never gives up.
+test_the_ack_timeout_sets_the_pace_of_resends() {
+	need_roce
+	mount_client "$one" ack_timeout=11,tos=32
+	rioctl ping "$RIO_SERVER" --no-auth --ack-timeout 11 --tos 64 --count 1000 --interval 0.1 \
+		>"$RIO_TMP/ping" 2>&1 &
+	disown $!
+	defer end_process $!
+	wait_for grep -q 'call 1,' "$RIO_TMP/ping"
+	cut_link "$RIO_NETDEV"
+	stat -f "$one" >/dev/null 2>&1 &
+	disown $!
+	defer end_process $!
+	defer mend_link
+	nft "table inet marks {
+		chain mount { type filter hook output priority 0; ip dscp 8 counter; }
+		chain ping { type filter hook output priority 0; ip dscp 16 counter; }
+	}"
+	defer nft delete table inet marks
+	wait_for -t 5 both_have_resent
+}
+
 tap_main "$@"

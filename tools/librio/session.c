@@ -24,12 +24,12 @@ void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text)
 	snprintf(label + RIO_DEV_LABEL_MAX - tail, tail, "~%016" PRIx64, hash);
 }
 
-static int check_range(const char *name, uint32_t value, uint32_t min, uint32_t max,
+static int check_range(const char *name, uint64_t value, uint32_t min, uint32_t max,
 		       struct rio_error *error)
 {
 	if (!value || (value >= min && value <= max))
 		return 0;
-	explain(error, "%s must be from %u to %u, not %u", name, min, max, value);
+	explain(error, "%s must be from %u to %u, not %" PRIu64, name, min, max, value);
 	return -EINVAL;
 }
 
@@ -55,7 +55,9 @@ static int check_config(const struct rio_config *config, struct rio_error *error
 			error) ||
 	    check_range("the keepalive, in ms,", config->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
 			RIO_KEEPALIVE_MAX_MS, error) ||
-	    check_range("the cancel grace, in ms,", config->cancel_grace_ms, 1, 60000, error))
+	    check_range("the cancel grace, in ms,", config->cancel_grace_ms, 1, 60000, error) ||
+	    check_range("the acknowledgment timeout", config->ack_timeout, 1,
+			RIO_DEV_ACK_TIMEOUT_MAX, error))
 		return -EINVAL;
 	return 0;
 }
@@ -138,6 +140,8 @@ static int open_once(struct rio *rio, struct rio_dev_open *open, const char *ser
 		explain(error, "%s", open->reason);
 	else if (err == -EMFILE)
 		explain(error, "a descriptor holds at most %u sessions", RIO_DEV_SESSIONS_MAX);
+	else if (err == -E2BIG && open->ack_timeout)
+		explain(error, "the loaded rio module cannot set the acknowledgment timeout; upgrade it");
 	else
 		explain(error, "cannot open a session with %s: %s", RIO_ESCAPED(server),
 			strerror(-err));
@@ -218,6 +222,7 @@ int rio_session_open(struct rio *rio, const struct rio_config *config, struct ri
 		.flags = (config->no_auth ? RIO_DEV_OPEN_NO_AUTH : 0) |
 			 (config->no_wait ? RIO_DEV_OPEN_NO_WAIT : 0),
 		.tos = config->tos,
+		.ack_timeout = config->ack_timeout,
 		.lanes = config->lanes,
 		.slots = config->slots,
 		.queue_depth = config->queue_depth,

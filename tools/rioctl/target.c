@@ -9,7 +9,7 @@
 
 static const char *key_file, *source;
 static bool no_auth;
-static uint64_t port, lanes, tos;
+static uint64_t port, lanes, tos, ack_timeout;
 static uint32_t connect_timeout_ms = 3000, timeout_ms = 10000;
 
 const struct option_spec target_options[] = {
@@ -18,6 +18,8 @@ const struct option_spec target_options[] = {
 	{ "port N", 'p', OPTION_NUMBER, &port, 1, UINT16_MAX, "the server's port (7471)" },
 	{ "source ADDRESS", 0, OPTION_TEXT, &source, .help = "the local address" },
 	{ "tos N", 0, OPTION_NUMBER, &tos, 0, UINT8_MAX, "the traffic class (0)" },
+	{ "ack-timeout N", 0, OPTION_NUMBER, &ack_timeout, 0, RIO_DEV_ACK_TIMEOUT_MAX,
+	  "resend a packet after 4.096 us * 2^N (the route's)" },
 	{ "nconnect N", 0, OPTION_NUMBER, &lanes, 1, RIO_RPC_LANES_MAX,
 	  "connections (one for each address)" },
 	{ "connect-timeout SECONDS", 0, OPTION_SECONDS, &connect_timeout_ms,
@@ -38,6 +40,7 @@ struct rio_config target_config(const char *host)
 		.key_file = key_file,
 		.no_auth = no_auth,
 		.tos = tos,
+		.ack_timeout = ack_timeout,
 		.port = port,
 		.lanes = lanes,
 		.connect_timeout_ms = connect_timeout_ms,

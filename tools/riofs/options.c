@@ -33,6 +33,7 @@ static const char usage[] =
 	"  nconnect=N               connections to the server (one for each address)\n"
 	"  source=ADDRESS           the local address (the route's)\n"
 	"  tos=N                    the traffic class: 4 * DSCP + ECN (the port's default)\n"
+	"  ack_timeout=N            resend a packet after 4.096 us * 2^N (the route's)\n"
 	"  passthrough              fail rather than carry file data in the daemon\n"
 	"  nopassthrough            carry file data in the daemon\n"
 	"  ro, suid, dev, noexec, sync and the like, as for mount(8)\n";
@@ -88,6 +89,8 @@ static bool set_value(struct options *o, const char *name, const char *value)
 		o->session.source = value;
 	else if (!strcasecmp(name, "tos"))
 		o->session.tos = number("tos", value, 0, UINT8_MAX);
+	else if (!strcasecmp(name, "ack_timeout"))
+		o->session.ack_timeout = number("ack_timeout", value, 0, RIO_DEV_ACK_TIMEOUT_MAX);
 	else if (!strcasecmp(name, "connect_timeout"))
 		o->session.connect_timeout_ms = seconds("connect_timeout", value);
 	else if (!strcasecmp(name, "soft_timeout"))

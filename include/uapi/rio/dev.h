@@ -33,6 +33,7 @@
 #define RIO_DEV_LABEL_MAX	128		/* with the final NUL */
 #define RIO_DEV_REASON_MAX	192
 #define RIO_DEV_NAME_MAX	48
+#define RIO_DEV_ACK_TIMEOUT_MAX	31
 
 /* Each structure's size in the first release that had it. */
 #define RIO_DEV_SETUP_SIZE_VER0		16
@@ -90,6 +91,9 @@ struct rio_dev_addr {
  * @session: out: its handle on this descriptor, never 0
  * @reserved: zero
  * @reason: out: if the session could not connect, why, as a line for people
+ * @ack_timeout: the adapter resends a packet after 4.096 us * 2^@ack_timeout; up to
+ *	RIO_DEV_ACK_TIMEOUT_MAX. iWARP ignores it. Release 0.1.0 ends before this member.
+ * @reserved2: zero
  */
 struct rio_dev_open {
 	__u32 size;
@@ -111,6 +115,8 @@ struct rio_dev_open {
 	__u32 session;
 	__u32 reserved;
 	char reason[RIO_DEV_REASON_MAX];
+	__u32 ack_timeout;
+	__u32 reserved2;
 };
 
 /* Names one thing: a session, a buffer or a call's cookie, as the ioctl says. */

@@ -202,6 +202,8 @@ void rio_cm_resolve(struct rio_rdma_conn *conn)
 	conn->id = id;
 	if (config->tos)
 		rdma_set_service_type(id, config->tos);
+	if (config->ack_timeout)
+		rdma_set_ack_timeout(id, config->ack_timeout);
 	if (config->source.ss_family != AF_UNSPEC)
 		source = (struct sockaddr *)&config->source;
 

@@ -56,7 +56,8 @@ struct rio_config {
 	uint32_t keepalive_ms;		/* 4000 */
 	uint32_t response_timeout_ms;	/* 60000 */
 	uint32_t cancel_grace_ms;	/* 5000; up to 60000 */
-	uint64_t reserved[4];
+	uint64_t ack_timeout;		/* 4.096 us * 2^N, with N up to 31; not in 0.1.0 */
+	uint64_t reserved[3];
 };
 
 /* Returns the session's handle, which is positive. */
