@@ -151,6 +151,8 @@ struct rio_conn_config {
  * @max_payload: the agreed limit on a payload and an offer
  * @max_pages: the most pages that an advert or an offer may touch
  * @max_exposed: how many adverts and offers can be exposed at a time
+ * @has_tos: the transport knows the traffic class that its packets carry
+ * @tos: that class, which may be a default of the host's
  * @request: the terms that were proposed, as they were on the wire
  * @accept: the terms that the server accepted, likewise
  */
@@ -159,6 +161,8 @@ struct rio_conn_info {
 	u32 max_payload;
 	u32 max_pages;
 	u32 max_exposed;
+	bool has_tos;
+	u8 tos;
 	struct rio_connect request;
 	struct rio_connect accept;
 };

@@ -91,6 +91,8 @@ enum rio_rpc_session_state {
  * @lanes_up: those that are connected
  * @slots: on all lanes together
  * @calls: submitted and not yet completed
+ * @tos_lanes: a bit for each connected lane whose traffic class is known, as on RoCE
+ * @tos: for each of those, the class in use
  */
 struct rio_rpc_session_info {
 	u64 id;
@@ -106,6 +108,8 @@ struct rio_rpc_session_info {
 	u32 lanes_up;
 	u32 slots;
 	u32 calls;
+	u32 tos_lanes;
+	u8 tos[RIO_RPC_LANES_MAX];
 };
 
 /**

@@ -64,6 +64,10 @@ void rio_session_lane_up(struct rio_rpc_lane *lane)
 		rio_stat_inc(sessions_lost);
 	info->epoch = lane->id.epoch;
 	info->slots = info->lanes * lane->table.nr_slots;
+	if (lane->conn->info.has_tos) {
+		info->tos_lanes |= BIT(lane->id.index);
+		info->tos[lane->id.index] = lane->conn->info.tos;
+	}
 	WRITE_ONCE(session->state.lanes_up, session->state.lanes_up | BIT(lane->id.index));
 	if (info->state != RIO_RPC_ENDED)
 		WRITE_ONCE(info->state, RIO_RPC_CONNECTED);
@@ -81,6 +85,7 @@ bool rio_session_lane_down(struct rio_rpc_lane *lane, int error, const char *rea
 	spin_lock(&session->state.lock);
 	was_up = session->state.lanes_up & BIT(lane->id.index);
 	WRITE_ONCE(session->state.lanes_up, session->state.lanes_up & ~BIT(lane->id.index));
+	info->tos_lanes &= ~BIT(lane->id.index);
 	if (info->state != RIO_RPC_ENDED) {
 		news = strcmp(info->reason, reason);
 		info->error = error;

@@ -11,8 +11,11 @@
 /* Keeps @to's size, and sets all the rest. */
 int rio_admin_describe(struct rio_rpc_session *rpc, struct rio_session_info *to)
 {
-	struct rio_rpc_session_info *info = kzalloc(sizeof(*info), GFP_KERNEL);
+	struct rio_rpc_session_info *info;
 
+	if (to->reserved)
+		return -EINVAL;
+	info = kzalloc(sizeof(*info), GFP_KERNEL);
 	if (!info)
 		return -ENOMEM;
 	rio_rpc_session_query(rpc, info);
@@ -29,6 +32,8 @@ int rio_admin_describe(struct rio_rpc_session *rpc, struct rio_session_info *to)
 	memcpy(&to->peer, &info->peer, sizeof(to->peer));
 	strscpy_pad(to->label, info->label, sizeof(to->label));
 	strscpy_pad(to->reason, info->reason, sizeof(to->reason));
+	memcpy(to->tos, info->tos, sizeof(to->tos));
+	to->tos_lanes = info->tos_lanes;
 	kfree(info);
 	return 0;
 }

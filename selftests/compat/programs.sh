@@ -59,13 +59,14 @@ new_examples_run_on_old_libraries() {
 }
 for_each_release new_examples_run_on_old_libraries
 
-the_old_module_is_named_for_lacking_the_ack_timeout() {
+what_the_old_module_lacks_is_named() {
 	use_module old
 	start_riofsd
 	rioctl ping "$RIO_ADDR" --no-auth --count 1 --tos 104 --ack-timeout 0
 	assert_fails 'module cannot set the acknowledgment timeout' mount_riofs ack_timeout=18
+	assert_match "$(rioctl doctor "$RIO_ADDR")" 'does not report its traffic class'
 }
-for_each_release the_old_module_is_named_for_lacking_the_ack_timeout
+for_each_release what_the_old_module_lacks_is_named
 
 # copy_through_module: the old example client copies a value on whichever server runs.
 copy_through_module() {

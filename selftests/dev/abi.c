@@ -26,7 +26,7 @@ TEST(the_structures_keep_their_sizes)
 	EXPECT_EQ(696, offsetof(struct rio_dev_open, ack_timeout));
 	EXPECT_EQ(16, sizeof(struct rio_dev_target));
 	EXPECT_EQ(16, sizeof(struct rio_dev_away));
-	EXPECT_EQ(408, sizeof(struct rio_session_info));
+	EXPECT_EQ(408, offsetof(struct rio_session_info, tos));
 	EXPECT_EQ(24, sizeof(struct rio_dev_register));
 	EXPECT_EQ(80, sizeof(struct rio_dev_request));
 	EXPECT_EQ(48, sizeof(struct rio_dev_event));
@@ -43,6 +43,9 @@ static uint32_t first_size(const struct sample *sample)
 	switch (sample->request) {
 	case RIO_DEV_SESSION_OPEN:
 		return RIO_DEV_OPEN_SIZE_VER0;
+	case RIO_DEV_SESSION_QUERY:
+	case RIO_DEV_ADMIN_NEXT:
+		return RIO_SESSION_INFO_SIZE_VER0;
 	default:
 		return sample->arg.size;
 	}
@@ -84,6 +87,7 @@ TEST_F(dev, batches_and_calls_check_their_fields)
 	EXPECT_EQ(-EINVAL, CHANGED(SETUP, arg.setup.depth = 0));
 	EXPECT_EQ(-EINVAL, CHANGED(SETUP, arg.setup.depth = RIO_DEV_DEPTH_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.reserved = 1));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_QUERY, arg.info.reserved = 1));
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.min_events = 5));
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.request_size--));
 	EXPECT_EQ(-EINVAL, CHANGED(ENTER, arg.enter.event_size--));

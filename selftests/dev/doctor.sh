@@ -40,6 +40,35 @@ test_a_sound_host_and_server_pass() {
 	assert_match "$output" " $(has_passthrough && echo 0 || echo 1) warned, 0 failed$"
 }
 
+test_the_traffic_class_in_use_is_shown() {
+	local configfs=$RIO_TMP/configfs output client default
+
+	if [[ $(<"/sys/class/infiniband/$RIO_IBDEV/ports/1/link_layer") != Ethernet ||
+		$RIO_PROVIDER == siw ]]; then
+		assert_match "$("${doctor[@]}" "$RIO_ADDR" --key "$key" --tos 104)" \
+			'ok +tos: .* does not report its traffic class'
+		return
+	fi
+	mkdir -p "$configfs"
+	mount -t configfs none "$configfs"
+	defer umount "$configfs"
+	mkdir "$configfs/rdma_cm/$RIO_IBDEV"
+	defer rmdir "$configfs/rdma_cm/$RIO_IBDEV"
+	default=$configfs/rdma_cm/$RIO_IBDEV/ports/1/default_roce_tos
+	defer eval "echo $(<"$default") >$default"
+	echo 106 >"$default"
+
+	rioctl ping "$RIO_ADDR" --key "$key" --tos 0x20 --nconnect 2 --count 2 --interval 1h \
+		>"$RIO_TMP/marked" &
+	client=$!
+	disown "$client"
+	defer eval "kill -KILL $client; wait_for has_ended $client"
+	wait_for eval 'rioctl stat --json | jq -e "any(.sessions[]; .lanes_up == 2)"'
+	output=$("${doctor[@]}" "$RIO_ADDR" --key "$key")
+	assert_match "$output" 'ok +tos: .* class 32 \(DSCP 8\) on 2 of 2 connections'
+	assert_match "$output" 'ok +tos: .* class 106 \(DSCP 26\) on 1 of 1 connections'
+}
+
 test_no_server_on_the_port() {
 	diagnoses 'FAIL +server: .*:9: .*nothing listens' 'riofsd --key' \
 		"${doctor[@]}" "$RIO_ADDR" --port 9 --key "$key"

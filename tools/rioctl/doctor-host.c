@@ -41,6 +41,29 @@ struct rio *check_module(void)
 	return NULL;
 }
 
+/* Lanes on different ports can have different defaults, so each class gets a line. */
+void report_traffic_class(const struct rio_session_info *session)
+{
+	char peer[RIO_ADDRESS_TEXT_MAX];
+
+	rio_address_format(&session->peer, peer);
+	if (session->lanes_up && !session->tos_lanes)
+		report(GOOD, "tos", "session %llu (%s) with %s does not report its traffic class",
+		       session->id, RIO_ESCAPED(session->label), peer);
+	for (unsigned int tos = 0; tos <= UINT8_MAX; tos++) {
+		unsigned int lanes = 0;
+
+		for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
+			lanes += (session->tos_lanes >> i & 1) && session->tos[i] == tos;
+		if (!lanes)
+			continue;
+		report(GOOD, "tos",
+		       "session %llu (%s) with %s uses traffic class %u (DSCP %u) on %u of %u connections",
+		       session->id, RIO_ESCAPED(session->label), peer, tos, tos >> 2, lanes,
+		       session->lanes);
+	}
+}
+
 static void check_session(const struct rio_session_info *session)
 {
 	char peer[RIO_ADDRESS_TEXT_MAX];
@@ -61,8 +84,10 @@ void check_sessions(struct rio *rio)
 	int nr_sessions = list_sessions(rio, &sessions);
 	size_t nr_stopped = find_stopped(&stopped);
 
-	for (int i = 0; i < nr_sessions; i++)
+	for (int i = 0; i < nr_sessions; i++) {
 		check_session(&sessions[i]);
+		report_traffic_class(&sessions[i]);
+	}
 	for (size_t i = 0; i < nr_stopped; i++) {
 		report(FAILURE, "sessions", "%s (process %d) is stopped, and all that needs it waits",
 		       RIO_ESCAPED(stopped[i].name), stopped[i].pid);

@@ -79,6 +79,7 @@ static void check_echoes(const struct target *target, const char *netdev)
 static void check_server(struct rio *rio, const struct rio_config *config, const char *netdev)
 {
 	struct target target = { .rio = rio };
+	struct rio_session_info info;
 	struct rio_error error;
 	int err = target_try_open(&target, config, &error);
 
@@ -92,6 +93,8 @@ static void check_server(struct rio *rio, const struct rio_config *config, const
 	else
 		report(GOOD, "server", "%s admits clients without a key", target.peer);
 	check_echoes(&target, netdev);
+	if (!rio_session_query_sized(rio, target.session, &info, sizeof(info)))
+		report_traffic_class(&info);
 }
 
 int doctor_main(int argc, char **argv)

@@ -24,6 +24,7 @@ __attribute__((format(printf, 1, 2))) void advise(const char *format, ...);
 /* Returns the open device, or NULL. */
 struct rio *check_module(void);
 void check_sessions(struct rio *rio);
+void report_traffic_class(const struct rio_session_info *session);
 void check_locked_memory(void);
 void check_verbs(void);
 void check_fuse(void);

@@ -24,7 +24,8 @@ int list_sessions(struct rio *rio, struct rio_session_info **sessions)
 	int count = 0, err;
 
 	*sessions = NULL;
-	for (uint64_t id = 0; !(err = rio_admin_next(rio, id, &info)); id = info.id + 1) {
+	for (uint64_t id = 0; !(err = rio_admin_next_sized(rio, id, &info, sizeof(info)));
+	     id = info.id + 1) {
 		*sessions = resize(*sessions, count + 1, sizeof(info));
 		(*sessions)[count++] = info;
 	}

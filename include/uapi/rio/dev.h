@@ -164,6 +164,10 @@ enum rio_session_state {
  * @peer: the server's first address
  * @label: as given at open
  * @reason: @error as a line for people
+ * @tos: for each lane in @tos_lanes, the traffic class in use. Release 0.1.0 ends
+ *	before this member.
+ * @tos_lanes: a bit for each connected lane whose class is known, as on RoCE
+ * @reserved: zero
  */
 struct rio_session_info {
 	__u32 size;
@@ -181,6 +185,9 @@ struct rio_session_info {
 	struct rio_dev_addr peer;
 	char label[RIO_DEV_LABEL_MAX];
 	char reason[RIO_DEV_REASON_MAX];
+	__u8 tos[RIO_RPC_LANES_MAX];
+	__u32 tos_lanes;
+	__u32 reserved;
 };
 
 /* Pins @len writable bytes at @addr until they are unregistered and unused. */

@@ -88,6 +88,9 @@ static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_con
 	memcpy(&conn->base.info.accept, param->private_data, sizeof(conn->base.info.accept));
 	conn->base.info.max_payload = accept.max_payload;
 	conn->invalidates = accept.features & RIO_FEATURE_LOCAL_INV;
+	conn->base.info.has_tos = rdma_protocol_roce(conn->id->device, conn->id->port_num);
+	if (conn->base.info.has_tos)
+		conn->base.info.tos = conn->id->route.path_rec->traffic_class;
 	rio_credits_init(&conn->credits, conn->depth, accept.credits, accept.max_credits);
 	conn->keepalive = msecs_to_jiffies(accept.keepalive_ms);
 	conn->heard = jiffies;
