@@ -115,6 +115,29 @@ test_too_little_locked_memory() {
 		prlimit --memlock=65536 setpriv --bounding-set -ipc_lock "${doctor[@]}"
 }
 
+# doctor_sees PATH SUBSTITUTE
+doctor_sees() {
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount sh -c 'mount --bind "$2" "$1" && shift 2 && exec "$@"' - "$@" "${doctor[@]}"
+}
+
+test_a_host_that_bounces_all_dma() {
+	local cmdline=$RIO_TMP/cmdline word
+
+	for word in swiotlb=force swiotlb=65536,4,force; do
+		echo "ro $word quiet" >"$cmdline"
+		diagnoses 'warn +dma: .*swiotlb=force.*no userspace server' 'Mounts work.*swiotlb=N' \
+			doctor_sees /proc/cmdline "$cmdline"
+	done
+	echo 'swiotlb=noforce swiotlb=65536 iommu=force -- swiotlb=force' >"$cmdline"
+	assert_eq "$(doctor_sees /proc/cmdline "$cmdline" | grep -oE ' (dma|verbs):')" ' verbs:'
+	for word in sev-guest tdx_guest; do
+		mkdir -p "$RIO_TMP/$word/$word"
+		diagnoses 'warn +dma: this is a confidential guest' 'riofsd' \
+			doctor_sees /sys/class/misc "$RIO_TMP/$word"
+	done
+}
+
 test_no_fuse_device() {
 	mv /dev/fuse /dev/fuse.hidden
 	defer mv /dev/fuse.hidden /dev/fuse

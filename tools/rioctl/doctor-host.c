@@ -151,6 +151,40 @@ void check_verbs(void)
 	report(GOOD, "verbs", "the device files that a server needs are there");
 }
 
+/* The parameter is swiotlb=[SLABS][,AREAS][,force]. What follows "--" is for init. */
+static bool swiotlb_is_forced(void)
+{
+	static const char name[] = "swiotlb=";
+	char line[4096], *rest = line, *word;
+
+	read_line(line, sizeof(line), "/proc/cmdline");
+	while ((word = strsep(&rest, " \t")) && strcmp(word, "--")) {
+		if (strncmp(word, name, strlen(name)))
+			continue;
+		word += strlen(name);
+		if (!strcmp(strrchr(word, ',') ? strrchr(word, ',') + 1 : word, "force"))
+			return true;
+	}
+	return false;
+}
+
+/* Memory that a program registers is mapped once, so the adapter would see only a stale copy. */
+void check_dma(void)
+{
+	const char *cause;
+
+	if (!access("/sys/class/misc/sev-guest", F_OK) || !access("/sys/class/misc/tdx_guest", F_OK))
+		cause = "this is a confidential guest";
+	else if (swiotlb_is_forced())
+		cause = "the kernel was booted with swiotlb=force";
+	else
+		return;
+	report(WARNING, "dma", "%s, so all DMA is bounced, and no userspace server can use an adapter",
+	       cause);
+	advise("run riofsd, and other programs that use librio-server, on another host.");
+	advise("Mounts work, through the bounce pool. To size it, boot with swiotlb=N, in units of 2 KiB");
+}
+
 void check_fuse(void)
 {
 	int fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);

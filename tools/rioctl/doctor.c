@@ -111,6 +111,7 @@ int doctor_main(int argc, char **argv)
 		check_sessions(rio);
 	check_devices();
 	check_verbs();
+	check_dma();
 	check_locked_memory();
 	check_fuse();
 

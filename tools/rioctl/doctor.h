@@ -27,6 +27,7 @@ void check_sessions(struct rio *rio);
 void report_traffic_class(const struct rio_session_info *session);
 void check_locked_memory(void);
 void check_verbs(void);
+void check_dma(void);
 void check_fuse(void);
 
 /* doctor-rdma.c */
