@@ -21,9 +21,9 @@ top=$(realpath "$(dirname "$0")/../..")
 
 PATH=$top/bin:$top/selftests/bin:$PATH
 RIO_NETDEV=$1
-RIO_IBDEV=$(rdma -j link | jq -er --arg name "$1" 'first(.[] | select(.netdev == $name).ifname)') ||
-	die "no RDMA device is on $1; see 'rdma link'"
 RIO_ADDR=$(address_of 4)
+# A port does not name the VLANs on top of it, nor on InfiniBand any interface.
+RIO_IBDEV=$(rio-device-of "$RIO_ADDR") || die "no RDMA device is on $1; see 'rdma link'"
 RIO_ADDR6=$(address_of 6)
 RIO_KERNEL=$(uname -r)
 RIO_TMP=$(mktemp -d)
@@ -33,4 +33,5 @@ RIO_PROVIDER=rxe
 export RIO_NETDEV RIO_IBDEV RIO_ADDR RIO_ADDR6 RIO_KERNEL RIO_TMP RIO_PROVIDER
 export RIO_SERVER=$RIO_ADDR RIO_SERVER6=$RIO_ADDR6
 
+echo "${0##*/}: using $RIO_IBDEV, at $RIO_ADDR on $RIO_NETDEV" >&2
 "$top/selftests/run_kselftest.sh" --override-timeout 1800 "${@:2}"
