@@ -47,6 +47,7 @@ check() {
 
 # checkpatch does not look in kernel-doc for what a lock guards, and knows neither
 # iterators, nor lists of names for a macro to expand, nor the layout of a trace event.
+# The lab's adapter changes a device's table of operations on purpose.
 checkpatch() {
 	local lists=COMPLEX_MACRO,MACRO_ARG_UNUSED,TRAILING_SEMICOLON file
 
@@ -55,6 +56,7 @@ checkpatch() {
 		*/trace*.h) echo "--ignore=$lists,PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE $file" ;;
 		*/stats.[ch] | */engine.h) echo "--ignore=$lists $file" ;;
 		*/uapi/rio/fs.h) echo "--ignore=$lists,MACRO_WITH_FLOW_CONTROL $file" ;;
+		*/lab/adapter/*) echo "--ignore=CONST_STRUCT $file" ;;
 		*) echo "$file" ;;
 		esac
 	done | xargs -P"$(nproc)" -L1 "$scripts/checkpatch.pl" --no-tree --file --strict --terse \
