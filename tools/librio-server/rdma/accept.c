@@ -71,7 +71,8 @@ static int join_recvq(struct rs_conn *conn)
 	if (!conn->srv->config->no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
 		conn->recvq = rs_recvq_shared(dev, headroom + RIO_CREDITS_MIN);
 	if (!conn->recvq) {
-		conn->recvq = rs_recvq_private(dev, conn->local.heap, conn->window_max);
+		conn->recvq = rs_recvq_private(dev, dev->iwarp ? &conn->local_heap : &dev->receives,
+					       conn->window_max);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
 	conn->loop->count.shared_connections++;
@@ -132,8 +133,8 @@ static int choose_domain(struct rs_conn *conn)
 	conn->pd = dev->iwarp ? ibv_alloc_pd(dev->verbs) : dev->pd;
 	if (!conn->pd)
 		return -errno;
-	conn->local.heap = dev->iwarp ? &conn->local_heap : &dev->heap;
-	conn->sinks.heap = dev->iwarp ? &conn->sink_heap : &dev->heap;
+	conn->local.heap = dev->iwarp ? &conn->local_heap : &dev->buffers;
+	conn->sinks.heap = dev->iwarp ? &conn->sink_heap : &dev->buffers;
 	if (dev->iwarp) {
 		rs_heap_init(&conn->local_heap, conn->srv, conn->pd, 0, 0);
 		rs_heap_init(&conn->sink_heap, conn->srv, conn->pd, IBV_ACCESS_REMOTE_WRITE, 0);

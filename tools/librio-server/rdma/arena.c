@@ -127,6 +127,7 @@ static struct rs_arena *heap_grow(struct rs_heap *heap, size_t needed)
 		return arena;
 	if (arena)
 		arena_free(arena);
+	rs_arenas_trim(heap->srv, 0);
 	return arena_new(heap, roundup(needed, (size_t)getpagesize()));
 }
 

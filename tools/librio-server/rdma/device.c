@@ -201,7 +201,8 @@ static void device_free(struct rs_device *dev)
 	rs_source_remove(dev->srv->loop, &dev->events);
 	if (dev->channel)
 		ibv_destroy_comp_channel(dev->channel);
-	rs_heap_exit(&dev->heap);
+	rs_heap_exit(&dev->buffers);
+	rs_heap_exit(&dev->receives);
 	if (dev->pd)
 		ibv_dealloc_pd(dev->pd);
 	if (dev->gone)
@@ -239,7 +240,8 @@ static int device_open(struct rs_device *dev)
 	dev->pd = ibv_alloc_pd(dev->verbs);
 	if (!dev->pd)
 		return -errno;
-	rs_heap_init(&dev->heap, srv, dev->pd, 0, HUGE_PAGE);
+	rs_heap_init(&dev->buffers, srv, dev->pd, 0, HUGE_PAGE);
+	rs_heap_init(&dev->receives, srv, dev->pd, 0, 0);
 	dev->channel = ibv_create_comp_channel(dev->verbs);
 	if (!dev->channel)
 		return -errno;

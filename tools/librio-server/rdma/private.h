@@ -67,7 +67,8 @@ struct rs_device {
 	struct ibv_context *verbs;	/* librdmacm's */
 	struct ibv_device_attr attr;
 	struct ibv_pd *pd;		/* holds nothing that a peer can reach */
-	struct rs_heap heap;		/* in @pd */
+	/* In @pd. Receives last long, and would keep the arenas of buffers from emptying. */
+	struct rs_heap buffers, receives;
 	struct ibv_comp_channel *channel;
 	struct rs_source completions, events;
 	struct list_head shared_queues;

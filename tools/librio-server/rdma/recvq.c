@@ -222,7 +222,7 @@ struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, u
 static struct rs_recvq *shared_new(struct rs_device *dev)
 {
 	unsigned int capacity = MIN(can_resize(dev) ? SHARED_FIRST : SHARED_MAX, shared_max(dev));
-	struct rs_recvq *q = rs_recvq_private(dev, &dev->heap, capacity);
+	struct rs_recvq *q = rs_recvq_private(dev, &dev->receives, capacity);
 	struct ibv_srq_init_attr init = {
 		.srq_context = q,
 		.attr = { .max_wr = capacity, .max_sge = 1 },
