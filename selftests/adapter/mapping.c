@@ -4,11 +4,6 @@
 
 enum { MIB = 1 << 20, MARGIN = 1 << 16, NEIGHBOUR = 0x3c };
 
-static bool setting_is(const char *name, const char *value)
-{
-	return !strcmp(getenv(name) ?: "", value);
-}
-
 /* Moves the job's buffers to @offset in their pages, and shortens them to @len. */
 static struct job *job_inside(const struct link *l, size_t offset, size_t len)
 {
@@ -89,7 +84,7 @@ TEST_F(server, moves_the_largest_payload_that_it_agrees_to)
 
 TEST_F(server, agrees_to_no_region_that_neither_side_could_invalidate)
 {
-	bool unable = !variant->in_kernel && setting_is("RIO_ADAPTER", "bnxt_re");
+	bool unable = !variant->in_kernel && adapter_is("bnxt_re");
 	struct peer *old, *new;
 
 	start_server(variant->in_kernel);
@@ -111,7 +106,7 @@ static struct link *fill_the_pool(struct job *jobs[], size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		jobs[i] = job_start(l, 0, MIB / 2);
-	if (setting_is("RIO_DMA", "swiotlb"))
+	if (!strcmp(getenv("RIO_DMA") ?: "", "swiotlb"))
 		wait_counter_at_least("pool_waits", 1);
 	return l;
 }

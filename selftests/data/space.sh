@@ -41,13 +41,13 @@ test_a_hung_disk_holds_up_only_its_writers_and_is_logged() {
 	finish
 }
 
-# With little address space to spare, the server has room for a reply but not for a payload.
+# With little address space to spare, the server has room only for what its first arena holds.
 test_writeback_outlasts_a_servers_lack_of_memory() {
 	local failed kib
 
 	serve
 	lift_dirty_limit
-	begin "open $file" 'write 0 1 1' fsync pause 'write 0 1m 2' fsync
+	begin "open $file" 'write 0 1 1' fsync pause 'write 0 8m 2' fsync
 	failed=$(counter failed_calls)
 	kib=$(awk '/^VmSize/ { print $2 }' "/proc/$(riofsd_pid)/status")
 	prlimit --pid "$(riofsd_pid)" --as=$(((kib + 256) << 10)):
@@ -55,7 +55,7 @@ test_writeback_outlasts_a_servers_lack_of_memory() {
 	wait_for -t 30 counter_reaches failed_calls $((failed + 1))
 	prlimit --pid "$(riofsd_pid)" --as=unlimited:
 	finish
-	fileop "open $stored" 'read 0 1m 2'
+	fileop "open $stored" 'read 0 8m 2'
 }
 
 # print_mib COUNT: from a source that no page cache holds.

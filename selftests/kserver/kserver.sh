@@ -95,7 +95,7 @@ test_the_service_unloads_under_load_and_its_clients_resume() {
 	start_server
 	start_load
 	for _ in 1 2; do
-		gauge_is server_shared_queues -eq 1
+		[[ ${RIO_ADAPTER:-} == irdma ]] || gauge_is server_shared_queues -eq 1
 		stop_server
 		modprobe rio_ktestd
 		makes_progress

@@ -6,10 +6,12 @@
 
 # passes PROGRAM COUNT [FILTER]...: the filters select that many cases, and each passes.
 passes() {
-	local log=$RIO_TMP/scenarios.log
+	local log=$RIO_TMP/scenarios.log lacking=0
 
 	RIO_KERNEL_SERVER=1 "${0%/*}/../rpc/$1" "${@:3}" >"$log" 2>&1 || fail "$(<"$log")"
-	assert_ge "$(grep -c '^ok [^#]*$' "$log")" "$2" "the number of cases that passed"
+	[[ ! ${RIO_ADAPTER:-} ]] || lacking=$(grep -c "^ok .*# SKIP $RIO_ADAPTER " "$log" || true)
+	((!lacking)) || echo "$lacking cases of $1 do not apply to $RIO_ADAPTER"
+	assert_ge "$(grep -c '^ok [^#]*$' "$log")" $(($2 - lacking)) "the number of cases that passed"
 }
 
 test_the_slot_rules_hold_across_connections() {
@@ -32,13 +34,7 @@ test_running_out_of_anything_ends_cleanly() {
 }
 
 test_its_queues_back_every_grant_and_outlast_a_disconnect() {
-	# With one entry for each READ, the send queue is too large for a client to fill.
-	if [[ ${RIO_ADAPTER:-} == cxgb4 ]]; then
-		passes queues 9 -T disconnect_while_replies_wait_for_room_loses_none \
-			-T goodbye_while_replies_wait_for_room_frees_them -f grants -f queues
-	else
-		passes queues 11 -f grants -f queues
-	fi
+	passes queues 11 -f grants -f queues
 }
 
 test_a_client_may_speak_before_the_connection_is_established() {

@@ -158,6 +158,7 @@ TEST_F(limits, unknown_service_version_and_procedure_each_have_their_error)
 /* siw never says that a queue pair has taken its last shared receive. */
 TEST_F(limits, connection_leaves_a_shared_queue_while_another_is_busy)
 {
+	NEEDS_SHARED_QUEUES();
 	load_start(start(SERVER(), DEFAULTS), 16, 0);
 	for (int round = 0; round < 4; round++) {
 		struct link *leaving = host_link(DEFAULTS);

@@ -59,6 +59,8 @@ TEST_F(grants, have_posted_receives_while_windows_open_and_close)
 	struct peer_lane lanes[PEERS] = {};
 	struct peer *peers[PEERS];
 
+	if (!variant->private_queues)
+		NEEDS_SHARED_QUEUES();
 	host_start(SERVER(.depth = WINDOW, .no_shared_receives = variant->private_queues), NULL);
 	for (int i = 0; i < PEERS; i++)
 		peers[i] = host_connect(TERMS());
@@ -166,6 +168,11 @@ static void expect_cached_replies(struct peer *p)
 	}
 }
 
+#define NEEDS_SMALL_SEND_QUEUE() do {							\
+	if (host_is_in_kernel())							\
+		NOT_ON("cxgb4", "gets a send queue that a client cannot fill");		\
+} while (0)
+
 static void empty_send_queue(void)
 {
 	if (host_is_in_kernel()) {
@@ -210,6 +217,7 @@ TEST_F(queues, disconnect_while_replies_wait_for_room_loses_none)
 {
 	struct peer_lane lane = {};
 
+	NEEDS_SMALL_SEND_QUEUE();
 	peer_close(fill_send_queue(&lane));
 	empty_send_queue();
 	expect_cached_replies(host_open(&lane, TERMS(.credits = 2 * CALLS)));
@@ -221,6 +229,7 @@ TEST_F(queues, goodbye_while_replies_wait_for_room_frees_them)
 {
 	struct peer_lane lane = {};
 
+	NEEDS_SMALL_SEND_QUEUE();
 	peer_send(fill_send_queue(&lane), peer_notice(M_GOODBYE, 0));
 	empty_send_queue();
 	host_wait_counter("sessions", 0);
@@ -235,6 +244,7 @@ TEST_F(queues, shared_queue_that_runs_low_is_noticed)
 	struct peer_lane lane = {};
 	struct peer *other, *p;
 
+	NEEDS_SHARED_QUEUES();
 	host_start(SERVER(), NULL);
 	other = host_connect(TERMS());
 	p = host_connect(TERMS());
@@ -290,6 +300,7 @@ TEST_F(queues, shared_queue_shrinks_when_departed_users_took_no_receive)
 	int64_t deadline;
 	struct peer *p;
 
+	NEEDS_SHARED_QUEUES();
 	host_start(SERVER(.handshake_ms = NEVER_MS, .keepalive_ms = 200), NULL);
 	p = host_connect(TERMS());
 	for (int i = 0; i < VISITORS; i++) {
@@ -387,6 +398,7 @@ TEST_F(library, leaves_alone_the_events_of_its_host_programs_queues)
 	struct peer_lane lanes[2] = {};
 	struct peer *other, *p;
 
+	NEEDS_SHARED_QUEUES();
 	host_start(SERVER(), NULL);
 	other = host_open(&lanes[0], TERMS());
 	p = peer_connect_sharing(getenv("RIO_ADDR"), host_port);
@@ -411,6 +423,7 @@ TEST_F(library, closes_no_connection_for_an_error_of_its_host_programs_shared_qu
 	struct peer_lane lane = { .key = key };
 	struct link *l;
 
+	NEEDS_SHARED_QUEUES();
 	spy_holds_events = true;
 	spy_turns_limit_to_error = true;
 	host_start(SERVER(.depth = 8, .handshake_ms = NEVER_MS), key);

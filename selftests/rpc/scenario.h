@@ -5,6 +5,7 @@
 
 #include <kselftest_harness.h>
 
+#include "adapter/lacks.h"
 #include "host.h"
 
 /* Every wait has a limit of its own, which says what was awaited. */
@@ -27,11 +28,6 @@
 		rio_close(rig);				\
 	}						\
 	FIXTURE_VARIANT(name)
-
-#define NEEDS_SEND_WITH_INV() do {						\
-	if (!strcmp(getenv("RIO_ADAPTER") ?: "", "bnxt_re"))			\
-		SKIP(return, "a program cannot post a SEND_WITH_INV here");	\
-} while (0)
 
 #define DEFAULTS	((struct rio_config) {})
 #define CONFIG(...)	((struct rio_config) { __VA_ARGS__ })

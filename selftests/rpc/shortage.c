@@ -81,6 +81,8 @@ TEST_F(shortage, no_call_is_lost_or_run_twice_and_nothing_leaks)
 	bool private_queues = variant->private_queues || (variant->in_a_row > 1 && !every_step);
 	unsigned int lives = 0;
 
+	if (!private_queues)
+		NEEDS_SHARED_QUEUES();
 	do {
 		lives++;
 		spy_fail_next(every_step ? UINT_MAX : 1, variant->in_a_row);

@@ -57,7 +57,7 @@ LOOP_CASE(the_descriptor_works_under_io_uring, "uring")
 
 static void carry_every_size(struct __test_metadata *_metadata, int session)
 {
-	const uint32_t largest = strcmp(getenv("RIO_ADAPTER") ?: "", "cxgb4") ? MIB : MIB / 2;
+	const uint32_t largest = adapter_is("cxgb4") ? MIB / 2 : MIB;
 	const uint32_t sizes[] = { 0, 1, 256, 257, 4096, 4097, 65537, largest };
 	const int count = ARRAY_SIZE(sizes);
 
@@ -75,7 +75,7 @@ TEST_F(calls, payloads_of_every_size_arrive_whole)
 {
 	testd = testd_start("--no-auth");
 	carry_every_size(_metadata, SESSION());
-	EXPECT_EQ(1, COUNTER(shared_connections));
+	EXPECT_EQ(!adapter_is("irdma"), COUNTER(shared_connections));
 }
 
 TEST_F(calls, the_smallest_private_queue_carries_them_too_over_ipv6)
@@ -142,7 +142,7 @@ TEST_F(calls, empty_arenas_beyond_the_limit_are_freed)
 	ASSERT_GT(COUNTER(arena_bytes), 4 * MIB);
 	kill(testd, SIGUSR1);
 	ASSERT_TRUE(succeed(0, 8));
-	/* One arena has the receives. */
+	/* Besides the limit: the arena that has a frame's buffer, and the receives. */
 	EXPECT_TRUE(testd_await(testd, "arena_bytes", 0, 2 * MIB + 2 * MIB + 256 * KIB));
 }
 

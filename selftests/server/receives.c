@@ -14,6 +14,7 @@ TEST_F(receives, idle_clients_share_one_queue_and_hold_four_receives_each)
 {
 	int sessions[16];
 
+	NEEDS_SHARED_QUEUES();
 	testd = testd_start("--no-auth");
 	for (int i = 0; i < 16; i++)
 		sessions[i] = SESSION(.queue_depth = 8);
@@ -61,6 +62,7 @@ TEST_F(receives, a_connection_leaves_the_queue_while_others_are_busy)
 {
 	int busy;
 
+	NEEDS_SHARED_QUEUES();
 	testd = testd_start("--no-auth");
 	busy = SESSION();
 	for (int round = 0; round < 4; round++) {
@@ -87,6 +89,7 @@ TEST_F(receives, peers_without_a_key_cannot_drain_the_shared_queue)
 	struct peer *strangers[5];
 	int session;
 
+	NEEDS_SHARED_QUEUES();
 	write_key("key", secrets[0]);
 	testd = testd_start("--key key --handshake-ms 600000");
 	session = SESSION(.key = secrets[0], .keepalive_ms = 30000);

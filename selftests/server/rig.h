@@ -3,6 +3,7 @@
 #ifndef SERVER_RIG_H
 #define SERVER_RIG_H
 
+#include "adapter/lacks.h"
 #include "client.h"
 #include "kselftest_harness.h"
 
