@@ -2,6 +2,7 @@
 # Messages, locks and the layout of the cache:
 #
 #   root/, root.img    the Debian root, and the same as a guest's disk
+#   root-arm64/        the root that cross-compiles; root-arm64.img is an arm64 guest's disk
 #   ccache/            compiled objects
 #   source/6.12/       Debian's kernel source
 #   kernel-NAME/       what a guest boots, and "headers" to build modules with

@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# enter-root.sh CACHE CHECKOUT TREE SHARE COMMAND...
+# enter-root.sh ROOT CACHE CHECKOUT TREE SHARE COMMAND...
 # The second half of in_root(), which runs it in new mount and PID namespaces.
 
 set -eu
-root=$1/root
+root=$1
+shift
 
 mount --bind "$1" "$root/cache"
 mount --bind "$2" "$root/src"

@@ -24,22 +24,22 @@ kernel_trouble+='|VFS: Busy inodes|unregister_netdevice: waiting|-+\[ cut here)'
 # also avoids an oops: with more threads, QEMU 7.2 can run a stale translation of code
 # that the kernel is patching, as it does to switch a tracepoint.
 cpu_options() {
-	local threads=single
+	local threads=single counted=max,-erms,-fsrm emulated=max,-erms,-fsrm,-pclmulqdq,-la57
 
 	((!EXCLUSIVE)) || threads=multi
+	[[ $KERNEL != arm64 ]] || counted=neoverse-n1 emulated=neoverse-n1
 	if [[ $CLOCK == instructions ]]; then
-		qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu 'max,-erms,-fsrm' -smp 1)
-	elif grep -qwE 'vmx|svm' /proc/cpuinfo && [[ -w /dev/kvm ]]; then
+		qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu "$counted" -smp 1)
+	elif [[ $KERNEL != arm64 && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		qemu+=(-accel kvm -cpu host -smp "${CPUS:-2}")
 	else
-		qemu+=(-accel "tcg,thread=$threads" -cpu 'max,-erms,-fsrm,-pclmulqdq,-la57'
-			-smp "${CPUS:-2}")
+		qemu+=(-accel "tcg,thread=$threads" -cpu "$emulated" -smp "${CPUS:-2}")
 	fi
 }
 
 # guest/fstab knows the disks by this order. An installed system has only its own.
 disk_options() {
-	local disk disks=("$cache/root.img,snapshot=on" "$run/tmp/rio.img,readonly=on"
+	local disk disks=("$root.img,snapshot=on" "$run/tmp/rio.img,readonly=on"
 		"$kernel/modules.img,snapshot=on" "$1-scratch.img" "$1-state.img")
 
 	[[ ! ${system_disk:-} ]] || disks=("$system_disk")
@@ -70,9 +70,13 @@ dma_options() {
 	[[ ! $DMA$ADAPTER ]] || qemu+=(-device pci-testdev)
 }
 
+# Unless it is given a size, arm64 shrinks the bounce pool to a thousandth of the memory.
 dma_arguments() {
+	local slabs=''
+
+	[[ $KERNEL != arm64 ]] || slabs=65536,
 	case $DMA in
-	swiotlb) echo swiotlb=force ;;
+	swiotlb) echo "swiotlb=${slabs}force" ;;
 	iommu) echo intel_iommu=on iommu.strict=1 ;;
 	esac
 	echo "${ADAPTER:+rdma_rxe.adapter=$ADAPTER} RIO_DMA=$DMA RIO_ADAPTER=$ADAPTER"
@@ -85,11 +89,19 @@ clock_rate() {
 		awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
 }
 
+machine_arguments() {
+	if [[ $KERNEL == arm64 ]]; then
+		echo console=ttyAMA0
+	else
+		echo console=ttyS0 no_timer_check tsc=reliable "$(clock_rate)"
+	fi
+}
+
 # At a new address a program has to be translated anew, and takes three times as long to start.
 kernel_arguments() {
-	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic mitigations=off nokaslr \
-		norandmaps no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 \
-		"$(clock_rate)" "RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS" \
+	echo "$(machine_arguments)" loglevel=5 printk.time=1 panic=-1 oops=panic mitigations=off \
+		nokaslr norandmaps cryptomgr.notests init_on_alloc=0 \
+		"RIO_PROVIDER=$provider RIO_KERNEL=$KERNEL RIO_HOOKS=$HOOKS" \
 		"RIO_CLOCK=$CLOCK RIO_SLOWDOWN=$slowdown LAB_ROLE=$1 LAB_GUESTS=${#roles[@]}" \
 		"$(dma_arguments | xargs) ${SHARE:+LAB_SHARE=1} ${APPEND:-}"
 }
@@ -104,6 +116,7 @@ power_on() {
 	# The default machine computes its interrupt routes in ACPI code, which takes the debug
 	# kernel half a minute for each device. It has no IOMMU either.
 	[[ $KERNEL != debug && $DMA != iommu ]] || qemu+=(-machine q35)
+	[[ $KERNEL != arm64 ]] || qemu=(qemu-system-aarch64 -machine virt "${qemu[@]:1}")
 	dma_options
 	qemu+=(-device virtio-serial-pci
 		-chardev "pipe,id=lab,path=$files" -device 'virtserialport,chardev=lab,nr=1')

@@ -12,14 +12,13 @@ fetch_source() {
 
 kernel_is_ready() {
 	[[ -e $kernel/recipe ]] && (($(<"$kernel/recipe") >= kernel_recipe)) || return 1
-	[[ ${KERNEL:?} != debug ]] ||
-		! grep '^CONFIG' "$lab/debug.config" | grep -vxFf "$kernel/headers/.config" >/dev/null
+	[[ ! $config ]] || ! grep '^CONFIG' "$config" | grep -vxFf "$kernel/headers/.config" >/dev/null
 }
 
 make_kernel() {
 	! kernel_is_ready || return 0
-	if [[ $KERNEL == debug ]]; then
-		say "building the debug kernel (15 to 30 minutes on two cores)"
+	if [[ $config ]]; then
+		say "building the $KERNEL kernel (10 to 30 minutes on two cores)"
 	else
 		say "fetching Debian's $KERNEL kernel and building siw for it"
 	fi
@@ -29,8 +28,12 @@ make_kernel() {
 }
 
 prepare_kernel() {
+	local config=''
+
+	# Those that the lab builds from source have a list of options.
+	[[ ! -e $lab/${KERNEL:?}.config ]] || config=$lab/$KERNEL.config
 	kernel=$cache/kernel-$KERNEL
 	kernel_is_ready || locked "$kernel.lock" make_kernel
-	[[ $KERNEL == debug || $(<"$kernel/release") == "$KERNEL".* ]] ||
+	[[ $config || $(<"$kernel/release") == "$KERNEL".* ]] ||
 		say "Debian has replaced $KERNEL: this is $(<"$kernel/release")"
 }

@@ -1,6 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 # The Debian root. Compilers run in it on the host, and guests boot a copy.
 
+# Debian's cross compilers conflict with gcc-multilib, so they have a root of their own.
+choose_root() {
+	if [[ ${KERNEL:?} == arm64 ]]; then
+		root=$cache/root-arm64 root_packages=$lab/arm64.packages
+		root_options=(--variant=apt '--architectures=amd64,arm64')
+	else
+		root=$cache/root root_packages=$lab/packages root_options=(--variant=important)
+	fi
+}
+
 # need_host_program PROGRAM PACKAGE...
 need_host_program() {
 	! command -v "$1" >/dev/null || return 0
@@ -26,63 +36,71 @@ logged() {
 # /build and the cache at /cache. Its mounts and its children end with it.
 in_root() {
 	setpriv --pdeathsig KILL unshare --mount --pid --fork --kill-child \
-		"$lab/enter-root.sh" "$cache" "$checkout" "$tree" "${SHARE:-}" "$@"
+		"$lab/enter-root.sh" "$root" "$cache" "$checkout" "$tree" "${SHARE:-}" "$@"
 }
 
 create_root() {
-	say "creating a Debian trixie root in $cache/root (about two minutes)"
-	rm -rf "$cache"/root{,.new,.img}
-	logged root mmdebstrap --variant=important --dpkgopt=force-unsafe-io \
-		--include="$*" trixie "$cache/root.new"
-	mkdir "$cache"/root.new/{src,build,cache,share,scratch,rio}
+	say "creating a Debian trixie root in $root (about two minutes)"
+	rm -rf "$root"{,.new,.img}
+	logged "${root##*/}" mmdebstrap "${root_options[@]}" --dpkgopt=force-unsafe-io \
+		--include="$*" trixie "$root.new"
+	mkdir "$root".new/{src,build,cache,share,scratch,rio}
 	# No package may start a service on the host.
-	printf '#!/bin/sh\nexit 101\n' >"$cache/root.new/usr/sbin/policy-rc.d"
-	chmod +x "$cache/root.new/usr/sbin/policy-rc.d"
-	mv "$cache/root.new" "$cache/root"
+	printf '#!/bin/sh\nexit 101\n' >"$root.new/usr/sbin/policy-rc.d"
+	chmod +x "$root.new/usr/sbin/policy-rc.d"
+	mv "$root.new" "$root"
 }
 
 # Prints those of its arguments that the root does not have yet.
 missing_packages() {
-	: >>"$cache/root.packages"
-	printf '%s\n' "$@" | grep -vxFf "$cache/root.packages" || true
+	: >>"$root.packages"
+	printf '%s\n' "$@" | grep -vxFf "$root.packages" || true
 }
 
 install_packages() {
 	local missing
 
-	[[ -d $cache/root ]] || rm -f "$cache/root.packages"
+	[[ -d $root ]] || rm -f "$root.packages"
 	mapfile -t missing < <(missing_packages "$@")
 	((${#missing[@]})) || return 0
 
-	if [[ -d $cache/root ]]; then
+	if [[ -d $root ]]; then
 		say "adding ${missing[*]} to the root"
-		logged root in_root sh -c "$apt_install" - "${missing[@]}"
+		logged "${root##*/}" in_root sh -c "$apt_install" - "${missing[@]}"
 	else
 		create_root "$@"
 	fi
-	printf '%s\n' "${missing[@]}" >>"$cache/root.packages"
+	printf '%s\n' "${missing[@]}" >>"$root.packages"
 }
 
 prepare_root() {
-	local wanted
+	local wanted more=${PACKAGES:-}
 
-	read -ra wanted <<<"$(grep -v '^#' "$lab/packages" | tr '\n' ' ') ${PACKAGES:-}"
-	[[ -d $cache/root ]] || need_host_program mmdebstrap mmdebstrap debian-archive-keyring
-	[[ -d $cache/root && ! $(missing_packages "${wanted[@]}") ]] ||
-		locked "$cache/root.lock" install_packages "${wanted[@]}"
+	# An arm64 guest does not boot this root, and gets PACKAGES in its own.
+	[[ $KERNEL != arm64 ]] || more=
+	read -ra wanted <<<"$(grep -v '^#' "$root_packages" | tr '\n' ' ') $more"
+	[[ -d $root ]] || need_host_program mmdebstrap mmdebstrap debian-archive-keyring
+	[[ -d $root && ! $(missing_packages "${wanted[@]}") ]] ||
+		locked "$root.lock" install_packages "${wanted[@]}"
 	[[ -d $cache/source/6.12 ]] || locked "$cache/source.lock" fetch_source
 }
 
+# pack_root FOLDER: makes the guests' disk of a folder in the cache.
 # Under emulation a disk is several times quicker than a shared folder. Running
 # guests keep the image that they opened.
-make_root_image() {
+pack_root() {
 	local size
 
-	[[ ! $cache/root.img -nt $cache/root.packages ]] || return 0
+	size=$(du -sm "$1" | cut -f1)
+	rm -f "$root.img.new"
+	logged "${root##*/}" in_root mke2fs -t ext4 -O ^has_journal,^metadata_csum \
+		-E assume_storage_prezeroed=1 -d "/cache/${1##*/}" "/cache/${root##*/}.img.new" \
+		"$((size + 2048))M"
+	mv "$root.img.new" "$root.img"
+}
+
+make_root_image() {
+	[[ ! $root.img -nt $root.packages ]] || return 0
 	say "making the guests' root disk"
-	size=$(du -sm "$cache/root" | cut -f1)
-	rm -f "$cache/root.img.new"
-	logged root in_root mke2fs -t ext4 -O ^has_journal,^metadata_csum \
-		-E assume_storage_prezeroed=1 -d /cache/root /cache/root.img.new "$((size + 2048))M"
-	mv "$cache/root.img.new" "$cache/root.img"
+	pack_root "$root"
 }

@@ -50,7 +50,7 @@ collect() {
 		[[ -e $list ]] || continue
 		while read -r object; do
 			object=$(cd "${list%/*}" && realpath "${object%.*}.ko")
-			strip -g -o "$to/modules/${object##*/}" "$object"
+			"${cross}strip" -g -o "$to/modules/${object##*/}" "$object"
 			modprobe_rules "$object" >>"$to/modules/modprobe.conf"
 		done <"${list%/*}/modules.order"
 	done

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# kernel.sh source|6.1|6.12|7.3|debug
+# kernel.sh source|6.1|6.12|7.3|debug|arm64
 # Runs in the root. Leaves in /cache/kernel-NAME: kernel, initramfs and
 # modules.img for QEMU, the release's name, and headers for kbuild.
 
@@ -108,19 +108,20 @@ stock_kernel() {
 	find "$modules" -name '*.ko' -print0 | xargs -0 -P"$jobs" -n100 strip -g -R .BTF
 }
 
-debug_kernel() {
-	local make=(make -j"$jobs" -C "$source" O="$out/build")
+# build_kernel IMAGE [KBUILD ARGUMENT]...
+build_kernel() {
+	local make=(make -j"$jobs" -C "$source" O="$out/build" "${@:2}")
 
-	"${make[@]}" KCONFIG_ALLCONFIG="$lab/debug.config" allnoconfig
-	if grep '^CONFIG' "$lab/debug.config" | grep -vxFf "$out/build/.config"; then
-		echo "Kconfig dropped the options above: debug.config lacks what they depend on"
+	"${make[@]}" KCONFIG_ALLCONFIG="$lab/$name.config" allnoconfig
+	if grep '^CONFIG' "$lab/$name.config" | grep -vxFf "$out/build/.config"; then
+		echo "Kconfig dropped the options above: $name.config lacks what they depend on"
 		exit 1
 	fi
-	"${make[@]}" bzImage modules
+	"${make[@]}" "${1##*/}" modules
 	"${make[@]}" INSTALL_MOD_PATH="$work/root" INSTALL_MOD_STRIP=1 modules_install
 	ln -sfn build "$out/headers"
 	release=$(<"$out/build/include/config/kernel.release")
-	cp "$out/build/arch/x86/boot/bzImage" kernel
+	cp "$out/build/$1" kernel
 }
 
 # The initramfs holds what it takes to mount the root disk, in loading order.
@@ -154,7 +155,11 @@ if [[ $name == source ]]; then
 	mv source "$source"
 else
 	mkdir -p "$out"
-	if [[ $name == debug ]]; then debug_kernel; else stock_kernel; fi
+	case $name in
+	debug) build_kernel arch/x86/boot/bzImage ;;
+	arm64) build_kernel arch/arm64/boot/Image ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- ;;
+	*) stock_kernel ;;
+	esac
 	pack
 fi
 rm -rf "$work"

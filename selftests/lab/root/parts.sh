@@ -7,6 +7,17 @@ export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/cache/ccache CCACHE_DEPEND=1
 make=(make -j"$(nproc)" --no-print-directory)
 [[ ${V:-} != 1 ]] || make+=(V=1)
 user=/build/user${SANITIZE:+-${SANITIZE//,/-}}
+user_goals=()
+cross=
+
+# An arm64 guest gets the tools and the shell library, and none of the tests' programs.
+if [[ ${KERNEL:-} == arm64 ]]; then
+	cross=aarch64-linux-gnu-
+	make+=(ARCH=arm64 CROSS_COMPILE="$cross" CC="${cross}gcc" AR="${cross}ar"
+		PKG_CONFIG="${cross}pkg-config")
+	user=/build/user-arm64
+	user_goals=(tools/{riofs,riofsd,rioctl} selftests/lib)
+fi
 
 # make_modules FOLDER HOOKS [KBUILD ARGUMENT]...
 # Builds rio.ko and the tests' modules. kbuild writes beside the sources, so it
@@ -37,5 +48,6 @@ make_adapter() {
 
 # make_user [GOAL]...
 make_user() {
+	(($#)) || set -- "${user_goals[@]}"
 	"${make[@]}" -C /src/selftests O="$user" SANITIZE="$SANITIZE" "$@"
 }
