@@ -137,6 +137,49 @@ enum rio_xfer_queue {
 };
 
 /**
+ * struct rio_transfer - a READ, or a frame with or without a WRITE
+ * @cqe: its completion
+ * @node: on one of the connection's queues
+ * @queue: the one in which it waits or waited
+ * @id: of a READ, for the owner
+ * @silent: it is posted, and the next transfer's completion is its own too
+ * @second: the READ is repeated; see <rio/proto/tail.h>
+ * @remote: the region that it reads or ends
+ * @pages: that it reads into or writes from
+ * @len: how much of them
+ * @rw: the READs or WRITEs
+ * @nr_wrs: entries of the send queue that it takes, once it is prepared
+ * @wr: the SEND
+ * @sge: maps @frame, from then on
+ * @frame_len: 0 for a READ
+ * @frame: complete but for its grant
+ */
+struct rio_transfer {
+	struct ib_cqe cqe;
+	struct list_head node;
+	enum rio_xfer_queue queue;
+	u64 id;
+	bool silent;
+	bool second;
+	struct rio_remote remote;
+	struct rio_payload *pages;
+	u32 len;
+	struct rio_rw rw;
+	unsigned int nr_wrs;
+	struct ib_send_wr wr;
+	struct ib_sge sge;
+	u32 frame_len;
+	u64 frame[];
+};
+
+static inline char *rio_transfer_sink_end(const struct rio_transfer *xfer)
+{
+	const struct bio_vec *last = &xfer->pages->vec[xfer->pages->buf.nr - 1];
+
+	return page_address(last->bv_page) + last->bv_len;
+}
+
+/**
  * struct rio_rdma_srv - one accepted connection
  * @base: what the owner sees
  * @node: on the server's list
@@ -274,16 +317,22 @@ void rio_rw_release(struct rio_rdma_srv *conn, struct rio_rw *rw);
 u32 rio_rw_max_payload(const struct rio_rdma_srv *conn);
 
 /* send.c */
+struct rio_transfer *rio_transfer_new(struct rio_rdma_srv *conn, enum rio_xfer_queue queue,
+				      struct rio_frame_info *f);
+struct rio_transfer *rio_transfer_before(struct rio_rdma_srv *conn, struct rio_transfer *xfer);
+void rio_transfer_unprepare(struct rio_rdma_srv *conn, struct rio_transfer *xfer);
 void rio_rdma_srv_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg);
 void rio_rdma_srv_ack(struct rio_srv_conn *base, struct rio_remote *advert);
 void rio_rdma_srv_pull(struct rio_srv_conn *base, u64 id, const struct rio_remote *advert,
 		       struct rio_payload *pages);
 bool rio_rdma_srv_withdraw(struct rio_srv_conn *base, u64 id);
 bool rio_rdma_srv_congested(struct rio_srv_conn *base);
-void rio_rdma_srv_push(struct rio_srv_conn *base);
-void rio_rdma_srv_post(struct rio_rdma_srv *conn);
 void rio_rdma_srv_detach(struct rio_rdma_srv *conn);
 void rio_rdma_srv_drop(struct rio_rdma_srv *conn, enum rio_xfer_queue queue);
+
+/* post.c */
+void rio_rdma_srv_post(struct rio_rdma_srv *conn);
+void rio_rdma_srv_push(struct rio_srv_conn *base);
 
 /* recv.c */
 int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn);
