@@ -130,15 +130,19 @@ static int choose_domain(struct rs_conn *conn)
 {
 	struct rs_device *dev = conn->dev;
 
-	conn->pd = dev->iwarp ? ibv_alloc_pd(dev->verbs) : dev->pd;
+	if (!dev->iwarp) {
+		conn->pd = dev->pd;
+		conn->local.heap = &dev->buffers;
+		conn->sinks.heap = &dev->buffers;
+		return 0;
+	}
+	conn->pd = ibv_alloc_pd(dev->verbs);
 	if (!conn->pd)
 		return -errno;
-	conn->local.heap = dev->iwarp ? &conn->local_heap : &dev->buffers;
-	conn->sinks.heap = dev->iwarp ? &conn->sink_heap : &dev->buffers;
-	if (dev->iwarp) {
-		rs_heap_init(&conn->local_heap, conn->srv, conn->pd, 0, 0);
-		rs_heap_init(&conn->sink_heap, conn->srv, conn->pd, IBV_ACCESS_REMOTE_WRITE, 0);
-	}
+	rs_heap_init(&conn->local_heap, conn->srv, conn->pd, 0, 0);
+	rs_heap_init(&conn->sink_heap, conn->srv, conn->pd, IBV_ACCESS_REMOTE_WRITE, 0);
+	conn->local.heap = &conn->local_heap;
+	conn->sinks.heap = &conn->sink_heap;
 	return 0;
 }
 
