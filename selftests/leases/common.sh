@@ -36,3 +36,11 @@ trace_syscall() {
 	defer end_process "$tracer"
 	wait_for grep -q attached "$RIO_TMP/strace"
 }
+
+tracing=/sys/kernel/tracing
+
+# trace_event NAME: one of rio's, until the case ends.
+trace_event() {
+	echo 1 >"$tracing/events/rio/$1/enable"
+	defer eval "echo 0 >$tracing/events/rio/$1/enable"
+}

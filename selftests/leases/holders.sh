@@ -167,12 +167,9 @@ test_a_server_without_leases_grants_none() {
 }
 
 test_a_recall_is_counted_and_traced() {
-	local tracing=/sys/kernel/tracing
-
 	start
 	echo >"$tracing/trace"
-	echo 1 >"$tracing/events/rio/rio_lease/enable"
-	defer eval "echo 0 >$tracing/events/rio/rio_lease/enable"
+	trace_event rio_lease
 	chmod 600 "$one/file"
 	grep "rio_lease: recalled ino=$(stat -c %i "$one/file") leases=META|CONTENT" "$tracing/trace"
 	assert_eq "$(server_counter lease_recalls)" 1

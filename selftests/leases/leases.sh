@@ -149,13 +149,12 @@ stat_is_cached() {
 
 # The server ignores its own writes, and must not ignore these with them.
 test_a_write_on_the_server_recalls_the_size() {
-	local fd tracing=/sys/kernel/tracing
+	local fd
 
 	new_folder
 	put "$a/file" text
 	exec {fd}>>"$disk/file"
-	echo 1 >"$tracing/events/rio/rio_call_start/enable"
-	defer eval "echo 0 >$tracing/events/rio/rio_call_start/enable"
+	trace_event rio_call_start
 	wait_for stat_is_cached "$b/file"
 	echo more >&"$fd"
 	wait_for -t 2 eval '(($(user stat -c %s "$b/file") == 10))'
