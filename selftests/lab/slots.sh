@@ -34,10 +34,11 @@ try_slots() {
 	((${#slots[@]} == $1))
 }
 
-# Only the run at the head of the queue collects slots, so two runs that want two
-# each cannot take one each.
+# Only one run at a time collects slots, so two runs that want two each cannot take one
+# each. Tickets alone do not see to that: runs that start together miss each other's.
 take_slots() {
-	local want=$1 ticket=$slot_dir/ticket-${EPOCHREALTIME//[.,]/}-$BASHPID held ahead
+	local want=$1 ticket=$slot_dir/ticket-${EPOCHREALTIME//[.,]/}-$BASHPID
+	local held collecting ahead
 
 	((!EXCLUSIVE)) || want=$slot_count
 	mkdir -p "$slot_dir"
@@ -46,15 +47,16 @@ take_slots() {
 	flock "$held"
 	mv "$slot_dir/new-$BASHPID" "$ticket"
 
-	if ((${#ahead[@]})) || ! try_slots "$want"; then
-		say "waiting for other guests to end (${#ahead[@]} more in the queue)"
-		await_turn "$ticket"
-		until try_slots "$want"; do
-			sleep 0.3
-		done
-	fi
+	((${#ahead[@]} == 0)) || say "waiting for ${#ahead[@]} earlier run(s) to get their guests"
+	await_turn "$ticket"
+	exec {collecting}>>"$slot_dir/collecting"
+	flock "$collecting"
+	try_slots "$want" || say "waiting for other guests to end"
+	until try_slots "$want"; do
+		sleep 0.3
+	done
 	rm "$ticket"
-	exec {held}>&-
+	exec {held}>&- {collecting}>&-
 }
 
 release_slots() {
