@@ -217,6 +217,7 @@ test_an_unchanged_file_is_read_from_the_cache() {
 	local read
 
 	fresh 1m
+	outlast_recent_change
 	fileop "open $file" 'read 0 1m 1' 'write 5 300k 2' close
 	read=$(counter kernel_read_bytes)
 	fileop "open-ro $file" 'read 5 300k 2' 'read 400k 624k 1'

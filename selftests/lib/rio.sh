@@ -96,6 +96,11 @@ counter() {
 	rioctl stat --json | jq -e --arg name "$1" '.totals[$name] // error("no counter " + $name)'
 }
 
+# For 20 ms after a program on the server has changed a file, no client keeps its data.
+outlast_recent_change() {
+	sleep 0.05
+}
+
 # counter_reaches NAME VALUE, for wait_for.
 counter_reaches() {
 	local value

@@ -347,6 +347,7 @@ test_a_closed_file_keeps_its_cache_until_it_is_removed() {
 	need_passthrough
 	path=passthrough new_folder
 	truncate -s 8M "$disk/file"
+	outlast_recent_change
 	cat "$a/file" >/dev/null
 	wait_for no_file_is_active
 	before=$(counter kernel_read_bytes)
