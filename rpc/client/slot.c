@@ -297,11 +297,7 @@ static void rio_call_start(struct rio_slot_table *table, struct rio_rpc_call *ca
 
 	list_move_tail(&slot->node, &table->busy);
 	rio_stat_inc(slots_in_use);
-	/* The new sequence acknowledges the slot's last reply. */
 	slot->xid = rio_xid(table->id->index, index, rio_xid_seq(slot->xid) + 1);
-	__clear_bit(index, table->cached);
-	__clear_bit(index, table->forgets);
-	__clear_bit(index, table->forgotten);
 	rio_slot_load(slot, call);
 	if (slot->is_long) {
 		table->nr_long++;
@@ -381,21 +377,39 @@ void rio_slots_send(struct rio_slot_table *table, struct rio_conn *conn, bool st
 	}
 }
 
+/* A call that has been posted acknowledges its slot's last reply. */
+static void rio_slot_acknowledged(struct rio_slot_table *table, unsigned int index)
+{
+	__clear_bit(index, table->cached);
+	__clear_bit(index, table->forgets);
+	__clear_bit(index, table->forgotten);
+}
+
 /* The reply has come, and its results are set. The server keeps a copy if @cached. */
 void rio_slot_replied(struct rio_slot_table *table, struct rio_rpc_slot *slot, bool cached)
 {
+	rio_slot_acknowledged(table, rio_slot_index(slot));
 	rio_slot_event(table, slot, RIO_CALL_REPLY);
 	if (cached)
 		__set_bit(rio_slot_index(slot), table->cached);
 }
 
-/* Make a FORGET due for each old cached reply. Return: whether newer ones remain. */
+/*
+ * Make a FORGET due for each old cached reply, and for each whose slot's next call has not
+ * been posted. That call may be waiting for a region, which calls on the server hold while
+ * they wait for the memory of this reply. Return: whether newer ones remain.
+ */
 bool rio_slots_age(struct rio_slot_table *table)
 {
 	unsigned int index;
 
 	for_each_set_bit(index, table->cached, table->nr_slots) {
-		if (time_after(jiffies, table->slots[index].heard + RIO_FORGET_TIME)) {
+		const struct rio_rpc_slot *slot = &table->slots[index];
+		bool busy = slot->state != RIO_CALL_FREE;
+
+		if (busy && rio_slot_was_sent(slot)) {
+			rio_slot_acknowledged(table, index);
+		} else if (busy || time_after(jiffies, slot->heard + RIO_FORGET_TIME)) {
 			__clear_bit(index, table->cached);
 			__set_bit(index, table->forgets);
 			__set_bit(index, table->forgotten);
@@ -411,8 +425,16 @@ unsigned int rio_slots_take_due(struct rio_slot_table *table, u8 type, __le64 *x
 	unsigned int index, count = 0;
 
 	for_each_set_bit(index, due, table->nr_slots) {
+		const struct rio_rpc_slot *slot = &table->slots[index];
+		u64 xid = slot->xid;
+
 		__clear_bit(index, due);
-		xids[count++] = cpu_to_le64(table->slots[index].xid);
+		if (type == RIO_RPC_FORGET && slot->state != RIO_CALL_FREE) {
+			if (rio_slot_was_sent(slot))
+				continue;
+			xid = rio_xid(table->id->index, index, rio_xid_seq(xid) - 1);
+		}
+		xids[count++] = cpu_to_le64(xid);
 		if (count == RIO_RPC_XIDS_MAX)
 			break;
 	}

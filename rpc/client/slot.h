@@ -53,9 +53,9 @@ struct rio_rpc_slot {
  * @nr_long: slots that long calls hold
  * @long_buffers: adverts and offers that those may hold
  * @cancels: slots whose CANCEL has yet to be queued
- * @cached: free slots whose last reply the server holds
- * @forgets: those of them that have been idle for long enough to need a FORGET
- * @forgotten: free slots whose FORGET may have gone with its connection
+ * @cached: slots whose last reply the server holds, unless their next call has been posted
+ * @forgets: those of them that need a FORGET
+ * @forgotten: those whose FORGET may have gone with its connection
  */
 struct rio_slot_table {
 	const struct rio_lane_id *id;

@@ -245,4 +245,19 @@ TEST_F(calls, a_greedy_client_cannot_starve_another)
 	EXPECT_LE(probes[0].results.runs, 2 * 32 + 1);
 }
 
+/*
+ * Two cached replies take the memory, four calls that wait for it take the regions, and
+ * the next calls of those two slots, which would acknowledge the replies, wait for a region.
+ */
+TEST_F(calls, replies_are_acknowledged_while_their_slots_next_calls_cannot_be_sent)
+{
+	int session;
+
+	testd = testd_start("--no-auth --max-payload 16k --session-memory 32k");
+	session = SESSION(.queue_depth = 8, .slots = 6);
+	for (int i = 0; i < 8; i++)
+		SUBMIT(i, session, TESTD_COUNT, 0, .tag = i, .reply_len = 16 * KIB);
+	EXPECT_TRUE(succeed(0, 8));
+}
+
 TEST_HARNESS_MAIN
