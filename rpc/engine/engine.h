@@ -258,7 +258,7 @@ struct rio_engine_request {
  * @find_session: looks one up by its id
  * @new_session: returns a zeroed session, which @find_session finds once its id is set
  *	to @id, or NULL. The host watches its expiry from then on.
- * @new_lane: returns a zeroed lane with room for the slots, or NULL
+ * @new_lane: returns a zeroed lane for the peer, with room for the slots, or NULL
  * @end_session: sets @ending, and stops the lanes later. Called under a lane's exclusion.
  * @new_request: returns a request for the CALL @frame, which it may copy from, or NULL.
  *	The engine initialises its own part.
@@ -285,7 +285,8 @@ struct rio_engine_ops {
 
 	struct rio_engine_session *(*find_session)(struct rio_engine *engine, const __u8 *id);
 	struct rio_engine_session *(*new_session)(struct rio_engine_peer *peer, const __u8 *id);
-	struct rio_engine_lane *(*new_lane)(struct rio_engine_session *session,
+	struct rio_engine_lane *(*new_lane)(struct rio_engine_peer *peer,
+					    struct rio_engine_session *session,
 					    unsigned int nr_slots);
 	void (*end_session)(struct rio_engine_session *session);
 

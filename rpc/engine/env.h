@@ -14,8 +14,8 @@
 #include "common/compiler.h"
 #include "common/list.h"
 
-/* A program has one thread in the engine. */
-#define READ_ONCE(value)		(value)
+#define READ_ONCE(value)		__atomic_load_n(&(value), __ATOMIC_RELAXED)
+#define WRITE_ONCE(value, to)		__atomic_store_n(&(value), to, __ATOMIC_RELAXED)
 #define min(a, b)			MIN(a, b)
 #define max(a, b)			MAX(a, b)
 #define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)

@@ -135,6 +135,7 @@ void rio_engine_pulled(struct rio_engine_peer *peer, __u64 xid)
 	rio_req_start(req);
 }
 
+/* For a payload that the budget covers. */
 static bool rio_req_alloc(struct rio_engine_lane *lane, struct rio_payload **payload, __u32 len,
 			  enum rio_payload_use use)
 {
@@ -182,13 +183,18 @@ bool rio_engine_advance(struct rio_engine_lane *lane)
 	return req;
 }
 
-/* An inline payload is copied, because its frame is about to go. */
+/*
+ * An inline payload is copied, because its frame is about to go. It cannot wait for memory,
+ * so only the number of slots bounds what such payloads take.
+ */
 static void rio_req_submit(struct rio_engine_request *req, const void *inline_payload)
 {
 	struct rio_engine_lane *lane = req->lane;
 
 	if (inline_payload && req->payload_len) {
-		if (!rio_req_alloc(lane, &req->payload, req->payload_len, RIO_PAYLOAD_LOCAL)) {
+		req->payload = lane->conn->ops->alloc(lane->conn, req->payload_len,
+						      RIO_PAYLOAD_LOCAL);
+		if (!req->payload) {
 			rio_req_refuse(req, RIO_RPC_E_RESOURCES);
 			return;
 		}
@@ -247,7 +253,7 @@ void rio_req_begin(struct rio_engine_lane *lane, const struct rio_frame_info *fr
 	req->payload_len = frame->payload_len;
 	req->reply_max = sent->reply_max;
 	req->newest = *sent;
-	req->cost = rio_budget_cost(req->payload_len) + rio_budget_cost(req->reply_max);
+	req->cost = rio_budget_cost(sent->advert.len) + rio_budget_cost(req->reply_max);
 	INIT_LIST_HEAD(&req->queue_node);
 	list_add_tail(&req->node, &lane->active);
 	slot->req = req;

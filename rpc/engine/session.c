@@ -48,13 +48,14 @@ static struct rio_engine_session *rio_engine_new_session(struct rio_engine_peer 
 	return session;
 }
 
-static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_session *session,
-						   const struct rio_rpc_hello *hello)
+static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_peer *peer,
+						   struct rio_engine_session *session)
 {
+	const struct rio_rpc_hello *hello = &peer->transcript.hello;
 	__u32 wanted = __le16_to_cpu(hello->slots);
 	struct rio_engine *engine = session->engine;
 	__u32 nr_slots = min(wanted, engine->slots);
-	struct rio_engine_lane *lane = engine->ops->new_lane(session, nr_slots);
+	struct rio_engine_lane *lane = engine->ops->new_lane(peer, session, nr_slots);
 
 	if (!lane)
 		return NULL;
@@ -90,7 +91,7 @@ enum rio_refusal rio_engine_find_lane(struct rio_engine_peer *peer,
 		/* A session's id is no secret, and its replies and rights are its key's. */
 		return RIO_REFUSE_KEY_MISMATCH;
 	}
-	*lane = session->lanes[index] ?: rio_engine_new_lane(session, hello);
+	*lane = session->lanes[index] ?: rio_engine_new_lane(peer, session);
 	session->lanes[index] = *lane;
 	return *lane ? RIO_REFUSE_NONE : RIO_REFUSE_RESOURCES;
 }

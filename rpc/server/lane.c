@@ -94,7 +94,8 @@ u64 rio_srv_lane_charged(struct rio_engine_lane *base)
 	return atomic_long_read(&to_srv_lane(base)->charged);
 }
 
-struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_session *session, unsigned int nr_slots)
+struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_peer *peer,
+					 struct rio_engine_session *session, unsigned int nr_slots)
 {
 	struct rio_srv_lane *lane;
 

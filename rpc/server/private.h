@@ -137,7 +137,8 @@ static inline u64 rio_srv_now(void)
 /* Each file calls only those that are listed before it. */
 
 /* lane.c */
-struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_session *session, unsigned int nr_slots);
+struct rio_engine_lane *rio_srv_lane_new(struct rio_engine_peer *peer,
+					 struct rio_engine_session *session, unsigned int nr_slots);
 void rio_srv_lane_free(struct rio_srv_lane *lane);
 void rio_srv_lane_lock(struct rio_srv_lane *lane);
 void rio_srv_lane_unlock(struct rio_srv_lane *lane);

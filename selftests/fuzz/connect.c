@@ -40,7 +40,7 @@ static bool check_terms(const void *data, size_t len)
 
 	memcpy(&given, data, sizeof(given));
 	given.reserved0 = 0;
-	memset(given.reserved1, 0, sizeof(given.reserved1));
+	given.reserved1[1] = 0;
 	memset(&built, 0xa5, sizeof(built));
 	rio_connect_build(&built, &terms);
 	promise(!memcmp(&built, &given, sizeof(built)));
@@ -88,6 +88,7 @@ size_t target_sample(uint8_t data[SAMPLE_MAX])
 	terms.features = pick(0, UINT32_MAX);
 	terms.max_payload = pick(RIO_INLINE_MAX, UINT32_MAX);
 	terms.keepalive_ms = pick(RIO_KEEPALIVE_MIN_MS, RIO_KEEPALIVE_MAX_MS);
+	terms.affinity = pick(0, UINT32_MAX);
 	terms.max_credits = pick(RIO_CREDITS_MIN, RIO_CREDITS_MAX);
 	terms.credits = pick(RIO_CREDITS_MIN, terms.max_credits);
 	rio_connect_build(&connect, &terms);

@@ -49,9 +49,10 @@ static struct rio_engine_session *new_session(struct rio_engine_peer *peer, cons
 	return &session;
 }
 
-static struct rio_engine_lane *new_lane(struct rio_engine_session *s, unsigned int nr_slots)
+static struct rio_engine_lane *new_lane(struct rio_engine_peer *peer, struct rio_engine_session *s,
+					unsigned int nr_slots)
 {
-	(void)s, (void)nr_slots;
+	(void)peer, (void)s, (void)nr_slots;
 	forbid(!host.lane->epoch_changed, "the server replaces a lane that it has");
 	lane = (struct rio_engine_lane) { .slots = slots };
 	return &lane;

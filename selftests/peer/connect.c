@@ -87,6 +87,7 @@ static unsigned int put_terms(struct peer *p, uint8_t *wire, const struct peer_t
 	peer_put(wire, 16, 2, credits);
 	peer_put(wire, 18, 2, t.max_credits ?: credits);
 	peer_put(wire, 20, 4, t.keepalive_ms ?: request->keepalive_ms ?: DEFAULT_KEEPALIVE_MS);
+	peer_put(wire, 24, 4, t.affinity);
 	return credits;
 }
 
@@ -104,6 +105,7 @@ static void take_terms(struct peer *p, uint8_t *wire, const struct rdma_conn_par
 	t->credits = peer_get(wire, 16, 2);
 	t->max_credits = peer_get(wire, 18, 2);
 	t->keepalive_ms = peer_get(wire, 20, 4);
+	t->affinity = peer_get(wire, 24, 4);
 	if (t->magic != MAGIC || t->version != VERSION || t->max_payload < PEER_INLINE_MAX ||
 	    t->credits < 4 || t->credits > t->max_credits || t->max_credits > 4096 ||
 	    t->keepalive_ms < 100 || t->keepalive_ms > 600000)

@@ -31,7 +31,7 @@ enum {
 enum peer_frame_type { FRAME_MESSAGE = 1, FRAME_READ_ACK, FRAME_CREDIT };
 enum { F_ADVERT = 0x01, F_OFFER = 0x02, F_ENDS = 0x04, F_WRITTEN = 0x08, F_PING = 0x10 };
 enum { ACK_OK, ACK_REFUSED };
-enum { FEATURE_LOCAL_INV = 0x01 };
+enum { FEATURE_LOCAL_INV = 0x01, FEATURE_LARGE_INLINE = 0x02 };
 
 enum peer_message_type {
 	M_HELLO = 1, M_CHALLENGE, M_PROOF, M_WELCOME, M_REFUSE, M_CALL, M_REPLY, M_CANCEL,
@@ -61,6 +61,7 @@ struct peer_terms {
 	uint16_t credits;
 	uint16_t max_credits;
 	uint32_t keepalive_ms;
+	uint32_t affinity;
 	bool featureless;		/* even on a device that needs a feature */
 };
 

@@ -24,15 +24,20 @@ static const char *service_counter(const struct rio_server *srv, unsigned int in
 
 const char *rio_server_counter(const struct rio_server *srv, unsigned int index, uint64_t *value)
 {
-#define RS_NAME(name) #name,
-#define RS_VALUE(name) srv->loop.count.name,
-	static const char * const names[] = { RS_COUNTERS(RS_NAME) };
-	const uint64_t values[] = { RS_COUNTERS(RS_VALUE) };
+#define RS_ENTRY(name) { #name, offsetof(struct rs_counters, name) },
+	static const struct {
+		const char *name;
+		size_t offset;
+	} own[] = { RS_COUNTERS(RS_ENTRY) };
+	pthread_mutex_t *lock = &rs_shard_at(srv, 0)->srv->lock;
 
-	if (index >= sizeof(names) / sizeof(*names))
-		return service_counter(srv, index - sizeof(names) / sizeof(*names), value);
-	*value = values[index];
-	return names[index];
+	if (index >= sizeof(own) / sizeof(*own))
+		return service_counter(srv, index - sizeof(own) / sizeof(*own), value);
+	/* One loop can count a session's start, and another its end. */
+	pthread_mutex_lock(lock);
+	*value = rs_loops_total(srv->loops[0], own[index].offset);
+	pthread_mutex_unlock(lock);
+	return own[index].name;
 }
 
 static void echo(struct rio_request *req)

@@ -53,6 +53,7 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 		memcpy(copy[i].name, keys[i].name, strlen(keys[i].name));
 		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
 	}
+	pthread_mutex_lock(&srv->lock);
 	rs_keys_free(srv);
 	srv->engine.keys = copy;
 	srv->engine.nr_keys = count;
@@ -60,7 +61,7 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 	list_for_each_entry(session, &srv->sessions, node)
 		if (rio_engine_is_revoked(&session->base))
 			rs_session_end(session, RIO_REFUSE_KEY_REVOKED);
-	rs_loop_wake(&srv->loop);
+	pthread_mutex_unlock(&srv->lock);
 	return 0;
 }
 
@@ -71,11 +72,11 @@ static int load_key(struct rio_server *srv, const char *path, struct rio_keyfile
 	int err = rio_keyfile_load(file, path, why, sizeof(why));
 
 	if (err) {
-		rs_log(&srv->loop, LOG_ERR, "%s", why);
+		rs_log(rs_here(srv), LOG_ERR, "%s", why);
 		return err;
 	}
 	if (file->nr_exports || file->read_only || file->root_squash) {
-		rs_log(&srv->loop, LOG_ERR,
+		rs_log(rs_here(srv), LOG_ERR,
 		       "%s limits its holder in ways that only riofsd enforces", path);
 		return -EINVAL;
 	}

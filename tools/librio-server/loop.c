@@ -37,6 +37,14 @@ uint64_t rs_clock_ms(void)
 	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
 }
 
+uint64_t rs_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
 static int add_source(struct rs_loop *loop, struct rs_source *source, uint32_t events)
 {
 	struct epoll_event event = { .events = events, .data.ptr = source };
@@ -121,6 +129,55 @@ void rs_loop_wake(struct rs_loop *loop)
 		eventfd_write(loop->wake.fd, 1);
 }
 
+/* Any thread, and signal handlers. A round begins after this, whatever the loop is doing. */
+void rs_loop_poke(struct rs_loop *loop)
+{
+	eventfd_write(loop->wake.fd, 1);
+}
+
+/* Any loop. Tasks run in the order of their sending. */
+void rs_loop_send(struct rs_loop *loop, struct rs_task *task)
+{
+	pthread_mutex_lock(&loop->mail_lock);
+	list_add_tail(&task->node, &loop->mail);
+	loop->has_mail = true;
+	pthread_mutex_unlock(&loop->mail_lock);
+	rs_loop_poke(loop);
+}
+
+/* rs_tick_at(), for any loop. */
+void rs_loop_ask_tick(struct rs_loop *loop, uint64_t when)
+{
+	rs_atomic_lower(&loop->asked_tick, when);
+	rs_loop_poke(loop);
+}
+
+static void take_mail(struct rs_loop *loop)
+{
+	struct rs_task *task;
+
+	if (loop->asked_tick != RS_NEVER)
+		rs_tick_at(loop, atomic_exchange(&loop->asked_tick, RS_NEVER));
+	if (!loop->has_mail)
+		return;
+	pthread_mutex_lock(&loop->mail_lock);
+	list_for_each_entry(task, &loop->mail, node)
+		list_move_tail(&task->node, &loop->runnable);
+	loop->has_mail = false;
+	pthread_mutex_unlock(&loop->mail_lock);
+}
+
+/* The sum of the counter at @offset over all loops, each as of a moment ago. */
+uint64_t rs_loops_total(const struct rs_loop *loop, size_t offset)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < loop->nr_loops; i++)
+		sum += __atomic_load_n((uint64_t *)((char *)&loop->all[i]->count + offset),
+				       __ATOMIC_RELAXED);
+	return sum;
+}
+
 /* A task that wakes during this goes behind the marker, to the next round. */
 void rs_loop_run_tasks(struct rs_loop *loop)
 {
@@ -131,6 +188,10 @@ void rs_loop_run_tasks(struct rs_loop *loop)
 		task->run(task);
 	}
 	list_del_init(&loop->marker);
+	/* Whoever is to make that work may be waiting for this processor. */
+	if (loop->polled)
+		sched_yield();
+	loop->polled = false;
 }
 
 /* Return: how many descriptors were ready, or a negative errno. */
@@ -151,6 +212,7 @@ int rs_loop_poll(struct rs_loop *loop, bool block)
 		if (source->ready)
 			source->ready(source->arg);
 	}
+	take_mail(loop);
 	return count;
 }
 
@@ -160,7 +222,10 @@ int rs_loop_init(struct rs_loop *loop)
 
 	loop->now = rs_clock_ms();
 	loop->next_tick = RS_NEVER;
+	loop->asked_tick = RS_NEVER;
 	loop->asleep = true;
+	pthread_mutex_init(&loop->mail_lock, NULL);
+	INIT_LIST_HEAD(&loop->mail);
 	INIT_LIST_HEAD(&loop->watches);
 	INIT_LIST_HEAD(&loop->runnable);
 	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);

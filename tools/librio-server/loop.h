@@ -3,12 +3,14 @@
  * What every layer of the library stands on: the epoll set, the clock, the log and the
  * counters. It knows nothing of connections or calls.
  *
- * The thread that drives the loop owns every structure in this library, so there are no
- * locks. Other threads reach only the fields that are declared atomic.
+ * The thread that drives a loop owns it, with its connections and its lanes, so a call takes
+ * no lock. Other threads reach only the fields that are declared atomic, send it tasks, and
+ * read its counters.
  */
 #ifndef RS_LOOP_H
 #define RS_LOOP_H
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -30,7 +32,7 @@
 	X(cancels) X(waits) X(reads) X(writes) X(read_acks) X(acks_in_replies)	\
 	X(memory_waits) X(registrations) X(posts) X(pings) X(window_grows)	\
 	X(window_shrinks) X(shared_resizes) X(shared_low_water)			\
-	X(device_removals) X(lines_suppressed)
+	X(device_removals) X(lines_suppressed) X(poll_hits) X(poll_misses)
 
 struct rs_counters {
 #define RS_FIELD(name) uint64_t name;
@@ -52,6 +54,8 @@ struct rs_task {
 };
 
 struct rs_loop {
+	struct rs_loop *const *all;	/* of its server */
+	unsigned int index, nr_loops;
 	int epoll_fd;
 	struct rs_source timer, wake;
 	struct list_head watches;
@@ -60,8 +64,14 @@ struct rs_loop {
 	uint64_t now;			/* milliseconds, as of this round */
 	uint64_t next_tick;
 	bool tick_due;
+	bool polled;			/* in this round, a task looked for work in vain */
 	atomic_bool asleep;		/* the loop needs a wake-up to look */
 	atomic_uint visitors;		/* other threads that still use it */
+
+	pthread_mutex_t mail_lock;
+	struct list_head mail;		/* tasks from other loops */
+	atomic_bool has_mail;
+	_Atomic uint64_t asked_tick;	/* by other loops */
 
 	struct rs_counters count;
 	void (*log)(void *arg, int priority, const char *line);
@@ -72,17 +82,31 @@ struct rs_loop {
 
 /* loop.c */
 uint64_t rs_clock_ms(void);
+uint64_t rs_clock_ns(void);
 int rs_loop_init(struct rs_loop *loop);
 void rs_loop_exit(struct rs_loop *loop);
 int rs_loop_poll(struct rs_loop *loop, bool block);
 void rs_loop_run_tasks(struct rs_loop *loop);
 bool rs_loop_begins_tick(struct rs_loop *loop);
 void rs_loop_wake(struct rs_loop *loop);
+void rs_loop_poke(struct rs_loop *loop);
+void rs_loop_send(struct rs_loop *loop, struct rs_task *task);
+void rs_loop_ask_tick(struct rs_loop *loop, uint64_t when);
+uint64_t rs_loops_total(const struct rs_loop *loop, size_t offset);
 int rs_loop_watch(struct rs_loop *loop, int fd, void (*ready)(void *arg), void *arg);
 int rs_source_add(struct rs_loop *loop, struct rs_source *source, int fd,
 		  void (*ready)(void *arg), void *arg);
 void rs_source_remove(struct rs_loop *loop, struct rs_source *source);
 void rs_timer_set(struct rs_loop *loop, uint64_t when);
+
+/* Lowers *@value to @to. Any thread. */
+static inline void rs_atomic_lower(_Atomic uint64_t *value, uint64_t to)
+{
+	uint64_t old = *value;
+
+	while (to < old && !atomic_compare_exchange_weak(value, &old, to))
+		;
+}
 
 /* Asks for a tick at @when. Each tick forgets all that was asked before it. */
 static inline void rs_tick_at(struct rs_loop *loop, uint64_t when)

@@ -6,34 +6,59 @@
 
 static void *accepting(void *arg, struct rio_srv_conn *conn, const void *addr)
 {
-	struct rio_engine_peer *peer = calloc(1, sizeof(*peer));
+	struct rs_peer *peer = calloc(1, sizeof(*peer));
 
 	(void)addr;
-	if (peer) {
-		peer->engine = arg;
-		peer->conn = conn;
+	if (!peer)
+		return NULL;
+	peer->shard = arg;
+	peer->base.engine = &peer->shard->srv->engine;
+	peer->base.conn = conn;
+	return &peer->base;
+}
+
+/* Under the server's lock. */
+static void leave(struct rio_engine_peer *peer)
+{
+	struct rs_shard *shard = rs_peer_of(peer)->shard;
+
+	if (rio_engine_leave(peer, shard->loop.now))
+		rs_loop_ask_tick(shard->srv->loops[0], peer->lane->session->expires_at);
+}
+
+static const char *shake_hands(struct rio_engine_peer *peer, const struct rio_frame_info *frame)
+{
+	struct rs_shard *shard = rs_peer_of(peer)->shard;
+	const char *cause;
+
+	pthread_mutex_lock(&shard->srv->lock);
+	cause = rio_engine_handshake(peer, frame, shard->loop.now);
+	if (peer->lane && rs_lane_of(peer->lane)->shard != shard) {
+		leave(peer);
+		peer->lane = NULL;
+		cause = "a lane's connections with different affinities";
 	}
-	return peer;
+	pthread_mutex_unlock(&shard->srv->lock);
+	if (peer->lane) {
+		rs_lane_of(peer->lane)->refs++;
+		rs_lane_enter(peer->lane);
+		rio_engine_attach(peer);
+	}
+	return cause;
 }
 
 static const char *received(void *owner, const struct rio_frame_info *frame)
 {
 	struct rio_engine_peer *peer = owner;
-	struct rio_server *srv = rs_server_of(peer->engine);
 	const char *cause;
 
 	if (peer->lane) {
 		rs_lane_enter(peer->lane);
 		cause = rio_engine_dispatch(peer, frame);
 	} else {
-		cause = rio_engine_handshake(peer, frame, srv->loop.now);
-		if (peer->lane) {
-			rs_session_of(peer->lane->session)->refs++;
-			rs_lane_enter(peer->lane);
-			rio_engine_attach(peer);
-		}
+		cause = shake_hands(peer, frame);
 	}
-	rs_advance(srv);
+	rs_advance(rs_peer_of(peer)->shard);
 	return cause;
 }
 
@@ -43,7 +68,7 @@ static void pulled(void *owner, __u64 xid)
 
 	rs_lane_enter(peer->lane);
 	rio_engine_pulled(peer, xid);
-	rs_advance(rs_server_of(peer->engine));
+	rs_advance(rs_peer_of(peer)->shard);
 }
 
 static bool tick(void *owner)
@@ -58,18 +83,17 @@ static bool tick(void *owner)
 static void closed(void *owner)
 {
 	struct rio_engine_peer *peer = owner;
-	struct rs_loop *loop = &rs_server_of(peer->engine)->loop;
+	struct rio_server *srv = rs_server_of(peer->engine);
 
 	if (peer->lane) {
-		struct rio_engine_session *session = peer->lane->session;
-
 		rs_lane_enter(peer->lane);
 		rio_engine_closed(peer);
-		if (rio_engine_leave(peer, loop->now))
-			rs_tick_at(loop, session->expires_at);
-		rs_session_put(rs_session_of(session));
+		pthread_mutex_lock(&srv->lock);
+		leave(peer);
+		pthread_mutex_unlock(&srv->lock);
+		rs_lane_put(rs_lane_of(peer->lane));
 	}
-	free(peer);
+	free(rs_peer_of(peer));
 }
 
 const struct rio_srv_conn_events rs_peer_events = {

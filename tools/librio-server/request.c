@@ -9,7 +9,18 @@
 
 #define rs_request_of(ptr)	container_of(ptr, struct rs_request, base)
 
-__thread struct rio_server *rs_current;
+__thread struct rs_shard *rs_current;
+
+/* Outside of any round, the caller stands for the first loop. */
+struct rs_loop *rs_here(const struct rio_server *srv)
+{
+	return rs_current && rs_current->srv == srv ? &rs_current->loop : srv->loops[0];
+}
+
+static struct rs_shard *shard_of(const struct rio_engine_request *base)
+{
+	return rs_lane_of(base->lane)->shard;
+}
 
 static const struct rio_sized_service *service_of(const struct rio_engine_request *base)
 {
@@ -21,16 +32,16 @@ struct rio_engine_request *rs_request_new(struct rio_engine_lane *lane, unsigned
 {
 	const struct rio_rpc_call_header *call = frame->header;
 	uint32_t timeout_ms = __le32_to_cpu(call->timeout_ms);
-	struct rio_server *srv = rs_server_of(lane->engine);
+	struct rs_shard *shard = rs_lane_of(lane)->shard;
 	struct rs_request *req;
 
 	(void)service;
-	if (list_empty(&srv->spare_requests)) {
-		req = malloc(sizeof(*req) + srv->scratch_size);
+	if (list_empty(&shard->spare_requests)) {
+		req = malloc(sizeof(*req) + shard->srv->scratch_size);
 		if (!req)
 			return NULL;
 	} else {
-		req = container_of(srv->spare_requests.prev, struct rs_request, node);
+		req = container_of(shard->spare_requests.prev, struct rs_request, node);
 		list_del_init(&req->node);
 	}
 	atomic_init(&req->cancelled, false);
@@ -46,6 +57,7 @@ struct rio_engine_request *rs_request_new(struct rio_engine_lane *lane, unsigned
 		.args_len = frame->header_len - sizeof(*call),
 		.payload_len = frame->payload_len,
 		.reply_max = __le32_to_cpu(call->reply_max),
+		.loop = shard->loop.index,
 	};
 	memcpy(req->args, call + 1, req->pub.args_len);
 	return &req->base;
@@ -53,8 +65,7 @@ struct rio_engine_request *rs_request_new(struct rio_engine_lane *lane, unsigned
 
 void rs_request_free(struct rio_engine_request *base)
 {
-	list_add_tail(&rs_request_of(base)->node,
-		      &rs_server_of(base->lane->engine)->spare_requests);
+	list_add_tail(&rs_request_of(base)->node, &shard_of(base)->spare_requests);
 }
 
 bool rs_request_share_key(struct rio_engine_request *base, __u64 *key)
@@ -66,18 +77,29 @@ bool rs_request_share_key(struct rio_engine_request *base, __u64 *key)
 	return sized->share_key;
 }
 
-int rs_request_prepare(struct rio_engine_request *base)
+/* The first calls of two lanes can come at once. */
+static int start_service(struct rio_server_session *session, unsigned int index)
 {
-	const struct rio_service *service = &service_of(base)->service;
-	struct rio_request *pub = &rs_request_of(base)->pub;
-	void **state = &pub->session->states[base->service];
-	bool *started = &pub->session->started[base->service];
+	const struct rio_service *service =
+		&rs_server_of(session->base.engine)->services[index].service;
 	int err = 0;
 
-	if (!*started && service->session_start)
-		err = service->session_start(service->arg, pub->session, state);
-	*started = !err;
-	pub->state = *state;
+	pthread_mutex_lock(&session->start_lock);
+	if (!session->started[index] && service->session_start)
+		err = service->session_start(service->arg, session, &session->states[index]);
+	session->started[index] = !err;
+	pthread_mutex_unlock(&session->start_lock);
+	return err;
+}
+
+int rs_request_prepare(struct rio_engine_request *base)
+{
+	struct rio_request *pub = &rs_request_of(base)->pub;
+	struct rio_server_session *session = pub->session;
+	int err = session->started[base->service] ? 0 : start_service(session, base->service);
+
+	if (!err)
+		pub->state = session->states[base->service];
 	return err;
 }
 
@@ -103,27 +125,27 @@ void rs_request_cancel(struct rio_engine_request *base)
 
 static void hand_back(struct rs_request *req)
 {
-	struct rio_server *srv = rs_server_of(req->base.lane->engine);
+	struct rs_shard *shard = shard_of(&req->base);
 
 	atomic_store(&req->answered, true);
-	if (rs_current == srv) {
-		list_add_tail(&req->node, &srv->answered);
+	if (rs_current == shard) {
+		list_add_tail(&req->node, &shard->answered);
 		return;
 	}
-	atomic_fetch_add(&srv->loop.visitors, 1);
-	req->inbox_next = atomic_load(&srv->inbox);
-	while (!atomic_compare_exchange_weak(&srv->inbox, &req->inbox_next, req))
+	atomic_fetch_add(&shard->loop.visitors, 1);
+	req->inbox_next = atomic_load(&shard->inbox);
+	while (!atomic_compare_exchange_weak(&shard->inbox, &req->inbox_next, req))
 		;
-	rs_loop_wake(&srv->loop);
-	atomic_fetch_sub(&srv->loop.visitors, 1);
+	rs_loop_wake(&shard->loop);
+	atomic_fetch_sub(&shard->loop.visitors, 1);
 }
 
 /* Takes what other threads have answered. The inbox is a stack, so this reverses it. */
-void rs_requests_collect(struct rio_server *srv)
+void rs_requests_collect(struct rs_shard *shard)
 {
-	struct list_head *before = &srv->answered;
+	struct list_head *before = &shard->answered;
 
-	for (struct rs_request *req = atomic_exchange(&srv->inbox, NULL); req;
+	for (struct rs_request *req = atomic_exchange(&shard->inbox, NULL); req;
 	     req = req->inbox_next) {
 		list_add_tail(&req->node, before);
 		before = &req->node;

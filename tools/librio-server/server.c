@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Creating, configuring and destroying a server. */
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rio/proto/poll.h>
 #include <rio/proto/server.h>
 
 #include "common/sized.h"
 #include "server.h"
 
 #define SERVICE_SIZE_VER0	RIO_SIZE_THROUGH(struct rio_sized_service, service)
+#define AUTO_LOOPS_MAX		16
 
 static __printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_level level,
 				    const char *format, ...)
@@ -17,7 +20,7 @@ static __printf(3, 4) void log_line(struct rio_engine *engine, enum rio_engine_l
 	va_list args;
 
 	va_start(args, format);
-	rs_vlog(&rs_server_of(engine)->loop, level, format, args);
+	rs_vlog(rs_here(rs_server_of(engine)), level, format, args);
 	va_end(args);
 }
 
@@ -29,7 +32,7 @@ static void count(struct rio_engine *engine, enum rio_engine_counter counter, in
 		RS_OFFSET(resumes) RS_OFFSET(waits) RS_OFFSET(acks_in_replies)
 	};
 
-	*(uint64_t *)((char *)&rs_server_of(engine)->loop.count + offsets[counter]) += change;
+	*(uint64_t *)((char *)&rs_here(rs_server_of(engine))->count + offsets[counter]) += change;
 }
 
 static const struct rio_engine_ops engine_ops = {
@@ -52,8 +55,20 @@ static const struct rio_engine_ops engine_ops = {
 	.charged = rs_lane_charged,
 };
 
+static unsigned int fitting_loops(void)
+{
+	unsigned int loops = MIN(rs_rdma_vectors() ?: AUTO_LOOPS_MAX, AUTO_LOOPS_MAX);
+	cpu_set_t cpus;
+
+	/* It fails only for a host with more processors than the set has room for. */
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return loops;
+	return MIN(loops, (unsigned int)CPU_COUNT(&cpus));
+}
+
 static void fill_defaults(struct rio_server_config *c)
 {
+	c->loops = c->loops == RIO_SERVER_LOOPS_AUTO ? fitting_loops() : c->loops ?: 1;
 	c->log = c->log ?: rs_log_to_stderr;
 	c->session_memory = c->session_memory ?: RIO_SERVER_CLIENT_MEMORY;
 	c->alignment = c->alignment ?: (uint64_t)getpagesize();
@@ -65,9 +80,8 @@ static bool within(struct rio_server *srv, const char *name, uint64_t value, uin
 {
 	if (value >= min && value <= max)
 		return true;
-	rs_log(&srv->loop, LOG_ERR, "%s is %ju, and must be from %ju to %ju", name,
-	       (uintmax_t)value,
-	       (uintmax_t)min, (uintmax_t)max);
+	rs_log(srv->loops[0], LOG_ERR, "%s is %ju, and must be from %ju to %ju", name,
+	       (uintmax_t)value, (uintmax_t)min, (uintmax_t)max);
 	return false;
 }
 
@@ -76,13 +90,15 @@ static bool config_is_valid(struct rio_server *srv)
 	const struct rio_server_config *c = &srv->config;
 
 	if (!powerof2(c->alignment)) {
-		rs_log(&srv->loop, LOG_ERR, "alignment is %ju, and must be a power of two",
+		rs_log(srv->loops[0], LOG_ERR, "alignment is %ju, and must be a power of two",
 		       (uintmax_t)c->alignment);
 		return false;
 	}
 	/* A session must have room for one call with a full payload each way. */
 	return within(srv, "max_payload", c->max_payload, RIO_INLINE_MAX, RIO_PAYLOAD_MAX) &&
 	       within(srv, "alignment", c->alignment, RS_PAYLOAD_MIN, getpagesize()) &&
+	       within(srv, "loops", c->loops, 1, RIO_SERVER_LOOPS_MAX) &&
+	       within(srv, "poll_us", c->poll_us, 0, RIO_POLL_MAX_US) &&
 	       within(srv, "depth", c->depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX) &&
 	       within(srv, "slots", c->slots, 1, RIO_RPC_SLOTS_MAX) &&
 	       within(srv, "keepalive_ms", c->keepalive_ms, RIO_KEEPALIVE_MIN_MS,
@@ -123,14 +139,59 @@ static void init(struct rio_server *srv)
 		.max_payload = config->max_payload,
 	};
 	add_service(srv, &(struct rio_sized_service){ .service = rs_diag_service });
-	srv->loop.log = config->log;
-	srv->loop.log_arg = config->log_arg;
+	srv->transports.config = config;
+	srv->transports.events = &rs_peer_events;
+	rs_places_init(&srv->transports.places, config->loops);
+	srv->nr_running = 1;
+	srv->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	srv->drain_by = RS_NEVER;
 	INIT_LIST_HEAD(&srv->sessions);
-	INIT_LIST_HEAD(&srv->spare_requests);
-	INIT_LIST_HEAD(&srv->ending);
-	INIT_LIST_HEAD(&srv->answered);
-	INIT_LIST_HEAD(&srv->ready);
+}
+
+static int shard_create(struct rio_server *srv, unsigned int index)
+{
+	struct rs_shard *shard = calloc(1, sizeof(*shard));
+	int err = shard ? rs_loop_init(&shard->loop) : -ENOMEM;
+
+	if (err) {
+		free(shard);
+		return err;
+	}
+	shard->srv = srv;
+	shard->loop.all = srv->loops;
+	shard->loop.index = index;
+	shard->loop.nr_loops = srv->config.loops;
+	shard->loop.log = srv->config.log;
+	shard->loop.log_arg = srv->config.log_arg;
+	INIT_LIST_HEAD(&shard->spare_requests);
+	INIT_LIST_HEAD(&shard->answered);
+	INIT_LIST_HEAD(&shard->ready);
+	srv->loops[index] = &shard->loop;
+	shard->transport = rs_rdma_create(&shard->loop, &srv->transports, shard);
+	srv->transports.of[index] = shard->transport;
+	return shard->transport ? 0 : -ENOMEM;
+}
+
+static void shard_free(struct rs_shard *shard)
+{
+	struct rs_request *req;
+
+	rs_loop_exit(&shard->loop);
+	list_for_each_entry(req, &shard->spare_requests, node)
+		free(req);
+	free(shard);
+}
+
+/* The first loop goes first, since it waits for those who still call rio_server_drain(). */
+static void server_free(struct rio_server *srv)
+{
+	for (unsigned int i = RIO_SERVER_LOOPS_MAX; i--;)
+		if (srv->transports.of[i])
+			srv->transports.of[i]->ops->destroy(srv->transports.of[i]);
+	for (unsigned int i = 0; i < RIO_SERVER_LOOPS_MAX && srv->loops[i]; i++)
+		shard_free(rs_shard_at(srv, i));
+	rs_keys_free(srv);
+	free(srv);
 }
 
 int rio_server_create(const struct rio_server_config *config, struct rio_server **server)
@@ -141,50 +202,29 @@ int rio_server_create(const struct rio_server_config *config, struct rio_server 
 
 	err = rio_sized_in(&known, sizeof(known), config, config->size,
 			   RIO_SERVER_CONFIG_SIZE_VER0);
-	if (err)
-		return err;
+	if (err || known.reserved)
+		return err ?: -E2BIG;
 	srv = calloc(1, sizeof(*srv));
 	if (!srv)
 		return -ENOMEM;
 	srv->config = known;
 	init(srv);
-	err = config_is_valid(srv) ? rs_loop_init(&srv->loop) : -EINVAL;
+	err = shard_create(srv, 0) ?: config_is_valid(srv) ? 0 : -EINVAL;
+	for (unsigned int i = 1; !err && i < srv->config.loops; i++)
+		err = shard_create(srv, i);
 	if (err)
-		goto free_server;
-	srv->transport = rs_rdma_create(&srv->loop, &srv->config, &rs_peer_events, &srv->engine);
-	err = -ENOMEM;
-	if (!srv->transport)
-		goto exit_loop;
-	*server = srv;
-	return 0;
-
-exit_loop:
-	rs_loop_exit(&srv->loop);
-free_server:
-	free(srv);
+		server_free(srv);
+	else
+		*server = srv;
 	return err;
 }
 
 void rio_server_destroy(struct rio_server *srv)
 {
-	struct rio_server_session *session;
-	struct rs_request *req;
-
 	if (!srv)
 		return;
-	srv->engine.stopping = true;
-	srv->transport->ops->close(srv->transport, NULL);
-	list_for_each_entry(session, &srv->sessions, node)
-		rs_session_end(session, RIO_REFUSE_NONE);
-	while (srv->loop.count.connections || srv->engine.nr_sessions)
-		rs_round(srv, true);
-
-	srv->transport->ops->destroy(srv->transport);
-	rs_loop_exit(&srv->loop);
-	list_for_each_entry(req, &srv->spare_requests, node)
-		free(req);
-	rs_keys_free(srv);
-	free(srv);
+	rs_loops_finish(srv);
+	server_free(srv);
 }
 
 int rio_server_add_service_sized(struct rio_server *srv, const struct rio_sized_service *service)
@@ -210,6 +250,7 @@ int rio_server_add_service(struct rio_server *srv, const struct rio_service *ser
 int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 {
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
+	struct rs_transport *transport = srv->transports.of[0];
 	char service[sizeof("65535")];
 	struct addrinfo *all;
 	int err;
@@ -217,11 +258,11 @@ int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
 	snprintf(service, sizeof(service), "%u", port ?: RIO_DEFAULT_PORT);
 	err = getaddrinfo(host, service, &hints, &all);
 	if (err) {
-		rs_log(&srv->loop, LOG_ERR, "cannot listen on %s: %s", host ?: "*",
+		rs_log(srv->loops[0], LOG_ERR, "cannot listen on %s: %s", host ?: "*",
 		       gai_strerror(err));
 		return -EADDRNOTAVAIL;
 	}
-	err = srv->transport->ops->listen(srv->transport, all, !host);
+	err = transport->ops->listen(transport, all, !host);
 	freeaddrinfo(all);
 	srv->listens |= !err;
 	return err;

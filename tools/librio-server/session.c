@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * The memory of sessions and lanes, and the work that is left for them.
+ * A session's memory, and its end.
  *
- * A callback may answer a request or end a session. That only puts it on a list, and
- * rs_advance() does the rest, so the engine's state never changes under a callback.
+ * Its lanes may be on several loops. Whoever ends a session only sends a task to each lane,
+ * so the engine's state never changes under a callback. The loop that winds up the last lane
+ * tells the services. The first loop watches for the expiry of all sessions.
  */
 #include <search.h>
 #include <stdlib.h>
 
 #include "server.h"
-
-#define rs_lane_of(ptr)	container_of(ptr, struct rs_lane, base)
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -37,9 +36,9 @@ struct rio_engine_session *rs_session_new(struct rio_engine_peer *peer, const __
 		return NULL;
 	}
 	session->refs = 1;
-	INIT_LIST_HEAD(&session->ending_node);
+	pthread_mutex_init(&session->start_lock, NULL);
 	list_add_tail(&session->node, &srv->sessions);
-	rs_tick_at(&srv->loop, srv->loop.now + srv->engine.expiry_ms);
+	rs_loop_ask_tick(srv->loops[0], rs_here(srv)->now + srv->engine.expiry_ms);
 	return &session->base;
 }
 
@@ -47,155 +46,78 @@ void rs_session_put(struct rio_server_session *session)
 {
 	if (--session->refs)
 		return;
-	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->base.lanes[i]) {
-			list_del_init(&rs_lane_of(session->base.lanes[i])->ready_node);
-			free(rs_lane_of(session->base.lanes[i]));
-		}
 	explicit_bzero(&session->base.key, sizeof(session->base.key));
 	free(session);
 }
 
-/* With a @reason, its clients are told. */
+static void forget(struct rio_server *srv, struct rio_server_session *session)
+{
+	pthread_mutex_lock(&srv->lock);
+	tdelete(session, &srv->session_tree, compare_ids);
+	list_del_init(&session->node);
+	rio_engine_forget(&session->base);
+	pthread_mutex_unlock(&srv->lock);
+	rs_session_put(session);
+	if (srv->closing)
+		rs_loop_poke(srv->loops[0]);
+}
+
+/* Under the server's lock. With a @reason, its clients are told. */
 void rs_session_end(struct rio_server_session *session, enum rio_refusal reason)
 {
+	bool has_lanes = session->nr_lanes;
+
 	if (session->base.ending)
 		return;
-	session->base.ending = true;
+	WRITE_ONCE(session->base.ending, true);
 	session->reason = reason;
-	list_move_tail(&session->ending_node, &rs_server_of(session->base.engine)->ending);
+	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++) {
+		struct rio_engine_lane *lane = session->base.lanes[i];
+
+		if (lane)
+			rs_loop_send(&rs_lane_of(lane)->shard->loop, &rs_lane_of(lane)->wind_up);
+	}
+	if (!has_lanes)
+		forget(rs_server_of(session->base.engine), session);
 }
 
 void rs_session_goodbye(struct rio_engine_session *base)
 {
+	struct rio_server *srv = rs_server_of(base->engine);
+
+	pthread_mutex_lock(&srv->lock);
 	rs_session_end(rs_session_of(base), RIO_REFUSE_NONE);
+	pthread_mutex_unlock(&srv->lock);
 }
 
-void rs_session_tick(struct rio_server_session *session)
+/* A lane of a session that is ending has no call left. */
+void rs_session_lane_over(struct rio_server_session *session)
 {
-	struct rs_loop *loop = &rs_server_of(session->base.engine)->loop;
+	struct rio_server *srv = rs_server_of(session->base.engine);
 
-	if (rio_engine_expires(&session->base, loop->now))
-		rs_session_end(session, RIO_REFUSE_NONE);
-	else if (!session->base.nr_peers && !session->base.ending)
-		rs_tick_at(loop, session->base.expires_at);
-}
-
-/* A session's memory is divided evenly among its lanes. */
-struct rio_engine_lane *rs_lane_new(struct rio_engine_session *session, unsigned int nr_slots)
-{
-	struct rs_lane *lane = calloc(1, sizeof(*lane) + nr_slots * sizeof(*lane->slots));
-	uint64_t memory = rs_server_of(session->engine)->config.session_memory;
-
-	if (!lane)
-		return NULL;
-	INIT_LIST_HEAD(&lane->ready_node);
-	lane->base.slots = lane->slots;
-	lane->base.memory_limit = memory / ++rs_session_of(session)->nr_lanes;
-	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (session->lanes[i])
-			session->lanes[i]->memory_limit = lane->base.memory_limit;
-	return &lane->base;
-}
-
-/* Call it before the engine gets an event for @lane. rs_advance() then follows that up. */
-void rs_lane_enter(struct rio_engine_lane *lane)
-{
-	struct rio_server *srv = rs_server_of(lane->engine);
-
-	lane->now = srv->loop.now;
-	if (list_empty(&rs_lane_of(lane)->ready_node))
-		list_add_tail(&rs_lane_of(lane)->ready_node, &srv->ready);
-}
-
-static void refund(void *payer, uint32_t size)
-{
-	struct rs_lane *lane = payer;
-
-	lane->charged -= size;
-	if (!list_empty(&lane->base.queued))
-		rs_lane_enter(&lane->base);
-	rs_session_put(rs_session_of(lane->base.session));
-}
-
-void rs_lane_charge(struct rio_engine_lane *base, struct rio_payload *payload)
-{
-	rs_lane_of(base)->charged += payload->size;
-	rs_session_of(base->session)->refs++;
-	payload->freed = refund;
-	payload->payer = rs_lane_of(base);
-}
-
-__u64 rs_lane_charged(struct rio_engine_lane *base)
-{
-	return rs_lane_of(base)->charged;
-}
-
-/* Stops a session that is ending, and frees it unless a handler still runs. */
-static void wind_up(struct rio_server *srv, struct rio_server_session *session)
-{
-	struct rio_engine_lane **lanes = session->base.lanes;
-	bool idle = true;
-
-	list_del_init(&session->ending_node);
-	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (lanes[i]) {
-			rio_engine_stop(lanes[i], session->reason);
-			idle &= list_empty(&lanes[i]->active);
-		}
-	if (!idle)
+	if (--session->nr_lanes)
 		return;
-
 	for (unsigned int i = 0; i < srv->engine.nr_services; i++) {
 		const struct rio_service *service = &srv->services[i].service;
 
 		if (session->started[i] && service->session_end)
 			service->session_end(service->arg, session->states[i]);
 	}
-	for (unsigned int i = 0; i < RIO_RPC_LANES_MAX; i++)
-		if (lanes[i])
-			rio_engine_drop_replies(lanes[i]);
-	tdelete(session, &srv->session_tree, compare_ids);
-	list_del_init(&session->node);
-	rio_engine_forget(&session->base);
-	rs_session_put(session);
+	forget(srv, session);
 }
 
-static void finish(struct rio_server *srv, struct rs_request *req)
+void rs_sessions_tick(struct rio_server *srv)
 {
-	struct rio_engine_lane *lane = req->base.lane;
+	struct rs_loop *loop = srv->loops[0];
+	struct rio_server_session *session;
 
-	list_del_init(&req->node);
-	rs_lane_enter(lane);
-	rio_engine_finish(&req->base);
-	if (lane->session->ending && list_empty(&lane->active))
-		list_move_tail(&rs_session_of(lane->session)->ending_node, &srv->ending);
-}
-
-static void advance_lane(struct rio_server *srv, struct rs_lane *lane)
-{
-	lane->base.now = srv->loop.now;
-	if (rio_engine_advance(&lane->base))
-		return;
-	list_del_init(&lane->ready_node);
-	rs_tick_at(&srv->loop, lane->base.due);
-}
-
-/* Does all that events and callbacks have left for later. Not from a callback. */
-void rs_advance(struct rio_server *srv)
-{
-	for (;;) {
-		if (!list_empty(&srv->ending))
-			wind_up(srv, container_of(srv->ending.next, struct rio_server_session,
-						  ending_node));
-		else if (!list_empty(&srv->answered))
-			finish(srv, container_of(srv->answered.next, struct rs_request, node));
-		else if (!list_empty(&srv->ready))
-			advance_lane(srv, container_of(srv->ready.next, struct rs_lane,
-						       ready_node));
-		else
-			return;
-	}
+	pthread_mutex_lock(&srv->lock);
+	list_for_each_entry(session, &srv->sessions, node)
+		if (rio_engine_expires(&session->base, loop->now))
+			rs_session_end(session, RIO_REFUSE_NONE);
+		else if (!session->base.nr_peers && !session->base.ending)
+			rs_tick_at(loop, session->base.expires_at);
+	pthread_mutex_unlock(&srv->lock);
 }
 
 const char *rio_server_session_peer(const struct rio_server_session *session)

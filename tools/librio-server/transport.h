@@ -11,6 +11,7 @@
 #include <rio-server.h>
 
 #include "loop.h"
+#include "place.h"
 #include "rio/srv_conn.h"
 
 #define RS_PAYLOAD_MIN	4096
@@ -28,13 +29,13 @@ struct rio_payload {
 struct rs_transport;
 
 /**
- * struct rs_transport_ops - what a server can ask of its transport
+ * struct rs_transport_ops - what a loop can ask of its transport
  * @listen: on all of these addresses or on none, and logs a failure. With @wildcard
- *	it leaves out a family that the host lacks.
+ *	it leaves out a family that the host lacks. Only the first loop listens.
  * @tick: the loop ticks
  * @stop: refuses new connections, and gives the others a tick
  * @close: refuses new connections, and closes the others, with a log line if @why is set
- * @destroy: frees a transport that has no connection left
+ * @destroy: frees a transport that has no connection left; the first loop's goes last
  */
 struct rs_transport_ops {
 	int (*listen)(struct rs_transport *transport, const struct addrinfo *all, bool wildcard);
@@ -48,8 +49,29 @@ struct rs_transport {
 	const struct rs_transport_ops *ops;
 };
 
+/**
+ * struct rs_transports - what the transports of a server's loops have in common
+ * @config: the server's
+ * @events: for each connection
+ * @places: decides which loop gets a connection
+ * @of: each loop's transport
+ * @connections: from their request on. The first loop is poked when the last one goes.
+ * @handshakes: those of them that have not proven a key
+ * @large_inline: those that have RIO_FEATURE_LARGE_INLINE
+ * @receive_memory: bytes of their windows, beyond the least that each has
+ */
+struct rs_transports {
+	const struct rio_server_config *config;
+	const struct rio_srv_conn_events *events;
+	struct rs_places places;
+	struct rs_transport *of[RIO_SERVER_LOOPS_MAX];
+	atomic_uint connections, handshakes, large_inline;
+	_Atomic uint64_t receive_memory;
+};
+
 /* Each kind of transport has one such function. Its arguments must outlive the result. */
-struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_server_config *config,
-				    const struct rio_srv_conn_events *events, void *arg);
+struct rs_transport *rs_rdma_create(struct rs_loop *loop, struct rs_transports *all, void *arg);
+/* Return: the most completion vectors that a device of this host has, or 0 without one. */
+unsigned int rs_rdma_vectors(void);
 
 #endif /* RS_TRANSPORT_H */

@@ -10,6 +10,7 @@ struct rio_terms {
 	__u32 features;
 	__u32 max_payload;
 	__u32 keepalive_ms;
+	__u32 affinity;
 	__u16 credits;
 	__u16 max_credits;
 };
@@ -24,6 +25,7 @@ static inline void rio_connect_build(struct rio_connect *wire, const struct rio_
 	wire->credits = __cpu_to_le16(terms->credits);
 	wire->max_credits = __cpu_to_le16(terms->max_credits);
 	wire->keepalive_ms = __cpu_to_le32(terms->keepalive_ms);
+	wire->reserved1[RIO_CONNECT_AFFINITY] = __cpu_to_le32(terms->affinity);
 }
 
 /* InfiniBand pads private data, so @len may exceed what the peer sent. */
@@ -44,6 +46,7 @@ static inline enum rio_refusal rio_connect_parse(const void *data, size_t len,
 	terms->credits = __le16_to_cpu(wire.credits);
 	terms->max_credits = __le16_to_cpu(wire.max_credits);
 	terms->keepalive_ms = __le32_to_cpu(wire.keepalive_ms);
+	terms->affinity = __le32_to_cpu(wire.reserved1[RIO_CONNECT_AFFINITY]);
 
 	if (len < sizeof(wire) || terms->max_payload < RIO_INLINE_MAX ||
 	    terms->credits < RIO_CREDITS_MIN || terms->credits > terms->max_credits ||

@@ -99,7 +99,7 @@ static inline bool rio_region_parse(const struct rio_region *wire, __u32 max_pay
 }
 
 static inline const char *rio_frame_check_message(const struct rio_frame_info *f,
-						  __u32 max_payload)
+						  __u32 max_payload, __u32 max_inline)
 {
 	const __u8 regions = RIO_FRAME_F_ADVERT | RIO_FRAME_F_OFFER;
 
@@ -111,16 +111,17 @@ static inline const char *rio_frame_check_message(const struct rio_frame_info *f
 		return "a written payload without the end of an offer";
 	if (!f->header_len || f->header_len > RIO_HEADER_MAX)
 		return "header length out of range";
-	if (f->payload_len > (rio_frame_is_inline(f) ? RIO_INLINE_MAX : max_payload))
+	if (f->payload_len > (rio_frame_is_inline(f) ? max_inline : max_payload))
 		return "payload length over the limit";
 	return NULL;
 }
 
-static inline const char *rio_frame_check_type(const struct rio_frame_info *f, __u32 max_payload)
+static inline const char *rio_frame_check_type(const struct rio_frame_info *f, __u32 max_payload,
+					       __u32 max_inline)
 {
 	switch (f->type) {
 	case RIO_FRAME_MESSAGE:
-		return rio_frame_check_message(f, max_payload);
+		return rio_frame_check_message(f, max_payload, max_inline);
 	case RIO_FRAME_READ_ACK:
 		if (f->flags != RIO_FRAME_F_ENDS)
 			return "a READ_ACK with the wrong flags";
@@ -139,8 +140,8 @@ static inline const char *rio_frame_check_type(const struct rio_frame_info *f, _
  * Validate the @len bytes received at @buf, which is aligned to 8 bytes.
  * Return: NULL with @f filled in, or what is wrong with the frame.
  */
-static inline const char *rio_frame_parse(void *buf, size_t len, __u32 max_payload,
-					  struct rio_frame_info *f)
+static inline const char *rio_frame_parse_up_to(void *buf, size_t len, __u32 max_payload,
+						__u32 max_inline, struct rio_frame_info *f)
 {
 	const struct rio_frame *wire = buf;
 	const struct rio_region *region;
@@ -157,7 +158,7 @@ static inline const char *rio_frame_parse(void *buf, size_t len, __u32 max_paylo
 		.payload_len = __le32_to_cpu(wire->payload_len),
 		.ends = __le64_to_cpu(wire->ends),
 	};
-	cause = rio_frame_check_type(f, max_payload);
+	cause = rio_frame_check_type(f, max_payload, max_inline);
 	if (cause)
 		return cause;
 	if (len != rio_frame_len(f))
@@ -172,6 +173,13 @@ static inline const char *rio_frame_parse(void *buf, size_t len, __u32 max_paylo
 		return "offer length out of range";
 	rio_frame_locate(f, buf);
 	return NULL;
+}
+
+/* The same, for a frame that RIO_FEATURE_LARGE_INLINE does not cover. */
+static inline const char *rio_frame_parse(void *buf, size_t len, __u32 max_payload,
+					  struct rio_frame_info *f)
+{
+	return rio_frame_parse_up_to(buf, len, max_payload, RIO_INLINE_MAX, f);
 }
 
 #endif /* _RIO_PROTO_FRAME_H */

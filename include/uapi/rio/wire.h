@@ -16,6 +16,8 @@
 #define RIO_HEADER_MAX		448		/* a message's header */
 #define RIO_INLINE_MAX		4096		/* a payload inside a SEND */
 #define RIO_FRAME_MAX		4608		/* every posted receive */
+#define RIO_LARGE_INLINE_MAX	16384		/* with RIO_FEATURE_LARGE_INLINE */
+#define RIO_LARGE_FRAME_MAX	16896		/* the server's receives, likewise */
 #define RIO_PAYLOAD_MAX		(1 << 20)	/* the most that rio proposes */
 
 #define RIO_CREDITS_MIN		4
@@ -31,6 +33,8 @@
  * agrees to this only if it cannot post a SEND_WITH_INV.
  */
 #define RIO_FEATURE_LOCAL_INV	0x01
+/* The client may put a payload of up to RIO_LARGE_INLINE_MAX bytes inside a SEND. */
+#define RIO_FEATURE_LARGE_INLINE 0x02
 
 /**
  * struct rio_connect - private data of a connect request and of its accept
@@ -45,7 +49,7 @@
  * @max_credits: the most credits that the sender will ever have outstanding
  * @keepalive_ms: a side that has heard nothing for this long sends a ping. The
  *	accept's value binds both sides.
- * @reserved1: zero
+ * @reserved1: zero, but see RIO_CONNECT_AFFINITY
  */
 struct rio_connect {
 	__le32 magic;
@@ -58,6 +62,12 @@ struct rio_connect {
 	__le32 keepalive_ms;
 	__le32 reserved1[2];
 };
+
+/*
+ * In a request, this word of @reserved1 is the same for all connections of one lane, so that
+ * a server can give them to one thread. It is random, or zero from a client that lacks it.
+ */
+#define RIO_CONNECT_AFFINITY	0
 
 /* Why a server will not have a connection, in a reject or in a handshake. */
 enum rio_refusal {

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -34,7 +35,8 @@ static bool stopping;
 
 static pthread_t timer_thread;
 static uint32_t *ledger;
-static unsigned int nr_interrupts, nr_starts, nr_ends;
+static atomic_uint nr_interrupts, nr_starts, nr_ends;
+static atomic_uint handled_on[RIO_SERVER_LOOPS_MAX];
 
 static uint64_t now_ms(void)
 {
@@ -185,6 +187,7 @@ static void run(struct call *call)
 static void handle(void *arg, struct rio_request *req)
 {
 	(void)arg;
+	handled_on[req->loop]++;
 	if (req->procedure == TESTD_ECHO)
 		echo(req);
 	else if (req->procedure == TESTD_WHO)
@@ -220,6 +223,9 @@ void service_report(FILE *out)
 	pthread_mutex_unlock(&lock);
 	fprintf(out, "interrupts %u\nsession_starts %u\nsession_ends %u\n", nr_interrupts,
 		nr_starts, nr_ends);
+	for (unsigned int i = 0; i < RIO_SERVER_LOOPS_MAX; i++)
+		if (handled_on[i])
+			fprintf(out, "handled_on_%u %u\n", i, handled_on[i]);
 }
 
 /* A shared mapping of a file keeps every count, however the process ends. */

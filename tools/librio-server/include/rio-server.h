@@ -2,10 +2,14 @@
 /*
  * librio-server: serve rio calls from a program, on rdma-core.
  *
- * The library starts no thread. Whichever thread drives rio_server_run() or
+ * By default the library starts no thread. Whichever drives rio_server_run() or
  * rio_server_process() is "the loop", and every callback runs there. A function
  * belongs to the loop unless it says "any thread"; those that do call no verb,
  * so a thread with changed credentials may use them.
+ *
+ * A program that asks for more loops gets a thread for each further one, from
+ * its first call of those two functions. The callbacks of services and the log
+ * then run on all loops at once. The functions still belong to the first loop.
  *
  * Functions that return int give zero or a negative errno. Nothing here may be
  * given a request that has been answered.
@@ -29,6 +33,9 @@ extern "C" {
 
 #define RIO_SERVER_SERVICES_MAX	15
 #define RIO_SERVER_KEY_NAME_MAX	255
+#define RIO_SERVER_LOOPS_MAX	64
+/* A loop for each processor, up to 16, and no more than a device has completion vectors. */
+#define RIO_SERVER_LOOPS_AUTO	UINT32_MAX
 
 struct rio_server;
 struct rio_server_session;
@@ -56,6 +63,11 @@ struct rio_server_session;
  *	that each always has. Windows stop growing here. (64 MiB)
  * @alignment: of payloads and replies; a power of two from 4096 to the size of
  *	a page. Less than a page lets small ones share it. (a page)
+ * @loops: threads that serve connections, or RIO_SERVER_LOOPS_AUTO (1)
+ * @poll_us: how long a busy connection may be polled before its loop sleeps (never)
+ * @large_inline: how many connections at a time may bring payloads of up to 16 KiB
+ *	inside their frames. Each then has receives of that size to itself. (none)
+ * @reserved: zero
  */
 struct rio_server_config {
 	size_t size;
@@ -75,6 +87,10 @@ struct rio_server_config {
 	uint64_t session_memory;
 	uint64_t receive_memory;
 	uint64_t alignment;
+	uint32_t loops;
+	uint32_t poll_us;
+	uint32_t large_inline;
+	uint32_t reserved;
 };
 
 /* The only size that release 0.1.0 takes. */
@@ -97,6 +113,7 @@ struct rio_server_config {
  * @reply: where the handler puts the reply's payload, which is sent from here.
  *	It is aligned likewise, and not cleared. NULL if @reply_max is zero.
  * @reply_max: room at @reply
+ * @loop: the one that runs its handle() and its cancel(); below rio_server_loops()
  *
  * The library sets every field. Any thread may read them. Later releases may add
  * fields at the end.
@@ -115,6 +132,7 @@ struct rio_request {
 	size_t payload_len;
 	void *reply;
 	size_t reply_max;
+	unsigned int loop;
 };
 
 /**
@@ -208,6 +226,9 @@ int rio_server_load_keys(struct rio_server *server, const char *const *paths, si
  */
 int rio_server_listen(struct rio_server *server, const char *host, uint16_t port);
 
+/* How many loops the server has. Any thread. Release 0.1.0 lacks this function. */
+unsigned int rio_server_loops(const struct rio_server *server);
+
 /* Serves until a drain has finished. */
 int rio_server_run(struct rio_server *server);
 
@@ -254,7 +275,7 @@ const char *rio_server_session_peer(const struct rio_server_session *session);
 /* The name of the session's key, or NULL without one. Any thread, likewise. */
 const char *rio_server_session_key(const struct rio_server_session *session);
 
-/* Return: the name of counter @index, with its @value; NULL past the last one. */
+/* Return: the name of counter @index, with its @value; NULL past the last one. Any loop. */
 const char *rio_server_counter(const struct rio_server *server, unsigned int index,
 			       uint64_t *value);
 

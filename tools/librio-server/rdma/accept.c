@@ -47,18 +47,25 @@ void rs_reject(struct rs_rdma *srv, struct rdma_cm_id *id, enum rio_refusal reas
 
 static int create_cq(struct rs_conn *conn, struct rs_cq *cq, unsigned int size)
 {
+	const struct rs_loop *loop = conn->loop;
+	uint64_t vector = loop->nr_loops > 1 ? loop->index : loop->count.accepts;
 	struct rs_device *dev = conn->dev;
 
 	cq->cq = ibv_create_cq(dev->verbs, size, conn, dev->channel,
-			       conn->loop->count.accepts % MAX(dev->verbs->num_comp_vectors, 1));
+			       vector % MAX(dev->verbs->num_comp_vectors, 1));
 	return cq->cq ? 0 : -errno;
+}
+
+/* A shared queue's receives are too small for large inline payloads. */
+static bool may_share(const struct rs_conn *conn)
+{
+	return !conn->srv->config->no_shared_receives &&
+	       !(conn->features & RIO_FEATURE_LARGE_INLINE);
 }
 
 static bool wants_headroom(const struct rs_conn *conn)
 {
-	const struct rio_server_config *config = conn->srv->config;
-
-	return !config->no_auth && !config->no_shared_receives && conn->dev->attr.max_srq;
+	return !conn->srv->config->no_auth && may_share(conn) && conn->dev->attr.max_srq;
 }
 
 static int join_recvq(struct rs_conn *conn)
@@ -68,11 +75,12 @@ static int join_recvq(struct rs_conn *conn)
 	struct rs_device *dev = conn->dev;
 	int err;
 
-	if (!conn->srv->config->no_shared_receives && (!headroom || dev->headrooms < HEADROOMS_MAX))
+	if (may_share(conn) && (!headroom || dev->headrooms < HEADROOMS_MAX))
 		conn->recvq = rs_recvq_shared(dev, headroom + RIO_CREDITS_MIN);
 	if (!conn->recvq) {
 		conn->recvq = rs_recvq_private(dev, dev->iwarp ? &conn->local_heap : &dev->receives,
-					       conn->window_max);
+					       conn->window_max,
+					       conn->max_inline + RIO_FRAME_MAX - RIO_INLINE_MAX);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
 	conn->loop->count.shared_connections++;
@@ -119,6 +127,7 @@ static int create_qp(struct rs_conn *conn)
 
 	if (rdma_create_qp(conn->id, conn->pd, &attr))
 		return -errno;
+	conn->born = conn->dev->first->nr_events;
 	/* No query tells how much may be asked for, so take what the queue has anyway. */
 	conn->inline_max = attr.cap.max_inline_data;
 	if (!attr.srq)
@@ -241,20 +250,35 @@ static void agree_invalidation(struct rs_conn *conn)
 	       conn->base.name, ibv_get_device_name(conn->dev->verbs->device));
 }
 
-/* @param gives the READ depths from this side's point of view. */
-void rs_conn_agree(struct rs_conn *conn, const struct rio_terms *asked,
-		   const struct rdma_conn_param *param)
+static void agree_inline(struct rs_conn *conn)
+{
+	atomic_uint *taken = &conn->srv->all->large_inline;
+
+	conn->max_inline = RIO_INLINE_MAX;
+	if (!(conn->asked.features & RIO_FEATURE_LARGE_INLINE) ||
+	    conn->max_payload < RIO_LARGE_INLINE_MAX)
+		return;
+	if (++*taken > conn->srv->config->large_inline) {
+		--*taken;
+		return;
+	}
+	conn->features |= RIO_FEATURE_LARGE_INLINE;
+	conn->max_inline = RIO_LARGE_INLINE_MAX;
+}
+
+void rs_conn_agree(struct rs_conn *conn, const struct rs_connect *req)
 {
 	const struct rio_server_config *config = conn->srv->config;
 
-	memcpy(&conn->base.request, param->private_data, sizeof(conn->base.request));
-	conn->asked = *asked;
-	conn->max_payload = MIN(asked->max_payload, config->max_payload);
+	conn->base.request = req->wire;
+	conn->asked = req->asked;
+	conn->max_payload = MIN(req->asked.max_payload, config->max_payload);
 	agree_invalidation(conn);
-	conn->keepalive_ms = MIN(asked->keepalive_ms, config->keepalive_ms);
-	conn->read_depth = MIN(param->initiator_depth,
+	agree_inline(conn);
+	conn->keepalive_ms = MIN(req->asked.keepalive_ms, config->keepalive_ms);
+	conn->read_depth = MIN(req->initiator_depth,
 			       MIN(conn->dev->attr.max_qp_init_rd_atom, READS_MAX));
 	conn->read_room = conn->read_depth;
 	/* Clients read nothing, but iWARP may open with a READ of no bytes. */
-	conn->responder_depth = MIN(param->responder_resources, 1);
+	conn->responder_depth = MIN(req->responder_resources, 1);
 }

@@ -8,8 +8,6 @@
 #define REBIND_MS	500
 #define PRIVATE_DATA_MAX 256
 
-#define rs_rdma_of(ptr)	container_of(ptr, struct rs_rdma, base)
-
 /* One on a single address has no @id while that address's device is away. */
 struct listener {
 	struct list_head node;
@@ -41,7 +39,7 @@ static int listener_start(struct rs_rdma *srv, struct listener *listener)
 	if (rdma_set_option(listener->id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one,
 			    sizeof(one)) ||
 	    rdma_bind_addr(listener->id, (struct sockaddr *)&listener->addr) ||
-	    (listener->id->verbs && !rs_device_get(srv, listener->id->verbs)) ||
+	    (listener->id->verbs && !rs_device_get(srv, listener->id->verbs, NULL)) ||
 	    rdma_listen(listener->id, BACKLOG)) {
 		err = -errno;
 		listener_stop(listener);
@@ -101,7 +99,7 @@ static void handle_event(struct rs_rdma *srv, const struct rdma_cm_event *event)
 	struct rs_device *dev;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-		rs_conn_request(srv, event->id, &event->param.conn);
+		rs_connect_request(srv, event->id, &event->param.conn);
 	} else if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
 		list_for_each_entry(dev, &srv->devices, node)
 			if (dev->verbs == event->id->verbs) {
@@ -135,24 +133,26 @@ static void cm_ready(void *arg)
 	handle_event(srv, &copy);
 }
 
+/* Runs on the first loop, also for the @srv of another, which has had nothing to do yet. */
 static int open_channel(struct rs_rdma *srv)
 {
+	struct rs_loop *first = srv->loop->all[0];
 	int err;
 
 	srv->channel = rdma_create_event_channel();
 	if (!srv->channel) {
 		err = errno;
 		if (err == ENODEV || err == ENOENT || err == ENOSYS)
-			rs_log(srv->loop, LOG_ERR,
+			rs_log(first, LOG_ERR,
 			       "no RDMA device: check 'rdma link', and that rdma_ucm is loaded");
 		else
-			rs_log(srv->loop, LOG_ERR, "cannot open /dev/infiniband/rdma_cm: %s",
+			rs_log(first, LOG_ERR, "cannot open /dev/infiniband/rdma_cm: %s",
 			       strerror(err));
 		return -err;
 	}
 	err = rs_source_add(srv->loop, &srv->cm, srv->channel->fd, cm_ready, srv);
 	if (err) {
-		rs_log(srv->loop, LOG_ERR, "cannot watch the connection manager: %s",
+		rs_log(first, LOG_ERR, "cannot watch the connection manager: %s",
 		       strerror(-err));
 		rdma_destroy_event_channel(srv->channel);
 		srv->channel = NULL;
@@ -200,10 +200,13 @@ static int listen_on(struct rs_rdma *srv, const struct addrinfo *info, bool wild
 static int transport_listen(struct rs_transport *base, const struct addrinfo *all, bool wildcard)
 {
 	struct rs_rdma *srv = rs_rdma_of(base);
-	int err = srv->channel ? 0 : open_channel(srv);
 	struct listener *listener;
 	struct list_head started;
+	int err = 0;
 
+	for (unsigned int i = 0; i < srv->loop->nr_loops && !err; i++)
+		if (!rs_rdma_at(srv, i)->channel)
+			err = open_channel(rs_rdma_at(srv, i));
 	INIT_LIST_HEAD(&started);
 	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
 		err = listen_on(srv, info, wildcard, &started);
@@ -277,8 +280,7 @@ static const struct rs_transport_ops transport_ops = {
 	.destroy = transport_destroy,
 };
 
-struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_server_config *config,
-				    const struct rio_srv_conn_events *events, void *arg)
+struct rs_transport *rs_rdma_create(struct rs_loop *loop, struct rs_transports *all, void *arg)
 {
 	struct rs_rdma *srv = malloc(sizeof(*srv));
 
@@ -287,8 +289,9 @@ struct rs_transport *rs_rdma_create(struct rs_loop *loop, const struct rio_serve
 	*srv = (struct rs_rdma){
 		.base.ops = &transport_ops,
 		.loop = loop,
-		.config = config,
-		.events = events,
+		.all = all,
+		.config = all->config,
+		.events = all->events,
 		.arg = arg,
 	};
 	INIT_LIST_HEAD(&srv->listeners);

@@ -8,6 +8,8 @@
  *
  * Sends complete to a queue of their own, which is armed only while something
  * waits for them. Otherwise the next turn reaps them, and they wake nobody.
+ *
+ * A connection that is being polled stays runnable, with its receive queue not armed.
  */
 #include <stdlib.h>
 
@@ -50,6 +52,7 @@ static void conn_proven(struct rio_srv_conn *base, unsigned int nr_calls)
 	conn->proven = true;
 	conn->max_txs = rio_srv_backlog_max(nr_calls);
 	conn->loop->count.handshakes--;
+	conn->srv->all->handshakes--;
 	rs_conn_end_headroom(conn);
 	rs_tick_at(conn->loop, conn->loop->now + conn->keepalive_ms);
 }
@@ -125,6 +128,14 @@ static void leave_recvq(struct rs_conn *conn)
 	rs_recvq_leave(conn->recvq, unpolled);
 }
 
+/* Undoes what the first loop did for a connect request, but for its count as a handshake. */
+void rs_conn_uncount(struct rs_rdma *srv, uint32_t affinity)
+{
+	rs_place_put(&srv->all->places, affinity);
+	if (!--srv->all->connections)
+		rs_loop_poke(srv->loop->all[0]);
+}
+
 static void conn_free(struct rs_conn *conn)
 {
 	struct rs_rdma *srv = conn->srv;
@@ -146,10 +157,16 @@ static void conn_free(struct rs_conn *conn)
 		ibv_dealloc_pd(conn->pd);
 	rdma_destroy_id(conn->id);
 
-	if (!conn->proven)
+	if (!conn->proven) {
 		srv->loop->count.handshakes--;
+		srv->all->handshakes--;
+	}
+	if (conn->features & RIO_FEATURE_LARGE_INLINE)
+		srv->all->large_inline--;
 	srv->loop->count.connections--;
 	conn->dev->nr_conns--;
+	conn->dev->first->all_conns--;
+	rs_conn_uncount(srv, conn->asked.affinity);
 	list_del_init(&conn->turn.node);
 	list_del_init(&conn->node);
 	free(conn);
@@ -177,6 +194,36 @@ static bool awaits_sends(const struct rs_conn *conn)
 	       conn->state == RS_CONN_PARTING || conn->base.short_of_memory;
 }
 
+/* Whether to look again in the next round, rather than arm the queues and sleep. */
+static bool keeps_polling(struct rs_conn *conn)
+{
+	uint32_t poll_us = conn->srv->config->poll_us;
+	bool arrived = conn->arrived, active = arrived || conn->sent;
+
+	conn->arrived = false;
+	conn->sent = false;
+	if (!poll_us || conn->state != RS_CONN_OPEN)
+		return false;
+	if (conn->polls_until_ns && arrived) {
+		conn->loop->count.poll_hits++;
+		rio_poll_hit(&conn->poller);
+	}
+	if (active && (conn->polls_until_ns || rio_poll_begins(&conn->poller))) {
+		conn->polls_until_ns = rs_clock_ns() + poll_us * 1000ULL;
+		return true;
+	}
+	if (!conn->polls_until_ns)
+		return false;
+	if (rs_clock_ns() < conn->polls_until_ns) {
+		conn->loop->polled = true;
+		return true;
+	}
+	conn->polls_until_ns = 0;
+	conn->loop->count.poll_misses++;
+	rio_poll_missed(&conn->poller);
+	return false;
+}
+
 /* Return: true if there is more to do. */
 static bool serve(struct rs_conn *conn)
 {
@@ -186,7 +233,7 @@ static bool serve(struct rs_conn *conn)
 		rs_tx_reap(conn);
 		received += rs_rx_poll(conn);
 		rs_tx_post(conn);
-		if (!rs_conn_alive(conn) || received >= RS_BATCH)
+		if (!rs_conn_alive(conn) || received >= RS_BATCH || keeps_polling(conn))
 			return true;
 	} while (arm(conn, &conn->recv) || (awaits_sends(conn) && arm(conn, &conn->send)));
 
@@ -277,6 +324,7 @@ static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_c
 	conn->base.ops = &conn_ops;
 	conn->turn.run = take_turn;
 	conn->max_txs = rio_srv_backlog_max(0);
+	conn->born = RS_NEVER;
 	conn->loop = srv->loop;
 	conn->srv = srv;
 	conn->dev = dev;
@@ -295,36 +343,27 @@ static void conn_init(struct rs_conn *conn, struct rs_device *dev, struct rdma_c
 	INIT_LIST_HEAD(&conn->node);
 	list_move_tail(&conn->node, &srv->conns);
 	dev->nr_conns++;
+	dev->first->all_conns++;
 	srv->loop->count.connections++;
 	srv->loop->count.handshakes++;
 }
 
-void rs_conn_request(struct rs_rdma *srv, struct rdma_cm_id *id,
-		     const struct rdma_conn_param *param)
+int rs_conn_create(const struct rs_connect *req)
 {
-	/* Even a refusal has opened the device, whose removal must then be noticed. */
-	struct rs_device *dev = rs_device_get(srv, id->verbs);
+	struct rs_rdma *srv = req->srv;
+	struct rs_device *dev = rs_device_get(srv, req->id->verbs,
+					      srv->loop->index ? req->first : NULL);
 	struct rs_conn *conn = dev ? calloc(1, sizeof(*conn)) : NULL;
-	int error = conn ? 0 : errno;
-	enum rio_refusal reason;
-	struct rio_terms asked;
 
-	reason = rio_connect_parse(param->private_data, param->private_data_len, &asked);
-	if (!reason && !conn)
-		reason = RIO_REFUSE_RESOURCES;
-	if (!reason && srv->loop->count.handshakes >= srv->config->max_handshakes)
-		reason = RIO_REFUSE_LIMIT;
-	if (!reason) {
-		conn->owner = srv->events->accepting(srv->arg, &conn->base, rdma_get_peer_addr(id));
-		reason = conn->owner ? RIO_REFUSE_NONE : RIO_REFUSE_RESOURCES;
-	}
-	if (reason) {
-		rs_reject(srv, id, reason, error);
-		rdma_destroy_id(id);
+	if (!conn)
+		return -errno;
+	conn->owner = srv->events->accepting(srv->arg, &conn->base, rdma_get_peer_addr(req->id));
+	if (!conn->owner) {
 		free(conn);
-		return;
+		return -ENOMEM;
 	}
-	conn_init(conn, dev, id);
-	rs_conn_agree(conn, &asked, param);
+	conn_init(conn, dev, req->id);
+	rs_conn_agree(conn, req);
 	rs_conn_wake(conn);
+	return 0;
 }

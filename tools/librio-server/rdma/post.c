@@ -2,6 +2,9 @@
 /*
  * Posting. All that a connection can send in a turn goes to the device as one chain,
  * since each post is a doorbell, or on a software provider a system call.
+ *
+ * Of a chain's frames only the last needs a completion. But siw sends an unsignalled page
+ * by reference, so on iWARP every WRITE and every large SEND is signalled too.
  */
 #include <stdlib.h>
 
@@ -14,6 +17,7 @@ struct chain {
 	struct ibv_send_wr wrs[CHAIN_MAX];
 	struct ibv_sge sges[CHAIN_MAX][2];
 	unsigned int count;
+	struct ibv_send_wr *needless;	/* a SEND that need not be signalled if another follows */
 };
 
 static struct ibv_send_wr *add_wr(struct chain *chain, enum ibv_wr_opcode opcode, struct rs_tx *tx)
@@ -69,6 +73,11 @@ static void add_send(const struct rs_conn *conn, struct chain *chain, struct rs_
 	const struct rio_frame_info *frame = &tx->frame;
 	struct ibv_send_wr *wr = add_wr(chain, IBV_WR_SEND, tx);
 
+	if (chain->needless) {
+		chain->needless->send_flags &= ~IBV_SEND_SIGNALED;
+		((struct rs_tx *)(uintptr_t)chain->needless->wr_id)->silent = true;
+	}
+	chain->needless = conn->dev->iwarp && rio_frame_len(frame) >= RS_PAYLOAD_MIN ? NULL : wr;
 	add_sge(wr, tx->own, gather ? rio_frame_payload_offset(frame) : rio_frame_len(frame));
 	if (gather)
 		add_sge(wr, tx->payload, frame->payload_len);
@@ -98,11 +107,15 @@ static int add_frame(struct rs_conn *conn, struct chain *chain, struct rs_tx *tx
 
 	frame->credits = rio_credits_spend(&conn->credits);
 	conn->pong_due = false;
+	conn->sent |= tx->ordinary;
 	rio_frame_build(tx->own->base.data, frame);
 	memcpy(frame->header, tx->header, frame->header_len);
 	if (tx->payload && !frame->payload) {
-		set_transfer(add_wr(chain, IBV_WR_RDMA_WRITE, NULL), tx, tx->payload,
-			     frame->payload_len);
+		struct ibv_send_wr *wr = add_wr(chain, IBV_WR_RDMA_WRITE, NULL);
+
+		if (!conn->dev->iwarp)
+			wr->send_flags = 0;
+		set_transfer(wr, tx, tx->payload, frame->payload_len);
 		conn->loop->count.writes++;
 	} else if (tx->payload && !in_place) {
 		memcpy(frame->payload, tx->payload->base.data, frame->payload_len);
@@ -166,6 +179,7 @@ void rs_tx_post(struct rs_conn *conn)
 	if (!rs_conn_alive(conn))
 		return;
 	chain.count = 0;
+	chain.needless = NULL;
 	err = fill_chain(conn, &chain);
 	if (err) {
 		rs_conn_fail(conn, "cannot register a buffer: %s", rs_strerror(-err));

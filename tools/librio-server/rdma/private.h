@@ -9,6 +9,7 @@
 #include <rio/proto/connect.h>
 #include <rio/proto/credit.h>
 #include <rio/proto/lost.h>
+#include <rio/proto/poll.h>
 #include <rio/proto/server.h>
 #include <rio/proto/tail.h>
 
@@ -21,10 +22,14 @@
 
 _Static_assert(RIO_ADDRESS_TEXT_MAX <= RIO_PEER_NAME_MAX, "a peer's name must fit");
 
-/* The RDMA side of a server. */
+/*
+ * The RDMA side of one loop. The first one listens, and hands each request to its loop.
+ * It also takes the events of the devices, since a process has those only once.
+ */
 struct rs_rdma {
 	struct rs_transport base;
 	struct rs_loop *loop;
+	struct rs_transports *all;
 	const struct rio_server_config *config;
 	const struct rio_srv_conn_events *events;
 	void *arg;
@@ -61,9 +66,14 @@ struct rs_block {
 	size_t size;
 };
 
+/* A loop's part of a device. Other loops reach only the atomic members of the first loop's. */
 struct rs_device {
 	struct list_head node;
 	struct rs_rdma *srv;
+	struct rs_device *first;	/* the first loop's, which outlasts this one */
+	atomic_uint users;		/* of that: other loops' parts, and requests for them */
+	atomic_uint all_conns;		/* of that: on all loops */
+	_Atomic uint64_t nr_events;	/* of that: asynchronous events so far */
 	struct ibv_context *verbs;	/* librdmacm's */
 	struct ibv_device_attr attr;
 	struct ibv_pd *pd;		/* holds nothing that a peer can reach */
@@ -78,7 +88,7 @@ struct rs_device {
 	uint64_t headroom_taken_at;
 	bool iwarp;
 	bool invalidates;		/* a program can post a SEND_WITH_INV */
-	bool gone;
+	atomic_bool gone;
 };
 
 /* A connection's buffers, kept for reuse while it is busy. */
@@ -113,6 +123,8 @@ struct rs_recvq {
 	struct ibv_srq *srq;
 	struct ibv_qp *qp;
 	struct list_head slabs;
+	uint64_t born;			/* the device's nr_events, once @srq existed */
+	uint32_t frame_size;
 	unsigned int capacity;
 	unsigned int users;
 	unsigned int promised;		/* the users' windows and headrooms */
@@ -130,6 +142,7 @@ struct rs_tx {
 	struct rs_buf *payload;
 	uint64_t id;			/* of a READ, for the owner */
 	bool ordinary;
+	bool silent;			/* a later frame's completion stands for its own */
 	bool second;			/* the READ is repeated; see <rio/proto/tail.h> */
 	char header[RIO_HEADER_MAX];
 };
@@ -159,6 +172,7 @@ struct rs_conn {
 	struct rdma_cm_id *id;
 	struct ibv_pd *pd;
 	struct rs_cq recv, send;
+	uint64_t born;			/* the device's nr_events, once its queues existed */
 	struct rs_heap local_heap, sink_heap;	/* where @pd is its own */
 	struct rs_pool local, sinks;
 	void *owner;			/* until the fence */
@@ -168,7 +182,7 @@ struct rs_conn {
 	bool receives_over;		/* the device takes no more for it */
 	bool poll_failed;		/* its receives may never be seen to complete */
 	struct rio_terms asked;
-	uint32_t features, max_payload, keepalive_ms;
+	uint32_t features, max_payload, max_inline, keepalive_ms;
 
 	struct rs_recvq *recvq;
 	struct rio_credits credits;
@@ -185,7 +199,29 @@ struct rs_conn {
 	unsigned int sq_room, read_room, read_depth, responder_depth;
 	uint32_t inline_max;		/* bytes that a work request can hold itself */
 	uint64_t moved_at;		/* a transmission ended, or the first began */
+
+	struct rio_poller poller;
+	uint64_t polls_until_ns;	/* or 0 */
+	bool arrived, sent;		/* in this turn: a message or a READ's data; a reply */
 };
+
+/* A connect request that has passed the first loop's checks, and holds its place. */
+struct rs_connect {
+	struct rs_task task;
+	struct rs_rdma *srv;		/* that is to serve it */
+	struct rs_device *first;
+	struct rdma_cm_id *id;
+	struct rio_connect wire;
+	struct rio_terms asked;
+	uint8_t initiator_depth, responder_resources;	/* from this side's point of view */
+};
+
+#define rs_rdma_of(ptr)	container_of(ptr, struct rs_rdma, base)
+
+static inline struct rs_rdma *rs_rdma_at(const struct rs_rdma *srv, unsigned int loop)
+{
+	return rs_rdma_of(srv->all->of[loop]);
+}
 
 static inline bool rs_conn_alive(const struct rs_conn *conn)
 {
@@ -239,7 +275,8 @@ struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len);
 int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf);
 
 /* recvq.c */
-struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth);
+struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth,
+				  uint32_t frame_size);
 struct rs_recvq *rs_recvq_shared(struct rs_device *dev, unsigned int wanted);
 void rs_recvq_leave(struct rs_recvq *q, unsigned int unpolled);
 int rs_recvq_promise(struct rs_recvq *q, unsigned int count);
@@ -270,21 +307,30 @@ void rs_window_resize(struct rs_conn *conn, int change);
 
 /* accept.c */
 void rs_reject(struct rs_rdma *srv, struct rdma_cm_id *id, enum rio_refusal reason, int error);
-void rs_conn_agree(struct rs_conn *conn, const struct rio_terms *asked,
-		   const struct rdma_conn_param *param);
+void rs_conn_agree(struct rs_conn *conn, const struct rs_connect *req);
 void rs_conn_accept(struct rs_conn *conn);
 void rs_conn_end_headroom(struct rs_conn *conn);
 
-/* device.c */
-struct rs_device *rs_device_get(struct rs_rdma *srv, struct ibv_context *verbs);
+/* events.c */
 void rs_device_lost(struct rs_device *dev);
+void rs_completions_ready(void *arg);
+void rs_events_ready(void *arg);
+int rs_watch_nodes(struct rs_rdma *srv);
+
+/* device.c */
+struct rs_device *rs_device_get(struct rs_rdma *srv, struct ibv_context *verbs,
+				struct rs_device *first);
 void rs_devices_tick(struct rs_rdma *srv);
 void rs_devices_exit(struct rs_rdma *srv);
 
 /* conn.c */
-void rs_conn_request(struct rs_rdma *srv, struct rdma_cm_id *id,
-		     const struct rdma_conn_param *param);
+void rs_conn_uncount(struct rs_rdma *srv, uint32_t affinity);
+int rs_conn_create(const struct rs_connect *req);
 void rs_conn_tick(struct rs_conn *conn);
+
+/* connect.c */
+void rs_connect_request(struct rs_rdma *srv, struct rdma_cm_id *id,
+			const struct rdma_conn_param *param);
 
 static inline bool rs_tx_is_read(const struct rs_tx *tx)
 {

@@ -35,7 +35,7 @@ static unsigned int slab_count(const struct rs_recvq *q)
 
 static size_t slab_bytes(const struct rs_recvq *q)
 {
-	return (size_t)slab_count(q) * RIO_FRAME_MAX;
+	return (size_t)slab_count(q) * q->frame_size;
 }
 
 static uint32_t slab_all_free(const struct rs_recvq *q)
@@ -68,7 +68,7 @@ static struct rs_slab *slab_new(struct rs_recvq *q)
 	slab->free = slab_all_free(q);
 	for (unsigned int i = 0; i < slab_count(q); i++) {
 		slab->rxs[i].slab = slab;
-		slab->rxs[i].data = slab->block.data + (size_t)i * RIO_FRAME_MAX;
+		slab->rxs[i].data = slab->block.data + (size_t)i * q->frame_size;
 	}
 	return slab;
 }
@@ -109,7 +109,7 @@ static int post_chain(struct rs_recvq *q, unsigned int count)
 	int err;
 
 	for (n = 0; n < count && (rxs[n] = take_rx(q, &at)); n++) {
-		sges[n] = (struct ibv_sge){ (uintptr_t)rxs[n]->data, RIO_FRAME_MAX,
+		sges[n] = (struct ibv_sge){ (uintptr_t)rxs[n]->data, q->frame_size,
 					    rxs[n]->slab->block.arena->mr->lkey };
 		wrs[n] = (struct ibv_recv_wr){ (uintptr_t)rxs[n], &wrs[n + 1], &sges[n], 1 };
 	}
@@ -204,7 +204,8 @@ void rs_recvq_trim(struct rs_recvq *q)
 }
 
 /* The caller sets the queue pair. */
-struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth)
+struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, unsigned int depth,
+				  uint32_t frame_size)
 {
 	struct rs_recvq *q = calloc(1, sizeof(*q));
 
@@ -212,6 +213,7 @@ struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, u
 		return NULL;
 	q->dev = dev;
 	q->heap = heap;
+	q->frame_size = frame_size;
 	q->capacity = depth;
 	q->users = 1;
 	INIT_LIST_HEAD(&q->node);
@@ -222,7 +224,7 @@ struct rs_recvq *rs_recvq_private(struct rs_device *dev, struct rs_heap *heap, u
 static struct rs_recvq *shared_new(struct rs_device *dev)
 {
 	unsigned int capacity = MIN(can_resize(dev) ? SHARED_FIRST : SHARED_MAX, shared_max(dev));
-	struct rs_recvq *q = rs_recvq_private(dev, &dev->receives, capacity);
+	struct rs_recvq *q = rs_recvq_private(dev, &dev->receives, capacity, RIO_FRAME_MAX);
 	struct ibv_srq_init_attr init = {
 		.srq_context = q,
 		.attr = { .max_wr = capacity, .max_sge = 1 },
@@ -235,6 +237,7 @@ static struct rs_recvq *shared_new(struct rs_device *dev)
 		free(q);
 		return NULL;
 	}
+	q->born = dev->first->nr_events;
 	q->spare = SPARE_FIRST;
 	list_move_tail(&q->node, &dev->shared_queues);
 	dev->srv->loop->count.shared_queues++;

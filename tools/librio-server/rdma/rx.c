@@ -11,19 +11,22 @@
 /* The caller has made, or withdrawn, the promise to match. */
 void rs_window_resize(struct rs_conn *conn, int change)
 {
+	int beyond = MAX((int)conn->window + change, RIO_CREDITS_MIN) -
+		     MAX((int)conn->window, RIO_CREDITS_MIN);
+
 	conn->window += change;
 	conn->loop->count.credits += change;
+	conn->srv->all->receive_memory += (int64_t)beyond * conn->recvq->frame_size;
 }
 
 static void grow_window(struct rs_conn *conn)
 {
 	struct rs_rdma *srv = conn->srv;
-	uint64_t budget = srv->config->receive_memory / RIO_FRAME_MAX;
-	uint64_t limit = budget + srv->loop->count.connections * RIO_CREDITS_MIN;
+	uint64_t limit = srv->config->receive_memory, used = srv->all->receive_memory;
 	unsigned int more = MIN(conn->window, conn->window_max - conn->window);
 
 	/* Each step takes half of what is left at most, which leaves some for others. */
-	more = MIN(more, (limit - MIN(limit, srv->loop->count.credits)) / 2);
+	more = MIN(more, (limit - MIN(limit, used)) / conn->recvq->frame_size / 2);
 	if (more && !rs_recvq_promise(conn->recvq, more)) {
 		rs_window_resize(conn, more);
 		while (more--)
@@ -78,7 +81,8 @@ static const char *handle_frame(struct rs_conn *conn, void *data, const struct i
 	struct rio_frame_info frame;
 	const char *cause;
 
-	cause = rio_frame_parse(data, wc->byte_len, conn->max_payload, &frame) ?:
+	cause = rio_frame_parse_up_to(data, wc->byte_len, conn->max_payload, conn->max_inline,
+				      &frame) ?:
 		rio_credits_receive(&conn->credits, frame.credits);
 	if (cause)
 		return cause;
@@ -95,6 +99,7 @@ static const char *handle_frame(struct rs_conn *conn, void *data, const struct i
 		return "an advert on a connection that allows no READ";
 	if (conn->state == RS_CONN_OPEN)
 		conn->called_at = conn->loop->now;
+	conn->arrived = true;
 	return conn->state == RS_CONN_PARTING ? NULL :
 						conn->srv->events->received(conn->owner, &frame);
 }

@@ -3,8 +3,8 @@
  * Transmissions: queueing them, and their completions.
  *
  * Control frames, ordinary frames and READs wait in three queues, as each needs
- * something else. Every work request is signalled: siw sends an unsignalled page by
- * reference, and completes a SEND before an earlier READ.
+ * something else. A silent frame is complete once a later frame is. A READ tells nothing
+ * of the kind, and is told nothing: siw completes a SEND before an earlier READ.
  */
 #include <stdlib.h>
 
@@ -164,8 +164,8 @@ static void complete(struct rs_conn *conn, struct rs_tx *tx)
 	uint64_t id = tx->id;
 
 	conn->sq_room += rs_tx_nr_wrs(tx);
-	if (read)
-		conn->read_room++;
+	conn->read_room += read;
+	conn->arrived |= read;
 	/* Control frames flow even to a peer that starves everything else. */
 	if (list_empty(&conn->ordinary) || tx->ordinary)
 		conn->moved_at = conn->loop->now;
@@ -178,6 +178,19 @@ static void complete(struct rs_conn *conn, struct rs_tx *tx)
 	rs_tx_free(conn, tx);
 	if (read)
 		conn->srv->events->pulled(conn->owner, id);
+}
+
+static void complete_through(struct rs_conn *conn, struct rs_tx *last)
+{
+	struct rs_tx *tx;
+
+	list_for_each_entry(tx, &conn->posted, node) {
+		if (tx == last || rs_tx_is_read(last))
+			break;
+		if (tx->silent)
+			complete(conn, tx);
+	}
+	complete(conn, last);
 }
 
 /* A WRITE has no transmission of its own: the SEND behind it accounts for both. */
@@ -194,7 +207,7 @@ void rs_tx_reap(struct rs_conn *conn)
 			if (wcs[i].status != IBV_WC_SUCCESS)
 				rs_conn_bad_completion(conn, &wcs[i]);
 			else if (wcs[i].wr_id)
-				complete(conn, (struct rs_tx *)(uintptr_t)wcs[i].wr_id);
+				complete_through(conn, (struct rs_tx *)(uintptr_t)wcs[i].wr_id);
 		}
 	}
 }
