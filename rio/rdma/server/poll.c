@@ -25,6 +25,8 @@ static bool rio_rdma_srv_poll(struct rio_rdma_srv *conn)
 	for (i = 0; i < count; i++)
 		if (conn->wcs[i].wr_cqe)
 			conn->wcs[i].wr_cqe->done(conn->cq, &conn->wcs[i]);
+	if (conn->nr_spent)
+		rio_rdma_srv_replace(conn);
 	return count == RIO_POLL_BATCH;
 }
 

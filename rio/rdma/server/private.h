@@ -102,6 +102,7 @@ struct rio_rxq {
 
 struct rio_rxq_buf {
 	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
 	struct list_head node;
 	unsigned int era;
 	struct rio_frame_buf buf;
@@ -191,6 +192,9 @@ static inline char *rio_transfer_sink_end(const struct rio_transfer *xfer)
  * @turn: polls @cq
  * @turns_over: @cq is being destroyed
  * @wcs: @turn's
+ * @spent: @turn's too: the receives of this batch, which are posted again together
+ * @nr_spent: their number
+ * @spent_message: one of them held a message
  * @last_wqe: the device takes no more shared receives for the queue pair
  * @marker: of the teardown's last work request
  * @marked: that has completed
@@ -235,6 +239,9 @@ struct rio_rdma_srv {
 	struct work_struct turn;
 	bool turns_over;
 	struct ib_wc wcs[RIO_POLL_BATCH];
+	struct rio_rxq_buf *spent[RIO_POLL_BATCH];
+	unsigned int nr_spent;
+	bool spent_message;
 	struct completion last_wqe;
 	struct ib_cqe marker;
 	struct completion marked;
@@ -305,7 +312,7 @@ struct rio_rxq *rio_rxq_shared(struct rio_rdma_server *server, struct ib_device 
 void rio_rxq_leave(struct rio_rxq *rxq, unsigned int lost_receives);
 int rio_rxq_promise(struct rio_rxq *rxq, unsigned int count);
 void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count);
-int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost);
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf **rxs, unsigned int count, bool repost);
 
 /* rw.c */
 int rio_rw_prepare(struct rio_rdma_srv *conn, struct rio_rw *rw, const struct rio_payload *pages,
@@ -335,6 +342,7 @@ void rio_rdma_srv_post(struct rio_rdma_srv *conn);
 void rio_rdma_srv_push(struct rio_srv_conn *base);
 
 /* recv.c */
+void rio_rdma_srv_replace(struct rio_rdma_srv *conn);
 int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn);
 void rio_rdma_srv_end_headroom(struct rio_rdma_srv *conn);
 void rio_rdma_srv_shrink(struct rio_rdma_srv *conn, unsigned int count);

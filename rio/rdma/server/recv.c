@@ -88,22 +88,37 @@ static const char *rio_rdma_srv_handle(struct rio_rdma_srv *conn, const struct i
 }
 
 /* A receive is posted again before any frame can grant it. */
-static void rio_rdma_srv_replace(struct rio_rdma_srv *conn, struct rio_rxq_buf *rx, bool message)
+static void rio_rdma_srv_repost(struct rio_rdma_srv *conn, unsigned int count, bool message)
 {
-	bool shrinks = conn->window > conn->window_goal;
+	unsigned int shrink = min(count, conn->window - min(conn->window, conn->window_goal));
 	int err;
 
-	if (shrinks) {
-		rio_rdma_srv_shrink(conn, 1);
+	if (shrink) {
+		rio_rdma_srv_shrink(conn, shrink);
 		conn->ping_due |= !message && conn->window > conn->window_goal;
 	}
-	err = rio_rxq_recycle(conn->rxq, rx, true);
-	if (err)
+	err = rio_rxq_recycle(conn->rxq, conn->spent, count, true);
+	if (err) {
 		rio_rdma_srv_fail(conn, "cannot post a receive: %pe", ERR_PTR(err));
-	else if (!shrinks)
+		return;
+	}
+	while (count-- > shrink)
 		rio_credits_posted(&conn->credits);
 	if (message && conn->proven && conn->credits.granted <= conn->window / 2)
 		rio_rdma_srv_grow(conn);
+}
+
+void rio_rdma_srv_replace(struct rio_rdma_srv *conn)
+{
+	mutex_lock(&conn->lock);
+	/* A shared queue goes on, and nothing may follow the marker of a drain. */
+	if (rio_rdma_srv_has_failed(conn))
+		rio_rxq_recycle(conn->rxq, conn->spent, conn->nr_spent, conn->rxq->srq);
+	else
+		rio_rdma_srv_repost(conn, conn->nr_spent, conn->spent_message);
+	mutex_unlock(&conn->lock);
+	conn->nr_spent = 0;
+	conn->spent_message = false;
 }
 
 static void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -126,13 +141,11 @@ static void rio_rdma_srv_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 					      DMA_FROM_DEVICE);
 	}
 
-	mutex_lock(&conn->lock);
-	/* A shared queue goes on, and nothing may follow the marker of a drain. */
+	conn->spent[conn->nr_spent++] = rx;
+	conn->spent_message |= f.type == RIO_FRAME_MESSAGE;
+	/* The marker of a drain may be in this very batch, and ends the queue's use. */
 	if (rio_rdma_srv_has_failed(conn))
-		rio_rxq_recycle(conn->rxq, rx, conn->rxq->srq);
-	else
-		rio_rdma_srv_replace(conn, rx, f.type == RIO_FRAME_MESSAGE);
-	mutex_unlock(&conn->lock);
+		rio_rdma_srv_replace(conn);
 }
 
 int rio_rdma_srv_join_rxq(struct rio_rdma_srv *conn)

@@ -27,16 +27,30 @@ static void rio_rxq_free_buf(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
 	kfree(rx);
 }
 
-static int rio_rxq_post(struct rio_rxq *rxq, struct rio_rxq_buf *rx)
+/* Frees those that the device does not take. */
+static int rio_rxq_post(struct rio_rxq *rxq, struct rio_rxq_buf **rxs, unsigned int count)
 {
-	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &rx->buf.sge, .num_sge = 1 };
+	const struct ib_recv_wr *bad = &rxs[0]->wr;
+	unsigned int i;
 	int err;
 
-	rx->era = rxq->lost.era;
-	err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &wr, NULL) :
-				  ib_post_recv(rxq->qp, &wr, NULL));
-	if (err)
+	for (i = 0; i < count; i++) {
+		rxs[i]->era = rxq->lost.era;
+		rxs[i]->wr = (struct ib_recv_wr) {
+			.next = i + 1 < count ? &rxs[i + 1]->wr : NULL,
+			.wr_cqe = &rxs[i]->cqe,
+			.sg_list = &rxs[i]->buf.sge,
+			.num_sge = 1,
+		};
+	}
+	err = rio_step(rxq->srq ? ib_post_srq_recv(rxq->srq, &rxs[0]->wr, &bad) :
+				  ib_post_recv(rxq->qp, &rxs[0]->wr, &bad));
+	while (err && bad) {
+		struct rio_rxq_buf *rx = container_of(bad, struct rio_rxq_buf, wr);
+
+		bad = bad->next;
 		rio_rxq_free_buf(rxq, rx);
+	}
 	return err;
 }
 
@@ -52,7 +66,7 @@ static int rio_rxq_add(struct rio_rxq *rxq)
 	list_add(&rx->node, &rxq->rxs);
 	rxq->posted++;
 	rio_stat_inc(server_receives);
-	return rio_rxq_post(rxq, rx);
+	return rio_rxq_post(rxq, &rx, 1);
 }
 
 static unsigned int rio_rxq_needed(const struct rio_rxq *rxq)
@@ -126,17 +140,19 @@ void rio_rxq_withdraw(struct rio_rxq *rxq, unsigned int count)
 	mutex_unlock(&rxq->lock);
 }
 
-/* @rx has been handled. Return: 0 unless a promise has lost its receive. */
-int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf *rx, bool repost)
+/* @rxs have been handled. Return: 0 unless a promise has lost its receive. */
+int rio_rxq_recycle(struct rio_rxq *rxq, struct rio_rxq_buf **rxs, unsigned int count, bool repost)
 {
+	unsigned int i;
 	int err = 0;
 
 	mutex_lock(&rxq->lock);
-	rio_lost_found(&rxq->lost, rx->era);
-	if (repost && rxq->posted <= rio_rxq_goal(rxq))
-		rio_rxq_post(rxq, rx);
-	else
-		rio_rxq_free_buf(rxq, rx);
+	for (i = 0; i < count; i++)
+		rio_lost_found(&rxq->lost, rxs[i]->era);
+	while (count && (!repost || rxq->posted > rio_rxq_goal(rxq)))
+		rio_rxq_free_buf(rxq, rxs[--count]);
+	if (count)
+		rio_rxq_post(rxq, rxs, count);
 	if (repost)
 		err = rio_rxq_fill(rxq);
 	mutex_unlock(&rxq->lock);
