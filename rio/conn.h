@@ -65,7 +65,7 @@ enum rio_msg_state {
  * struct rio_msg - a message to send. Starts out zeroed.
  * @id: names it in traces and logs, and when its advert or its offer ends
  * @header: two pieces, RIO_HEADER_MAX bytes at most together
- * @payload: copied up to RIO_INLINE_MAX bytes, and advertised beyond
+ * @payload: copied up to RIO_INLINE_MAX bytes, and may be advertised beyond
  * @offer: or NULL
  * @control: may use the reserves and overtakes other queued messages; has no
  *	payload and no offer
@@ -127,6 +127,7 @@ struct rio_conn_events {
  * @tos: the traffic class
  * @ack_timeout: as for rdma_set_ack_timeout(), or 0 for the default
  * @vector: any number; connections with different ones are spread over the CPUs
+ * @affinity: not 0, and the same for connections that take each other's place
  * @depth: frames in flight each way, at least RIO_CREDITS_MIN
  * @keepalive_ms: the interval to propose
  */
@@ -141,6 +142,7 @@ struct rio_conn_config {
 	u8 tos;
 	u8 ack_timeout;
 	unsigned int vector;
+	u32 affinity;
 	unsigned int depth;
 	u32 keepalive_ms;
 };
@@ -151,6 +153,7 @@ struct rio_conn_config {
  * @max_payload: the agreed limit on a payload and an offer
  * @max_pages: the most pages that an advert or an offer may touch
  * @max_exposed: how many adverts and offers can be exposed at a time
+ * @vectors: how many connections the device can complete side by side
  * @has_tos: the transport knows the traffic class that its packets carry
  * @tos: that class, which may be a default of the host's
  * @request: the terms that were proposed, as they were on the wire
@@ -161,6 +164,7 @@ struct rio_conn_info {
 	u32 max_payload;
 	u32 max_pages;
 	u32 max_exposed;
+	u32 vectors;
 	bool has_tos;
 	u8 tos;
 	struct rio_connect request;

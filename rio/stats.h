@@ -33,6 +33,7 @@
 	X(mr_waits)		/* or for a memory region */			\
 	X(pool_waits)		/* times that the bounce pool was full */	\
 	X(inline_sends)								\
+	X(large_inline_sends)	/* of those, with more than 4 KiB */		\
 	X(adverts)								\
 	X(offers)								\
 	X(read_acks)		/* adverts that the peer ended */		\
@@ -43,6 +44,8 @@
 	X(sent_bytes)		/* of payload */				\
 	X(received_bytes)							\
 	X(bounced_bytes)							\
+	X(poll_hits)		/* waits that ended while polling */		\
+	X(poll_misses)		/* polls that gave up */			\
 	X(server_calls)		/* that reached a kernel server */		\
 	X(server_handlers_run)							\
 	X(server_replies)							\

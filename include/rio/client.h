@@ -93,6 +93,7 @@ enum rio_rpc_session_state {
  * @calls: submitted and not yet completed
  * @tos_lanes: a bit for each connected lane whose traffic class is known, as on RoCE
  * @tos: for each of those, the class in use
+ * @vectors: the completion vectors of the device that a lane last came up on, or 0
  */
 struct rio_rpc_session_info {
 	u64 id;
@@ -110,6 +111,7 @@ struct rio_rpc_session_info {
 	u32 calls;
 	u32 tos_lanes;
 	u8 tos[RIO_RPC_LANES_MAX];
+	u32 vectors;
 };
 
 /**

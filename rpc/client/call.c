@@ -6,6 +6,7 @@
 #include <linux/completion.h>
 
 #include "rio/bounce.h"
+#include "rpc/poll.h"
 #include "session.h"
 
 static int rio_call_check(const struct rio_rpc_session *session, const struct rio_rpc_call *call)
@@ -75,7 +76,7 @@ static void rio_call_admit(struct rio_rpc_lane *lane, struct rio_rpc_call *call)
  */
 int rio_rpc_submit(struct rio_rpc_session *session, struct rio_rpc_call *call, gfp_t gfp)
 {
-	struct rio_rpc_lane *lane = rio_pick_lane(session);
+	struct rio_rpc_lane *lane = rio_pick_lane(session, max(call->payload.len, call->reply.len));
 	int err;
 
 	err = rio_call_check(session, call);
@@ -163,6 +164,7 @@ int rio_rpc_call_sync(struct rio_rpc_session *session, struct rio_rpc_call *call
 		call->outcome = RIO_RPC_DID_NOT_RUN;
 		return err;
 	}
+	rio_poll_for(completion_done(&done));
 	if (wait_for_completion_killable(&done)) {
 		rio_rpc_cancel(call);
 		wait_for_completion(&done);

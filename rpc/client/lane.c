@@ -7,22 +7,48 @@
  * and a flush. The transport does the last two after its own events, and
  * rio_lane_unlock() does all three for the rest.
  */
+#include <linux/sizes.h>
+
 #include "session.h"
+
+/* From this size on, using every link counts for more than keeping to one CPU. */
+#define RIO_LANE_BULK	SZ_128K
 
 static DEFINE_PER_CPU(unsigned int, rio_lane_turn);
 
-/* Take turns among the lanes that are up, with no lock or state shared between CPUs. */
-struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session)
+/* Counts the lanes that are up, round and round. */
+static struct rio_rpc_lane *rio_nth_lane(struct rio_rpc_session *session, unsigned int n)
 {
-	unsigned long up = READ_ONCE(session->state.lanes_up);
 	unsigned int nr = session->config.lanes;
+	unsigned long up = READ_ONCE(session->state.lanes_up) ?: GENMASK(nr - 1, 0);
 
-	if (nr == 1)
+	return &session->lanes[find_nth_bit(&up, nr, n % hweight_long(up))];
+}
+
+static struct rio_rpc_lane *rio_next_lane(struct rio_rpc_session *session)
+{
+	return rio_nth_lane(session, this_cpu_inc_return(rio_lane_turn));
+}
+
+/*
+ * A CPU keeps to its lane, so that CPUs share no lock and no cache line. It turns to another
+ * if its own is much the busier, or calls that hang would take all of that one's slots.
+ */
+struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session, u32 len)
+{
+	unsigned int calls, slack = min(session->config.slots, session->config.queue_depth) / 8;
+	struct rio_rpc_lane *own, *other;
+
+	if (session->config.lanes == 1)
 		return session->lanes;
-	if (!up)
-		up = GENMASK(nr - 1, 0);
-	return &session->lanes[find_nth_bit(&up, nr,
-					    this_cpu_inc_return(rio_lane_turn) % hweight_long(up))];
+	if (len >= RIO_LANE_BULK)
+		return rio_next_lane(session);
+	own = rio_nth_lane(session, raw_smp_processor_id());
+	calls = data_race(own->pending.nr_calls);
+	if (calls <= slack)
+		return own;
+	other = rio_next_lane(session);
+	return data_race(other->pending.nr_calls) + slack < calls ? other : own;
 }
 
 /* Give up a connection for a cause that is no fault of the calls on it. */
@@ -50,6 +76,7 @@ void rio_lane_conn_config(struct rio_rpc_lane *lane, const struct rio_conn_event
 		.tos = session->config.tos,
 		.ack_timeout = session->config.ack_timeout,
 		.vector = session->state.info.id + lane->id.index,
+		.affinity = lane->affinity,
 		.depth = session->config.queue_depth,
 		.keepalive_ms = session->config.keepalive_ms,
 	};
@@ -158,7 +185,7 @@ void rio_lane_give_up(struct rio_rpc_lane *lane, struct rio_rpc_call *call, int 
  */
 void rio_lane_hand_over(struct rio_rpc_lane *lane)
 {
-	struct rio_rpc_lane *to = rio_pick_lane(lane->session);
+	struct rio_rpc_lane *to = rio_next_lane(lane->session);
 	struct rio_rpc_call *call;
 	unsigned int i;
 

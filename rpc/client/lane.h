@@ -23,6 +23,7 @@ enum rio_lane_state {
  * @lock: guards all but @session; lent to the lane's connections
  * @session: owns the lane
  * @id: names it
+ * @affinity: lets the server give all its connections to one thread
  * @state: where the connection stands
  * @since: when it entered the handshake, came up or began to part
  * @ended: the lane takes no more calls, and makes no more connections
@@ -48,6 +49,7 @@ struct rio_rpc_lane {
 	spinlock_t lock;
 	struct rio_rpc_session *session;
 	struct rio_lane_id id;
+	u32 affinity;
 	enum rio_lane_state state;
 	unsigned long since;
 	bool ended;
@@ -74,7 +76,7 @@ static inline bool rio_lane_is_welcome(const struct rio_rpc_lane *lane)
 	       lane->state == RIO_LANE_PARTING;
 }
 
-struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session);
+struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session, u32 len);
 void rio_lane_drop(struct rio_rpc_lane *lane, const char *cause);
 void rio_lane_conn_config(struct rio_rpc_lane *lane, const struct rio_conn_events *events,
 			  struct rio_conn_config *config);

@@ -98,6 +98,7 @@ static int rio_lane_init(struct rio_rpc_lane *lane, struct rio_rpc_session *sess
 	lane->session = session;
 	lane->id.session = session->state.info.id;
 	lane->id.index = lane - session->lanes;
+	lane->affinity = get_random_u32() | 1;
 	timer_setup(&lane->timer, rio_lane_timer, 0);
 	rio_delivery_init(&lane->delivery);
 	rio_pending_init(&lane->pending, &lane->id, &lane->timer, &lane->delivery);

@@ -63,6 +63,7 @@ void rio_session_lane_up(struct rio_rpc_lane *lane)
 	if (info->epoch && info->epoch != lane->id.epoch)
 		rio_stat_inc(sessions_lost);
 	info->epoch = lane->id.epoch;
+	info->vectors = lane->conn->info.vectors;
 	info->slots = info->lanes * lane->table.nr_slots;
 	if (lane->conn->info.has_tos) {
 		info->tos_lanes |= BIT(lane->id.index);

@@ -34,6 +34,7 @@ int rio_admin_describe(struct rio_rpc_session *rpc, struct rio_session_info *to)
 	strscpy_pad(to->reason, info->reason, sizeof(to->reason));
 	memcpy(to->tos, info->tos, sizeof(to->tos));
 	to->tos_lanes = info->tos_lanes;
+	to->vectors = min_t(u32, info->vectors, U16_MAX);
 	kfree(info);
 	return 0;
 }

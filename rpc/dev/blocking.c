@@ -9,6 +9,7 @@
  */
 #include <linux/uaccess.h>
 
+#include "rpc/poll.h"
 #include "private.h"
 
 #define RIO_BLOCKING_FLAGS	(RIO_DEV_CALL_RESUME | RIO_DEV_CALL_CANCEL)
@@ -72,6 +73,7 @@ static int rio_blocking_call(struct rio_file *file, const struct rio_dev_request
 
 	if (flags & RIO_DEV_CALL_CANCEL)
 		rio_rpc_cancel(&call->rpc);
+	rio_poll_for(completion_done(&call->finished));
 	if (wait_for_completion_interruptible(&call->finished))
 		err = rio_blocking_park(file, call, flags, uflags);
 	else

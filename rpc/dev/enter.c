@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
+#include "rpc/poll.h"
 #include "private.h"
 
 __poll_t rio_file_readiness(struct rio_file *file)
@@ -141,6 +142,7 @@ static int rio_enter_reap(struct rio_file *file, struct rio_dev_enter *arg, bool
 		err = rio_reap_ready(file, arg);
 		if (err != -EAGAIN || arg->reaped >= arg->min_events || !may_wait || !left)
 			return err;
+		rio_poll_for(rio_file_readiness(file) & EPOLLIN);
 		left = wait_event_interruptible_timeout(file->wait,
 							rio_file_readiness(file) & EPOLLIN, left);
 		/* A restart would begin a timeout afresh. */

@@ -13,6 +13,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
 
+#include "rpc/poll.h"
 #include "file.h"
 #include "ioreq.h"
 #include "revalidate.h"
@@ -226,6 +227,8 @@ static ssize_t rio_dio_send_one(struct rio_dio *dio, struct iov_iter *iter, loff
 	ret = req->len;
 	rio_ioreq_set_io(req, append ? 0 : pos, req->vec, req->nr, req->len);
 	req->args.io.flags = cpu_to_le32(dio->stable);
+	if (!append && READ_ONCE(dio->ri->mount->direct))
+		req->args.io.flags |= cpu_to_le32(RIO_FS_IO_DIRECT);
 	spin_lock_bh(&dio->wait.lock);
 	dio->pending++;
 	spin_unlock_bh(&dio->wait.lock);
@@ -329,6 +332,7 @@ static ssize_t rio_dio_sync(struct rio_dio *dio, struct iov_iter *iter)
 	int error;
 	loff_t end = rio_dio_send(dio, iter, &error);
 
+	rio_poll_for(READ_ONCE(dio->pending) == 1);
 	if (wait_event_killable(dio->wait, READ_ONCE(dio->pending) == 1)) {
 		/* A cancel returns the pages in bounded time, if need be by disconnecting. */
 		rio_dio_cancel(dio->ri, dio);

@@ -262,12 +262,14 @@ static long rio_ioctl_rules(struct rio_mount *mount, void __user *arg)
 	int err;
 
 	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_RULES_SIZE_VER0,
-				RIO_BACKING_RULES_SYNC | RIO_BACKING_RULES_CLOSE_MANY);
+				RIO_BACKING_RULES_SYNC | RIO_BACKING_RULES_CLOSE_MANY |
+				RIO_BACKING_RULES_DIRECT);
 	if (err)
 		return err;
 	atomic64_set(&mount->max_size, min_t(u64, req.max_size, MAX_LFS_FILESIZE));
 	WRITE_ONCE(mount->sync, req.flags & RIO_BACKING_RULES_SYNC);
 	WRITE_ONCE(mount->close_many, req.flags & RIO_BACKING_RULES_CLOSE_MANY);
+	WRITE_ONCE(mount->direct, req.flags & RIO_BACKING_RULES_DIRECT);
 	return 0;
 }
 

@@ -34,6 +34,7 @@
  * @max_size: of a file on the server
  * @sync: every write waits for stable storage
  * @close_many: the server takes several open ids in one call
+ * @direct: the server wants to know which I/O is direct
  * @close_lock: guards @closing
  * @closing: the ids that will be sent next, or NULL
  * @aborted: the session has ended; set once
@@ -54,6 +55,7 @@ struct rio_mount {
 	atomic64_t max_size;
 	bool sync;
 	bool close_many;
+	bool direct;
 	struct mutex close_lock; /* see close.c */
 	struct rio_close_call *closing;
 	bool aborted;

@@ -46,7 +46,7 @@ test_calls_run_once_while_connections_break() {
 	passes recovery 3 -t call_that_still_runs_after_the_break_is_awaited \
 		-t each_call_runs_once_while_connections_break_under_load \
 		-t cached_reply_is_forgotten_once_it_has_arrived
-	passes lanes 2 -t calls_spread_over_every_connection_of_one_session \
+	passes lanes 2 -t a_cpu_keeps_to_its_lane_but_for_bulk_data \
 		-t each_call_runs_once_while_all_connections_break
 }
 

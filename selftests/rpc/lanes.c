@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One session on several connections, and with several addresses. */
+#include <sched.h>
+
 #include "scenario.h"
 
 SCENARIOS(lanes) {};
@@ -14,24 +16,68 @@ static void wait_lanes(const struct link *l, unsigned int up)
 	PEER_WAIT(link_info(l).lanes_up == up, "%u lanes to be up", up);
 }
 
-TEST_F(lanes, calls_spread_over_every_connection_of_one_session)
+static void run_on(int cpu)
 {
-	unsigned int calls[4] = {};
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		peer_fail("cannot move to CPU %d", cpu);
+}
+
+/* Return: a bit for each lane that @count calls of @len bytes take, one after the other. */
+static unsigned int lanes_taken(struct link *l, int count, size_t len)
+{
+	unsigned int lanes = 0;
+
+	while (count--) {
+		struct job *j = job_start(l, len, len);
+
+		job_expect_echo(j);
+		lanes |= 1U << lane_of(j->call.xid);
+	}
+	return lanes;
+}
+
+TEST_F(lanes, a_cpu_keeps_to_its_lane_but_for_bulk_data)
+{
 	struct link *l;
 
 	host_start(SERVER(), NULL);
 	l = host_link(CONFIG(.lanes = 4));
 	wait_lanes(l, 4);
-	for (int i = 0; i < 40; i++) {
-		struct job *j = job_start(l, SMALL, SMALL);
-
-		job_expect_echo(j);
-		calls[lane_of(j->call.xid) % 4]++;
+	for (int cpu = 0; cpu < 2 && cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		run_on(cpu);
+		ASSERT_EQ(1U << cpu, lanes_taken(l, 8, SMALL));
+		ASSERT_EQ(0xf, lanes_taken(l, 4, 128 << 10));
 	}
-	for (int i = 0; i < 4; i++)
-		ASSERT_GE(calls[i], 5);
 	ASSERT_EQ(4, host_counter("connections"));
 	ASSERT_EQ(1, host_counter("sessions"));
+}
+
+TEST_F(lanes, calls_that_hang_do_not_fill_the_lane_of_their_cpu)
+{
+	struct link *l = link_open(CONFIG(.lanes = 2, .slots = 8), TERMS());
+	struct peer_lane second = { .epoch = l->lane.epoch };
+	struct peer *peers[2] = { l->peer, peer_accept(l->listener, NULL) };
+	struct peer_frame calls[12];
+	struct job *jobs[12];
+	int to[12];
+
+	peer_welcome(peers[1], &second);
+	wait_lanes(l, 2);
+	run_on(0);
+	for (int i = 0; i < 12; i++) {
+		jobs[i] = job_start(l, 0, 0);
+		PEER_WAIT(peer_peek(peers[0]) || peer_peek(peers[1]), "call %d", i);
+		to[i] = !peer_peek(peers[0]);
+		calls[i] = peer_expect(peers[to[i]], M_CALL);
+	}
+	for (int i = 0; i < 12; i++) {
+		peer_echo(peers[to[i]], &calls[i]);
+		job_expect_echo(jobs[i]);
+	}
 }
 
 TEST_F(lanes, each_call_runs_once_while_all_connections_break)

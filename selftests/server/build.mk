@@ -14,9 +14,10 @@ libtestd-client-uses := libtestd librio
 host-tests := api
 api-uses := librio-server
 
-tests := calls admission lifetime receives
+tests := calls admission lifetime receives loops inline
 $(foreach t,$(tests),$(eval $t-uses := libtestd-client))
 receives-uses += libpeer
+loops-uses += libpeer
 tests += examples.sh
 
 examples := kv-server kv-client kv-watch

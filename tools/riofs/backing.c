@@ -193,11 +193,13 @@ static const struct data_path backing_path = {
 	.change = backing_change,
 };
 
-static int set_rules(uint64_t max_size, bool close_many)
+static int set_rules(uint64_t max_size, uint64_t features)
 {
+	bool close_many = features & RIO_FS_FEATURE_CLOSE_MANY;
 	struct rio_backing_rules arg = {
 		.size = sizeof(arg),
 		.flags = (mnt.sync ? RIO_BACKING_RULES_SYNC : 0) |
+			 (features & RIO_FS_FEATURE_DIRECT ? RIO_BACKING_RULES_DIRECT : 0) |
 			 (close_many && module_has_close ? RIO_BACKING_RULES_CLOSE_MANY : 0),
 		.max_size = max_size,
 	};
@@ -206,10 +208,10 @@ static int set_rules(uint64_t max_size, bool close_many)
 }
 
 /* An older module refuses the limit, and then a write past it fails only when it is sent. */
-void backing_set_rules(uint64_t max_size, bool close_many)
+void backing_set_rules(uint64_t max_size, uint64_t features)
 {
 	if (mount_fd >= 0)
-		set_rules(max_size, close_many);
+		set_rules(max_size, features);
 }
 
 bool backing_can_lend(void)
@@ -238,7 +240,7 @@ const char *backing_start(void)
 	};
 
 	mount_fd = ioctl(rio_fd(session.rio), RIO_BACKING_MOUNT, &arg);
-	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX, false)) {
+	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX, 0)) {
 		close(mount_fd);
 		mount_fd = -1;
 		return "this rio.ko is too old for the option sync";
@@ -278,10 +280,10 @@ void backing_negotiate(struct fuse_conn_info *conn)
 	(void)conn;
 }
 
-void backing_set_rules(uint64_t max_size, bool close_many)
+void backing_set_rules(uint64_t max_size, uint64_t features)
 {
 	(void)max_size;
-	(void)close_many;
+	(void)features;
 }
 
 bool backing_can_lend(void)

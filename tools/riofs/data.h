@@ -45,7 +45,7 @@ const char *backing_start(void);
 /* Goes back to the daemon's path if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
 /* Tells the kernel what the server can do, if it carries the data. */
-void backing_set_rules(uint64_t max_size, bool close_many);
+void backing_set_rules(uint64_t max_size, uint64_t features);
 /* Whether the data path takes cached opens, and data with an open. An older module does not. */
 bool backing_can_lend(void);
 /* Hands a cached open's state to the kernel to close. Returns false on the daemon's path. */

@@ -6,7 +6,7 @@
 #include "session.h"
 
 #define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS | \
-			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | \
+			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | RIO_FS_FEATURE_DIRECT | \
 			 RIO_FS_FEATURE_OPEN_DATA | RIO_FS_FEATURE_CLOSE_MANY)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,8 +29,7 @@ static void ask(void)
 		answer.epoch = c.epoch;
 		answer.features = le64toh(c.res.features.features) & offer;
 		if (answer.features & RIO_FS_FEATURE_LIMITS)
-			backing_set_rules(le64toh(c.res.features.max_size),
-					  answer.features & RIO_FS_FEATURE_CLOSE_MANY);
+			backing_set_rules(le64toh(c.res.features.max_size), answer.features);
 	} else if (c.rio_error != -EOPNOTSUPP) {
 		return;
 	}

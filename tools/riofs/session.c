@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opens the session, and keeps a copy of its state that any thread can read at no cost. */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -9,7 +10,9 @@
 #include "options.h"
 #include "session.h"
 
-#define MAX_IO	(1 << 20)
+#define MAX_IO		(1 << 20)
+#define LANES_MAX	4	/* unless nconnect says otherwise */
+#define LANES_DEPTH	192	/* frames and slots of those lanes together */
 
 struct session session;
 
@@ -29,6 +32,40 @@ static void outlast_refusals(const struct options *o)
 	ioctl(rio_fd(session.rio), RIO_DEV_SESSION_AWAY, &away);
 }
 
+/* A lane for every two processors, as far as the device can complete them side by side. */
+static unsigned int fitting_lanes(const struct rio_session_info *info)
+{
+	cpu_set_t cpus;
+	int pairs = sched_getaffinity(0, sizeof(cpus), &cpus) ? LANES_MAX : CPU_COUNT(&cpus) / 2;
+
+	return MIN(MIN(pairs, LANES_MAX), info->vectors);
+}
+
+/* Only a connection shows which device is in use. If a wider session fails, the first stays. */
+static void widen(const struct options *o, struct rio_session_info *info)
+{
+	struct rio_config config = o->session;
+	struct rio_session_info wider;
+	struct rio_error error;
+	struct rio *rio;
+	int handle;
+
+	config.lanes = fitting_lanes(info);
+	if (o->session.lanes || config.lanes <= info->lanes || rio_open(&rio, 0, &error))
+		return;
+	config.slots = LANES_DEPTH / config.lanes;
+	config.queue_depth = config.slots;
+	handle = rio_session_open(rio, &config, &error);
+	if (handle < 0 || rio_session_query(rio, handle, &wider)) {
+		rio_close(rio);
+		return;
+	}
+	rio_close(session.rio);
+	session.rio = rio;
+	session.handle = handle;
+	*info = wider;
+}
+
 int session_open(const struct options *o)
 {
 	struct rio_session_info info;
@@ -46,6 +83,7 @@ int session_open(const struct options *o)
 		say("cannot query the session: %s", strerror(-err));
 		return -1;
 	}
+	widen(o, &info);
 	outlast_refusals(o);
 	session.id = info.id;
 	session.epoch = info.epoch;

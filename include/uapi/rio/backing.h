@@ -71,6 +71,7 @@ struct rio_backing_mount {
 
 #define RIO_BACKING_RULES_SYNC	(1U << 0)	/* each write is as under O_DSYNC */
 #define RIO_BACKING_RULES_CLOSE_MANY	(1U << 1)	/* the server has that procedure */
+#define RIO_BACKING_RULES_DIRECT	(1U << 2)	/* direct I/O has RIO_FS_IO_DIRECT */
 
 /* Sets the rules for later writes. A new mount has no flag and no limit. */
 struct rio_backing_rules {

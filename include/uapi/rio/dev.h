@@ -167,6 +167,7 @@ enum rio_session_state {
  * @tos: for each lane in @tos_lanes, the traffic class in use. Release 0.1.0 ends
  *	before this member.
  * @tos_lanes: a bit for each connected lane whose class is known, as on RoCE
+ * @vectors: the completion vectors of the device that a lane last came up on, or 0
  * @reserved: zero
  */
 struct rio_session_info {
@@ -187,7 +188,8 @@ struct rio_session_info {
 	char reason[RIO_DEV_REASON_MAX];
 	__u8 tos[RIO_RPC_LANES_MAX];
 	__u32 tos_lanes;
-	__u32 reserved;
+	__u16 vectors;
+	__u16 reserved;
 };
 
 /* Pins @len writable bytes at @addr until they are unregistered and unused. */

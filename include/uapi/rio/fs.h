@@ -270,6 +270,7 @@ struct rio_fs_mount_res {
 #define RIO_FS_FEATURE_NO_ACL	(1ULL << 4)	/* see RIO_FS_ATTR_NO_ACL */
 #define RIO_FS_FEATURE_OPEN_DATA	(1ULL << 5)	/* see RIO_FS_ATTR_DATA */
 #define RIO_FS_FEATURE_CLOSE_MANY	(1ULL << 6)
+#define RIO_FS_FEATURE_DIRECT	(1ULL << 7)	/* see RIO_FS_IO_DIRECT */
 
 struct rio_fs_features_args {
 	struct rio_fs_user user;
@@ -517,6 +518,8 @@ struct rio_fs_file {
 #define RIO_FS_IO_DSYNC		(1U << 0)
 #define RIO_FS_IO_SYNC		(1U << 1)
 #define RIO_FS_IO_ALL		0x3U
+/* READ and WRITE, with RIO_FS_FEATURE_DIRECT: the server need not cache this data. */
+#define RIO_FS_IO_DIRECT	(1U << 2)
 
 struct rio_fs_io_args {
 	struct rio_fs_file file;

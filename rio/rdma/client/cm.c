@@ -63,9 +63,11 @@ static void rio_cm_check(struct rio_rdma_conn *conn, int err)
 static void rio_cm_proposal(const struct rio_rdma_conn *conn, struct rio_terms *terms)
 {
 	*terms = (struct rio_terms) {
-		.features = RIO_FEATURE_LOCAL_INV,
+		.features = RIO_FEATURE_LOCAL_INV |
+			    (conn->nr_larges ? RIO_FEATURE_LARGE_INLINE : 0),
 		.max_payload = min_t(u32, RIO_PAYLOAD_MAX, conn->base.info.max_pages << PAGE_SHIFT),
 		.keepalive_ms = conn->base.config.keepalive_ms,
+		.affinity = conn->base.config.affinity,
 		.credits = conn->depth,
 		.max_credits = conn->depth,
 	};
@@ -88,6 +90,9 @@ static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_con
 	memcpy(&conn->base.info.accept, param->private_data, sizeof(conn->base.info.accept));
 	conn->base.info.max_payload = accept.max_payload;
 	conn->invalidates = accept.features & RIO_FEATURE_LOCAL_INV;
+	if (accept.features & RIO_FEATURE_LARGE_INLINE)
+		rio_larges_enable(conn);
+	conn->base.info.vectors = conn->id->device->num_comp_vectors;
 	conn->base.info.has_tos = rdma_protocol_roce(conn->id->device, conn->id->port_num);
 	if (conn->base.info.has_tos)
 		conn->base.info.tos = conn->id->route.path_rec->traffic_class;

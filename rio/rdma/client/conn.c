@@ -138,6 +138,7 @@ static struct rio_conn *rio_rdma_conn_create(const struct rio_conn_config *confi
 	for (i = 0; i < RIO_NR_QUEUES; i++)
 		INIT_LIST_HEAD(&conn->queues[i]);
 	INIT_LIST_HEAD(&conn->held_rxs);
+	INIT_LIST_HEAD(&conn->free_larges);
 	INIT_LIST_HEAD(&conn->free_txs);
 	INIT_LIST_HEAD(&conn->free_mrs);
 	rio_hook_add(conn);

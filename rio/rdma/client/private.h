@@ -27,6 +27,11 @@
 /* Txs that only control frames may take. */
 #define RIO_TX_RESERVE		2
 
+/* One tx in so many can carry a large inline payload. */
+#define RIO_TXS_PER_LARGE	8
+/* Receives are posted in chains of up to this part of the depth. */
+#define RIO_RX_BATCHES		16
+
 /* When a new connection that has heard nothing sends a second frame. */
 #define RIO_NUDGE_TIME		(HZ / 2UL)
 
@@ -56,11 +61,21 @@ struct rio_rx {
 	struct list_head node;
 };
 
+/* Memory for an inline payload that is too large for a tx's frame. */
+struct rio_large {
+	struct list_head node;
+	void *data;
+	u64 dma;
+};
+
 /**
  * struct rio_tx - one SEND
  * @cqe: its completion
  * @wr: its work request
+ * @sges: that one's
  * @buf: its frame
+ * @large: the rest of its frame, or NULL
+ * @silent: the tx before it in its chain, if that one gets no completion of its own
  * @node: on the free list
  * @state: changed only by rio_tx_event()
  * @msg: until the message is reported
@@ -73,7 +88,10 @@ struct rio_rx {
 struct rio_tx {
 	struct ib_cqe cqe;
 	struct ib_send_wr wr;
+	struct ib_sge sges[2];
 	struct rio_frame_buf buf;
+	struct rio_large *large;
+	struct rio_tx *silent;
 	struct list_head node;
 	enum rio_tx_state state;
 	struct rio_msg *msg;
@@ -133,7 +151,7 @@ struct rio_mr {
 enum rio_queue {
 	RIO_QUEUE_CONTROL,
 	RIO_QUEUE_SMALL,
-	RIO_QUEUE_MAPPED,	/* messages that need a region */
+	RIO_QUEUE_MAPPED,	/* messages that may need a region */
 	RIO_NR_QUEUES
 };
 
@@ -153,11 +171,17 @@ enum rio_queue {
  * @depth: receives, and txs for ordinary messages
  * @mr_page_size: the unit in which regions are registered
  * @bounces: the device reaches memory only through the kernel's bounce pool
+ * @inline_max: bytes that a work request can hold itself
+ * @larges: as many as there was memory for
+ * @nr_larges: their number
  * @rxs: @depth of them
  * @txs: @depth plus the reserve
  * @mrs: rio_rdma_nr_mrs() of them
  * @invalidates: RIO_FEATURE_LOCAL_INV is agreed
  * @held_rxs: frames that wait for a LOCAL_INV, and those that came after them
+ * @spent: a chain of the receives that are to be posted again
+ * @nr_spent: their number
+ * @free_larges: empty without RIO_FEATURE_LARGE_INLINE
  * @credits: both directions
  * @queues: messages that wait for a credit, a tx or a region
  * @tickets: orders messages across @queues
@@ -200,12 +224,18 @@ struct rio_rdma_conn {
 	unsigned int depth;
 	unsigned int mr_page_size;
 	bool bounces;
+	u32 inline_max;
+	struct rio_large *larges;
+	unsigned int nr_larges;
 	struct rio_rx *rxs;
 	struct rio_tx *txs;
 	struct rio_mr **mrs;
 
 	bool invalidates;
 	struct list_head held_rxs;
+	struct ib_recv_wr *spent;
+	unsigned int nr_spent;
+	struct list_head free_larges;
 	struct rio_credits credits;
 	struct list_head queues[RIO_NR_QUEUES];
 	u64 tickets;
@@ -285,6 +315,13 @@ void rio_mr_conceal(struct rio_rdma_conn *conn, struct rio_mr *mr);
 void rio_mr_put(struct rio_rdma_conn *conn, struct rio_mr *mr);
 void rio_mr_drained(struct rio_rdma_conn *conn);
 
+/* large.c */
+void rio_larges_create(struct rio_rdma_conn *conn);
+void rio_larges_destroy(struct rio_rdma_conn *conn);
+void rio_larges_enable(struct rio_rdma_conn *conn);
+void rio_large_attach(struct rio_rdma_conn *conn, struct rio_tx *tx, const struct rio_buf *payload);
+void rio_large_detach(struct rio_rdma_conn *conn, struct rio_tx *tx);
+
 /* tx.c */
 struct rio_tx *rio_tx_get(struct rio_rdma_conn *conn, struct rio_msg *msg);
 void rio_tx_event(struct rio_rdma_conn *conn, struct rio_tx *tx, enum rio_tx_event event,
@@ -298,7 +335,6 @@ const char *rio_send_awaits(const struct rio_conn *base, const struct rio_msg *m
 void rio_send_drained(struct rio_rdma_conn *conn);
 
 /* recv.c */
-int rio_rx_post(struct rio_rdma_conn *conn, struct rio_rx *rx);
 void rio_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 void rio_rx_drained(struct rio_rdma_conn *conn);
 

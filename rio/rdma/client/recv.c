@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The receive path. Frames are handled in the order of their arrival, under
- * the owner's lock, and each receive is posted again at once. A frame changes
- * nothing until it has passed every check that concerns it.
+ * the owner's lock. A frame changes nothing until it has passed every check that
+ * concerns it. Receives are posted again in chains.
  *
  * With RIO_FEATURE_LOCAL_INV, a frame that ends a region is held until this side's
  * LOCAL_INV has completed, or until the fence. So are the frames behind it, since a
@@ -10,9 +10,25 @@
  */
 #include "private.h"
 
-int rio_rx_post(struct rio_rdma_conn *conn, struct rio_rx *rx)
+/* Neither side may be short of credits while a receive, and so its grant, is kept back. */
+static void rio_rx_replace(struct rio_rdma_conn *conn, struct rio_rx *rx)
 {
-	return rio_step(ib_post_recv(conn->id->qp, &rx->wr, NULL));
+	int err;
+
+	rx->wr.next = conn->spent;
+	conn->spent = &rx->wr;
+	if (++conn->nr_spent < conn->depth / RIO_RX_BATCHES &&
+	    conn->credits.granted > conn->depth / 2 && conn->credits.avail > RIO_CREDIT_RESERVE)
+		return;
+
+	err = rio_step(ib_post_recv(conn->id->qp, conn->spent, NULL));
+	if (err) {
+		rio_conn_fail(&conn->base, -ECONNRESET, "cannot post a receive: %pe", ERR_PTR(err));
+		return;
+	}
+	conn->spent = NULL;
+	for (; conn->nr_spent; conn->nr_spent--)
+		rio_credits_posted(&conn->credits);
 }
 
 static const char *rio_rx_end_advert(struct rio_rdma_conn *conn, const struct rio_frame_info *f,
@@ -96,7 +112,6 @@ static const char *rio_rx_frame(struct rio_rdma_conn *conn, const struct rio_rx 
 static void rio_rx_handle(struct rio_rdma_conn *conn, struct rio_rx *rx)
 {
 	const char *cause = rio_rx_frame(conn, rx);
-	int err;
 
 	if (unlikely(cause))
 		rio_conn_fail(&conn->base, -EPROTO, "%s", cause);
@@ -104,11 +119,7 @@ static void rio_rx_handle(struct rio_rdma_conn *conn, struct rio_rx *rx)
 		return;
 
 	ib_dma_sync_single_for_device(conn->id->device, rx->buf.sge.addr, rx->len, DMA_FROM_DEVICE);
-	err = rio_rx_post(conn, rx);
-	if (err)
-		rio_conn_fail(&conn->base, -ECONNRESET, "cannot post a receive: %pe", ERR_PTR(err));
-	else
-		rio_credits_posted(&conn->credits);
+	rio_rx_replace(conn, rx);
 }
 
 /* A reply that arrived just before a disconnect is still a reply. */

@@ -2,6 +2,9 @@
 /*
  * The send path: messages queue until there is a credit, a tx and their
  * regions, and all that can go is posted with one doorbell.
+ *
+ * A small frame is not signalled if another follows in its chain. siw sends
+ * larger ones by reference unless they are signalled.
  */
 #include "rio/rdma/chain.h"
 #include "private.h"
@@ -18,14 +21,16 @@ enum rio_lack {
 	RIO_LACKS_POOL,
 };
 
-static bool rio_msg_advertises(const struct rio_msg *msg)
-{
-	return msg->payload.len > RIO_INLINE_MAX;
-}
+struct rio_tx_chain {
+	struct rio_chain wrs;
+	struct rio_tx *last;
+};
 
-static unsigned int rio_msg_nr_mrs(const struct rio_msg *msg)
+/* As things stand: it depends on whether a buffer for a large inline payload is free. */
+static bool rio_msg_advertises(const struct rio_rdma_conn *conn, const struct rio_msg *msg)
 {
-	return rio_msg_advertises(msg) + !!msg->offer;
+	return msg->payload.len >
+	       (list_empty(&conn->free_larges) ? RIO_INLINE_MAX : RIO_LARGE_INLINE_MAX);
 }
 
 static enum rio_lack rio_lacks(const struct rio_rdma_conn *conn, bool control, unsigned int nr_mrs)
@@ -41,7 +46,7 @@ static enum rio_lack rio_lacks(const struct rio_rdma_conn *conn, bool control, u
 
 static enum rio_lack rio_msg_lacks(const struct rio_rdma_conn *conn, const struct rio_msg *msg)
 {
-	return rio_lacks(conn, msg->control, rio_msg_nr_mrs(msg));
+	return rio_lacks(conn, msg->control, rio_msg_advertises(conn, msg) + !!msg->offer);
 }
 
 /* Return: what keeps @msg from being reported, in words, or NULL. */
@@ -76,7 +81,7 @@ int rio_send_queue(struct rio_conn *base, struct rio_msg *msg)
 
 	lockdep_assert_held(conn->base.config.lock);
 	msg->posted = false;
-	if (rio_msg_nr_mrs(msg)) {
+	if (msg->payload.len > RIO_INLINE_MAX || msg->offer) {
 		if (!rio_buf_fits(conn, &msg->payload) ||
 		    (msg->offer && !rio_buf_fits(conn, &msg->offer->buf)))
 			return -EMSGSIZE;
@@ -109,19 +114,42 @@ static struct rio_msg *rio_next_msg(struct rio_rdma_conn *conn)
 	return !small || (mapped && mapped->ticket < small->ticket) ? mapped : small;
 }
 
-/* Fill @tx with the frame @f and the contents of its message, and chain it. */
-static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_chain *chain, struct rio_tx *tx,
-			    struct rio_frame_info *f)
+/* The first @len bytes of the SEND are in the frame of @tx. */
+static void rio_chain_tx(struct rio_rdma_conn *conn, struct rio_tx_chain *chain, struct rio_tx *tx,
+			 u32 len, bool whole)
 {
+	struct rio_tx *last = chain->last;
+
+	tx->sges[0] = tx->buf.sge;
+	tx->sges[0].length = len;
+	tx->wr.num_sge = 1;
+	tx->wr.send_flags = IB_SEND_SIGNALED;
+	if (whole && len <= conn->inline_max) {
+		/* The driver copies it, and so takes an address of the CPU's. */
+		tx->sges[0].addr = (uintptr_t)tx->buf.data;
+		tx->wr.send_flags |= IB_SEND_INLINE;
+	}
+	if (last && !last->large && last->sges[0].length < PAGE_SIZE) {
+		last->wr.send_flags &= ~IB_SEND_SIGNALED;
+		tx->silent = last;
+	}
+	chain->last = tx;
+	rio_chain_add(&chain->wrs, &tx->wr);
+}
+
+/* Fill @tx with the frame @f and the contents of its message, and chain it. */
+static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_tx_chain *chain,
+			    struct rio_tx *tx, struct rio_frame_info *f)
+{
+	bool large = rio_frame_is_inline(f) && f->payload_len > RIO_INLINE_MAX;
+	u32 len = large ? rio_frame_payload_offset(f) : rio_frame_len(f);
 	struct ib_device *device = conn->id->device;
 	const struct rio_msg *msg = tx->msg;
-	struct ib_sge *sge = &tx->buf.sge;
 
 	f->credits = rio_credits_spend(&conn->credits);
 	conn->answer_due = false;
-	sge->length = rio_frame_len(f);
 
-	ib_dma_sync_single_for_cpu(device, sge->addr, sge->length, DMA_TO_DEVICE);
+	ib_dma_sync_single_for_cpu(device, tx->buf.sge.addr, len, DMA_TO_DEVICE);
 	rio_frame_build(tx->buf.data, f);
 	if (msg) {
 		const struct kvec *part = msg->header;
@@ -129,12 +157,14 @@ static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_chain *chain,
 		memcpy(f->header, part[0].iov_base, part[0].iov_len);
 		if (part[1].iov_len)
 			memcpy(f->header + part[0].iov_len, part[1].iov_base, part[1].iov_len);
-		if (f->payload)
+		if (f->payload && !large)
 			rio_buf_read(&msg->payload, f->payload, f->payload_len);
 	}
-	ib_dma_sync_single_for_device(device, sge->addr, sge->length, DMA_TO_DEVICE);
+	ib_dma_sync_single_for_device(device, tx->buf.sge.addr, len, DMA_TO_DEVICE);
 
-	rio_chain_add(chain, &tx->wr);
+	rio_chain_tx(conn, chain, tx, len, !large);
+	if (large)
+		rio_large_attach(conn, tx, &msg->payload);
 	trace_rio_frame_send(conn->base.info.id, tx->id, f);
 	rio_tx_event(conn, tx, f->flags & RIO_FRAME_F_ADVERT ? RIO_TX_POST_ADVERT :
 		     RIO_TX_POST_INLINE, 0);
@@ -143,7 +173,7 @@ static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_chain *chain,
 /* Expose the regions of @msg, both or neither: @mrs gets its advert and its offer. */
 static int rio_msg_expose(struct rio_rdma_conn *conn, struct rio_msg *msg, struct rio_mr *mrs[2])
 {
-	if (rio_msg_advertises(msg)) {
+	if (rio_msg_advertises(conn, msg)) {
 		mrs[0] = rio_mr_expose(conn, msg->id, &msg->payload, NULL);
 		if (IS_ERR(mrs[0]))
 			return PTR_ERR(mrs[0]);
@@ -181,7 +211,8 @@ static int rio_msg_await_pool(struct rio_rdma_conn *conn, struct rio_msg *msg)
 	return 0;
 }
 
-static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, struct rio_msg *msg)
+static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_tx_chain *chain,
+			 struct rio_msg *msg)
 {
 	struct rio_frame_info f = {
 		.type = RIO_FRAME_MESSAGE,
@@ -208,7 +239,7 @@ static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, st
 		f.advert = mrs[0]->remote;
 		mrs[0]->tx = tx;
 		msg->state = RIO_MSG_HELD;
-		rio_chain_add(chain, &mrs[0]->wr.wr);
+		rio_chain_add(&chain->wrs, &mrs[0]->wr.wr);
 		rio_stat_inc(adverts);
 	} else if (!msg->control) {
 		rio_stat_inc(inline_sends);
@@ -216,7 +247,7 @@ static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, st
 	if (mrs[1]) {
 		f.flags |= RIO_FRAME_F_OFFER;
 		f.offer = mrs[1]->remote;
-		rio_chain_add(chain, &mrs[1]->wr.wr);
+		rio_chain_add(&chain->wrs, &mrs[1]->wr.wr);
 		rio_stat_inc(offers);
 	}
 	if (!msg->control)
@@ -227,7 +258,7 @@ static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_chain *chain, st
 }
 
 /* A ping, a ping's answer, or a grant that no message could carry. */
-static void rio_chain_credit(struct rio_rdma_conn *conn, struct rio_chain *chain)
+static void rio_chain_credit(struct rio_rdma_conn *conn, struct rio_tx_chain *chain)
 {
 	struct rio_frame_info f;
 
@@ -275,7 +306,7 @@ static void rio_note_waits(struct rio_rdma_conn *conn)
 void rio_send_push(struct rio_conn *base)
 {
 	struct rio_rdma_conn *conn = to_rdma_conn(base);
-	struct rio_chain chain = { .tail = &chain.first };
+	struct rio_tx_chain chain = { .wrs.tail = &chain.wrs.first };
 	struct rio_msg *msg;
 	int err = 0;
 
@@ -290,11 +321,11 @@ void rio_send_push(struct rio_conn *base)
 	}
 	rio_chain_credit(conn, &chain);
 	rio_note_waits(conn);
-	if (!chain.first)
+	if (!chain.last)
 		return;
 
 	/* However much of the chain was taken, the drain accounts for all of it. */
-	err = rio_step(ib_post_send(conn->id->qp, chain.first, NULL));
+	err = rio_step(ib_post_send(conn->id->qp, chain.wrs.first, NULL));
 	if (err)
 		rio_conn_fail(&conn->base, -ECONNRESET, "cannot post a send: %pe", ERR_PTR(err));
 }

@@ -16,6 +16,7 @@ struct rio_tx *rio_tx_get(struct rio_rdma_conn *conn, struct rio_msg *msg)
 	tx->id = msg ? msg->id : 0;
 	tx->control = !msg || msg->control;
 	tx->posted = jiffies;
+	tx->silent = NULL;
 	return tx;
 }
 
@@ -68,9 +69,21 @@ void rio_tx_event(struct rio_rdma_conn *conn, struct rio_tx *tx, enum rio_tx_eve
 	if (step.actions & (RIO_TX_DO_REPORT_SENT | RIO_TX_DO_REPORT_FAILED))
 		rio_tx_report(conn, tx, error);
 	if (step.actions & RIO_TX_DO_RELEASE) {
+		rio_large_detach(conn, tx);
 		list_add(&tx->node, &conn->free_txs);
 		conn->nr_free_txs++;
 		rio_stat_dec(txs_in_use);
+	}
+}
+
+static void rio_tx_complete(struct rio_rdma_conn *conn, struct rio_tx *tx)
+{
+	struct rio_tx *silent;
+
+	for (; tx; tx = silent) {
+		silent = tx->silent;
+		if (!rio_hook_hold(tx))
+			rio_tx_event(conn, tx, RIO_TX_COMPLETION, 0);
 	}
 }
 
@@ -83,7 +96,7 @@ void rio_tx_done(struct ib_cq *cq, struct ib_wc *wc)
 	/* Once the connection has failed, the drain accounts for every tx. */
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		rio_rdma_wc_error(conn, wc);
-	else if (conn->state == RIO_CONN_OPEN && !rio_hook_hold(tx))
-		rio_tx_event(conn, tx, RIO_TX_COMPLETION, 0);
+	else if (conn->state == RIO_CONN_OPEN)
+		rio_tx_complete(conn, tx);
 	rio_conn_unlock(&conn->base);
 }

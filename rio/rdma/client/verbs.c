@@ -83,13 +83,14 @@ static int rio_qp_create(struct rio_rdma_conn *conn)
 		.qp_context = conn,
 		.cap.max_send_wr = rio_send_queue_size(conn->depth),
 		.cap.max_recv_wr = rio_recv_queue_size(conn->depth),
-		.cap.max_send_sge = 1,
+		.cap.max_send_sge = 2,
 		.cap.max_recv_sge = 1,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	int err;
 
 	pd = rio_step_ptr(ib_alloc_pd(device, 0));
 	if (IS_ERR(pd))
@@ -105,7 +106,10 @@ static int rio_qp_create(struct rio_rdma_conn *conn)
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
-	return rio_step(rdma_create_qp(conn->id, pd, &attr));
+	err = rio_step(rdma_create_qp(conn->id, pd, &attr));
+	/* No query tells how much may be asked for, so take what the queue has anyway. */
+	conn->inline_max = attr.cap.max_inline_data;
+	return err;
 }
 
 static int rio_txs_create(struct rio_rdma_conn *conn)
@@ -124,10 +128,8 @@ static int rio_txs_create(struct rio_rdma_conn *conn)
 			return err;
 		tx->cqe.done = rio_tx_done;
 		tx->wr.wr_cqe = &tx->cqe;
-		tx->wr.sg_list = &tx->buf.sge;
-		tx->wr.num_sge = 1;
+		tx->wr.sg_list = tx->sges;
 		tx->wr.opcode = IB_WR_SEND;
-		tx->wr.send_flags = IB_SEND_SIGNALED;
 		list_add_tail(&tx->node, &conn->free_txs);
 		conn->nr_free_txs++;
 	}
@@ -152,7 +154,7 @@ static int rio_rxs_create(struct rio_rdma_conn *conn)
 		rx->wr.wr_cqe = &rx->cqe;
 		rx->wr.sg_list = &rx->buf.sge;
 		rx->wr.num_sge = 1;
-		err = rio_rx_post(conn, rx);
+		err = rio_step(ib_post_recv(conn->id->qp, &rx->wr, NULL));
 		if (err)
 			return err;
 	}
@@ -192,8 +194,12 @@ static int rio_mrs_create(struct rio_rdma_conn *conn)
 /* On failure the part that exists is left for rio_verbs_destroy(). */
 int rio_verbs_create(struct rio_rdma_conn *conn)
 {
-	return rio_verbs_fit(conn) ?: rio_qp_create(conn) ?: rio_txs_create(conn) ?:
-	       rio_mrs_create(conn) ?: rio_rxs_create(conn);
+	int err = rio_verbs_fit(conn) ?: rio_qp_create(conn) ?: rio_txs_create(conn) ?:
+		  rio_mrs_create(conn) ?: rio_rxs_create(conn);
+
+	if (!err)
+		rio_larges_create(conn);
+	return err;
 }
 
 /*
@@ -247,6 +253,7 @@ void rio_verbs_destroy(struct rio_rdma_conn *conn)
 		rio_frame_free(conn->pd, &conn->rxs[i].buf, DMA_FROM_DEVICE);
 	for (i = 0; conn->txs && i < rio_rdma_nr_txs(conn); i++)
 		rio_frame_free(conn->pd, &conn->txs[i].buf, DMA_TO_DEVICE);
+	rio_larges_destroy(conn);
 	kvfree(conn->mrs);
 	kvfree(conn->rxs);
 	kvfree(conn->txs);
