@@ -16,15 +16,17 @@ usage="usage: bench.sh serve   --server ADDRESS --client ADDRESS --key FILE [OPT
   --runs N              of each cell (3)
   --scale N             lengthen the runs of fio and of calls; try 100 on real adapters (1)
   --provider NAME       a label for the results
+  --poll MICROSECONDS   for riofsd and rio.ko, in the place of their defaults
   --fs ext4|tmpfs       what the server exports; ext4 lies on a RAM disk (ext4)
   --as user|root        who works on the files; root is squashed unless it does (user)"
 
-server='' client='' key='' cells='' stacks='' runs=3 scale=1 fs=ext4 as=user
+server='' client='' key='' cells='' stacks='' runs=3 scale=1 fs=ext4 as=user poll=''
 provider=${RIO_PROVIDER:-hardware} clock=${RIO_CLOCK:-wall}
 
 parse_options() {
 	while (($#)); do
-		[[ $1 =~ ^--(server|client|key|cells|stacks|runs|scale|provider|fs|as)$ && $# -ge 2 ]] ||
+		[[ $1 =~ ^--(server|client|key|cells|stacks|runs|scale|provider|fs|as|poll)$ &&
+			$# -ge 2 ]] ||
 			fail "bench.sh: '$1' is no option, or lacks its value"$'\n'"$usage"
 		printf -v "${1#--}" %s "$2"
 		shift 2
@@ -32,11 +34,12 @@ parse_options() {
 	[[ $server =~ ^[0-9.]+$ ]] || fail "bench.sh: --server takes the server's IPv4 address"
 	[[ $runs$scale$provider =~ ^[0-9]+[[:alnum:]_.-]+$ && $runs -ge 1 && $scale -ge 1 ]] ||
 		fail "bench.sh: --runs and --scale take numbers from 1, and --provider one word"
+	[[ $poll =~ ^[0-9]*$ ]] || fail "bench.sh: --poll takes a number of microseconds"
 	fs=${fs,,} as=${as,,}
 	[[ $fs =~ ^(ext4|tmpfs)$ && $as =~ ^(user|root)$ ]] ||
 		fail "bench.sh: --fs takes ext4 or tmpfs, and --as user or root"
 	labels="\"provider\": \"$provider\", \"clock\": \"$clock\", \"kernel\": \"$(uname -r)\""
-	labels+=", \"setting\": \"$as on $fs\""
+	labels+=", \"setting\": \"$as on $fs${poll:+, polling for $poll us}\""
 	worker=(env "HOME=/" setpriv --reuid 1000 --regid 1000 --groups '2001,2002')
 	[[ $as == user ]] || worker=(env "HOME=/")
 }
@@ -100,9 +103,13 @@ measure_stack() (
 )
 
 measure() {
-	local stack
+	local stack poll_us=/sys/module/rio/parameters/poll_us
 
 	mkdir -p "$mountpoint"
+	if [[ $poll ]]; then
+		defer eval "echo $(<$poll_us) >$poll_us"
+		echo "$poll" >$poll_us
+	fi
 	for stack in "${chosen[@]}"; do
 		echo "bench: measuring $stack on $provider, by the $clock clock" >&2
 		measure_stack "$stack"

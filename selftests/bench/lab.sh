@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab.sh FOLDER: "make bench". Boots one guest for each provider and clock, and leaves
-# the results and their reports in FOLDER. T, STACKS and RUNS narrow it; FS and AS
-# choose the setting.
+# the results and their reports in FOLDER. T, STACKS and RUNS narrow it; FS, AS and
+# POLL choose the setting.
 
 set -euo pipefail
 
@@ -10,7 +10,7 @@ lab=${0%/*}/../lab/lab
 read -ra providers <<<"${PROVIDER:-rxe siw}"
 read -ra clocks <<<"${CLOCK:-instructions wall}"
 options=(--cells "${T:-}" --stacks "${STACKS:-}" --runs "${RUNS:-3}" --fs "${FS:-ext4}"
-	--as "${AS:-user}")
+	--as "${AS:-user}" --poll "${POLL:-}")
 results=()
 
 mkdir -p "$1"

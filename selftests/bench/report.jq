@@ -4,8 +4,9 @@
 # Cells by a regular expression, the stack, what it is held against, and the least ratio.
 # Against "nfs" means against the better of its two versions.
 def targets: [
-	["^(read|write)-4k", "riofs", "nfs", 1.3],
-	["^(read|write)-4k", "riofs", "best block peer", null],
+	["^(read|write)-4k", "riofs", "nfs", 1.5],
+	["^write-12k", "riofs", "nfs", 1.5],
+	["^(read|write)-[0-9]", "riofs", "best block peer", 0.95],
 	["^(read|write)-(8k|64k|256k|1m)", "riofs", "nfs", 1],
 	["-1m-", "riofs", "best peer", 0.95],
 	["^(buffered-(read|write)|fdatasync-4k|threads-8-4k)$", "riofs", "nfs", 1],

@@ -41,7 +41,8 @@ serve_riofsd() {
 	local squash=()
 
 	[[ $as == user ]] || squash=(--no-root-squash)
-	daemon riofsd --listen "$server" --key "$key" "${squash[@]}" --state "$data.state" "$data"
+	daemon riofsd --listen "$server" --key "$key" "${squash[@]}" ${poll:+--poll "$poll"} \
+		--state "$data.state" "$data"
 }
 
 serve_diag() {

@@ -6,7 +6,7 @@ fileop-ldlibs := -laio
 fileop-cflags := -Wno-unused-parameter
 
 tests := fio.sh files.sh restart.sh waiting.sh space.sh hung.sh
-either-tests := times.sh dying.sh postponed.sh
+either-tests := serving.sh times.sh dying.sh postponed.sh
 pair-tests := outage.sh
 fio.sh-timeout := 600
 files.sh-timeout := 300

@@ -8,12 +8,6 @@ need_leases() {
 	printf '6.4\n%s\n' "$(uname -r)" | sort -VC || skip "this kernel's FUSE cannot expire a name"
 }
 
-# server_counter NAME
-server_counter() {
-	rioctl stat "$RIO_SERVER" --no-auth --json |
-		jq -e --arg name "$1" '.server[$name] // error("no counter " + $name)'
-}
-
 now_ms() {
 	echo $((${EPOCHREALTIME/[.,]/} / 1000))
 }

@@ -96,6 +96,12 @@ counter() {
 	rioctl stat --json | jq -e --arg name "$1" '.totals[$name] // error("no counter " + $name)'
 }
 
+# server_counter NAME: one of the counters of a server without keys.
+server_counter() {
+	rioctl stat "$RIO_SERVER" --no-auth --json |
+		jq -e --arg name "$1" '.server[$name] // error("no counter " + $name)'
+}
+
 # For 20 ms after a program on the server has changed a file, no client keeps its data.
 outlast_recent_change() {
 	sleep 0.05

@@ -27,6 +27,8 @@ test_a_wrong_command_line_is_explained() {
 	refuses 2 "contradict" --no-auth --key a.key "$RIO_EXPORT"
 	refuses 2 "nothing to export" --no-auth
 	refuses 2 "unknown option '--noauth'" --noauth "$RIO_EXPORT"
+	refuses 2 "--loops takes a number from 1 to 64, not '0'" --no-auth --loops 0 "$RIO_EXPORT"
+	refuses 2 "--poll takes a number from 0 to 10000, not '1ms'" --no-auth --poll 1ms "$RIO_EXPORT"
 	refuses 2 "--port needs a value" --no-auth "$RIO_EXPORT" --port
 	refuses 2 "1 to 65535, not '65536'" --no-auth --port 65536 "$RIO_EXPORT"
 	refuses 2 "at least 4M, not '1k'" --no-auth --session-memory 1k "$RIO_EXPORT"

@@ -23,7 +23,7 @@
 
 #define TICK_NS		(20 * NSEC / 1000)	/* twice the longest that a kernel has */
 
-static uint64_t fresh;
+static _Atomic uint64_t fresh;
 static _Atomic uint64_t nr_changes;
 static __thread uint64_t changes_before;
 
@@ -86,19 +86,29 @@ static void observe(struct node *node, int64_t ctime)
 	node->change = mix64(is_old(ctime) ? (uint64_t)ctime : fresh++);
 }
 
+static uint64_t change_of_node(struct node *node, int64_t ctime)
+{
+	uint64_t change;
+
+	pthread_mutex_lock(&node->lock);
+	observe(node, ctime);
+	change = node->change;
+	pthread_mutex_unlock(&node->lock);
+	return change;
+}
+
 /* The server has just created the file, so its ctime is recent for no other reason. */
 void change_made(const struct fid *fid, const struct stat *st)
 {
-	struct node *node;
+	struct node *node = node_get(fid);
 
-	pthread_mutex_lock(&node_lock);
-	node = node_get_locked(fid);
-	if (node) {
-		observe(node, to_ns(&st->st_ctim));
-		node->recent = false;
-		node_put_locked(node);
-	}
-	pthread_mutex_unlock(&node_lock);
+	if (!node)
+		return;
+	pthread_mutex_lock(&node->lock);
+	observe(node, to_ns(&st->st_ctim));
+	node->recent = false;
+	pthread_mutex_unlock(&node->lock);
+	node_put(node);
 }
 
 static uint64_t change_of(const struct fid *fid, int64_t ctime)
@@ -109,13 +119,9 @@ static uint64_t change_of(const struct fid *fid, int64_t ctime)
 	pthread_mutex_lock(&node_lock);
 	if (node_find_locked(fid) || !is_old(ctime)) {
 		node = node_get_locked(fid);
-		if (node) {
-			observe(node, ctime);
-			change = node->change;
+		change = node ? change_of_node(node, ctime) : mix64(fresh++);
+		if (node)
 			node_put_locked(node);
-		} else {
-			change = mix64(fresh++);
-		}
 	}
 	pthread_mutex_unlock(&node_lock);
 	return change;
@@ -153,13 +159,19 @@ void attr_fill(struct rio_fs_attr *attr, const struct stat *st, const struct fid
 	attr_encode(attr, st, fid, S_ISREG(st->st_mode) ? change_of(fid, ctime) : mix64(ctime));
 }
 
+/* The same for a regular file whose node the caller holds. */
+void attr_fill_node(struct rio_fs_attr *attr, const struct stat *st, struct node *node)
+{
+	attr_encode(attr, st, &node->fid, change_of_node(node, to_ns(&st->st_ctim)));
+}
+
 /* @st is from just before the change. change_end() must follow. */
 void change_begin(struct node *node, const struct stat *st)
 {
-	pthread_mutex_lock(&node_lock);
+	pthread_mutex_lock(&node->lock);
 	observe(node, to_ns(&st->st_ctim));
 	node->changing++;
-	pthread_mutex_unlock(&node_lock);
+	pthread_mutex_unlock(&node->lock);
 }
 
 /* Fills in res->attr and res->before. Returns @err, or its own error. */
@@ -172,7 +184,7 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 	if (!err && fstat(fd, &st))
 		err = -errno;
 
-	pthread_mutex_lock(&node_lock);
+	pthread_mutex_lock(&node->lock);
 	node->changing--;
 	before = node->change;
 	/* What failed may have been done in part. */
@@ -181,7 +193,7 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 		node->ctime = to_ns(&st.st_ctim);
 	node->recent = false;
 	node->changed_at = ++nr_changes;
-	pthread_mutex_unlock(&node_lock);
+	pthread_mutex_unlock(&node->lock);
 
 	if (err)
 		return err;

@@ -13,6 +13,7 @@ struct client *client_create(const char *peer, const char *key)
 
 	if (!client)
 		return NULL;
+	pthread_mutex_init(&client->rights_lock, NULL);
 	arc4random_buf(&client->salt, sizeof(client->salt));
 	client->stamp = arc4random() | 1;
 	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");

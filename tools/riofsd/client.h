@@ -3,6 +3,7 @@
 #ifndef RIOFSD_CLIENT_H
 #define RIOFSD_CLIENT_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -24,7 +25,8 @@ struct client {
 	char key_name[65];	/* the key's first name; set before the first call runs */
 	uint64_t salt;		/* for hashing the ids that it chooses */
 
-	struct rights rights;	/* these two belong to the event loop */
+	pthread_mutex_t rights_lock;	/* guards the next two */
+	struct rights rights;
 	unsigned int rights_version;
 	_Atomic uint64_t features;	/* RIO_FS_FEATURE_*, as agreed */
 

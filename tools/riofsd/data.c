@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Calls on an open file. Data moves between the page cache and the registered
- * buffers of the RPC library, with no copy of ours in between.
+ * Calls on an open file. Data moves between the page cache, or the disk, and the
+ * registered buffers of the RPC library, with no copy of ours in between.
  */
 #include <fcntl.h>
 #include <sys/param.h>
@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cached.h"
 #include "change.h"
 #include "creds.h"
 #include "desc.h"
@@ -18,8 +19,25 @@
 
 #define COPY_MAX	(64 << 20)	/* so that one call holds a worker only so long */
 
+/* Whole pages only, so that no page is written through the cache and past it at once. */
+static bool is_direct(const struct op *op)
+{
+	const struct rio_fs_io_args *args = &op->req.args.io;
+
+	return op->export->direct_io && le32toh(args->flags) & RIO_FS_IO_DIRECT &&
+	       !((le64toh(args->offset) | le32toh(args->count)) % getpagesize());
+}
+
 static int read_all(struct op *op, off_t offset, size_t count)
 {
+	if (!on_worker() && !op->export->in_memory)
+		return is_direct(op) ? NEED_WORKER : read_cached(op, offset, count);
+	/* What a direct read refuses or leaves is tried through the cache. */
+	if (is_direct(op)) {
+		ssize_t n = pread(desc_direct(op->desc), op->out, count, offset);
+
+		op->out_len = MAX(n, 0);
+	}
 	while (op->out_len < count) {
 		ssize_t n = pread(op->fd, (char *)op->out + op->out_len, count - op->out_len,
 				  offset + (off_t)op->out_len);
@@ -102,8 +120,12 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 static int write_at(struct op *op)
 {
 	off_t offset = (off_t)le64toh(op->req.args.io.offset);
-	int n = sys(pwrite(op->fd, op->req.data, op->req.data_len, offset));
+	int fd = is_direct(op) ? op->desc->direct_fd : -1;
+	int n = fd < 0 ? -EINVAL : sys(pwrite(fd, op->req.data, op->req.data_len, offset));
 
+	/* The file system may want a larger alignment. */
+	if (n == -EINVAL)
+		n = sys(pwrite(op->fd, op->req.data, op->req.data_len, offset));
 	op->res.change.offset = htole64(offset);
 	op->res.change.count = htole64(n);
 	return n < 0 ? n : 0;
@@ -129,8 +151,10 @@ static int write_at_end(struct op *op)
 /* WRITE and APPEND. */
 int do_write(struct op *op)
 {
+	if (is_direct(op))
+		desc_direct(op->desc);
 	return modify(op, op->req.proc == RIO_FS_APPEND ? write_at_end : write_at,
-		      op->req.args.io.flags);
+		      op->req.args.io.flags & htole32(RIO_FS_IO_ALL));
 }
 
 int do_commit(struct op *op)

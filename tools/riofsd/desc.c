@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The descriptor cache. Clients may have far more files open than the server
- * has descriptors: the least recently used is closed, and opened again by its
- * handle when it is next needed.
+ * has descriptors: one that has long been unused is closed, and opened again by
+ * its handle when it is next needed.
  *
  * A file cannot be run on the server while we have it open for writing. So once
  * the writing is over, that descriptor is exchanged for one that only reads. It
@@ -71,8 +71,8 @@ struct desc *desc_new(struct node *node, const struct export *export, int fd, un
 		close(fd);
 		return NULL;
 	}
-	*desc = (struct desc){ .fd = fd, .rights = rights, .refs = 1, .node = node,
-			       .export = export };
+	*desc = (struct desc){ .fd = fd, .rights = rights, .refs = 1, .direct_fd = -1,
+			       .node = node, .export = export };
 	node_hold(node);
 	return desc;
 }
@@ -90,6 +90,8 @@ static void desc_close(struct job *job)
 	if (desc->rights && node->dirty && !desc->export->in_memory &&
 	    !fstat(desc->fd, &st) && st.st_nlink)
 		desc_sync(desc, true, node->failed_syncs);
+	if (desc->direct_fd >= 0)
+		close(desc->direct_fd);
 	close(desc->fd);
 	node_put(node);
 	free(desc);
@@ -106,17 +108,10 @@ static bool closes_quickly(const struct desc *desc)
 
 void desc_put(struct desc *desc)
 {
-	bool last;
-
-	if (!desc)
-		return;
-	pthread_mutex_lock(&node_lock);
-	last = !--desc->refs;
-	pthread_mutex_unlock(&node_lock);
-	if (!last)
+	if (!desc || --desc->refs)
 		return;
 
-	if (on_worker_of(desc->export->pool) || closes_quickly(desc)) {
+	if (on_worker_of(export_pool(desc->export)) || closes_quickly(desc)) {
 		desc_close(&desc->closer);
 		return;
 	}
@@ -124,7 +119,14 @@ void desc_put(struct desc *desc)
 	desc->closer.only_reads = desc->rights && !desc->node->dirty;
 	desc->closer.run = desc_close;
 	desc->closer.key = fid_hash(&desc->node->fid);
-	pool_submit(desc->export->pool, &desc->closer);
+	pool_submit(export_pool(desc->export), &desc->closer);
+}
+
+static void set_desc_locked(struct node *node, struct desc *desc)
+{
+	pthread_mutex_lock(&node->lock);
+	node->desc = desc;
+	pthread_mutex_unlock(&node->lock);
 }
 
 /* Hands the node's reference, if it has one, to the caller. */
@@ -134,7 +136,7 @@ struct desc *desc_uncache_locked(struct node *node)
 
 	if (desc) {
 		TAILQ_REMOVE(&lru, desc, lru_entry);
-		node->desc = NULL;
+		set_desc_locked(node, NULL);
 		nr_cached--;
 	}
 	return desc;
@@ -142,20 +144,21 @@ struct desc *desc_uncache_locked(struct node *node)
 
 /*
  * Prefers a file that needs no sync. Those in use go to the end, or each eviction would pass
- * all that have a kernel lease.
+ * all that have a kernel lease. So do those used since the last look, once.
  */
 static struct desc *evict_locked(void)
 {
 	struct desc *next = TAILQ_FIRST(&lru), *dirty = NULL;
 	int tries = 32;
 
-	for (unsigned int left = nr_cached; next && left; left--) {
+	for (unsigned int left = 2 * nr_cached; next && left; left--) {
 		struct desc *desc = next;
 
 		next = TAILQ_NEXT(desc, lru_entry);
-		if (desc->refs > 1) {
+		if (atomic_exchange(&desc->used, false) || desc->refs > 1) {
 			TAILQ_REMOVE(&lru, desc, lru_entry);
 			TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
+			next = next ?: desc;
 			continue;
 		}
 		if (!desc->node->dirty)
@@ -169,8 +172,8 @@ static struct desc *evict_locked(void)
 
 static void cache_locked(struct desc *desc)
 {
-	desc->node->desc = desc;
 	desc->refs++;
+	set_desc_locked(desc->node, desc);
 	TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
 	nr_cached++;
 }
@@ -261,7 +264,7 @@ void desc_demote(struct desc *desc)
 		.job = { .run = demote, .key = fid_hash(&desc->node->fid) },
 		.desc = desc,
 	};
-	pool_submit(desc->export->pool, &demotion->job);
+	pool_submit(export_pool(desc->export), &demotion->job);
 }
 
 /*
@@ -302,6 +305,20 @@ static int reopen(struct node *node, const struct export *export, const struct d
 	return 0;
 }
 
+static struct desc *find_cached(struct node *node, unsigned int rights)
+{
+	struct desc *desc;
+
+	pthread_mutex_lock(&node->lock);
+	desc = node->desc && !(rights & ~node->desc->rights) ? node->desc : NULL;
+	if (desc) {
+		desc->refs++;
+		desc->used = true;
+	}
+	pthread_mutex_unlock(&node->lock);
+	return desc;
+}
+
 /* A descriptor with at least @rights. It may leave the thread acting as the server. */
 int desc_get(struct node *node, const struct export *export, unsigned int rights,
 	     struct desc **out)
@@ -309,16 +326,11 @@ int desc_get(struct node *node, const struct export *export, unsigned int rights
 	struct desc *desc, *pin;
 	int err;
 
+	*out = find_cached(node, rights);
+	if (*out)
+		return 0;
 	pthread_mutex_lock(&node_lock);
 	desc = node->desc;
-	if (desc && !(rights & ~desc->rights)) {
-		desc->refs++;
-		TAILQ_REMOVE(&lru, desc, lru_entry);
-		TAILQ_INSERT_TAIL(&lru, desc, lru_entry);
-		pthread_mutex_unlock(&node_lock);
-		*out = desc;
-		return 0;
-	}
 	if (desc)
 		rights |= desc->rights;
 	pin = node->pin;
@@ -329,4 +341,20 @@ int desc_get(struct node *node, const struct export *export, unsigned int rights
 	err = reopen(node, export, pin, rights ?: RIO_FS_OPEN_READ, out);
 	desc_put(pin);
 	return err;
+}
+
+/*
+ * Returns a twin of @desc with O_DIRECT, or -1 if there can be none. On a worker; it may leave
+ * the thread acting as the server.
+ */
+int desc_direct(struct desc *desc)
+{
+	int fd = desc->direct_fd, none = -1;
+
+	if (fd >= 0 || creds_become_server())
+		return fd;
+	fd = open(FD_PATH(desc->fd), open_flags(desc->rights) | O_DIRECT);
+	if (fd >= 0 && !atomic_compare_exchange_strong(&desc->direct_fd, &none, fd))
+		close(fd);
+	return desc->direct_fd;
 }

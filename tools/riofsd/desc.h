@@ -10,7 +10,9 @@
 struct desc {
 	int fd;
 	unsigned int rights;
-	unsigned int refs;
+	atomic_uint refs;
+	atomic_bool used;	/* since eviction last looked at it */
+	atomic_int direct_fd;	/* see desc_direct() */
 	struct node *node;
 	const struct export *export;
 	TAILQ_ENTRY(desc) lru_entry;
@@ -23,6 +25,7 @@ struct desc *desc_new(struct node *node, const struct export *export, int fd, un
 void desc_offer(struct desc *desc);
 int desc_get(struct node *node, const struct export *export, unsigned int rights,
 	     struct desc **out);
+int desc_direct(struct desc *desc);
 void desc_put(struct desc *desc);
 struct desc *desc_spare_locked(struct node *node);
 void desc_demote(struct desc *desc);

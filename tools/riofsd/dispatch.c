@@ -7,9 +7,6 @@
  * for a disk is first tried on the event loop. Whatever finds that it would
  * wait after all returns NEED_WORKER before it has changed anything, and a
  * worker starts again from the top.
- *
- * No read from a disk's file system is tried: even with RWF_NOWAIT, readahead
- * waits for the file's block map, and the new atime for the journal.
  */
 #include <unistd.h>
 
@@ -68,7 +65,7 @@ static const struct proc
 	serve_FSYNCDIR		= { do_fsyncdir, LOOP_MEMORY | SYNCS, 0 },
 	serve_FEATURES		= { do_features, NO_FILE | LOOP_ALWAYS, 0 },
 	serve_SYNC		= { do_sync, LOOP_MEMORY | SYNCS, 0 },
-	serve_READ		= { do_read, LOOP_MEMORY, R },
+	serve_READ		= { do_read, LOOP_LOCAL, R },
 	serve_WRITE		= { do_write, LOOP_MEMORY, W },
 	serve_APPEND		= { do_write, LOOP_MEMORY, W },
 	serve_COMMIT		= { do_commit, LOOP_MEMORY | SYNCS, 0 },
@@ -289,7 +286,7 @@ void dispatch_start(struct op *op)
 		op->job.key = fid_hash(&op->fid);
 		op->job.owner = op->client;
 		op->job.only_reads = only_reads(op, proc);
-		pool_submit(op->export->pool, &op->job);
+		pool_submit(export_pool(op->export), &op->job);
 	} else if (err != OP_WAITS) {
 		op_finish(op, err);
 	}
@@ -301,7 +298,7 @@ void dispatch_start(struct op *op)
  */
 bool dispatch_cancel(struct op *op)
 {
-	if (op->job.run != run_on_worker || !pool_withdraw(op->export->pool, &op->job))
+	if (op->job.run != run_on_worker || !pool_withdraw(export_pool(op->export), &op->job))
 		return false;
 	op->waiter.cancelled = true;
 	op_finish(op, -EINTR);

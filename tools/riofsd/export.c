@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -22,6 +23,8 @@
 #include "export.h"
 #include "log.h"
 #include "pool.h"
+
+#define THREADS_MAX	128U	/* in a pool */
 
 struct export exports[EXPORTS_MAX];
 unsigned int nr_exports;
@@ -183,13 +186,14 @@ static int open_export(struct export *export)
 
 	export->root.dev = st.st_dev;
 	export->max_size = max_file_size(export->root_fd);
+	export->mount_flags = fs.f_flags;
 	export->in_memory = fs.f_type == TMPFS_MAGIC;
 	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||
 			fs.f_type == XFS_SUPER_MAGIC || fs.f_type == BTRFS_SUPER_MAGIC;
 	return 0;
 }
 
-int export_add(const char *dir)
+int export_add(const char *dir, bool direct_io)
 {
 	struct export *export = &exports[nr_exports];
 	int err;
@@ -209,6 +213,7 @@ int export_add(const char *dir)
 	for (unsigned int i = 0; i < nr_exports; i++)
 		if (!strcmp(exports[i].real_path, export->real_path))
 			return fail("%s is exported twice", dir);
+	export->direct_io = direct_io && !export->in_memory;
 	export->index = nr_exports++;
 	return 0;
 }
@@ -235,23 +240,41 @@ static int derive_key(struct export *export, const unsigned char *secret)
 	return 0;
 }
 
-/* Each export has @threads workers of its own, so a dead disk stops no other. */
-int exports_start(const unsigned char *secret, unsigned int threads)
+static int start_pools(struct export *export, unsigned int threads, unsigned int loops)
 {
-	if (chdir("/proc/self/fd"))
-		return fail("cannot enter /proc/self/fd: %m; mount /proc");
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		if (derive_key(&exports[i], secret))
-			return -1;
-		exports[i].pool = pool_create(threads);
-		if (!exports[i].pool)
+	unsigned int wanted = MIN(threads / THREADS_MAX ?: 1, loops);
+
+	for (; export->nr_pools < wanted; export->nr_pools++) {
+		export->pools[export->nr_pools] = pool_create(MIN(threads, THREADS_MAX));
+		if (!export->pools[export->nr_pools])
 			return fail("cannot start a thread: %m");
 	}
 	return 0;
 }
 
+/*
+ * Each export has up to @threads workers of its own, so a dead disk stops no other. If
+ * those make a full pool for each loop, no two loops share a pool's lock.
+ */
+int exports_start(const unsigned char *secret, unsigned int threads, unsigned int loops)
+{
+	if (chdir("/proc/self/fd"))
+		return fail("cannot enter /proc/self/fd: %m; mount /proc");
+	for (unsigned int i = 0; i < nr_exports; i++)
+		if (derive_key(&exports[i], secret) || start_pools(&exports[i], threads, loops))
+			return -1;
+	return 0;
+}
+
+/* The one for this thread's jobs. */
+struct pool *export_pool(const struct export *export)
+{
+	return export->pools[home_loop % export->nr_pools];
+}
+
 void exports_stop(void)
 {
 	for (unsigned int i = 0; i < nr_exports; i++)
-		pool_destroy(exports[i].pool);
+		for (unsigned int n = 0; n < exports[i].nr_pools; n++)
+			pool_destroy(exports[i].pools[n]);
 }

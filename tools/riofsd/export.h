@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include <rio-server.h>
 #include <rio/fs.h>
 
 #define EXPORTS_MAX	64	/* a key's exports are a bit mask */
@@ -31,14 +32,17 @@ struct export {
 	int root_fd;
 	struct fid root;
 	bool whole_fs;		/* nothing can be moved out of it */
-	bool local;		/* fstat() and RWF_NOWAIT reads never wait */
+	bool local;		/* fstat() never waits */
+	bool direct_io;		/* clients' direct I/O bypasses the page cache */
+	unsigned long mount_flags;	/* ST_* */
 	bool in_memory;		/* nothing waits for a disk */
 	bool watched;		/* changes by other programs are noticed, so it has leases */
 	off_t max_size;		/* of a file */
 	unsigned int index;
 	uint32_t id;
 	unsigned char mac_key[MAC_SIZE];
-	struct pool *pool;
+	struct pool *pools[RIO_SERVER_LOOPS_MAX];	/* see exports_start() */
+	unsigned int nr_pools;
 };
 
 /* What is inside a struct rio_fs_handle. A grant is one with @rights. */
@@ -71,8 +75,9 @@ static inline uint64_t mix64(uint64_t x)
 extern struct export exports[EXPORTS_MAX];
 extern unsigned int nr_exports;
 
-int export_add(const char *dir);
-int exports_start(const unsigned char *secret, unsigned int threads);
+int export_add(const char *dir, bool direct_io);
+int exports_start(const unsigned char *secret, unsigned int threads, unsigned int loops);
+struct pool *export_pool(const struct export *export);
 void exports_stop(void);
 struct export *export_by_id(uint32_t id);
 const char *path_below(const char *top, const char *path);

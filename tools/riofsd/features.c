@@ -3,7 +3,7 @@
 #include "handlers.h"
 
 #define FEATURES	(RIO_FS_FEATURE_LIMITS | RIO_FS_FEATURE_UNSTABLE | RIO_FS_FEATURE_LOCKS | \
-			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | \
+			 RIO_FS_FEATURE_LEASES | RIO_FS_FEATURE_NO_ACL | RIO_FS_FEATURE_DIRECT | \
 			 RIO_FS_FEATURE_OPEN_DATA | RIO_FS_FEATURE_CLOSE_MANY)
 
 int do_features(struct op *op)
@@ -15,6 +15,8 @@ int do_features(struct op *op)
 		agreed &= ~RIO_FS_FEATURE_UNSTABLE;
 	if (!op->export->watched)
 		agreed &= ~RIO_FS_FEATURE_LEASES;
+	if (!op->export->direct_io)
+		agreed &= ~RIO_FS_FEATURE_DIRECT;
 	op->client->features = agreed;
 	res->features = htole64(agreed);
 	if (agreed & RIO_FS_FEATURE_LIMITS)

@@ -38,9 +38,8 @@ static unsigned int nr_records, nr_awaited;
 static pthread_mutex_t save_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct state *state;
 
-static atomic_bool active, save_queued;
+static atomic_bool active, save_queued, frozen;
 static struct pool *saver;
-static bool frozen;
 static void (*on_grace_over)(void);
 
 /* The key's name is mixed in, so that a client cannot reclaim the locks of one with another key. */

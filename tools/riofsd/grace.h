@@ -6,7 +6,7 @@
 #include "client.h"
 #include "state.h"
 
-/* On the event loop. */
+/* On a loop. */
 int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void));
 void grace_reclaimed(uint64_t id);
 void grace_perhaps_reclaimed(uint64_t id);

@@ -13,7 +13,7 @@ void holders_drain(void (*done)(void));
 void holders_freeze(void);
 void holders_stop(void);
 
-/* On the event loop. */
+/* On a loop. */
 void holder_end(struct client *client);
 /* For any call that may be parked here. */
 void holder_cancel(struct op *op);

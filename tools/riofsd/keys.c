@@ -2,7 +2,7 @@
 /*
  * The keys, and what each may do.
  *
- * A reload reads the files on a thread of its own, and the event loop swaps the
+ * A reload reads the files on a thread of its own, and the first loop swaps the
  * result in. A file that has gone, or no longer makes sense, admits nobody: an
  * attempt to revoke a key must never leave it working.
  */
@@ -32,8 +32,10 @@ struct keyring {
 };
 
 static struct rio_server *server;
+/* Guards @current, for the first call of a session and its first after a reload. */
+static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct keyring *current;
-static unsigned int version = 1;
+static atomic_uint version = 1;
 
 static struct pool *loader;
 static atomic_bool load_queued;
@@ -149,17 +151,17 @@ static int install(struct keyring *ring)
 {
 	int err;
 
+	/* Calls on other loops wait from here on, and so get no lease under their old rights. */
+	pthread_mutex_lock(&ring_lock);
+	version++;
 	/* First, so that a session which this ends is known not to have answered. */
 	holders_recall_everything();
 	err = rio_server_set_keys(server, ring->keys, ring->count);
-	if (err) {
-		keyring_free(ring);
-		return fail("cannot use the keys: %s", strerror(-err));
-	}
-	keyring_free(current);
-	current = ring;
-	version++;
-	return 0;
+	keyring_free(err ? ring : current);
+	if (!err)
+		current = ring;
+	pthread_mutex_unlock(&ring_lock);
+	return err ? fail("cannot use the keys: %s", strerror(-err)) : 0;
 }
 
 static void load_job(struct job *job)
@@ -199,13 +201,10 @@ void keys_reload(void)
 		pool_submit(loader, &job);
 }
 
-/* Brings client->rights up to date. */
-void keys_refresh(struct client *client)
+static void refresh(struct client *client)
 {
 	int i;
 
-	if (client->rights_version == version)
-		return;
 	client->rights_version = version;
 	if (!current) {
 		client->rights = (struct rights){ UINT64_MAX, options.read_only, options.squash };
@@ -215,6 +214,21 @@ void keys_refresh(struct client *client)
 	if (i >= 0 && !client->key_name[0])
 		memcpy(client->key_name, current->names[i].first, RIO_KEYFILE_NAME_MAX);
 	client->rights = i < 0 ? (struct rights){ 0, true, true } : current->rights[i];
+}
+
+struct rights keys_rights_of(struct client *client)
+{
+	struct rights rights;
+
+	pthread_mutex_lock(&client->rights_lock);
+	if (client->rights_version != version) {
+		pthread_mutex_lock(&ring_lock);
+		refresh(client);
+		pthread_mutex_unlock(&ring_lock);
+	}
+	rights = client->rights;
+	pthread_mutex_unlock(&client->rights_lock);
+	return rights;
 }
 
 /* Mistakes in the keys show before anything is written to the state folder. */

@@ -7,11 +7,13 @@
 
 #include "client.h"
 
-/* On the event loop. */
+/* On the first loop. */
 int keys_read(void);
 int keys_start(struct rio_server *server);
 void keys_reload(void);
-void keys_refresh(struct client *client);
 void keys_stop(void);
+
+/* On any loop. */
+struct rights keys_rights_of(struct client *client);
 
 #endif

@@ -8,8 +8,12 @@
  *
  * A bucket also has a heat, which rises with each recall of CONTENT and falls with
  * time. While it is high that lease is not worth a recall, and is not granted.
+ *
+ * Most changes recall nothing, and find that out under their bucket's own lock. That lock
+ * comes after the lock of leases, and a bucket's list changes only under both.
  */
 #include <endian.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -20,6 +24,7 @@
 #include "lease.h"
 
 #define BUCKETS		65536
+#define STRIPES		256
 #define NR_KINDS	3
 #define KIND(i)		(RIO_FS_LEASE_NAMES << (i))
 #define EVICT_BATCH	64
@@ -37,14 +42,18 @@ struct lease {
 	uint64_t key, ino;
 	uint8_t states[NR_KINDS];	/* enum rio_lease_state */
 	bool listed;
-	bool writing;			/* the holder was told RIO_FS_ATTR_WRITING */
+	/* These two are read under the bucket's lock. */
+	atomic_bool writing;		/* the holder was told RIO_FS_ATTR_WRITING */
+	atomic_uint live;		/* the kinds that are held or recalled, if not more */
 };
 
 static struct bucket {
 	LIST_HEAD(, lease) leases;
-	uint64_t changed[NR_KINDS];	/* by the clock below */
+	uint64_t changed[NR_KINDS];	/* by the clock below, under the bucket's lock */
 	uint64_t cool_ns;
 } buckets[BUCKETS];
+
+static pthread_mutex_t stripes[STRIPES] = { [0 ... STRIPES - 1] = PTHREAD_MUTEX_INITIALIZER };
 
 struct lease_limits lease_limits = { .per_holder = 131072, .total = 1 << 20 };
 
@@ -53,6 +62,11 @@ static uint64_t all_changed;
 static TAILQ_HEAD(, lease) by_age = TAILQ_HEAD_INITIALIZER(by_age);
 static unsigned int nr_held;
 static uint64_t earlier_end_ns, lost_end_ns;
+
+static pthread_mutex_t *bucket_lock(uint64_t key)
+{
+	return &stripes[key % STRIPES];
+}
 
 uint64_t lease_clock(void)
 {
@@ -118,12 +132,15 @@ static void set_listed(struct lease *lease, bool listed)
 /* Call it after a change of state. It frees a lease of which nothing is left. */
 static void tidy(struct lease *lease)
 {
+	lease->live = RIO_FS_LEASE_ALL & ~kinds_in(lease, RIO_LEASE_NONE);
 	if (kinds_in(lease, RIO_LEASE_HELD))
 		return;
 	set_listed(lease, false);
 	if (lease->recall)
 		return;
+	pthread_mutex_lock(bucket_lock(lease->key));
 	LIST_REMOVE(lease, hash_entry);
+	pthread_mutex_unlock(bucket_lock(lease->key));
 	lease->holder->nr_leases--;
 	lease_counters.leases--;
 	free(lease);
@@ -236,7 +253,9 @@ static struct lease *insert(struct bucket *bucket, struct holder *holder, uint64
 	if (!lease)
 		return NULL;
 	*lease = (struct lease){ .holder = holder, .key = key };
+	pthread_mutex_lock(bucket_lock(key));
 	LIST_INSERT_HEAD(&bucket->leases, lease, hash_entry);
+	pthread_mutex_unlock(bucket_lock(key));
 	holder->nr_leases++;
 	lease_counters.leases++;
 	return lease;
@@ -261,23 +280,54 @@ uint32_t lease_grant(struct holder *holder, uint64_t key, uint32_t kinds, uint64
 	leases_lock();
 	if (bucket->cool_ns && bucket->cool_ns > now_ns() + HOT_NS - HEAT_NS)
 		kinds &= ~RIO_FS_LEASE_CONTENT;
-	raced = changed_since(bucket, clock);
 	LIST_FOREACH(lease, &bucket->leases, hash_entry)
 		if (lease->key == key && lease->holder == holder)
 			break;
 	lease = holder->closed ? NULL : lease ?: insert(bucket, holder, key);
 	if (lease) {
+		/* A change either comes before this look, or finds the lease and takes the lock. */
+		pthread_mutex_lock(bucket_lock(key));
+		raced = changed_since(bucket, clock);
+		lease->live |= kinds;
+		lease->writing = le32toh(attr->flags) & RIO_FS_ATTR_WRITING;
+		pthread_mutex_unlock(bucket_lock(key));
+
 		had = kinds_in(lease, RIO_LEASE_HELD);
 		granted = step(lease, kinds & ~raced, RIO_LEASE_READ, RIO_LEASE_DO_GRANT) |
 			  step(lease, kinds & raced, RIO_LEASE_READ_RACED, RIO_LEASE_DO_GRANT);
 		lease->ino = le64toh(attr->ino);
-		lease->writing = le32toh(attr->flags) & RIO_FS_ATTR_WRITING;
 		set_listed(lease, true);
 		tidy(lease);
 	}
 	leases_unlock();
 	attr->flags |= htole32(granted);
 	return had;
+}
+
+/* The author is spared, unless it wrote to a file that its daemon thinks closed. */
+static bool is_spared(const struct lease *lease, const struct lease_change *change,
+		      const struct holder *author)
+{
+	return lease->holder == author && (!change->written || lease->writing);
+}
+
+/* Refuses leases to calls that began before @change. Returns whether any lease is affected. */
+static bool note_change(const struct lease_change *change, const struct holder *author)
+{
+	struct bucket *bucket = &buckets[change->key % BUCKETS];
+	const struct lease *lease;
+	bool affects = false;
+
+	pthread_mutex_lock(bucket_lock(change->key));
+	for (int i = 0; i < NR_KINDS; i++)
+		if (change->kinds & KIND(i))
+			bucket->changed[i] = ++ticks;
+	LIST_FOREACH(lease, &bucket->leases, hash_entry)
+		if (lease->key == change->key)
+			affects |= change->removed || (lease->live & change->kinds &&
+						       !is_spared(lease, change, author));
+	pthread_mutex_unlock(bucket_lock(change->key));
+	return affects;
 }
 
 static void recall_file(const struct lease_change *change, struct holder *author,
@@ -287,18 +337,13 @@ static void recall_file(const struct lease_change *change, struct holder *author
 	uint32_t recalled = 0;
 	uint64_t now;
 
-	for (int i = 0; i < NR_KINDS; i++)
-		if (change->kinds & KIND(i))
-			bucket->changed[i] = ++ticks;
-
 	for (struct lease *lease = LIST_FIRST(&bucket->leases), *next; lease; lease = next) {
 		struct holder *holder = lease->holder;
 
 		next = LIST_NEXT(lease, hash_entry);
 		if (lease->key != change->key)
 			continue;
-		/* The author is spared, unless it wrote to a file that its daemon thinks closed. */
-		if (holder != author || (change->written && !lease->writing)) {
+		if (!is_spared(lease, change, author)) {
 			uint32_t kinds = take_back(lease, change->kinds, waiter);
 
 			if (kinds)
@@ -317,7 +362,12 @@ static void recall_file(const struct lease_change *change, struct holder *author
 bool leases_changed(const struct lease_change *changes, unsigned int count, struct holder *author,
 		    struct lease_waiter *waiter)
 {
-	bool parked = false;
+	bool parked = false, affects = false;
+
+	for (unsigned int i = 0; i < count; i++)
+		affects |= note_change(&changes[i], author);
+	if (!affects && !(waiter && (waiter->cancelled || recalls_have_unknown())))
+		return false;
 
 	leases_lock();
 	/* A caller that has given up will not read the reply, and has to be told like any other. */

@@ -62,7 +62,7 @@ static void release(const struct op *op, int fd, bool removed)
 		return;
 	}
 	*closing = (struct closing){ .job.run = close_on_worker, .fd = fd };
-	pool_submit(op->export->pool, &closing->job);
+	pool_submit(export_pool(op->export), &closing->job);
 }
 
 static int stat_cached(const struct op *op, int dir, const char *name, struct stat *st)

@@ -32,7 +32,7 @@
 
 #define EXIT_USAGE	2
 #define FILES_MIN	256
-#define THREADS_MAX	128	/* for each export */
+#define FILES_FOR_LOOPS	2048	/* a sixth of them is enough for sixteen */
 
 static struct rio_server *server;
 static struct state state;
@@ -102,7 +102,8 @@ static int watch_signals_and_grace(void)
 
 /*
  * Half of the descriptors are for the cache. A worker needs up to four more,
- * which makes a third; the rest is for the exports and the RDMA devices.
+ * which makes a third; the rest is for the exports, the loops and the RDMA devices.
+ * @threads gets the most workers of one export.
  */
 static int share_out_descriptors(unsigned int *threads)
 {
@@ -117,10 +118,11 @@ static int share_out_descriptors(unsigned int *threads)
 	if (files < least)
 		return fail("a limit of %lu descriptors is too low; raise it to %lu or more with ulimit -n",
 			    files, least);
-	descs_init(files / 2);
+	/* A file with direct I/O has two. */
+	descs_init(files / (options.direct_io ? 4 : 2));
 	*threads = files / 12 / options.nr_dirs;
-	if (*threads > THREADS_MAX)
-		*threads = THREADS_MAX;
+	if (options.server.loops == RIO_SERVER_LOOPS_AUTO && files < FILES_FOR_LOOPS)
+		options.server.loops = 1;
 	return 0;
 }
 
@@ -228,7 +230,7 @@ static int start(void)
 	if (prepare_process() || share_out_descriptors(&threads))
 		return -1;
 	for (unsigned int i = 0; i < options.nr_dirs; i++)
-		if (export_add(options.dirs[i]))
+		if (export_add(options.dirs[i], options.direct_io))
 			return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
@@ -241,7 +243,8 @@ static int start(void)
 	changes_init(seed[0]);
 	verifiers_init(state.verifier ?: seed[1]);
 	if (grace_start(&state, options.grace_ms, locks_retry) || start_leases() ||
-	    exports_start(state.secret, threads) || watch_signals_and_grace())
+	    exports_start(state.secret, threads, rio_server_loops(server)) ||
+	    watch_signals_and_grace())
 		return -1;
 	disks_remember();
 	for (unsigned int i = 0; i < nr_exports; i++)

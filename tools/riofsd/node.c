@@ -40,6 +40,7 @@ struct node *node_get_locked(const struct fid *fid)
 	*node = (struct node){
 		.fid = *fid,
 		.refs = 1,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.sync_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 		.pos_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -57,11 +58,10 @@ struct node *node_get(const struct fid *fid)
 	return node;
 }
 
+/* Somebody holds @node throughout. */
 void node_hold(struct node *node)
 {
-	pthread_mutex_lock(&node_lock);
 	node->refs++;
-	pthread_mutex_unlock(&node_lock);
 }
 
 void node_put_locked(struct node *node)
@@ -81,6 +81,11 @@ void node_put_locked(struct node *node)
 
 void node_put(struct node *node)
 {
+	unsigned int refs = node->refs;
+
+	while (refs > 1)
+		if (atomic_compare_exchange_weak(&node->refs, &refs, refs - 1))
+			return;
 	pthread_mutex_lock(&node_lock);
 	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);

@@ -9,7 +9,10 @@
 #include "export.h"
 #include "lock_types.h"
 
-/* Guards nodes, descriptors and open state. Never held across a system call. */
+/*
+ * Guards the tables of nodes, descriptors and open state. Never held across a system call.
+ * A READ or a WRITE on a file that is open does not take it.
+ */
 extern pthread_mutex_t node_lock;
 
 /*
@@ -20,8 +23,9 @@ struct node {
 	struct fid fid;
 	LIST_ENTRY(node) hash_entry;
 	TAILQ_ENTRY(node) idle_entry;
-	unsigned int refs;
+	atomic_uint refs;	/* goes to 0 and from 0 only under node_lock */
 
+	pthread_mutex_t lock;	/* guards the next five; comes after node_lock */
 	uint64_t change;
 	int64_t ctime;		/* ns, that @change accounts for; 0 before the first look */
 	bool recent;		/* another change could have left @ctime as it is */
@@ -30,7 +34,7 @@ struct node {
 
 	LIST_HEAD(, open) opens;
 	unsigned int writers;	/* those of @opens that have had a grant to write */
-	struct desc *desc;	/* only while it is open */
+	struct desc *desc;	/* only while it is open; changed under both locks */
 	struct desc *pin;	/* only while it is open and has no name */
 
 	/* Not under node_lock. */

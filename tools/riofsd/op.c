@@ -87,7 +87,10 @@ int op_attr(struct op *op, struct rio_fs_attr *attr)
 
 	if (fstat(op->fd, &st))
 		return -errno;
-	attr_fill(attr, &st, &op->fid);
+	if (op->node && S_ISREG(st.st_mode))
+		attr_fill_node(attr, &st, op->node);
+	else
+		attr_fill(attr, &st, &op->fid);
 	return 0;
 }
 

@@ -18,6 +18,7 @@
 #include "open.h"
 
 #define BUCKETS		65536
+#define STRIPES		256
 
 /* Owned by its client, under node_lock. Holds a reference to @node. */
 struct open {
@@ -31,10 +32,17 @@ struct open {
 };
 
 static LIST_HEAD(open_list, open) buckets[BUCKETS];
+static pthread_mutex_t stripes[STRIPES] = { [0 ... STRIPES - 1] = PTHREAD_MUTEX_INITIALIZER };
 
 static struct open_list *bucket(const struct client *client, uint64_t id)
 {
 	return &buckets[mix64(id ^ client->salt) % BUCKETS];
+}
+
+/* Changing a bucket or its grants takes node_lock and then this. Looking takes either. */
+static pthread_mutex_t *stripe(const struct client *client, uint64_t id)
+{
+	return &stripes[(bucket(client, id) - buckets) % STRIPES];
 }
 
 static struct open *find(const struct client *client, uint64_t id)
@@ -118,11 +126,13 @@ int open_add(struct client *client, uint64_t id, struct node *node, const struct
 	open = find(client, id);
 	err = admit(client, open, &node->fid);
 	if (!err) {
+		pthread_mutex_lock(stripe(client, id));
 		open = open ?: insert(client, id, node);
 		if (open)
 			note_grant(open, grant);
 		else
 			err = -ENOMEM;
+		pthread_mutex_unlock(stripe(client, id));
 	}
 	pthread_mutex_unlock(&node_lock);
 	return explain(client, err);
@@ -141,13 +151,13 @@ int open_use(struct client *client, uint64_t id, const struct export *export,
 
 	if (!grant->rights)
 		return -EBADF;
-	pthread_mutex_lock(&node_lock);
+	pthread_mutex_lock(stripe(client, id));
 	open = find(client, id);
 	if (open && handle_equal(verified(open, grant), grant)) {
 		node = open->node;
-		node->refs++;
+		node_hold(node);
 	}
-	pthread_mutex_unlock(&node_lock);
+	pthread_mutex_unlock(stripe(client, id));
 	*out = node;
 	if (node)
 		return 0;
@@ -195,7 +205,9 @@ static void remove_and_unlock(struct open *open)
 	struct desc *desc = NULL, *pin = NULL, *spare = NULL;
 	struct node *node = open->node;
 
+	pthread_mutex_lock(stripe(open->client, open->id));
 	LIST_REMOVE(open, hash_entry);
+	pthread_mutex_unlock(stripe(open->client, open->id));
 	LIST_REMOVE(open, client_entry);
 	LIST_REMOVE(open, node_entry);
 	open->client->nr_opens--;

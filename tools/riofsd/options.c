@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
+
+#include <rio/proto/poll.h>
 
 #include "client.h"
 #include "common/parse.h"
@@ -20,6 +23,8 @@ struct options options = {
 	.drain_ms = 10000,
 	.server.size = sizeof(options.server),
 	.server.alignment = 4096,
+	.server.loops = RIO_SERVER_LOOPS_AUTO,
+	.server.large_inline = 256,
 };
 
 static const char usage[] =
@@ -34,6 +39,9 @@ static const char usage[] =
 	"  --no-root-squash       let a client's root be root here\n"
 	"  --read-only            refuse every change\n"
 	"  --no-leases            let clients cache only for a fixed time\n"
+	"  --direct-io            keep clients' direct I/O out of the page cache\n"
+	"  --loops N              threads that serve connections (one for each CPU, to 16)\n"
+	"  --poll MICROSECONDS    poll a busy connection this long; 0 is never (50)\n"
 	"  --state DIR            keep state for restarts here (/var/lib/riofsd)\n"
 	"  --lease SECONDS        keep a vanished client's locks this long (90)\n"
 	"  --grace SECONDS        wait this long for locks to be reclaimed (45)\n"
@@ -52,6 +60,9 @@ static const struct option known[] = {
 	{ "no-root-squash", no_argument, NULL, 'R' },
 	{ "read-only", no_argument, NULL, 'r' },
 	{ "no-leases", no_argument, NULL, 'N' },
+	{ "direct-io", no_argument, NULL, 'D' },
+	{ "loops", required_argument, NULL, 'T' },
+	{ "poll", required_argument, NULL, 'P' },
 	{ "state", required_argument, NULL, 's' },
 	{ "lease", required_argument, NULL, 'e' },
 	{ "grace", required_argument, NULL, 'g' },
@@ -65,12 +76,12 @@ static const struct option known[] = {
 	{ NULL, 0, NULL, 0 },
 };
 
-static int number(const char *name, uint32_t max, uint32_t *out)
+static int number(const char *name, uint32_t min, uint32_t max, uint32_t *out)
 {
 	uint64_t value;
 
-	if (rio_parse_number(optarg, 1, max, &value))
-		return fail("--%s takes a number from 1 to %u, not '%s'", name, max, optarg);
+	if (rio_parse_number(optarg, min, max, &value))
+		return fail("--%s takes a number from %u to %u, not '%s'", name, min, max, optarg);
 	*out = value;
 	return 0;
 }
@@ -109,12 +120,16 @@ static int take_limit(int letter, const char *name)
 		return seconds(name, 0, &options.grace_ms);
 	case 'd':
 		return seconds(name, 0, &options.drain_ms);
+	case 'T':
+		return number(name, 1, RIO_SERVER_LOOPS_MAX, &options.server.loops);
+	case 'P':
+		return number(name, 0, RIO_POLL_MAX_US, &options.server.poll_us);
 	case 'S':
-		return number(name, 4096, &options.server.max_sessions);
+		return number(name, 1, 4096, &options.server.max_sessions);
 	case 'O':
-		return number(name, 1 << 24, &client_limits.opens);
+		return number(name, 1, 1 << 24, &client_limits.opens);
 	case 'L':
-		return number(name, 1 << 20, &client_limits.locks);
+		return number(name, 1, 1 << 20, &client_limits.locks);
 	default:
 		if (rio_parse_size(optarg, 4 << 20, 1ULL << 40, &options.server.session_memory))
 			return fail("--%s takes a size of at least 4M, not '%s'", name, optarg);
@@ -133,7 +148,7 @@ static int take(int letter, const char *name)
 		options.listen[options.nr_listen++] = optarg;
 		return 0;
 	case 'p':
-		if (number(name, UINT16_MAX, &port))
+		if (number(name, 1, UINT16_MAX, &port))
 			return -1;
 		options.port = port;
 		return 0;
@@ -150,6 +165,9 @@ static int take(int letter, const char *name)
 		return 0;
 	case 'N':
 		options.no_leases = true;
+		return 0;
+	case 'D':
+		options.direct_io = true;
 		return 0;
 	case 's':
 		options.state_dir = optarg;
@@ -178,6 +196,8 @@ int options_parse(int argc, char **argv)
 	bool after_key = false;
 
 	options.dirs = argv;
+	/* With one processor, polling would only keep it from the work that is awaited. */
+	options.server.poll_us = get_nprocs() > 1 ? RIO_POLL_DEFAULT_US : 0;
 	/* In order, so that "--key a.key b.key /export" and "--key *.key" work. */
 	while ((letter = getopt_long(argc, argv, "-:h", known, &index)) != -1) {
 		if (letter == ':')

@@ -21,6 +21,7 @@ struct options {
 	bool squash;
 	bool read_only;
 	bool no_leases;
+	bool direct_io;
 	uint32_t grace_ms;
 	uint32_t drain_ms;
 	struct rio_server_config server;

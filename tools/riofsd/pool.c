@@ -42,6 +42,7 @@ struct pool {
 	struct worker workers[];
 };
 
+__thread unsigned int home_loop;
 static __thread const struct pool *own_pool;
 
 bool on_worker(void)
@@ -150,6 +151,7 @@ static void *work(void *arg)
 	struct pool *pool = w->pool;
 
 	own_pool = pool;
+	pthread_setname_np(pthread_self(), "rio-worker");
 	pthread_mutex_lock(&pool->lock);
 	while (w->job || !pool->stopping) {
 		struct job *job = w->job;
@@ -160,6 +162,7 @@ static void *work(void *arg)
 		}
 		w->job = NULL;
 		pthread_mutex_unlock(&pool->lock);
+		home_loop = job->loop;
 		job->run(job);
 		pthread_mutex_lock(&pool->lock);
 		find_work(w);
@@ -188,6 +191,7 @@ void pool_submit(struct pool *pool, struct job *job)
 {
 	struct worker *w = NULL;
 
+	job->loop = home_loop;
 	pthread_mutex_lock(&pool->lock);
 	if (++pool->nr_jobs > pool->nr && pool->nr < pool->max && !on_worker())
 		add_worker(pool);

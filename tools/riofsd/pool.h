@@ -14,13 +14,17 @@ struct job {
 	uint64_t key;		/* a hash of the file that the job may hang on */
 	const void *owner;	/* the session that asked for it, or NULL; only compared */
 	bool only_reads;	/* so a frozen file system does not hold it up */
-	bool waiting;		/* private to the pool */
+	bool waiting;		/* these two are private to the pool */
+	unsigned int loop;
 };
 
 /* Not an errno. Nothing has been done yet, and the work must move off the event loop. */
 #define NEED_WORKER	(-2000)
 
 struct pool;
+
+/* The loop that this thread is, or that gave it its job. Other threads count as the first. */
+extern __thread unsigned int home_loop;
 
 struct pool *pool_create(unsigned int max_threads);
 void pool_destroy(struct pool *pool);

@@ -28,6 +28,7 @@ static TAILQ_HEAD(waiters, lease_waiter) ready = TAILQ_HEAD_INITIALIZER(ready);
 static LIST_HEAD(, recall) awaited;
 /* Stands for the leases of an earlier run, and for those that there was no memory to recall. */
 static struct recall unknown;
+static atomic_bool has_unknown;
 static int timer = -1;
 static uint64_t tick_ns;
 
@@ -130,10 +131,17 @@ bool recall_await(struct recall *recall, struct lease_waiter *waiter)
 void recalls_set_unknown(uint64_t end_ns)
 {
 	unknown.deadline_ns = rio_term_runs(end_ns, now_ns()) ? end_ns : 0;
+	has_unknown = unknown.deadline_ns;
 	if (unknown.deadline_ns)
 		recalls_tick_at(end_ns);
 	else
 		end_waits_for(&unknown);
+}
+
+/* Needs no lock. */
+bool recalls_have_unknown(void)
+{
+	return has_unknown;
 }
 
 void recalls_await_unknown(struct lease_waiter *waiter)

@@ -3,6 +3,7 @@
 #ifndef RIOFSD_RECALL_H
 #define RIOFSD_RECALL_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -22,7 +23,7 @@ struct lease_waiter {
 	LIST_HEAD(, wait) waits;
 	struct wait for_unknown;
 	bool parked;
-	bool cancelled;
+	atomic_bool cancelled;
 };
 
 struct recall {
@@ -86,6 +87,7 @@ void recall_free(struct recall *recall);
 bool recall_await(struct recall *recall, struct lease_waiter *waiter);
 /* Until @end_ns, clients may trust leases that are not in the table. */
 void recalls_set_unknown(uint64_t end_ns);
+bool recalls_have_unknown(void);
 void recalls_await_unknown(struct lease_waiter *waiter);
 /* Ends all of a waiter's waits. If it is parked, it becomes ready. */
 void waiter_release(struct lease_waiter *waiter);

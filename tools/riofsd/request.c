@@ -148,11 +148,13 @@ static bool file_fields_ok(const struct request *req)
 
 	switch (req->proc) {
 	case RIO_FS_READ:
-		return !req->args.io.flags && range_ok(a->io.offset, 0);
+		return only(a->io.flags, RIO_FS_IO_DIRECT) && range_ok(a->io.offset, 0);
 	case RIO_FS_WRITE:
 	case RIO_FS_APPEND:
 	case RIO_FS_COMMIT:
-		return only(a->io.flags, RIO_FS_IO_ALL) && le32toh(a->io.count) == req->data_len &&
+		return only(a->io.flags,
+			    RIO_FS_IO_ALL | (req->proc == RIO_FS_WRITE ? RIO_FS_IO_DIRECT : 0)) &&
+		       le32toh(a->io.count) == req->data_len &&
 		       range_ok(a->io.offset, req->data_len);
 	case RIO_FS_FSETATTR:
 		return set_ok(&a->fsetattr.set, RIO_FS_SET_ALL & ~owner_and_mode) &&

@@ -18,13 +18,13 @@ static void handle(void *arg, struct rio_request *call)
 	int err;
 
 	(void)arg;
+	home_loop = call->loop;
 	memset(op, 0, offsetof(struct op, req));
 	op->call = call;
 	op->client = call->state;
 	op->out = call->reply;
 	op->out_max = call->reply_max;
-	keys_refresh(op->client);
-	op->rights = op->client->rights;
+	op->rights = keys_rights_of(op->client);
 
 	err = request_parse(&op->req, call->procedure, call->args, call->args_len, call->payload,
 			    call->payload_len);
