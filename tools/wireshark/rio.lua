@@ -84,6 +84,7 @@ local terms = {
 	number("terms.version", 4, 2), hex("terms.features", 8, 4),
 	number("terms.max_payload", 12, 4), number("terms.credits", 16, 2),
 	number("terms.max_credits", 18, 2), number("terms.keepalive_ms", 20, 4),
+	hex("terms.affinity", 24, 4),
 }
 local refusal = { number("terms.version", 4, 2), number("reason", 6, 2, reasons) }
 local messages = {
