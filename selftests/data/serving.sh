@@ -60,6 +60,22 @@ test_a_cached_read_that_sets_the_atime_is_left_to_a_worker() {
 	assert_ge "$(stat -c %X "$stored")" 1000000001 "the atime"
 }
 
+# The kernel would start the next window on the thread that reads the last one's first page.
+test_a_read_that_may_start_readahead_is_left_to_a_worker() {
+	local setting
+
+	setting=/sys/dev/block/$(mountpoint -d /scratch)/bdi/read_ahead_kb
+	defer eval "echo $(<"$setting") >$setting"
+	echo 1024 >"$setting"
+	serve_with
+	fileop "create $stored" 'write 0 4m 1' fsync
+	outlast_recent_change
+	fileop "open-ro $stored" 'read 0 4k 1'
+	dd if="$stored" iflag=nocache bs=1M skip=1 count=0 status=none
+	fileop "open-direct $file" 'read 64k 64k 1'
+	assert_ge "$(workers_read_kib)" 64 "KiB that workers read"
+}
+
 test_direct_io_stays_out_of_the_servers_cache_only_if_it_asks() {
 	serve_with
 	: >"$file"

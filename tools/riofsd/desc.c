@@ -344,17 +344,19 @@ int desc_get(struct node *node, const struct export *export, unsigned int rights
 }
 
 /*
- * Returns a twin of @desc with O_DIRECT, or -1 if there can be none. On a worker; it may leave
- * the thread acting as the server.
+ * Returns a twin of @desc with O_DIRECT, or a negative number if there is none. On a worker; it
+ * may leave the thread acting as the server.
  */
 int desc_direct(struct desc *desc)
 {
 	int fd = desc->direct_fd, none = -1;
 
-	if (fd >= 0 || creds_become_server())
+	if (fd != none || creds_become_server())
 		return fd;
 	fd = open(FD_PATH(desc->fd), open_flags(desc->rights) | O_DIRECT);
-	if (fd >= 0 && !atomic_compare_exchange_strong(&desc->direct_fd, &none, fd))
+	if (fd < 0 && errno == EINVAL)
+		desc->direct_fd = -EINVAL;
+	else if (fd >= 0 && !atomic_compare_exchange_strong(&desc->direct_fd, &none, fd))
 		close(fd);
 	return desc->direct_fd;
 }

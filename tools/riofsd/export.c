@@ -11,11 +11,13 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <openssl/hmac.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -168,6 +170,25 @@ static off_t max_file_size(int root_fd)
 	return size;
 }
 
+/* A partition has no setting of its own, and lies in its disk's folder. */
+static uint32_t readahead_of(dev_t dev)
+{
+	char path[64], text[16];
+	FILE *file = NULL;
+	bool known;
+
+	for (int up = 0; up < 2 && !file; up++) {
+		snprintf(path, sizeof(path), "/sys/dev/block/%u:%u/%sbdi/read_ahead_kb", major(dev),
+			 minor(dev), up ? "../" : "");
+		file = fopen(path, "re");
+	}
+	if (!file)
+		return UINT32_MAX;
+	known = fgets(text, sizeof(text), file);
+	fclose(file);
+	return known ? MIN(strtoull(text, NULL, 10) << 10, UINT32_MAX) : UINT32_MAX;
+}
+
 static int open_export(struct export *export)
 {
 	struct statfs fs;
@@ -186,6 +207,7 @@ static int open_export(struct export *export)
 
 	export->root.dev = st.st_dev;
 	export->max_size = max_file_size(export->root_fd);
+	export->readahead = readahead_of(st.st_dev);
 	export->mount_flags = fs.f_flags;
 	export->in_memory = fs.f_type == TMPFS_MAGIC;
 	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||
@@ -272,9 +294,10 @@ struct pool *export_pool(const struct export *export)
 	return export->pools[home_loop % export->nr_pools];
 }
 
+/* The pools stay, since a worker of one export may yet close a file of another. */
 void exports_stop(void)
 {
 	for (unsigned int i = 0; i < nr_exports; i++)
 		for (unsigned int n = 0; n < exports[i].nr_pools; n++)
-			pool_destroy(exports[i].pools[n]);
+			pool_stop(exports[i].pools[n]);
 }

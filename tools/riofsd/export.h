@@ -34,7 +34,8 @@ struct export {
 	bool whole_fs;		/* nothing can be moved out of it */
 	bool local;		/* fstat() never waits */
 	bool direct_io;		/* clients' direct I/O bypasses the page cache */
-	unsigned long mount_flags;	/* ST_* */
+	unsigned long mount_flags;	/* ST_*; a remount does not reach the private mount */
+	uint32_t readahead;	/* bytes; UINT32_MAX if unknown, as on btrfs */
 	bool in_memory;		/* nothing waits for a disk */
 	bool watched;		/* changes by other programs are noticed, so it has leases */
 	off_t max_size;		/* of a file */

@@ -151,7 +151,7 @@ static int install(struct keyring *ring)
 {
 	int err;
 
-	/* Calls on other loops wait from here on, and so get no lease under their old rights. */
+	/* Calls that start on other loops from here on wait for their new rights. */
 	pthread_mutex_lock(&ring_lock);
 	version++;
 	/* First, so that a session which this ends is known not to have answered. */

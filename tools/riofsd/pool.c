@@ -239,8 +239,8 @@ struct pool *pool_create(unsigned int max_threads)
 	return pool;
 }
 
-/* Runs what is still queued first. */
-void pool_destroy(struct pool *pool)
+/* Runs what is still queued first. Later jobs are never run. */
+void pool_stop(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	pool->stopping = true;
@@ -249,5 +249,10 @@ void pool_destroy(struct pool *pool)
 		pthread_cond_signal(&pool->workers[i].wake);
 		pthread_join(pool->workers[i].thread, NULL);
 	}
+}
+
+void pool_destroy(struct pool *pool)
+{
+	pool_stop(pool);
 	free(pool);
 }

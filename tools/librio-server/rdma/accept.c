@@ -216,7 +216,7 @@ void rs_conn_accept(struct rs_conn *conn)
 	err = srv->draining ? 0 : create_queues(conn);
 	/* An adapter's queues are locked memory too. The client tries again. */
 	if (err)
-		rs_arenas_trim(srv, 0);
+		rs_arenas_shed(srv);
 	if (err || srv->draining) {
 		rs_reject(srv, conn->id, err ? RIO_REFUSE_RESOURCES : RIO_REFUSE_STOPPING, -err);
 		conn->receives_over = true;

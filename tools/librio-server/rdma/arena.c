@@ -73,15 +73,25 @@ void rs_arenas_trim(struct rs_rdma *srv, uint64_t limit)
 	}
 }
 
+/* Locked memory has run out. Other loops follow at their next tick, for a later attempt. */
+void rs_arenas_shed(struct rs_rdma *srv)
+{
+	rs_arenas_trim(srv, 0);
+	for (unsigned int i = 0; i < srv->loop->nr_loops; i++)
+		if (i != srv->loop->index && !atomic_exchange(&rs_rdma_at(srv, i)->shed_due, true))
+			rs_loop_ask_tick(srv->loop->all[i], srv->loop->now);
+}
+
 struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size)
 {
 	struct ibv_mr *mr = ibv_reg_mr(heap->pd, data, size, heap->access);
+	bool had_spares = heap->srv->spare_bytes;
 
 	heap->srv->loop->count.registrations++;
-	if (mr || !heap->srv->spare_bytes)
+	if (mr)
 		return mr;
-	rs_arenas_trim(heap->srv, 0);
-	return ibv_reg_mr(heap->pd, data, size, heap->access);
+	rs_arenas_shed(heap->srv);
+	return had_spares ? ibv_reg_mr(heap->pd, data, size, heap->access) : NULL;
 }
 
 /* @arena still has its heap. */

@@ -229,6 +229,8 @@ static void transport_tick(struct rs_transport *base)
 	list_for_each_entry(dev, &srv->devices, node)
 		if (dev->gone)
 			listeners_lose(dev);
+	if (atomic_exchange(&srv->shed_due, false))
+		rs_arenas_trim(srv, 0);
 	rs_devices_tick(srv);
 	listeners_tick(srv);
 }

@@ -199,29 +199,30 @@ static bool keeps_polling(struct rs_conn *conn)
 {
 	uint32_t poll_us = conn->srv->config->poll_us;
 	bool arrived = conn->arrived, active = arrived || conn->sent;
+	uint64_t now;
 
 	conn->arrived = false;
 	conn->sent = false;
-	if (!poll_us || conn->state != RS_CONN_OPEN)
+	if (!poll_us || conn->state != RS_CONN_OPEN ||
+	    !(conn->polls_until_ns || (active && rio_poll_begins(&conn->poller))))
 		return false;
+	now = rs_clock_ns();
+	/* Even what has arrived is a miss now: had the queue been armed, it would have woken us. */
+	if (conn->polls_until_ns && now >= conn->polls_until_ns) {
+		conn->polls_until_ns = 0;
+		conn->loop->count.poll_misses++;
+		rio_poll_missed(&conn->poller);
+		return false;
+	}
 	if (conn->polls_until_ns && arrived) {
 		conn->loop->count.poll_hits++;
 		rio_poll_hit(&conn->poller);
 	}
-	if (active && (conn->polls_until_ns || rio_poll_begins(&conn->poller))) {
-		conn->polls_until_ns = rs_clock_ns() + poll_us * 1000ULL;
-		return true;
-	}
-	if (!conn->polls_until_ns)
-		return false;
-	if (rs_clock_ns() < conn->polls_until_ns) {
+	if (active)
+		conn->polls_until_ns = now + poll_us * 1000ULL;
+	else
 		conn->loop->polled = true;
-		return true;
-	}
-	conn->polls_until_ns = 0;
-	conn->loop->count.poll_misses++;
-	rio_poll_missed(&conn->poller);
-	return false;
+	return true;
 }
 
 /* Return: true if there is more to do. */

@@ -38,6 +38,7 @@ struct rs_rdma {
 	struct list_head listeners, devices, conns, spare_txs;
 	struct list_head spare_arenas;	/* that are empty, in the order of becoming so */
 	uint64_t spare_bytes;
+	atomic_bool shed_due;		/* another loop is out of locked memory */
 	bool draining;			/* new connections are refused */
 };
 
@@ -263,6 +264,7 @@ void rs_heap_init(struct rs_heap *heap, struct rs_rdma *srv, struct ibv_pd *pd, 
 void rs_heap_exit(struct rs_heap *heap);
 struct ibv_mr *rs_heap_register(struct rs_heap *heap, void *data, size_t size);
 void rs_arenas_trim(struct rs_rdma *srv, uint64_t limit);
+void rs_arenas_shed(struct rs_rdma *srv);
 int rs_arena_register(struct rs_arena *arena);
 bool rs_block_take(struct rs_heap *heap, struct rs_block *block, size_t size, size_t alignment);
 void rs_block_give(const struct rs_block *block);
