@@ -30,6 +30,12 @@ static struct rio_rpc_lane *rio_next_lane(struct rio_rpc_session *session)
 	return rio_nth_lane(session, this_cpu_inc_return(rio_lane_turn));
 }
 
+static unsigned int rio_lane_load(const struct rio_rpc_lane *lane)
+{
+	/* A count that is out of date only makes for a worse choice. */
+	return data_race(lane->pending.nr_calls);
+}
+
 /*
  * A CPU keeps to its lane, so that CPUs share no lock and no cache line. It turns to another
  * if its own is much the busier, or calls that hang would take all of that one's slots.
@@ -44,11 +50,11 @@ struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session, u32 len)
 	if (len >= RIO_LANE_BULK)
 		return rio_next_lane(session);
 	own = rio_nth_lane(session, raw_smp_processor_id());
-	calls = data_race(own->pending.nr_calls);
+	calls = rio_lane_load(own);
 	if (calls <= slack)
 		return own;
 	other = rio_next_lane(session);
-	return data_race(other->pending.nr_calls) + slack < calls ? other : own;
+	return rio_lane_load(other) + slack < calls ? other : own;
 }
 
 /* Give up a connection for a cause that is no fault of the calls on it. */

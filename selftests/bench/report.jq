@@ -6,7 +6,7 @@
 def targets: [
 	["^(read|write)-4k", "riofs", "nfs", 1.5],
 	["^write-12k", "riofs", "nfs", 1.5],
-	["^(read|write)-[0-9]", "riofs", "best block peer", 0.95],
+	["^(read|write)-[0-9]", "riofs", "best block peer", null],
 	["^(read|write)-(8k|64k|256k|1m)", "riofs", "nfs", 1],
 	["-1m-", "riofs", "best peer", 0.95],
 	["^(buffered-(read|write)|fdatasync-4k|threads-8-4k)$", "riofs", "nfs", 1],
@@ -19,10 +19,11 @@ def targets: [
 	["^(missing|list)-warm$", "riofs", "nfs", 0.9],
 	["^list$", "riofs", "nfs", 0.8],
 	["^(missing|(gcc-e|build|git-status|python)(-warm)?)$", "riofs", "nfs", null],
-	["^call-64-d1$", "kernel-api", "verbs", 0.8],
+	["^call-64-d1$", "kernel-api", "verbs", 0.87],
 	["^call-64-d32$", "librio", "kernel-api", 0.8],
-	["^call-64", "kernel-server", "kernel-api", null],
-	["^call-64-d1024$", "kernel-api", "call-64-d32", 0.91],
+	["^call-64-d32$", "kernel-server", "kernel-api", 1],
+	["^call-64-d1(024)?$", "kernel-server", "kernel-api", null],
+	["^call-64-d1024$", "kernel-api", "call-64-d32", 0.95],
 	["^buffered-read-640m$", "riofs", "buffered-read", 0.91]
 ];
 

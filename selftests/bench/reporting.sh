@@ -34,7 +34,8 @@ test_a_cell_is_its_median_and_spread() {
 }
 
 test_a_target_is_held_against_the_best_peer() {
-	grep -E '^read-4k-d1 +riofs +nfs +1\.40 +1\.30 +met$' "$out/bench.txt"
+	grep -E '^read-4k-d1 +riofs +nfs +1\.40 +1\.50 +MISSED$' "$out/bench.txt"
+	grep -E '^read-1m-d4 +riofs +nfs +2\.00 +1\.00 +met$' "$out/bench.txt"
 	grep -E '^read-1m-d4 +riofs +best peer +0\.80 +0\.95 +MISSED$' "$out/bench.txt"
 }
 

@@ -19,7 +19,7 @@ workers_read_kib() {
 		[[ $(<"$task/comm") != rio-worker ]] ||
 			kib=$((kib + $(sed -n 's/^rchar: //p' "$task/io") / 1024))
 	done
-	echo $kib
+	echo "$kib"
 }
 
 # disk_kib_for STEP...: how much the server's disk reads while fileop runs.

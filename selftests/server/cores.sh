@@ -14,9 +14,9 @@ load() {
 }
 
 serve() {
-	install -d -o 1000 $export
-	defer rm -r $export
-	start_riofsd --no-auth "${@:2}" $export
+	install -d -o 1000 "$export"
+	defer rm -r "$export"
+	start_riofsd --no-auth "${@:2}" "$export"
 	mount_riofs "$1" "$RIO_MNT" "$RIO_SERVER:$export"
 }
 

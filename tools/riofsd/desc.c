@@ -226,7 +226,7 @@ static void exchange(struct desc *old, bool even_if_needed)
 	pthread_mutex_unlock(&node_lock);
 	desc_put(uncached);
 	desc_put(desc);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow an atomic count */
 
 /* The node's descriptor, with a reference, if it can write and no open needs that. */
 struct desc *desc_spare_locked(struct node *node)

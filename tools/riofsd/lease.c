@@ -229,9 +229,13 @@ static void evict(struct lease *lease)
 		leases_void(holder);
 		return;
 	}
-	for (int i = 0; i < EVICT_BATCH && !TAILQ_EMPTY(&holder->leases); i++) {
+	lease = TAILQ_FIRST(&holder->leases);
+	for (int i = 0; i < EVICT_BATCH && lease; i++) {
+		struct lease *next = TAILQ_NEXT(lease, holder_entry);
+
 		lease_counters.lease_evictions++;
-		take_back(TAILQ_FIRST(&holder->leases), RIO_FS_LEASE_ALL, NULL);
+		take_back(lease, RIO_FS_LEASE_ALL, NULL);
+		lease = next;
 	}
 	listener_answer(holder);
 }

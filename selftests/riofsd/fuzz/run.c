@@ -75,9 +75,9 @@ const char *rio_server_session_key(const struct rio_server_session *session)
 	return NULL;
 }
 
-void keys_refresh(struct client *client)
+struct rights keys_rights_of(struct client *client)
 {
-	(void)client;
+	return client->rights;
 }
 
 static struct call *start_call(const struct message *m)
@@ -218,7 +218,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	tree_create(getenv("FUZZ_TREE"));
 	insist(!state_open("state", 1, &state) && !grace_start(&state, 0, locks_retry));
 	insist(!terms_open("state", 1) && !watch_start() && !holders_start());
-	insist(!exports_start(state.secret, 4));
+	insist(!exports_start(state.secret, 4, 1));
 	atexit(report);
 	return 0;
 }

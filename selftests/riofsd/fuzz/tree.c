@@ -23,9 +23,10 @@ void tree_create(const char *top)
 	insist(!chdir(top) && !mkdir("one", 0) && !mkdir("two", 0) && !mkdir("state", 0700));
 	insist(!mkdir("outside", 0) && !chmod("outside", 0777));
 	make_file(AT_FDCWD, "outside/secret");
-	insist(!export_add("one") && !export_add("two"));
+	insist(!export_add("one", false) && !export_add("two", false));
 	/* The second export takes the paths that a disk would. */
 	exports[1].in_memory = false;
+	exports[1].direct_io = true;
 
 	top_fd = open(".", O_PATH);
 	for (int i = 0; i < 3; i++)
