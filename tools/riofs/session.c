@@ -56,7 +56,7 @@ static void widen(const struct options *o, struct rio_session_info *info)
 	config.slots = LANES_DEPTH / config.lanes;
 	config.queue_depth = config.slots;
 	handle = rio_session_open(rio, &config, &error);
-	if (handle < 0 || rio_session_query(rio, handle, &wider)) {
+	if (handle < 0 || rio_session_query_sized(rio, handle, &wider, sizeof(wider))) {
 		rio_close(rio);
 		return;
 	}
@@ -78,7 +78,7 @@ int session_open(const struct options *o)
 		say("%s", error.text);
 		return -1;
 	}
-	err = rio_session_query(session.rio, session.handle, &info);
+	err = rio_session_query_sized(session.rio, session.handle, &info, sizeof(info));
 	if (err) {
 		say("cannot query the session: %s", strerror(-err));
 		return -1;
