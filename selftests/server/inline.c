@@ -38,6 +38,16 @@ TEST_F(inline_payloads, are_for_so_many_connections_at_a_time)
 	EXPECT_EQ(0, reads_for(SESSION(), 8 * KIB));
 }
 
+/* On siw the queues of the seventeenth would start at an offset that its library refuses. */
+TEST_F(inline_payloads, serve_many_connections_with_queues_of_their_own)
+{
+	testd = testd_start("--no-auth --large-inline 20");
+	for (int i = 0; i < 20; i++) {
+		ASSERT_GE(TRY_SESSION(.queue_depth = 8), 0);
+	}
+	EXPECT_EQ(0, COUNTER(shared_connections));
+}
+
 /* More than the client has buffers for, and with replies that must wait for memory. */
 TEST_F(inline_payloads, mix_with_adverts_and_do_not_hold_up_a_lane_that_is_short_of_memory)
 {

@@ -7,6 +7,9 @@
 #include "private.h"
 
 #define HUGE_PAGE	(2 << 20)
+#define SIW_VENDOR	0x626d74
+#define SIW_BAD_OFFSET	0x90000
+#define SIW_CQE_SIZE	32
 
 /*
  * librdmacm owns the context, and closes that of a removed device only when it
@@ -28,6 +31,8 @@ static void device_free(struct rs_device *dev)
 {
 	rs_source_remove(dev->srv->loop, &dev->completions);
 	rs_source_remove(dev->srv->loop, &dev->events);
+	if (dev->filler)
+		ibv_destroy_cq(dev->filler);
 	if (dev->channel)
 		ibv_destroy_comp_channel(dev->channel);
 	rs_heap_exit(&dev->buffers);
@@ -62,6 +67,18 @@ static bool can_invalidate(const struct ibv_device_attr *attr)
 	}
 }
 
+/*
+ * libsiw takes one offset in the device's file for an error, and refuses a queue that the
+ * kernel has put there. Each retry gets that offset again. So an unused queue covers it.
+ */
+static int cover_bad_offset(struct rs_device *dev)
+{
+	if (dev->attr.vendor_id != SIW_VENDOR)
+		return 0;
+	dev->filler = ibv_create_cq(dev->verbs, SIW_BAD_OFFSET / SIW_CQE_SIZE, NULL, NULL, 0);
+	return dev->filler ? 0 : -ENOMEM;
+}
+
 static int device_open(struct rs_device *dev)
 {
 	struct rs_rdma *srv = dev->srv;
@@ -83,7 +100,15 @@ static int device_open(struct rs_device *dev)
 	if (err || dev->first != dev)
 		return err;
 	return rs_source_add(srv->loop, &dev->events, dev->verbs->async_fd, rs_events_ready, dev) ?:
-	       rs_watch_nodes(srv);
+	       rs_watch_nodes(srv) ?: cover_bad_offset(dev);
+}
+
+static struct rs_device *unless_gone(struct rs_device *dev)
+{
+	if (!dev->gone && !dev->first->gone)
+		return dev;
+	errno = ENODEV;
+	return NULL;
 }
 
 /* @first is NULL on the first loop. Return: NULL with errno set if the device cannot be used. */
@@ -93,12 +118,11 @@ struct rs_device *rs_device_get(struct rs_rdma *srv, struct ibv_context *verbs,
 	struct rs_device *dev;
 	int err;
 
-	errno = ENODEV;
-	if (first && first->gone)
-		return NULL;
 	list_for_each_entry(dev, &srv->devices, node)
 		if (dev->verbs == verbs)
-			return dev->gone ? NULL : dev;
+			return unless_gone(dev);
+	if (first && !unless_gone(first))
+		return NULL;
 	dev = calloc(1, sizeof(*dev));
 	if (!dev)
 		return NULL;

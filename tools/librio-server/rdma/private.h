@@ -81,6 +81,7 @@ struct rs_device {
 	/* In @pd. Receives last long, and would keep the arenas of buffers from emptying. */
 	struct rs_heap buffers, receives;
 	struct ibv_comp_channel *channel;
+	struct ibv_cq *filler;		/* on siw; never used */
 	struct rs_source completions, events;
 	struct list_head shared_queues;
 	struct list_head waiting;		/* connections in RS_CONN_WAITING */
