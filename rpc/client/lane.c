@@ -15,6 +15,7 @@
 #define RIO_LANE_BULK	SZ_128K
 
 static DEFINE_PER_CPU(unsigned int, rio_lane_turn);
+static DEFINE_PER_CPU(unsigned int, rio_lane_probe);
 
 /* Counts the lanes that are up, round and round. */
 static struct rio_rpc_lane *rio_nth_lane(struct rio_rpc_session *session, unsigned int n)
@@ -47,13 +48,14 @@ struct rio_rpc_lane *rio_pick_lane(struct rio_rpc_session *session, u32 len)
 
 	if (session->config.lanes == 1)
 		return session->lanes;
-	if (len >= RIO_LANE_BULK)
-		return rio_next_lane(session);
-	own = rio_nth_lane(session, raw_smp_processor_id());
+	own = len >= RIO_LANE_BULK ? rio_next_lane(session) :
+				     rio_nth_lane(session, raw_smp_processor_id());
 	calls = rio_lane_load(own);
 	if (calls <= slack)
 		return own;
-	other = rio_next_lane(session);
+	other = rio_nth_lane(session, this_cpu_inc_return(rio_lane_probe));
+	if (other == own)
+		other = rio_nth_lane(session, this_cpu_inc_return(rio_lane_probe));
 	return rio_lane_load(other) + slack < calls ? other : own;
 }
 

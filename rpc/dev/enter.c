@@ -142,7 +142,7 @@ static int rio_enter_reap(struct rio_file *file, struct rio_dev_enter *arg, bool
 		err = rio_reap_ready(file, arg);
 		if (err != -EAGAIN || arg->reaped >= arg->min_events || !may_wait || !left)
 			return err;
-		rio_poll_for(rio_file_readiness(file) & EPOLLIN);
+		rio_poll_for(!list_empty(&file->ready));
 		left = wait_event_interruptible_timeout(file->wait,
 							rio_file_readiness(file) & EPOLLIN, left);
 		/* A restart would begin a timeout afresh. */

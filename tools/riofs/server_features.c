@@ -28,11 +28,12 @@ static void ask(void)
 	if (!call_on(&c, node_of(FUSE_ROOT_ID))) {
 		answer.epoch = c.epoch;
 		answer.features = le64toh(c.res.features.features) & offer;
-		if (answer.features & RIO_FS_FEATURE_LIMITS)
-			backing_set_rules(le64toh(c.res.features.max_size), answer.features);
 	} else if (c.rio_error != -EOPNOTSUPP) {
 		return;
 	}
+	/* An older server may have taken the place of a newer one. */
+	backing_set_rules(answer.features & RIO_FS_FEATURE_LIMITS ?
+			  le64toh(c.res.features.max_size) : INT64_MAX, answer.features);
 
 	pthread_mutex_lock(&lock);
 	if (answer.epoch == session.epoch)

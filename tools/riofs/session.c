@@ -11,8 +11,14 @@
 #include "session.h"
 
 #define MAX_IO		(1 << 20)
-#define LANES_MAX	4	/* unless nconnect says otherwise */
-#define LANES_DEPTH	192	/* frames and slots of those lanes together */
+/*
+ * Two lanes that have the slots of one, and each enough regions that hung calls stay within
+ * their shares while only one is up. More such lanes would more than double a mount's memory.
+ */
+#define WIDE_LANES	2
+#define WIDE_SLOTS	64
+#define WIDE_DEPTH	112
+#define WIDE_CPUS	4
 
 struct session session;
 
@@ -32,13 +38,13 @@ static void outlast_refusals(const struct options *o)
 	ioctl(rio_fd(session.rio), RIO_DEV_SESSION_AWAY, &away);
 }
 
-/* A lane for every two processors, as far as the device can complete them side by side. */
-static unsigned int fitting_lanes(const struct rio_session_info *info)
+static bool has_room(const struct rio_session_info *info)
 {
 	cpu_set_t cpus;
-	int pairs = sched_getaffinity(0, sizeof(cpus), &cpus) ? LANES_MAX : CPU_COUNT(&cpus) / 2;
 
-	return MIN(MIN(pairs, LANES_MAX), info->vectors);
+	/* It fails only for a host with more processors than the set has room for. */
+	return info->lanes < WIDE_LANES && info->vectors >= WIDE_LANES &&
+	       (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) >= WIDE_CPUS);
 }
 
 /* Only a connection shows which device is in use. If a wider session fails, the first stays. */
@@ -50,11 +56,11 @@ static void widen(const struct options *o, struct rio_session_info *info)
 	struct rio *rio;
 	int handle;
 
-	config.lanes = fitting_lanes(info);
-	if (o->session.lanes || config.lanes <= info->lanes || rio_open(&rio, 0, &error))
+	if (config.lanes || !has_room(info) || rio_open(&rio, 0, &error))
 		return;
-	config.slots = LANES_DEPTH / config.lanes;
-	config.queue_depth = config.slots;
+	config.lanes = WIDE_LANES;
+	config.slots = WIDE_SLOTS;
+	config.queue_depth = WIDE_DEPTH;
 	handle = rio_session_open(rio, &config, &error);
 	if (handle < 0 || rio_session_query_sized(rio, handle, &wider, sizeof(wider))) {
 		rio_close(rio);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
  * Credit arithmetic. One credit is one receive that the peer has posted, and
- * every frame spends one. A receiver posts a receive again as soon as it has
- * handled the frame, whatever becomes of the message.
+ * every frame spends one. A receiver posts a receive again once it has handled
+ * the frame, whatever becomes of the message. It may gather a few while neither
+ * side is short of credits.
  *
  * Ordinary traffic leaves a reserve for control frames. The very last credit
  * goes only to a frame that grants one, so a side with none left has always
