@@ -14,7 +14,8 @@
 #include "histogram.h"
 #include "target.h"
 
-#define DEPTH_MAX 4096
+#define DEPTH_MAX	4096
+#define APART_MAX	(128 << 20)
 
 static uint64_t count, size = 64, reply_size = 64, depth = 1;
 static uint32_t duration_ms;
@@ -49,11 +50,18 @@ struct bench {
 	struct histogram latency;
 };
 
-/* All calls share one payload and one reply buffer, since nobody reads either. */
+/*
+ * Nobody reads the payload or the replies. But the kernel's DMA checks object to a page that
+ * is mapped twice for a device to write, so large replies lie apart where that costs little.
+ */
 static void prepare_calls(struct bench *bench)
 {
 	struct rio_call call = target_call(&bench->target, RIO_DIAG_BENCH);
-	size_t gap = roundup(size + 1, getpagesize()), len = gap + reply_size;
+	bool apart = reply_size > RIO_INLINE_MAX && !registered &&
+		     reply_size * depth <= APART_MAX;
+	size_t stride = apart ? roundup(reply_size, getpagesize()) : 0;
+	size_t gap = roundup(size + 1, getpagesize());
+	size_t len = gap + stride * (depth - 1) + reply_size;
 	char *memory = mmap(NULL, len, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	int buffer = 0;
@@ -71,10 +79,10 @@ static void prepare_calls(struct bench *bench)
 	call.payload = memory;
 	call.payload_len = size;
 	call.payload_buffer = buffer;
-	call.reply = memory + gap;
 	call.reply_max = reply_size;
 	call.reply_buffer = buffer;
 	for (unsigned int i = 0; i < depth; i++) {
+		call.reply = memory + gap + i * stride;
 		call.context = &bench->calls[i];
 		bench->calls[i].call = call;
 		bench->idle[bench->nr_idle++] = &bench->calls[i].call;
