@@ -25,24 +25,25 @@ prepare() {
 	fileop "create $RIO_EXPORT/other" 'write 0 1m 1'
 }
 
-# More than the session has memory on the server, and regions on the client.
+# Eighty full calls: more than the session has memory on the server, and regions on the client.
 one_large_file_holds_up_no_other() {
-	local writer flag=direct
+	local writer flag=direct size
 
 	prepare
-	truncate -s 80M "$file"
+	size=$(rioctl stat --json | jq '80 * .sessions[0].max_payload')
+	truncate -s "$size" "$file"
 	if [[ $path == passthrough ]]; then
 		flag=noctty
 		lift_dirty_limit
 	fi
 	hang_disk
-	dd if=/dev/zero of="$file" bs=80M count=1 conv=notrunc,fsync oflag="$flag" status=none &
+	dd if=/dev/zero of="$file" bs="$size" count=1 conv=notrunc,fsync oflag="$flag" status=none &
 	writer=$!
 	wait_for -t 30 writes_have_piled_up
 	is_served
 	release_disk
 	wait "$writer"
-	assert_ge "$(stat -c %b "$stored")" $((80 << 11)) "the file's blocks"
+	assert_ge "$(stat -c %b "$stored")" $((size / 512)) "the file's blocks"
 }
 on_both_paths one_large_file_holds_up_no_other
 

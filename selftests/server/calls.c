@@ -122,6 +122,7 @@ TEST_F(calls, a_load_that_resumes_after_a_pause_registers_no_memory)
 
 	testd = testd_start("--no-auth");
 	session = SESSION();
+	ASSERT_TRUE(open_window(session));
 	ASSERT_TRUE(burst(session, 24, 64 * KIB));
 	ASSERT_TRUE(falls_idle());
 	registrations = COUNTER(registrations);
