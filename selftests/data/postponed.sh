@@ -40,6 +40,7 @@ work_is_in() {
 test_the_files_own_work_may_wait_for_a_postponed_write() {
 	local mapper reader writer refused
 
+	[[ ${RIO_ADAPTER:-} != cxgb4 ]] || skip "cxgb4 carries no payload of 1 MiB"
 	serve actimeo=600
 	lift_dirty_limit
 	fileop "create $stored" 'write 0 1m 1'
