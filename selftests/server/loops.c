@@ -33,6 +33,12 @@ static void call_on_every_lane(int session, enum testd_procedure procedure)
 		SUBMIT(i, session, procedure, 0, .tag = i + 1, .reply_len = BULK);
 }
 
+static bool wait_on_every_lane(const uint8_t *key, enum testd_procedure procedure)
+{
+	call_on_every_lane(wide_session(key), procedure);
+	return REACHES(waiting, LANES);
+}
+
 static bool break_connections(void)
 {
 	int fd = open("/sys/kernel/debug/rio/break_connections", O_WRONLY);
@@ -67,12 +73,8 @@ TEST_F(loops, share_the_lanes_of_one_session_which_starts_once)
 
 TEST_F(loops, a_lane_that_reconnects_finds_its_running_call)
 {
-	int session;
-
 	testd = testd_start("--no-auth --loops 3");
-	session = wide_session(NULL);
-	call_on_every_lane(session, TESTD_HOLD);
-	ASSERT_REACHES(waiting, LANES);
+	ASSERT_TRUE(wait_on_every_lane(NULL, TESTD_HOLD));
 	for (int round = 1; round <= 3; round++) {
 		ASSERT_TRUE(break_connections());
 		ASSERT_REACHES(joins, round * LANES);
@@ -87,8 +89,7 @@ TEST_F(loops, a_session_ends_once_and_only_after_the_calls_on_every_loop)
 {
 	write_key("key", secrets[0]);
 	testd = testd_start("--key key --loops 4");
-	call_on_every_lane(wide_session(secrets[0]), TESTD_STUCK);
-	ASSERT_REACHES(waiting, LANES);
+	ASSERT_TRUE(wait_on_every_lane(secrets[0], TESTD_STUCK));
 	unlink("key");
 	kill(testd, SIGHUP);
 	ASSERT_REACHES(interrupts, LANES);
@@ -130,12 +131,8 @@ TEST_F(loops, a_client_without_an_affinity_resumes_and_one_that_changes_it_is_cl
 
 TEST_F(loops, all_of_them_drain)
 {
-	int session;
-
 	testd = testd_start("--no-auth --loops 4 --drain-ms 600000");
-	session = wide_session(NULL);
-	call_on_every_lane(session, TESTD_HOLD);
-	ASSERT_REACHES(waiting, LANES);
+	ASSERT_TRUE(wait_on_every_lane(NULL, TESTD_HOLD));
 	kill(testd, SIGTERM);
 	kill(testd, SIGUSR1);
 	EXPECT_TRUE(succeed(0, LANES));

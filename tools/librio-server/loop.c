@@ -126,7 +126,7 @@ bool rs_loop_begins_tick(struct rs_loop *loop)
 void rs_loop_wake(struct rs_loop *loop)
 {
 	if (atomic_exchange(&loop->asleep, false))
-		eventfd_write(loop->wake.fd, 1);
+		rs_loop_poke(loop);
 }
 
 /* Any thread, and signal handlers. A round begins after this, whatever the loop is doing. */

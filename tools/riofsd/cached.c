@@ -47,7 +47,7 @@ static bool is_cached(int fd, uint64_t from, uint64_t to)
 
 int read_cached(struct op *op, off_t offset, size_t count)
 {
-	struct iovec iov = { op->out, count };
+	struct iovec iov = { .iov_base = op->out };
 	uint64_t end = (uint64_t)offset + count + MAX(count, op->export->readahead);
 	struct stat st;
 

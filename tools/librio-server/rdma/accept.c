@@ -80,7 +80,8 @@ static int join_recvq(struct rs_conn *conn)
 	if (!conn->recvq) {
 		conn->recvq = rs_recvq_private(dev, dev->iwarp ? &conn->local_heap : &dev->receives,
 					       conn->window_max,
-					       conn->max_inline + RIO_FRAME_MAX - RIO_INLINE_MAX);
+					       conn->features & RIO_FEATURE_LARGE_INLINE ?
+					       RIO_LARGE_FRAME_MAX : RIO_FRAME_MAX);
 		return conn->recvq ? 0 : -ENOMEM;
 	}
 	conn->loop->count.shared_connections++;
