@@ -71,6 +71,35 @@ TEST_F(loops, share_the_lanes_of_one_session_which_starts_once)
 	EXPECT_EQ(1, COUNTER(devices));
 }
 
+TEST_F(loops, share_lanes_evenly_however_far_their_handshakes_are)
+{
+	struct peer_lane lanes[6] = {};
+	struct peer *peers[6];
+
+	testd = testd_start("--no-auth --loops 2");
+	for (int i = 0; i < 6; i++) {
+		lanes[i].session[0] = i + 1;
+		peers[i] = connect_with(i + 1);
+		if (i % 3 == 0)
+			ASSERT_EQ(REFUSE_NONE, peer_open(peers[i], &lanes[i]));
+	}
+	for (int i = 0; i < 6; i++) {
+		if (i % 3)
+			ASSERT_EQ(REFUSE_NONE, peer_open(peers[i], &lanes[i]));
+		peer_send(peers[i], peer_call((struct peer_call){
+			.xid = peer_xid(0, 1),
+			.service = TESTD_SERVICE,
+			.version = TESTD_VERSION,
+			.procedure = TESTD_ECHO,
+		}));
+		peer_expect(peers[i], M_REPLY);
+		peer_send(peers[i], peer_notice(M_GOODBYE, 0));
+	}
+	EXPECT_EQ(3, COUNTER(handled_on_0));
+	EXPECT_EQ(3, COUNTER(handled_on_1));
+	peer_close_all();
+}
+
 TEST_F(loops, a_lane_that_reconnects_finds_its_running_call)
 {
 	testd = testd_start("--no-auth --loops 3");

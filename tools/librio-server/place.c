@@ -67,6 +67,22 @@ static struct place *find_or_add(struct rs_places *places, uint32_t affinity)
 	return place;
 }
 
+/*
+ * A lane has two references, its own and its connection's, but only once its handshake is
+ * over. It weighs two from the start. Affinity 0 stands for any number of lanes.
+ */
+static unsigned int weight(const struct place *place)
+{
+	return place->affinity && place->refs ? 2 : place->refs;
+}
+
+static void add_refs(struct rs_places *places, struct place *place, int refs)
+{
+	places->load[place->loop] -= weight(place);
+	place->refs += refs;
+	places->load[place->loop] += weight(place);
+}
+
 /* Return: the loop, or -ENOMEM. It cannot fail for an affinity that is held already. */
 int rs_place_get(struct rs_places *places, uint32_t affinity)
 {
@@ -77,8 +93,7 @@ int rs_place_get(struct rs_places *places, uint32_t affinity)
 	place = find_or_add(places, affinity);
 	if (place) {
 		loop = (int)place->loop;
-		place->refs++;
-		places->load[loop]++;
+		add_refs(places, place, 1);
 	}
 	pthread_mutex_unlock(&places->lock);
 	return loop;
@@ -90,8 +105,8 @@ void rs_place_put(struct rs_places *places, uint32_t affinity)
 
 	pthread_mutex_lock(&places->lock);
 	place = *(struct place **)tfind(&affinity, &places->by_affinity, compare);
-	places->load[place->loop]--;
-	if (!--place->refs) {
+	add_refs(places, place, -1);
+	if (!place->refs) {
 		tdelete(place, &places->by_affinity, compare);
 		free(place);
 	}

@@ -11,7 +11,7 @@ struct rs_places {
 	pthread_mutex_t lock;
 	void *by_affinity;
 	unsigned int nr_loops, last;
-	unsigned int load[RIO_SERVER_LOOPS_MAX];	/* its connections and lanes */
+	unsigned int load[RIO_SERVER_LOOPS_MAX];	/* the weight of its places */
 };
 
 void rs_places_init(struct rs_places *places, unsigned int nr_loops);
