@@ -190,10 +190,18 @@ FIXTURE_VARIANT_ADD(keys, only_at_the_client) { key, NULL, EKEYREJECTED, "runs w
 TEST_F(keys, give_the_reason_on_both_sides)
 {
 	struct link *l;
+	struct job *j;
+	int ret;
 
 	host_start(SERVER(), variant->server);
 	l = host_dial(CONFIG(.key = variant->client));
-	job_expect_error(job_start(l, SMALL, SMALL), ESHUTDOWN, RIO_DID_NOT_RUN);
+	j = job_new(l, SMALL, SMALL);
+	/* The kernel's server may have refused the key already. */
+	ret = rio_submit(rig, (struct rio_call *[]){ &j->call }, 1);
+	if (ret == 1)
+		job_expect_error(j, ESHUTDOWN, RIO_DID_NOT_RUN);
+	else
+		ASSERT_EQ(-ESHUTDOWN, ret);
 	expect_never_connected(l, variant->text);
 	ASSERT_EQ(-variant->error, link_info(l).error);
 	host_expect_log(variant->text);
