@@ -107,6 +107,35 @@ TEST(the_descriptor_is_readable_exactly_while_there_is_work)
 	rio_server_destroy(server);
 }
 
+static int watched[2], nr_callbacks;
+
+static void remove_both(void *arg)
+{
+	(void)arg;
+	nr_callbacks++;
+	rio_server_unwatch(server, watched[0]);
+	rio_server_unwatch(server, watched[1]);
+}
+
+/* Both are ready in one round, so epoll has reported the second before it is removed. */
+TEST(a_watch_that_is_removed_does_not_run_again)
+{
+	ASSERT_EQ(0, CREATE());
+	for (int i = 0; i < 2; i++) {
+		watched[i] = eventfd(1, EFD_NONBLOCK);
+		ASSERT_EQ(0, rio_server_watch(server, watched[i], remove_both, NULL));
+	}
+	EXPECT_EQ(0, rio_server_process(server));
+	EXPECT_EQ(1, nr_callbacks);
+	EXPECT_FALSE(is_readable());
+	EXPECT_EQ(-ENOENT, rio_server_unwatch(server, watched[0]));
+
+	ASSERT_EQ(0, rio_server_watch(server, watched[0], remove_both, NULL));
+	EXPECT_EQ(0, rio_server_process(server));
+	EXPECT_EQ(2, nr_callbacks);
+	rio_server_destroy(server);
+}
+
 static void *drain_from_thread(void *arg)
 {
 	rio_server_drain(server, 600000);

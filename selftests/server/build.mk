@@ -18,6 +18,9 @@ tests := calls admission lifetime receives loops inline
 $(foreach t,$(tests),$(eval $t-uses := libtestd-client))
 receives-uses += libpeer
 loops-uses += libpeer
+either-tests := sessions
+sessions-uses := librio-server librio
+
 tests += examples.sh
 
 examples := kv-server kv-client kv-watch

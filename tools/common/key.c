@@ -7,8 +7,11 @@
  * hold a secret, so messages give line numbers and no text.
  */
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,36 +110,15 @@ static const char *parse_switch(const char *value, bool bare, bool *on)
 	return rio_parse_bool(bare ? "yes" : value, on) ? "the value must be yes or no" : NULL;
 }
 
-static void cut_comment(char *text)
-{
-	for (char *hash = strchr(text, '#'); hash; hash = strchr(hash + 1, '#')) {
-		if (hash == text || isblank((unsigned char)hash[-1])) {
-			*hash = '\0';
-			return;
-		}
-	}
-}
-
 static const char *parse_value(struct rio_keyfile *key, enum setting setting, char *value)
 {
 	bool assigned = *value == '=' || *value == ':', quoted;
+	const char *problem;
 
-	value = rio_trim(value + assigned);
-	quoted = *value == '"' || *value == '\'';
-	if (quoted) {
-		char *end = strchr(value + 1, *value);
-
-		if (!end)
-			return "a quote is not closed";
-		*end++ = '\0';
-		value++;
-		cut_comment(end);
-		if (*rio_trim(end))
-			return "text follows the closing quote";
-	} else {
-		cut_comment(value);
-		value = rio_trim(value);
-	}
+	value += assigned;
+	problem = rio_unquote(&value, &quoted);
+	if (problem)
+		return problem;
 
 	switch (setting) {
 	case SECRET:
@@ -207,6 +189,7 @@ static const char *parse(struct rio_keyfile *key, char *text, size_t len, unsign
 			return problem;
 	}
 	*number = 0;
+	key->asks_for_root = seen[ROOT_SQUASH] && !key->root_squash;
 	return seen[SECRET] ? NULL : "it holds no secret; make one with 'rioctl keygen'";
 }
 
@@ -249,6 +232,29 @@ int rio_keyfile_load(struct rio_keyfile *key, const char *path, char *why, size_
 		snprintf(why, why_size, "key file %s: %s", RIO_ESCAPED(path), problem);
 	rio_keyfile_clear(key);
 	return len < 0 ? (int)len : -EINVAL;
+}
+
+static int is_key_name(const struct dirent *entry)
+{
+	return !fnmatch("*.key", entry->d_name, FNM_PERIOD | FNM_CASEFOLD);
+}
+
+int rio_keyfiles_visit(const char *path, int (*visit)(void *arg, const char *file), void *arg)
+{
+	struct dirent **names;
+	int count = scandir(path, &names, is_key_name, alphasort), ret = 0;
+
+	if (count < 0)
+		return visit(arg, path);
+	for (int i = 0; i < count; i++) {
+		char file[PATH_MAX + NAME_MAX + 1];
+
+		snprintf(file, sizeof(file), "%s/%s", path, names[i]->d_name);
+		ret = ret ?: visit(arg, file);
+		free(names[i]);
+	}
+	free((void *)names);
+	return ret;
 }
 
 static void print_key(FILE *out, const struct rio_keyfile *key)

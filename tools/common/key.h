@@ -19,6 +19,7 @@ struct rio_keyfile {
 	size_t nr_exports;
 	bool read_only;
 	bool root_squash;	/* even where the server would not squash */
+	bool asks_for_root;	/* it says "root-squash = no", which gives no right */
 };
 
 /*
@@ -28,6 +29,12 @@ struct rio_keyfile {
 int rio_keyfile_load(struct rio_keyfile *key, const char *path, char *why, size_t why_size);
 /* Creates @path, which must not exist, for its owner alone. */
 int rio_keyfile_save(const struct rio_keyfile *key, const char *path, char *why, size_t why_size);
+
+/*
+ * Calls @visit for each *.key file of the folder @path, in the order of their names, or else for
+ * @path itself. Stops at a result that is not 0, and returns it.
+ */
+int rio_keyfiles_visit(const char *path, int (*visit)(void *arg, const char *file), void *arg);
 
 bool rio_keyfile_name_valid(const char *name);
 /* Names the key after its file, as happens to a file without a name in it. */

@@ -32,6 +32,34 @@ char *rio_trim(char *text)
 	return text;
 }
 
+static char *cut_comment(char *text)
+{
+	for (char *hash = strchr(text, '#'); hash; hash = strchr(hash + 1, '#')) {
+		if (hash == text || isblank((unsigned char)hash[-1])) {
+			*hash = '\0';
+			break;
+		}
+	}
+	return rio_trim(text);
+}
+
+const char *rio_unquote(char **value, bool *quoted)
+{
+	char *text = rio_trim(*value), *end;
+
+	*quoted = *text == '"' || *text == '\'';
+	if (!*quoted) {
+		*value = cut_comment(text);
+		return NULL;
+	}
+	end = strchr(text + 1, *text);
+	if (!end)
+		return "a quote is not closed";
+	*end++ = '\0';
+	*value = text + 1;
+	return *cut_comment(end) ? "text follows the closing quote" : NULL;
+}
+
 static int look_up(const struct word *words, const char *text, uint64_t *value)
 {
 	text = skip_spaces(text);

@@ -11,6 +11,12 @@
 
 /* Cuts the spaces off both ends, in place. */
 char *rio_trim(char *text);
+
+/*
+ * Leaves in *@value a setting's value, without its quotes or a comment that starts with '#'.
+ * Returns what is wrong with it, or NULL.
+ */
+const char *rio_unquote(char **value, bool *quoted);
 /* Decimal, even with leading zeros, or hexadecimal after 0x. */
 int rio_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 /* Bytes: 512, 4k, 64 KiB, 1MB. Every unit is a power of 1024. */

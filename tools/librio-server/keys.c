@@ -65,41 +65,75 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 	return 0;
 }
 
-static int load_key(struct rio_server *srv, const char *path, struct rio_keyfile *file,
-		    struct rio_server_key *key)
-{
-	char why[RIO_KEYFILE_WHY_MAX];
-	int err = rio_keyfile_load(file, path, why, sizeof(why));
+/* The keys that have been read so far. Each has its file, which holds its name. */
+struct loading {
+	struct rio_server *srv;
+	struct rio_keyfile *files;
+	size_t count;
+};
 
+/* realloc() would leave a copy of the secrets behind. */
+static struct rio_keyfile *next_file(struct loading *l)
+{
+	struct rio_keyfile *files;
+
+	files = OPENSSL_clear_realloc(l->files, l->count * sizeof(*files),
+				      (l->count + 1) * sizeof(*files));
+	if (!files)
+		return NULL;
+	l->files = files;
+	return &files[l->count++];
+}
+
+static int load_key(void *arg, const char *path)
+{
+	struct loading *l = arg;
+	struct rio_keyfile *file = next_file(l);
+	char why[RIO_KEYFILE_WHY_MAX];
+	int err;
+
+	if (!file)
+		return -ENOMEM;
+	err = rio_keyfile_load(file, path, why, sizeof(why));
 	if (err) {
-		rs_log(rs_here(srv), LOG_ERR, "%s", why);
+		rs_log(rs_here(l->srv), LOG_ERR, "%s", why);
 		return err;
 	}
 	if (file->nr_exports || file->read_only || file->root_squash) {
-		rs_log(rs_here(srv), LOG_ERR,
+		rs_log(rs_here(l->srv), LOG_ERR,
 		       "%s limits its holder in ways that only riofsd enforces", path);
 		return -EINVAL;
 	}
-	key->name = file->name;
-	memcpy(key->secret, file->secret, sizeof(key->secret));
 	return 0;
+}
+
+static int use_keys(const struct loading *l)
+{
+	struct rio_server_key *keys = calloc(l->count ?: 1, sizeof(*keys));
+	int err;
+
+	if (!keys)
+		return -ENOMEM;
+	for (size_t i = 0; i < l->count; i++) {
+		keys[i].name = l->files[i].name;
+		memcpy(keys[i].secret, l->files[i].secret, sizeof(keys[i].secret));
+	}
+	err = rio_server_set_keys(l->srv, keys, l->count);
+	OPENSSL_cleanse(keys, l->count * sizeof(*keys));
+	free(keys);
+	return err;
 }
 
 int rio_server_load_keys(struct rio_server *srv, const char *const *paths, size_t count)
 {
-	struct rio_server_key *keys = calloc(count ?: 1, sizeof(*keys));
-	struct rio_keyfile *files = calloc(count ?: 1, sizeof(*files));
-	int err = keys && files ? 0 : -ENOMEM;
-	size_t tried;
+	struct loading l = { .srv = srv };
+	int err = 0;
 
-	for (tried = 0; !err && tried < count; tried++)
-		err = load_key(srv, paths[tried], &files[tried], &keys[tried]);
-	err = err ?: rio_server_set_keys(srv, keys, count);
-	while (tried--) {
-		rio_keyfile_clear(&files[tried]);
-		OPENSSL_cleanse(&keys[tried], sizeof(*keys));
-	}
-	free(files);
-	free(keys);
+	for (size_t i = 0; !err && i < count; i++)
+		err = rio_keyfiles_visit(paths[i], load_key, &l);
+	err = err ?: use_keys(&l);
+	while (l.count--)
+		rio_keyfile_clear(&l.files[l.count]);
+	OPENSSL_free(l.files);
 	return err;
 }

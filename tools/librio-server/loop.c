@@ -86,6 +86,29 @@ int rs_loop_watch(struct rs_loop *loop, int fd, void (*ready)(void *arg), void *
 	return 0;
 }
 
+int rs_loop_unwatch(struct rs_loop *loop, int fd)
+{
+	struct watch *watch;
+
+	list_for_each_entry(watch, &loop->watches, node) {
+		if (watch->source.fd != fd)
+			continue;
+		rs_source_remove(loop, &watch->source);
+		list_move_tail(&watch->node, &loop->unwatched);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+static void free_watches(struct list_head *watches)
+{
+	struct watch *watch;
+
+	list_for_each_entry(watch, watches, node)
+		free(watch);
+	INIT_LIST_HEAD(watches);
+}
+
 void rs_timer_set(struct rs_loop *loop, uint64_t when)
 {
 	uint64_t at = roundup(when, TICK_GRID_MS);
@@ -212,6 +235,7 @@ int rs_loop_poll(struct rs_loop *loop, bool block)
 		if (source->ready)
 			source->ready(source->arg);
 	}
+	free_watches(&loop->unwatched);
 	take_mail(loop);
 	return count;
 }
@@ -227,6 +251,7 @@ int rs_loop_init(struct rs_loop *loop)
 	pthread_mutex_init(&loop->mail_lock, NULL);
 	INIT_LIST_HEAD(&loop->mail);
 	INIT_LIST_HEAD(&loop->watches);
+	INIT_LIST_HEAD(&loop->unwatched);
 	INIT_LIST_HEAD(&loop->runnable);
 	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (loop->epoll_fd < 0)
@@ -244,13 +269,11 @@ int rs_loop_init(struct rs_loop *loop)
 
 void rs_loop_exit(struct rs_loop *loop)
 {
-	struct watch *watch;
-
 	/* The thread that gave the last answer may not have sent its wake-up yet. */
 	while (atomic_load(&loop->visitors))
 		sched_yield();
-	list_for_each_entry(watch, &loop->watches, node)
-		free(watch);
+	free_watches(&loop->watches);
+	free_watches(&loop->unwatched);
 	if (loop->wake.fd >= 0)
 		close(loop->wake.fd);
 	if (loop->timer.fd >= 0)

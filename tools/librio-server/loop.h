@@ -59,6 +59,7 @@ struct rs_loop {
 	int epoll_fd;
 	struct rs_source timer, wake;
 	struct list_head watches;
+	struct list_head unwatched;	/* to be freed once epoll's reports are handled */
 	struct list_head runnable;	/* tasks */
 	struct list_head marker;	/* on that list, behind those of this round */
 	uint64_t now;			/* milliseconds, as of this round */
@@ -94,6 +95,7 @@ void rs_loop_send(struct rs_loop *loop, struct rs_task *task);
 void rs_loop_ask_tick(struct rs_loop *loop, uint64_t when);
 uint64_t rs_loops_total(const struct rs_loop *loop, size_t offset);
 int rs_loop_watch(struct rs_loop *loop, int fd, void (*ready)(void *arg), void *arg);
+int rs_loop_unwatch(struct rs_loop *loop, int fd);
 int rs_source_add(struct rs_loop *loop, struct rs_source *source, int fd,
 		  void (*ready)(void *arg), void *arg);
 void rs_source_remove(struct rs_loop *loop, struct rs_source *source);

@@ -8,10 +8,10 @@ static void *accepting(void *arg, struct rio_srv_conn *conn, const void *addr)
 {
 	struct rs_peer *peer = calloc(1, sizeof(*peer));
 
-	(void)addr;
 	if (!peer)
 		return NULL;
 	peer->shard = arg;
+	memcpy(&peer->address, addr, sizeof(peer->address));
 	peer->base.engine = &peer->shard->srv->engine;
 	peer->base.conn = conn;
 	return &peer->base;
@@ -43,6 +43,8 @@ static const char *shake_hands(struct rio_engine_peer *peer, const struct rio_fr
 		rs_lane_of(peer->lane)->refs++;
 		rs_lane_enter(peer->lane);
 		rio_engine_attach(peer);
+		if (peer->welcomed)
+			rs_lane_of(peer->lane)->address = rs_peer_of(peer)->address;
 	}
 	return cause;
 }

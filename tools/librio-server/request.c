@@ -174,3 +174,11 @@ bool rio_request_cancelled(const struct rio_request *request)
 {
 	return atomic_load(&container_of(request, struct rs_request, pub)->cancelled);
 }
+
+/* A call that has yet to start ends with its connection, so the lane's latest one brought it. */
+const struct sockaddr *rio_request_address(const struct rio_request *request)
+{
+	const struct rs_request *req = container_of(request, struct rs_request, pub);
+
+	return (const struct sockaddr *)&rs_lane_of(req->base.lane)->address;
+}

@@ -199,3 +199,8 @@ int rio_server_watch(struct rio_server *srv, int fd, void (*ready)(void *arg), v
 {
 	return rs_loop_watch(srv->loops[0], fd, ready, arg);
 }
+
+int rio_server_unwatch(struct rio_server *srv, int fd)
+{
+	return rs_loop_unwatch(srv->loops[0], fd);
+}

@@ -73,6 +73,7 @@ struct rio_server_session {
 struct rs_lane {
 	struct rio_engine_lane base;
 	struct rs_shard *shard;
+	struct sockaddr_storage address;	/* of its latest connection */
 	uint32_t affinity;
 	unsigned int refs;
 	struct list_head ready_node;
@@ -85,6 +86,7 @@ struct rs_lane {
 struct rs_peer {
 	struct rio_engine_peer base;
 	struct rs_shard *shard;
+	struct sockaddr_storage address;
 };
 
 struct rs_request {

@@ -129,3 +129,41 @@ const char *rio_server_session_key(const struct rio_server_session *session)
 {
 	return session->base.engine->no_auth ? NULL : session->base.key.name;
 }
+
+const uint8_t *rio_server_session_id(const struct rio_server_session *session)
+{
+	return session->base.id;
+}
+
+unsigned int rio_server_session_connections(const struct rio_server_session *session)
+{
+	struct rio_server *srv = rs_server_of(session->base.engine);
+	unsigned int count;
+
+	pthread_mutex_lock(&srv->lock);
+	count = session->base.nr_peers;
+	pthread_mutex_unlock(&srv->lock);
+	return count;
+}
+
+void rio_server_session_close(struct rio_server_session *session)
+{
+	rs_session_goodbye(&session->base);
+}
+
+void rio_server_sessions(struct rio_server *srv,
+			 void (*visit)(void *arg, struct rio_server_session *session), void *arg)
+{
+	struct rio_server_session *session;
+
+	pthread_mutex_lock(&srv->lock);
+	list_for_each_entry(session, &srv->sessions, node) {
+		if (session->base.ending)
+			continue;
+		/* Closing a session that has no lane forgets it at once. */
+		session->refs++;
+		visit(arg, session);
+		rs_session_put(session);
+	}
+	pthread_mutex_unlock(&srv->lock);
+}

@@ -39,6 +39,7 @@ extern "C" {
 
 struct rio_server;
 struct rio_server_session;
+struct sockaddr;
 
 /**
  * struct rio_server_config - settings; zero selects a field's default
@@ -214,8 +215,9 @@ int rio_server_add_service_sized(struct rio_server *server,
 int rio_server_set_keys(struct rio_server *server, const struct rio_server_key *keys, size_t count);
 
 /*
- * The same, from files that "rioctl keygen" made. A file that cannot be used is
- * logged, with the cause, and the old keys stay.
+ * The same, from files that "rioctl keygen" made. A path that is a folder stands for
+ * its *.key files; release 0.1.0 refuses one. A file that cannot be used is logged,
+ * with the cause, and the old keys stay.
  */
 int rio_server_load_keys(struct rio_server *server, const char *const *paths, size_t count);
 
@@ -242,10 +244,16 @@ int rio_server_fd(const struct rio_server *server);
 int rio_server_process(struct rio_server *server);
 
 /*
- * Calls @ready on the loop whenever @fd is readable: a signalfd, say. The watch
- * lasts as long as the server, and so must @fd.
+ * Calls @ready on the loop whenever @fd is readable: a signalfd, say. @fd must
+ * stay open until the watch is removed or the server is destroyed.
  */
 int rio_server_watch(struct rio_server *server, int fd, void (*ready)(void *arg), void *arg);
+
+/*
+ * Removes the watch of @fd, or gives -ENOENT. Its callback does not run again. Any
+ * watch's callback may call this. Release 0.1.0 lacks this function.
+ */
+int rio_server_unwatch(struct rio_server *server, int fd);
 
 /*
  * Stops gracefully: refuses new connections, asks clients to disconnect once
@@ -274,6 +282,38 @@ const char *rio_server_session_peer(const struct rio_server_session *session);
 
 /* The name of the session's key, or NULL without one. Any thread, likewise. */
 const char *rio_server_session_key(const struct rio_server_session *session);
+
+/* Release 0.1.0 lacks the next five functions. */
+
+/*
+ * The address of the connection that brought the call. A session's connections can
+ * come from several. Only in handle(), before the answer, and valid that long.
+ */
+const struct sockaddr *rio_request_address(const struct rio_request *req);
+
+/*
+ * The RIO_RPC_SESSION_ID_SIZE bytes by which the client names the session, to a
+ * restarted server too. They are no secret. Any thread, until session_end().
+ */
+const uint8_t *rio_server_session_id(const struct rio_server_session *session);
+
+/* How many connections the session has now. Any thread, likewise. */
+unsigned int rio_server_session_connections(const struct rio_server_session *session);
+
+/*
+ * Ends the session as its expiry would: its connections close, its calls are
+ * cancelled, and session_end() follows on a loop. A client that is alive connects
+ * again, and finds that the server has lost its session. Any thread, likewise.
+ */
+void rio_server_session_close(struct rio_server_session *session);
+
+/*
+ * Calls @visit for each session that is not ending, the oldest first. It may use
+ * rio_server_session_*() on that session until it returns, and must not block: no
+ * client can connect meanwhile. Any thread.
+ */
+void rio_server_sessions(struct rio_server *server,
+			 void (*visit)(void *arg, struct rio_server_session *session), void *arg);
 
 /* Return: the name of counter @index, with its @value; NULL past the last one. Any loop. */
 const char *rio_server_counter(const struct rio_server *server, unsigned int index,
