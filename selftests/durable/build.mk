@@ -5,7 +5,7 @@ powercut-srcs := powercut.c story.c
 
 riofsd-odd-srcs := odd.c ../../tools/riofsd/*.c
 riofsd-odd-uses := librio-server librio-common
-riofsd-odd-pkgs := libcrypto libsystemd
+riofsd-odd-pkgs := inih libcrypto libsystemd
 riofsd-odd-cflags := -I$(top)/tools/riofsd
 riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=dispatch_start
 

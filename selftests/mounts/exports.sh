@@ -61,7 +61,7 @@ test_a_bare_mount_point_is_not_exported() {
 	stop_riofsd KILL
 	umount "$disk"
 	refuses "cannot export .*/data: nothing is mounted on .*$list" "$disk/data"
-	refuses 'cannot export .*nothing is mounted' "$RIO_EXPORT" "$disk"
+	refuses 'cannot export .*nothing is mounted' --check "$RIO_EXPORT" "$disk"
 
 	mount_disk
 	restart_riofsd KILL --no-auth --no-root-squash "$disk/data"

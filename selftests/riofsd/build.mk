@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 
 protocol-tests := confinement users keys limits locks disks shares
-$(foreach test,$(protocol-tests),$(eval $(test)-srcs := $(test).c calls.c server.c))
+$(foreach test,$(protocol-tests) rights,$(eval $(test)-srcs := $(test).c calls.c server.c))
 uses := librio
 
 tests := $(protocol-tests) cli.sh scale.sh
+either-tests := rights
 pair-tests := power.sh
 host-tests := fuzzer.sh
 fuzzer.sh-timeout := 300

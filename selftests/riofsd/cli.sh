@@ -42,7 +42,7 @@ test_what_cannot_be_served_is_explained() {
 	refuses 1 "no usable file handles" --no-auth /proc
 	refuses 1 "exported twice" --no-auth "$RIO_EXPORT" "$RIO_EXPORT/."
 	refuses 1 "missing.key: No such file" --key missing.key "$RIO_EXPORT"
-	refuses 1 "another key is named a too" --key a.key --key ./a.key "$RIO_EXPORT"
+	assert_fails "another key is named a too" riofsd --check --key a.key ./a.key "$RIO_EXPORT"
 	refuses 1 "holds no \*.key file" --key "$RIO_EXPORT" "$RIO_EXPORT"
 	refuses 1 "192.0.2.99" --no-auth --listen 192.0.2.99 "$RIO_EXPORT"
 	refuses 1 "give the port with --port" --no-auth --listen "$RIO_ADDR:7500" "$RIO_EXPORT"

@@ -5,16 +5,6 @@
 static struct client a, b;
 static struct rio_fs_file file;
 
-/* The secret is @digit throughout. */
-static void write_key(const char *path, char digit, const char *settings)
-{
-	char secret[2 * RIO_RPC_KEY_SIZE + 1] = "", text[1024];
-
-	memset(secret, digit, sizeof(secret) - 1);
-	snprintf(text, sizeof(text), "secret = %s\n%s", secret, settings);
-	write_file(path, text);
-}
-
 static void start(const char *settings_of_b)
 {
 	must(!mkdir("keys", 0700) && !mkdir("second", 0777) && !mkdir("export/dir", 0777));

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <rio/rpc.h>
+
 #include "server.h"
 
 pid_t server_pid;
@@ -34,6 +36,15 @@ void write_file(const char *path, const char *text)
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
 
 	must(fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text) && !close(fd));
+}
+
+void write_key(const char *path, char digit, const char *settings)
+{
+	char secret[2 * RIO_RPC_KEY_SIZE + 1] = "", text[1024];
+
+	memset(secret, digit, sizeof(secret) - 1);
+	snprintf(text, sizeof(text), "secret = %s\n%s", secret, settings);
+	write_file(path, text);
 }
 
 const char *read_file(const char *path)

@@ -31,6 +31,8 @@ void enter_new_folder(void);
 /* Runs shell code, which must succeed. */
 void shell(const char *code);
 void write_file(const char *path, const char *text);
+/* The secret is @digit throughout. */
+void write_key(const char *path, char digit, const char *settings);
 /* The first 64 KiB, until the next call. */
 const char *read_file(const char *path);
 

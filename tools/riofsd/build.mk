@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 programs := riofsd
 uses := librio-server librio-common
-pkgs := libcrypto libsystemd
+pkgs := inih libcrypto libsystemd

@@ -3,31 +3,59 @@
 #ifndef RIOFSD_CLIENT_H
 #define RIOFSD_CLIENT_H
 
+#include <netinet/in.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include <rio-server.h>
+
 #include "lock_types.h"
 #include "pool.h"
+#include "rights.h"
+#include "tally.h"
 
-/* What a key may do. Each call takes a copy, since SIGHUP can change them. */
-struct rights {
-	uint64_t exports;	/* bit N is exports[N] */
-	bool read_only;
-	bool squash;
+#define ROUTES_MAX	RIO_RPC_LANES_MAX
+
+/* The verdict on a session's calls to one export from one address. */
+struct route {
+	struct in6_addr address;
+	int err;
+	struct rights rights;
 };
 
-/* One session's state. service.c frees it after the session's end, when no call is left. */
+/* An export that a session has named. It lasts as long as the client, with a reference. */
+struct use {
+	SLIST_ENTRY(use) entry;
+	struct export *export;
+	char *mounted;		/* the path, if a call was admitted; under access_lock() */
+	unsigned int nr_routes;	/* ever added: a new one takes the place of the oldest */
+	struct route routes[ROUTES_MAX];
+};
+
+/* One session's state. The session has a reference until it has ended and its locks are free. */
 struct client {
+	atomic_uint refs;
+	uint64_t id;		/* for the administrator */
+	uint64_t since_ns;
+	uint8_t session_id[RIO_RPC_SESSION_ID_SIZE];
+	char peer[80];
 	char name[160];		/* for the log */
 	char key_label[65];	/* see struct key_names */
 	char key_name[65];	/* the key's first name; set before the first call runs */
 	uint64_t salt;		/* for hashing the ids that it chooses */
 
-	pthread_mutex_t rights_lock;	/* guards the next two */
-	struct rights rights;
-	unsigned int rights_version;
+	TAILQ_ENTRY(client) entry;		/* these three under access_lock() */
+	struct rio_server_session *session;	/* NULL once it has ended */
+	const struct rio_keyfile *key;		/* in the policy that is in force */
+	atomic_bool dismissed;	/* the server has ended the session, unknown to the client */
+	unsigned int told_held;	/* see held_add() */
+
+	pthread_mutex_t lock;	/* changing @uses takes access_lock() and this; looking, either */
+	SLIST_HEAD(, use) uses;
+	struct tally tally;
+
 	_Atomic uint64_t features;	/* RIO_FS_FEATURE_*, as agreed */
 
 	LIST_HEAD(, open) opens;	/* these three under node_lock */
@@ -52,7 +80,8 @@ struct client_limits {
 
 extern struct client_limits client_limits;
 
-/* @key is the label of the session's key, or NULL. Returns NULL without memory. */
-struct client *client_create(const char *peer, const char *key);
+/* Returns NULL without memory. */
+struct client *client_create(struct rio_server_session *session);
+void client_put(struct client *client);
 
 #endif

@@ -76,12 +76,7 @@ static int set_groups(const gid_t *groups, size_t n)
 	return 0;
 }
 
-gid_t creds_group(const struct request *req, size_t i, bool squash)
-{
-	return request_group(req, i) ?: squash ? NOBODY : 0;
-}
-
-static int take_groups(const struct request *req, bool squash)
+static int take_groups(const struct request *req, const struct rights *rights)
 {
 	size_t n = req->ngroups;
 	gid_t few[FEW_GROUPS];
@@ -91,7 +86,7 @@ static int take_groups(const struct request *req, bool squash)
 	if (!groups)
 		return -ENOMEM;
 	for (size_t i = 0; i < n; i++)
-		groups[i] = creds_group(req, i, squash);
+		groups[i] = squash_gid(rights, request_group(req, i));
 	err = set_groups(groups, n);
 	if (groups != few)
 		free(groups);
@@ -99,14 +94,14 @@ static int take_groups(const struct request *req, bool squash)
 }
 
 /* On the event loop, anyone but root gives NEED_WORKER. */
-int creds_become(uid_t uid, gid_t gid, const struct request *groups, bool squash)
+int creds_become(uid_t uid, gid_t gid, const struct request *groups, const struct rights *rights)
 {
 	int err;
 
 	if (!on_worker())
 		return uid || gid ? NEED_WORKER : 0;
 
-	err = take_groups(groups, squash);
+	err = take_groups(groups, rights);
 	if (err)
 		return err;
 	if (gid != now.gid) {

@@ -6,13 +6,11 @@
 #include <sys/types.h>
 
 #include "request.h"
-
-#define NOBODY	65534
+#include "rights.h"
 
 int creds_init(void);
 int creds_become_server(void);
-gid_t creds_group(const struct request *req, size_t i, bool squash);
-int creds_become(uid_t uid, gid_t gid, const struct request *groups, bool squash);
+int creds_become(uid_t uid, gid_t gid, const struct request *groups, const struct rights *rights);
 bool creds_are(uid_t uid, gid_t gid);
 int creds_umask(mode_t mask);
 

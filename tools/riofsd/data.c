@@ -241,7 +241,7 @@ int do_copy(struct op *op)
 		return -EXDEV;
 	if (!(grant.rights & RIO_FS_OPEN_READ))
 		return -EBADF;
-	if (op->rights.squash && !grant.uid)
+	if (op_outranked_by(op, &grant))
 		return -EACCES;
 	err = open_use(op->client, le64toh(args->src.open_id), op->export, &grant, &node);
 	if (err)

@@ -74,6 +74,7 @@ struct desc *desc_new(struct node *node, const struct export *export, int fd, un
 	*desc = (struct desc){ .fd = fd, .rights = rights, .refs = 1, .direct_fd = -1,
 			       .node = node, .export = export };
 	node_hold(node);
+	export_get(export);
 	return desc;
 }
 
@@ -94,6 +95,7 @@ static void desc_close(struct job *job)
 		close(desc->direct_fd);
 	close(desc->fd);
 	node_put(node);
+	export_put(desc->export);
 	free(desc);
 }
 
@@ -119,7 +121,7 @@ void desc_put(struct desc *desc)
 	desc->closer.only_reads = desc->rights && !desc->node->dirty;
 	desc->closer.run = desc_close;
 	desc->closer.key = fid_hash(&desc->node->fid);
-	pool_submit(export_pool(desc->export), &desc->closer);
+	export_submit(desc->export, &desc->closer);
 }
 
 static void set_desc_locked(struct node *node, struct desc *desc)
@@ -264,7 +266,7 @@ void desc_demote(struct desc *desc)
 		.job = { .run = demote, .key = fid_hash(&desc->node->fid) },
 		.desc = desc,
 	};
-	pool_submit(export_pool(desc->export), &demotion->job);
+	export_submit(desc->export, &demotion->job);
 }
 
 /*

@@ -21,8 +21,7 @@
 #define ACL_NAME	"system.posix_acl_access"
 
 struct identity {
-	const struct export *export;
-	uint64_t dev, ino;
+	uint64_t export, dev, ino;
 	int64_t ctime_sec, ctime_nsec;
 };
 
@@ -36,7 +35,7 @@ static pthread_mutex_t locks[LOCKS] = { [0 ... LOCKS - 1] = PTHREAD_MUTEX_INITIA
 
 static struct identity identity_of(const struct op *op, const struct stat *st)
 {
-	return (struct identity){ op->export, st->st_dev, st->st_ino, st->st_ctim.tv_sec,
+	return (struct identity){ op->export->serial, st->st_dev, st->st_ino, st->st_ctim.tv_sec,
 				  st->st_ctim.tv_nsec };
 }
 

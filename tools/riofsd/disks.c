@@ -2,10 +2,9 @@
 /*
  * The mount points on which exports have been found.
  *
- * If a disk is missing at a start, its bare mount point would be served in its
- * place. Clients would get ESTALE and discard what they have not written, and
- * new ones would fill the wrong disk. So the server does not start, and its
- * clients go on waiting.
+ * If a disk is missing, its bare mount point would be served in its place. Clients
+ * would get ESTALE and discard what they have not written, and new ones would fill
+ * the wrong disk. So that export is left out, and its clients go on waiting.
  *
  * The list is text, for the administrator to edit, with one path on each line.
  * It is only ever added to, so it outlasts a run that leaves an export out.
@@ -19,76 +18,74 @@
 
 #include "common/escape.h"
 #include "disks.h"
-#include "export.h"
 #include "log.h"
+#include "options.h"
 
 /* Paths are compared as they are written in the list. */
 #define LISTED(path)	rio_escape((char[4 * PATH_MAX]){ 0 }, 4UL * PATH_MAX, path)
 
-static char name[PATH_MAX + 32];
-static FILE *list;
-static bool listed[EXPORTS_MAX];
+struct reading {
+	FILE *list;
+	char *line;
+	size_t size;
+	bool lacks_newline;
+};
 
-static int check_line(const char *point)
+static const char *next_point(struct reading *r)
 {
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		const char *own = LISTED(exports[i].mount_point);
-
-		if (!strcmp(own, point))
-			listed[i] = true;
-		else if (path_below(own, point) && path_below(point, LISTED(exports[i].real_path)))
-			return fail("cannot export %s: nothing is mounted on %s now; mount it, or remove that line from %s",
-				    exports[i].path, point, name);
+	while (getline(&r->line, &r->size, r->list) > 0) {
+		r->lacks_newline = !strchr(r->line, '\n');
+		r->line[strcspn(r->line, "\r\n")] = '\0';
+		if (r->line[0] == '/')
+			return r->line;
 	}
-	return 0;
+	return NULL;
 }
 
-static int check_list(void)
+int disks_check(const struct export *export, char *why, size_t why_size)
 {
-	bool ends_line = true;
-	char *line = NULL;
-	size_t size = 0;
-	int err = 0;
+	const char *own = LISTED(export->mount_point), *path = LISTED(export->real_path);
+	const char *name = STATE_PATH("mounts"), *point;
+	struct reading r = { .list = fopen(name, "re") };
 
-	while (!err && getline(&line, &size, list) > 0) {
-		ends_line = strchr(line, '\n');
-		line[strcspn(line, "\r\n")] = '\0';
-		if (line[0] == '/')
-			err = check_line(line);
-	}
-	free(line);
-	if (!err && ferror(list))
-		return fail("cannot read %s: %m", name);
-	if (!err && !ends_line)
-		fputc('\n', list);
-	return err;
+	/* A state folder that is no folder has its own message, and --check may not be root. */
+	if (!r.list && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+		return 0;
+	why[0] = '\0';
+	while (r.list && !why[0] && (point = next_point(&r)))
+		if (strcmp(own, point) && path_below(own, point) && path_below(point, path))
+			snprintf(why, why_size,
+				 "nothing is mounted on %s now; mount it, or remove that line from %s",
+				 point, name);
+	if (!r.list || ferror(r.list))
+		snprintf(why, why_size, "cannot read %s: %m", name);
+	if (r.list)
+		fclose(r.list);
+	free(r.line);
+	return why[0] ? -1 : 0;
 }
 
-/* Call it after state_open(). A new list's name reaches the disk when the state is next saved. */
-int disks_check(const char *state_dir, uint16_t port)
+static bool add_to_list(struct reading *r, const char *own)
 {
-	snprintf(name, sizeof(name), "%s/mounts-%u", state_dir, port);
-	list = fopen(name, "a+e");
-	return list ? check_list() : fail("cannot open %s: %m", name);
+	const char *point;
+
+	while ((point = next_point(r)))
+		if (!strcmp(point, own))
+			return true;
+	return !ferror(r->list) && fprintf(r->list, "%s%s\n", r->lacks_newline ? "\n" : "", own) > 0 &&
+	       !fflush(r->list) && !fsync(fileno(r->list));
 }
 
-/* Call it after the state was saved, which matters more if the disk is nearly full. */
-void disks_remember(void)
+/* A new list's name reaches the disk when another file of the state folder is next replaced. */
+void disks_remember(const struct export *export)
 {
-	bool added = false;
+	const char *name = STATE_PATH("mounts");
+	struct reading r = { .list = fopen(name, "a+e") };
 
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		const char *point = exports[i].mount_point;
-
-		if (listed[i] || !point[1])
-			continue;
-		fprintf(list, "%s\n", LISTED(point));
-		added = true;
-		for (unsigned int later = i; later < nr_exports; later++)
-			listed[later] |= !strcmp(exports[later].mount_point, point);
-	}
-	if (added && (fflush(list) || fsync(fileno(list))))
+	if (!r.list || (export->mount_point[1] && !add_to_list(&r, LISTED(export->mount_point))))
 		say("warning: cannot write %s: %m; the next start may not notice a missing disk",
 		    name);
-	fclose(list);
+	if (r.list)
+		fclose(r.list);
+	free(r.line);
 }

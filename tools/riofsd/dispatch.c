@@ -8,8 +8,10 @@
  * wait after all returns NEED_WORKER before it has changed anything, and a
  * worker starts again from the top.
  */
+#include <string.h>
 #include <unistd.h>
 
+#include "access.h"
 #include "change.h"
 #include "claim.h"
 #include "creds.h"
@@ -17,6 +19,7 @@
 #include "dispatch.h"
 #include "folder.h"
 #include "handlers.h"
+#include "held.h"
 #include "open.h"
 #include "stable.h"
 
@@ -83,16 +86,12 @@ static const struct proc
 	serve_LOCK_WITHDRAW	= { do_lock_withdraw, LOOP_ALWAYS, 0 },
 	serve_CLOSE_MANY	= { do_close_many, LOOP_ALWAYS, 0 },
 	serve_RENEW		= { do_renew, LOOP_ALWAYS, 0 },
-	serve_RECALLS		= { do_recalls, LOOP_ALWAYS, 0 };
+	serve_RECALLS		= { do_recalls, LOOP_ALWAYS, 0 },
+	serve_EXPORTS		= { do_exports, LOOP_ALWAYS, 0 };
 
 #define SERVE(name, number, ...)	[number] = &serve_##name,
 
 static const struct proc *const procs[] = { RIO_FS_PROCEDURES(SERVE) };
-
-static bool by_user(const struct op *op)
-{
-	return op->req.form->family == RIO_FS_FAMILY_USER;
-}
 
 static bool changes(const struct op *op)
 {
@@ -218,38 +217,41 @@ static void run_on_worker(struct job *job)
 		op_finish(op, err);
 }
 
-static void identify(struct op *op)
+static int judge_or_hold(struct op *op)
 {
-	op->uid = le32toh(by_user(op) ? op->req.args.user.uid : op->handle.uid);
-	op->gid = le32toh(by_user(op) ? op->req.args.user.gid : op->handle.gid);
-	if (op->rights.squash) {
-		op->uid = op->uid ?: NOBODY;
-		op->gid = op->gid ?: NOBODY;
+	for (;;) {
+		unsigned int generation = access_generation();
+		int err = access_handle(op, le32toh(op->handle.export_id));
+
+		if (err != LEFT_OUT)
+			return err;
+		if (held_add(op, generation))
+			return OP_WAITS;
 	}
 }
 
 /* Makes the checks that need no verified handle. The args of all such calls start with one. */
 static int admit(struct op *op)
 {
+	int err;
+
 	handle_decode(&op->handle, &op->req.args.user.fh);
-	op->export = export_by_id(le32toh(op->handle.export_id));
-	if (!op->export)
-		return -ESTALE;
+	err = judge_or_hold(op);
+	if (err && err != -EACCES)
+		return err;
 	handle_fid(op->export, &op->handle, &op->fid);
 	op->verifier = verifier_of(op->export);
-	identify(op);
+	op_identify(op);
+
 	/* Always allow an unlock, or a key that has lost its rights would block other clients. */
 	if (op->req.proc == RIO_FS_LOCK &&
 	    le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
 		return 0;
-	if (!(op->rights.exports >> op->export->index & 1))
-		return -EACCES;
+	if (err)
+		return err;
 	if (changes(op) && op->rights.read_only)
 		return -EROFS;
-	/* Root opened the file before the key was changed to squash root. */
-	if (op->rights.squash && op->handle.rights && !op->handle.uid)
-		return -EACCES;
-	return 0;
+	return op_outranked_by(op, &op->handle) ? -EACCES : 0;
 }
 
 static bool try_on_loop(const struct op *op, const struct proc *proc)
@@ -273,8 +275,6 @@ void dispatch_start(struct op *op)
 	int err;
 
 	if (op->req.proc == RIO_FS_MOUNT) {
-		/* On the loop it only finds the export, whose worker does the rest. */
-		identify(op);
 		err = run(op);
 	} else {
 		err = op->req.form->family == RIO_FS_FAMILY_SESSION ? 0 : admit(op);
@@ -308,16 +308,13 @@ bool dispatch_cancel(struct op *op)
 /* Returns a hash of the file that a call's unchecked @args name, or 0. */
 uint64_t dispatch_file_key(const void *args, size_t args_len)
 {
-	const struct export *export;
 	struct handle handle;
-	struct fid fid;
+	struct fid fid = {};
 
 	if (args_len < sizeof(struct rio_fs_handle))
 		return 0;
 	handle_decode(&handle, args);
-	export = export_by_id(le32toh(handle.export_id));
-	if (!export)
-		return 0;
-	handle_fid(export, &handle, &fid);
+	fid.dev = handle.export_id;
+	memcpy(fid.bytes, handle.bytes, FID_MAX);
 	return fid_hash(&fid);
 }

@@ -10,26 +10,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <openssl/hmac.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/mounts.h"
 #include "export.h"
-#include "log.h"
-#include "pool.h"
 
-#define THREADS_MAX	128U	/* in a pool */
+/* Not an errno. */
+#define NO_HANDLES	(-2003)
 
-struct export exports[EXPORTS_MAX];
-unsigned int nr_exports;
+struct export_list live_exports;
+pthread_mutex_t live_exports_lock = PTHREAD_MUTEX_INITIALIZER;
 
 const char *fd_name(struct fd_name *buf, unsigned int fd)
 {
@@ -81,14 +81,6 @@ const char *export_below(const struct export *export, const char *path)
 	return path_below(export->path, path) ?: path_below(export->real_path, path);
 }
 
-struct export *export_by_id(uint32_t id)
-{
-	for (unsigned int i = 0; i < nr_exports; i++)
-		if (exports[i].id == id)
-			return &exports[i];
-	return NULL;
-}
-
 static bool file_is_below(const struct export *export, int fd, const struct stat *st)
 {
 	char path[16] = "";
@@ -120,33 +112,157 @@ bool export_contains(const struct export *export, int fd, const struct stat *st,
 	return file_is_below(export, fd, st);
 }
 
-/* After a chroot(), the table may lack the mount that holds the root folder. */
-static int hold_mount(struct export *export)
+static struct export *export_new(void)
+{
+	static _Atomic uint64_t last_serial;
+	struct export *export = calloc(1, sizeof(*export));
+
+	if (!export)
+		return NULL;
+	export->refs = 1;
+	export->serial = ++last_serial;
+	export->held_fd = -1;
+	export->tree_fd = -1;
+	export->root_fd = -1;
+	return export;
+}
+
+void export_let_go(struct export *folder)
+{
+	if (folder->held_fd >= 0)
+		close(folder->held_fd);
+	folder->held_fd = -1;
+}
+
+void export_free(struct export *export)
+{
+	if (export->root_fd >= 0)
+		close(export->root_fd);
+	if (export->tree_fd >= 0)
+		close(export->tree_fd);
+	export_let_go(export);
+	explicit_bzero(export->mac_key, sizeof(export->mac_key));
+	free(export->path);
+	free(export->real_path);
+	free(export->mount_point);
+	free(export);
+}
+
+/* The caller has a reference already, or borrows one. */
+void export_get(const struct export *export)
+{
+	((struct export *)export)->refs++;
+}
+
+void export_put(const struct export *held)
+{
+	struct export *export = (struct export *)held;
+
+	if (!export || --export->refs)
+		return;
+	if (export->retirer)
+		pool_submit(export->retirer, &export->retirement);
+	else
+		export_free(export);
+}
+
+/* Hands @export to the caller, unless there is an @err. */
+static int deliver(struct export *export, int err, struct export **out)
+{
+	*out = err ? NULL : export;
+	if (err && export)
+		export_free(export);
+	return err;
+}
+
+/* Looks at what @path leads to. After a chroot(), the table may lack the mount that holds it. */
+static int hold_mount(struct export *export, const char *path)
 {
 	struct rio_mounts mounts;
 	struct rio_place place;
 	bool found;
 
-	export->held_fd = rio_place_open(export->real_path, O_DIRECTORY, &place);
+	export->held_fd = rio_place_open(path, O_DIRECTORY, &place);
 	if (export->held_fd < 0)
 		return export->held_fd;
+	export->root.dev = place.dev;
+	if (fid_of(export, export->held_fd, &export->root))
+		return NO_HANDLES;
+
 	found = rio_mounts_open_at(&mounts, place.mount_id);
+	export->is_mount_root = place.is_mount_root;
 	export->whole_fs = found && place.is_mount_root && !strcmp(mounts.root, "/");
 	export->mount_point = strdup(found ? mounts.point : "/");
 	rio_mounts_close(&mounts);
 	return export->mount_point ? 0 : -ENOMEM;
 }
 
-static int name_export(struct export *export, const char *dir)
+/* Returns the tidy path of @rest in @folder, or NULL. */
+static char *join(const char *folder, const char *rest)
 {
-	export->real_path = realpath(dir, NULL);
-	if (!export->real_path)
-		return -errno;
-	export->path = strdup(dir[0] == '/' && !strstr(dir, "/..") ? dir : export->real_path);
-	if (!export->path)
+	char *path;
+
+	if (asprintf(&path, "%s/%s", folder, rest) < 0)
+		return NULL;
+	path_tidy(path);
+	return path;
+}
+
+static int name_export(struct export *export, const char *dir, const char *start)
+{
+	char *full = join(dir[0] == '/' ? "" : start, dir);
+	int err = 0;
+
+	if (!full)
 		return -ENOMEM;
-	path_tidy(export->path);
-	return 0;
+	export->real_path = realpath(*dir ? full : "", NULL);
+	if (export->real_path)
+		export->path = strdup(dir[0] == '/' && !strstr(dir, "/..") ? full : export->real_path);
+	if (!export->path)
+		err = -errno ?: -ENOMEM;
+	free(full);
+	return err;
+}
+
+int export_find(const char *dir, const char *start, struct export **found)
+{
+	struct export *export = export_new();
+	int err = export ? name_export(export, dir, start) : -ENOMEM;
+
+	return deliver(export, err ?: hold_mount(export, export->real_path), found);
+}
+
+/* Clients may be able to write above the subfolder, so no link of theirs may choose it. */
+int export_find_below(const struct export *top, const char *subfolder, struct export **found)
+{
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS };
+	int fd = (int)syscall(SYS_openat2, top->held_fd, subfolder, &how, sizeof(how)), err = -ENOMEM;
+	struct export *export;
+	char pinned[32];
+
+	if (fd < 0)
+		return deliver(NULL, -errno, found);
+	snprintf(pinned, sizeof(pinned), "/proc/self/fd/%d", fd);
+	export = export_new();
+	if (export) {
+		export->path = join(top->path, subfolder);
+		export->real_path = join(top->real_path, subfolder);
+	}
+	if (export && export->path && export->real_path)
+		err = strlen(export->path) > RIO_FS_PATH_MAX ? -ENAMETOOLONG :
+							       hold_mount(export, pinned);
+	close(fd);
+	return deliver(export, err, found);
+}
+
+const char *export_strerror(int err)
+{
+	if (err == NO_HANDLES)
+		return "its file system has no usable file handles; use ext4, XFS, btrfs or tmpfs";
+	if (err == -ELOOP)
+		return "a symbolic link is in the way, and a subfolder's path may have none";
+	return strerror(-err);
 }
 
 /*
@@ -193,10 +309,7 @@ static int open_export(struct export *export)
 {
 	struct statfs fs;
 	struct stat st;
-	int err = hold_mount(export);
 
-	if (err)
-		return err;
 	export->tree_fd = open_tree(export->held_fd, "",
 				    AT_EMPTY_PATH | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	if (export->tree_fd < 0)
@@ -205,7 +318,6 @@ static int open_export(struct export *export)
 	if (export->root_fd < 0 || fstat(export->root_fd, &st) || fstatfs(export->root_fd, &fs))
 		return -errno;
 
-	export->root.dev = st.st_dev;
 	export->max_size = max_file_size(export->root_fd);
 	export->readahead = readahead_of(st.st_dev);
 	export->mount_flags = fs.f_flags;
@@ -215,77 +327,26 @@ static int open_export(struct export *export)
 	return 0;
 }
 
-int export_add(const char *dir, bool direct_io)
+static int copy_folder(struct export *export, const struct export *folder)
 {
-	struct export *export = &exports[nr_exports];
-	int err;
-
-	if (nr_exports == EXPORTS_MAX)
-		return fail("too many exports: the limit is %d", EXPORTS_MAX);
-	err = name_export(export, dir);
-	if (!err)
-		err = open_export(export);
-	if (err)
-		return fail("cannot export %s: %s", dir, strerror(-err));
-
-	err = fid_of(export, export->root_fd, &export->root);
-	if (err)
-		return fail("cannot export %s: its file system has no usable file handles (%s); use ext4, XFS, btrfs or tmpfs",
-			    dir, strerror(-err));
-	for (unsigned int i = 0; i < nr_exports; i++)
-		if (!strcmp(exports[i].real_path, export->real_path))
-			return fail("%s is exported twice", dir);
-	export->direct_io = direct_io && !export->in_memory;
-	export->index = nr_exports++;
-	return 0;
+	export->root = folder->root;
+	export->is_mount_root = folder->is_mount_root;
+	export->whole_fs = folder->whole_fs;
+	export->path = strdup(folder->path);
+	export->real_path = strdup(folder->real_path);
+	export->mount_point = strdup(folder->mount_point);
+	if (!export->path || !export->real_path || !export->mount_point)
+		return -ENOMEM;
+	export->held_fd = fcntl(folder->held_fd, F_DUPFD_CLOEXEC, 0);
+	return export->held_fd < 0 ? -errno : 0;
 }
 
-/*
- * An export's id and key depend on its path and its root folder, and not on its
- * place on the command line. Handles go stale if another folder takes the path.
- */
-static int derive_key(struct export *export, const unsigned char *secret)
+int export_open(const struct export *folder, bool pretend, struct export **opened)
 {
-	unsigned char digest[EVP_MAX_MD_SIZE], path_key[EVP_MAX_MD_SIZE];
-	unsigned int len;
-	uint32_t id;
+	struct export *export = export_new();
+	int err = export ? copy_folder(export, folder) : -ENOMEM;
 
-	if (!HMAC(EVP_sha256(), secret, SECRET_SIZE, (unsigned char *)export->real_path,
-		  strlen(export->real_path), path_key, &len) ||
-	    !HMAC(EVP_sha256(), path_key, (int)len, export->root.bytes, FID_MAX, digest, &len))
-		return fail("OpenSSL cannot compute HMAC-SHA256");
-	memcpy(export->mac_key, digest, MAC_SIZE);
-	memcpy(&id, digest + MAC_SIZE, sizeof(id));
-	if (export_by_id(id))
-		return fail("%s got the same id as another export; rename it", export->path);
-	export->id = id;
-	return 0;
-}
-
-static int start_pools(struct export *export, unsigned int threads, unsigned int loops)
-{
-	unsigned int wanted = MIN(threads / THREADS_MAX ?: 1, loops);
-
-	for (; export->nr_pools < wanted; export->nr_pools++) {
-		export->pools[export->nr_pools] = pool_create(MIN(threads, THREADS_MAX));
-		if (!export->pools[export->nr_pools])
-			return fail("cannot start a thread: %m");
-	}
-	return 0;
-}
-
-/*
- * Each export has up to @threads workers of its own, so a dead disk stops no other. If
- * those make a full pool for each loop, no two loops share a pool's lock.
- */
-int exports_start(const unsigned char *secret, unsigned int threads, unsigned int loops)
-{
-	if (chdir("/proc/self/fd"))
-		return fail("cannot enter /proc/self/fd: %m; mount /proc");
-	for (unsigned int i = 0; i < nr_exports; i++)
-		if (derive_key(&exports[i], secret) || start_pools(&exports[i], threads, loops))
-			return -1;
-	return 0;
+	return deliver(export, err || pretend ? err : open_export(export), opened);
 }
 
 /* The one for this thread's jobs. */
@@ -294,10 +355,10 @@ struct pool *export_pool(const struct export *export)
 	return export->pools[home_loop % export->nr_pools];
 }
 
-/* The pools stay, since a worker of one export may yet close a file of another. */
-void exports_stop(void)
+/* For a job that may drop the last reference, while pool_submit() still uses the pool. */
+void export_submit(const struct export *export, struct job *job)
 {
-	for (unsigned int i = 0; i < nr_exports; i++)
-		for (unsigned int n = 0; n < exports[i].nr_pools; n++)
-			pool_stop(exports[i].pools[n]);
+	export_get(export);
+	pool_submit(export_pool(export), job);
+	export_put(export);
 }

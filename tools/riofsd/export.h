@@ -3,6 +3,7 @@
 #ifndef RIOFSD_EXPORT_H
 #define RIOFSD_EXPORT_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -10,7 +11,10 @@
 #include <rio-server.h>
 #include <rio/fs.h>
 
-#define EXPORTS_MAX	64	/* a key's exports are a bit mask */
+#include "pool.h"
+#include "tally.h"
+
+#define EXPORTS_MAX	256
 #define SECRET_SIZE	32
 #define MAC_SIZE	16
 #define FID_MAX		32
@@ -22,8 +26,11 @@ struct fid {
 	unsigned char bytes[FID_MAX];
 };
 
-/* Set up before the first call and constant afterwards. */
+/* Set up before its first call. What is not atomic is constant afterwards. */
 struct export {
+	atomic_uint refs;
+	uint64_t serial;	/* unlike its address and its id, never that of another */
+	LIST_ENTRY(export) entry;	/* in live_exports */
 	char *path;		/* as given, made absolute */
 	char *real_path;	/* without symbolic links */
 	char *mount_point;	/* of the mount that it lies on */
@@ -31,19 +38,24 @@ struct export {
 	int tree_fd;		/* keeps the private mount attached */
 	int root_fd;
 	struct fid root;
+	bool is_mount_root;
 	bool whole_fs;		/* nothing can be moved out of it */
 	bool local;		/* fstat() never waits */
 	bool direct_io;		/* clients' direct I/O bypasses the page cache */
 	unsigned long mount_flags;	/* ST_*; a remount does not reach the private mount */
 	uint32_t readahead;	/* bytes; UINT32_MAX if unknown, as on btrfs */
 	bool in_memory;		/* nothing waits for a disk */
-	bool watched;		/* changes by other programs are noticed, so it has leases */
+	atomic_bool watched;	/* changes by other programs are noticed, so it has leases */
 	off_t max_size;		/* of a file */
-	unsigned int index;
+	struct group *group;	/* see watch.c */
+	_Atomic uint64_t failed_syncs;	/* see verifier_of() */
 	uint32_t id;
 	unsigned char mac_key[MAC_SIZE];
-	struct pool *pools[RIO_SERVER_LOOPS_MAX];	/* see exports_start() */
+	struct pool *pools[RIO_SERVER_LOOPS_MAX];	/* see serving.c */
 	unsigned int nr_pools;
+	struct pool *retirer;	/* runs @retirement, once it is served and has no reference */
+	struct job retirement;
+	struct tally tallies[RIO_SERVER_LOOPS_MAX];
 };
 
 /* What is inside a struct rio_fs_handle. A grant is one with @rights. */
@@ -73,14 +85,27 @@ static inline uint64_t mix64(uint64_t x)
 }
 
 /* export.c */
-extern struct export exports[EXPORTS_MAX];
-extern unsigned int nr_exports;
+/* Those that have workers, until they are retired. The lock comes after all others. */
+extern LIST_HEAD(export_list, export) live_exports;
+extern pthread_mutex_t live_exports_lock;
 
-int export_add(const char *dir, bool direct_io);
-int exports_start(const unsigned char *secret, unsigned int threads, unsigned int loops);
+/*
+ * These return 0 and a reference, or -errno. The first two only find a folder, which takes no
+ * privilege. A relative @dir starts at @start.
+ */
+int export_find(const char *dir, const char *start, struct export **found);
+int export_find_below(const struct export *top, const char *subfolder, struct export **found);
+const char *export_strerror(int err);
+/* With @pretend, the result has no more than @folder had. */
+int export_open(const struct export *folder, bool pretend, struct export **opened);
+/* Leaves a folder that was found with no hold on its disk. */
+void export_let_go(struct export *folder);
+
+void export_get(const struct export *export);
+void export_put(const struct export *export);
+void export_free(struct export *export);
 struct pool *export_pool(const struct export *export);
-void exports_stop(void);
-struct export *export_by_id(uint32_t id);
+void export_submit(const struct export *export, struct job *job);
 const char *path_below(const char *top, const char *path);
 const char *export_below(const struct export *export, const char *path);
 void path_tidy(char *path);

@@ -163,18 +163,18 @@ static int handle_mac(const struct export *export, const struct handle *h, const
 		      unsigned char *mac)
 {
 	/* Without a key, EVP_MAC_init() starts again from the last one's state. */
-	static __thread const struct export *keyed;
-	const unsigned char *key = keyed == export ? NULL : export->mac_key;
+	static __thread uint64_t keyed;
+	const unsigned char *key = keyed == export->serial ? NULL : export->mac_key;
 	EVP_MAC_CTX *ctx = thread_mac();
 	size_t len;
 
-	keyed = NULL;
+	keyed = 0;
 	if (ctx && EVP_MAC_init(ctx, key, key ? MAC_SIZE : 0, NULL) &&
 	    EVP_MAC_update(ctx, (const unsigned char *)h, offsetof(struct handle, mac)) &&
 	    (!h->rights ||
 	     EVP_MAC_update(ctx, (const unsigned char *)key_name, strlen(key_name))) &&
 	    EVP_MAC_final(ctx, mac, &len, MAC_SIZE))
-		keyed = export;
+		keyed = export->serial;
 	return keyed ? 0 : -ENOMEM;
 }
 

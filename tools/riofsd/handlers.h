@@ -12,8 +12,11 @@ int do_features(struct op *op);
 int do_lookup(struct op *op);
 int lookup_on_loop(struct op *op);
 
-/* names.c */
+/* mount.c */
 int do_mount(struct op *op);
+int do_exports(struct op *op);
+
+/* names.c */
 int do_make(struct op *op);
 int do_link(struct op *op);
 int do_remove(struct op *op);

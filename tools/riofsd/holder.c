@@ -99,17 +99,12 @@ static void holder_free(struct holder *holder)
 }
 
 /*
- * A session ends with a goodbye or after its term, unless the server stops or the keys change.
- * Both of those recall everything first, and a client that has not answered may not know.
+ * A session ends with a goodbye or after its term, unless the server stops or dismisses it. Then
+ * its client may not know.
  */
-static bool may_trust_leases(const struct holder *holder)
+static bool may_trust_leases(const struct client *client)
 {
-	const struct recall *recall;
-
-	TAILQ_FOREACH(recall, &holder->recalls, entry)
-		if (!recall->lease)
-			return true;
-	return draining;
+	return draining || client->dismissed;
 }
 
 void holder_end(struct client *client)
@@ -119,8 +114,9 @@ void holder_end(struct client *client)
 	if (!holder)
 		return;
 	leases_lock();
+	client->holder = NULL;
 	holder->ended = true;
-	if (!may_trust_leases(holder)) {
+	if (!may_trust_leases(client)) {
 		holder_free(holder);
 		save_soon();
 	} else {
@@ -248,27 +244,50 @@ void holder_cancel(struct op *op)
 	leases_unlock();
 }
 
+static void recall_all_of(struct holder *holder, struct lease_waiter *waiter)
+{
+	struct recall *recall;
+
+	if (!holder->listener.waiter && !rio_term_runs(holder->term_end_ns, now_ns())) {
+		leases_void(holder);
+		return;
+	}
+	recall = recall_queue(holder, NULL, 0, RIO_FS_LEASE_ALL);
+	if (!recall) {
+		leases_lose_track(holder);
+	} else if (waiter) {
+		recall->deadline_ns = MIN(recall->deadline_ns, now_ns() + DRAIN_NS);
+		recall_await(recall, waiter);
+	}
+	listener_answer(holder);
+}
+
 static void recall_everything(struct lease_waiter *waiter)
 {
 	struct holder *holder;
 
 	leases_distrust_reads();
-	LIST_FOREACH(holder, &holders, entry) {
-		struct recall *recall;
+	LIST_FOREACH(holder, &holders, entry)
+		recall_all_of(holder, waiter);
+}
 
-		if (!holder->listener.waiter && !rio_term_runs(holder->term_end_ns, now_ns())) {
-			leases_void(holder);
-			continue;
-		}
-		recall = recall_queue(holder, NULL, 0, RIO_FS_LEASE_ALL);
-		if (!recall) {
-			leases_lose_track(holder);
-		} else if (waiter) {
-			recall->deadline_ns = MIN(recall->deadline_ns, now_ns() + DRAIN_NS);
-			recall_await(recall, waiter);
-		}
-		listener_answer(holder);
-	}
+void holder_recall_everything(struct client *client)
+{
+	leases_lock();
+	leases_distrust_reads();
+	if (client->holder)
+		recall_all_of(client->holder, NULL);
+	leases_unlock();
+}
+
+unsigned int holder_count(const struct client *client)
+{
+	unsigned int count;
+
+	leases_lock();
+	count = client->holder ? client->holder->nr_held : 0;
+	leases_unlock();
+	return count;
 }
 
 void holders_recall_everything(void)

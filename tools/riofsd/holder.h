@@ -20,6 +20,9 @@ void holder_cancel(struct op *op);
 
 /* Any thread. */
 void holders_recall_everything(void);
+void holder_recall_everything(struct client *client);
+/* On how many files it has leases. */
+unsigned int holder_count(const struct client *client);
 void holders_tick(void);
 const char *lease_counter(void *arg, unsigned int index, uint64_t *value);
 

@@ -7,6 +7,9 @@
  * and blocked_lock.c tells that client. This file holds the mutex for all three, and sends the
  * replies after it has released it.
  */
+#include <search.h>
+#include <stdlib.h>
+
 #include "blocked_lock.h"
 #include "grace.h"
 #include "handlers.h"
@@ -260,4 +263,72 @@ void locks_drain(void)
 	pthread_mutex_lock(&mutex);
 	parked_calls_drain();
 	unlock_and_answer();
+}
+
+void locks_count(const struct client *client, size_t *held, size_t *waits)
+{
+	pthread_mutex_lock(&mutex);
+	*held = client->locks.nr_ranges;
+	*waits = client->locks.nr_tickets + client->locks.nr_blocked_calls;
+	pthread_mutex_unlock(&mutex);
+}
+
+struct listing {
+	const struct client *client;
+	struct lock_info *next;
+};
+
+static struct lock_info *list_range(struct listing *l, const struct lock_owner *owner,
+				    const struct range *range)
+{
+	*l->next = (struct lock_info){ .fid = owner->node->fid, .range = *range,
+				       .flock = owner->flock };
+	return l->next++;
+}
+
+static void list_waiter(const struct waiter *waiter, void *arg)
+{
+	struct listing *l = arg;
+	const struct lock *blocker;
+	struct lock_info *info;
+
+	if (waiter->owner->client != l->client)
+		return;
+	info = list_range(l, waiter->owner, &waiter->want);
+	info->waiting = true;
+	blocker = lock_conflict(waiter->owner, &waiter->want);
+	if (blocker) {
+		info->blocker = owner_of(blocker)->client->id;
+		info->blocker_pid = blocker->pid;
+	}
+}
+
+static void list_owner(const void *node, VISIT visit, void *arg)
+{
+	const struct lock_owner *owner = *(struct lock_owner *const *)node;
+	struct range held;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	for (uint64_t from = 0; from <= RIO_FS_LOCK_EOF &&
+	     ranges_first(&owner->ranges, from, RIO_FS_LOCK_EOF, &held); from = held.end + 1)
+		list_range(arg, owner, &held);
+	waiters_visit(owner, list_waiter, arg);
+}
+
+int locks_list(struct client *client, struct lock_info **list)
+{
+	const struct client_locks *locks = &client->locks;
+	struct listing l = { .client = client };
+
+	pthread_mutex_lock(&mutex);
+	*list = calloc(locks->nr_ranges + locks->nr_tickets + locks->nr_blocked_calls + 1,
+		       sizeof(**list));
+	l.next = *list;
+	if (*list) {
+		twalk_r(locks->owners, list_owner, &l);
+		waiters_visit(NULL, list_waiter, &l);
+	}
+	pthread_mutex_unlock(&mutex);
+	return *list ? (int)(l.next - *list) : -ENOMEM;
 }

@@ -237,3 +237,21 @@ void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
 		reconsider(waiter);
 	}
 }
+
+static void visit_tree(const struct interval *at, size_t offset,
+		       void (*visit)(const struct waiter *waiter, void *arg), void *arg)
+{
+	for (; at; at = at->child[1]) {
+		visit_tree(at->child[0], offset, visit, arg);
+		visit((const struct waiter *)((const char *)at - offset), arg);
+	}
+}
+
+void waiters_visit(const struct lock_owner *owner,
+		   void (*visit)(const struct waiter *waiter, void *arg), void *arg)
+{
+	if (!owner)
+		visit_tree(stalled.root, offsetof(struct waiter, in_table), visit, arg);
+	for (int type = 0; owner && type < 2; type++)
+		visit_tree(owner->waiting[type].root, offsetof(struct waiter, in_owner), visit, arg);
+}

@@ -38,4 +38,8 @@ void waiter_end(struct waiter *waiter);
 void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end);
 void waiters_unstall(void);
 
+/* Visits those of @owner that watch a lock, or without one, all that are stalled. */
+void waiters_visit(const struct lock_owner *owner,
+		   void (*visit)(const struct waiter *waiter, void *arg), void *arg);
+
 #endif

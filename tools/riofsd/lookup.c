@@ -27,7 +27,7 @@ int do_lookup(struct op *op)
 static bool is_in_group(const struct op *op, gid_t gid)
 {
 	for (size_t i = 0; i < op->req.ngroups; i++)
-		if (creds_group(&op->req, i, op->rights.squash) == gid)
+		if (squash_gid(&op->rights, request_group(&op->req, i)) == gid)
 			return true;
 	return op->gid == gid;
 }

@@ -13,25 +13,27 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "admin.h"
+#include "aliases.h"
 #include "change.h"
 #include "common/address.h"
 #include "creds.h"
 #include "desc.h"
-#include "disks.h"
 #include "grace.h"
+#include "handover.h"
 #include "holder.h"
-#include "keys.h"
 #include "lock.h"
 #include "log.h"
 #include "options.h"
+#include "reload.h"
 #include "service.h"
+#include "serving.h"
 #include "stable.h"
 #include "terms.h"
 #include "ticker.h"
 #include "watch.h"
 
 #define EXIT_USAGE	2
-#define FILES_MIN	256
 #define FILES_FOR_LOOPS	2048	/* a sixth of them is enough for sixteen */
 
 static struct rio_server *server;
@@ -59,7 +61,7 @@ static void on_signal(void *arg)
 	(void)arg;
 	while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGHUP) {
-			keys_reload();
+			reload();
 			continue;
 		}
 		say("%s", draining ? "stopping now" : "draining");
@@ -103,24 +105,24 @@ static int watch_signals_and_grace(void)
 /*
  * Half of the descriptors are for the cache. A worker needs up to four more,
  * which makes a third; the rest is for the exports, the loops and the RDMA devices.
- * @threads gets the most workers of one export.
  */
-static int share_out_descriptors(unsigned int *threads)
+static int share_out_descriptors(void)
 {
-	rlim_t least = FILES_MIN + 24 * (options.nr_dirs - 1), files;
 	struct rlimit limit;
+	char why[128];
+	rlim_t files;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	if (setrlimit(RLIMIT_NOFILE, &limit))
 		getrlimit(RLIMIT_NOFILE, &limit);
 	files = limit.rlim_cur < 1 << 20 ? limit.rlim_cur : 1 << 20;
-	if (files < least)
-		return fail("a limit of %lu descriptors is too low; raise it to %lu or more with ulimit -n",
-			    files, least);
+	serving_set_limit(files);
+	if (serving_check_room(1, why, sizeof(why)))
+		return fail("%s", why);
+
 	/* A file with direct I/O has two. */
 	descs_init(files / (options.direct_io ? 4 : 2));
-	*threads = files / 12 / options.nr_dirs;
 	if (options.server.loops == RIO_SERVER_LOOPS_AUTO && files < FILES_FOR_LOOPS)
 		options.server.loops = 1;
 	return 0;
@@ -140,6 +142,7 @@ static int prepare_process(void)
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	watch_prepare();
+	handover_prepare();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -167,7 +170,7 @@ static int create_server(void)
 	options.server.log = log_from_library;
 	err = rio_server_create(&options.server, &server) ?:
 	      rio_server_add_service_sized(server, &service);
-	return err ? fail("cannot start the server: %s", strerror(-err)) : keys_read();
+	return err ? fail("cannot start the server: %s", strerror(-err)) : 0;
 }
 
 static int listen_on(const char *text)
@@ -202,53 +205,36 @@ static int listen_everywhere(void)
 	return 0;
 }
 
-/* Whoever can read the secret can sign handles and grants of their own. */
-static void warn_if_state_is_exported(void)
-{
-	char *path = realpath(options.state_dir, NULL);
-
-	for (unsigned int i = 0; path && !options.squash && i < nr_exports; i++)
-		if (export_below(&exports[i], path))
-			say("warning: root on a client can read the state folder %s; move it out of %s with --state",
-			    path, exports[i].path);
-	free(path);
-}
-
 /* A session that has expired must be known to trust no lease. */
 static int start_leases(void)
 {
 	if (!options.no_leases)
-		lease_limits.term_ms = MIN(LEASE_TERM_MS, options.server.lease_ms ?: UINT32_MAX);
+		lease_limits.term_ms = MIN(LEASE_TERM_MS, options.server.lease_ms);
 	return terms_open(options.state_dir, options.port) || watch_start() || holders_start();
 }
 
 static int start(void)
 {
-	unsigned int threads;
 	uint64_t seed[2];
 
-	if (prepare_process() || share_out_descriptors(&threads))
+	if (prepare_process() || share_out_descriptors() || reload_prepare())
 		return -1;
-	for (unsigned int i = 0; i < options.nr_dirs; i++)
-		if (export_add(options.dirs[i], options.direct_io))
-			return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
-	    listen_everywhere() || disks_check(options.state_dir, options.port) ||
-	    keys_start(server))
+	    listen_everywhere() ||
+	    (options.nr_keys && aliases_open(options.state_path, options.port)))
 		return -1;
-	warn_if_state_is_exported();
 
 	arc4random_buf(seed, sizeof(seed));
 	changes_init(seed[0]);
 	verifiers_init(state.verifier ?: seed[1]);
 	if (grace_start(&state, options.grace_ms, locks_retry) || start_leases() ||
-	    exports_start(state.secret, threads, rio_server_loops(server)) ||
+	    serving_init(state.secret, rio_server_loops(server)) || reload_start(server) ||
 	    watch_signals_and_grace())
 		return -1;
-	disks_remember();
-	for (unsigned int i = 0; i < nr_exports; i++)
-		say("exporting %s on port %u", exports[i].path, options.port);
+	handover_start(server);
+	admin_start(server);
+	reload_announce();
 	sd_notify(0, "READY=1");
 	return 0;
 }
@@ -256,28 +242,25 @@ static int start(void)
 /* If everything reached the disk, the next run keeps the verifier and nobody writes again. */
 static int stop(void)
 {
-	bool synced = true;
+	bool synced;
 
 	/* From here a hung disk can hold us up, so let another signal end that. */
 	sigdelset(&signals, SIGHUP);
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
 
+	admin_stop();
+	service_freeze();
 	grace_freeze();
 	holders_freeze();
 	pthread_mutex_lock(&drain_lock);
 	destroyed = true;
 	pthread_mutex_unlock(&drain_lock);
 	rio_server_destroy(server);
+	handover_finish();
 	watch_stop();
 	holders_stop();
-	keys_stop();
-	exports_stop();
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		if (syncfs(exports[i].root_fd)) {
-			say("cannot sync %s: %m", exports[i].path);
-			synced = false;
-		}
-	}
+	reload_stop();
+	synced = serving_stop();
 	return grace_stop(synced ? verifier_to_keep() : 0) || !synced;
 }
 
@@ -287,6 +270,10 @@ int main(int argc, char **argv)
 
 	if (options_parse(argc, argv))
 		return EXIT_USAGE;
+	if (options.list_folders)
+		return list_configuration() ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (options.check)
+		return check_configuration() ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (start())
 		return EXIT_FAILURE;
 	err = rio_server_run(server);

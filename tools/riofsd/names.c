@@ -5,10 +5,8 @@
  * in at any moment leads nowhere else.
  */
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -17,7 +15,6 @@
 #include "describe.h"
 #include "folder.h"
 #include "handlers.h"
-#include "log.h"
 #include "open.h"
 #include "stable.h"
 
@@ -27,64 +24,6 @@ struct victim {
 	struct stat st;
 	struct fid fid;
 };
-
-/* The innermost export that holds @path and that the key may use. */
-static int choose_export(struct op *op, const char *path, const char **rest)
-{
-	int err = -ENOENT;
-
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		const char *below = export_below(&exports[i], path);
-
-		if (!below)
-			continue;
-		if (!(op->rights.exports >> i & 1)) {
-			err = err ? -EACCES : 0;
-		} else if (err || below > *rest) {
-			op->export = &exports[i];
-			*rest = below;
-			err = 0;
-		}
-	}
-	return err;
-}
-
-int do_mount(struct op *op)
-{
-	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-				.resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
-	struct rio_fs_mount_res *res = &op->res.mount;
-	char path[RIO_FS_PATH_MAX + 1];
-	const char *rest = NULL;
-	int fd, err;
-
-	request_string(&op->req, path);
-	if (path[0] != '/')
-		return -ENOENT;
-	path_tidy(path);
-	err = choose_export(op, path, &rest);
-	if (err) {
-		say_limited("%s asked for %s, which is not exported%s", op->client->name, path,
-			    err == -EACCES ? " to that key" : "");
-		return err;
-	}
-	if (!on_worker())
-		return NEED_WORKER;
-
-	/* Naming a folder below the export must not get around its parents' modes. */
-	err = *rest ? op_become(op) : creds_become_server();
-	if (err)
-		return err;
-	fd = sys(syscall(SYS_openat2, op->export->root_fd, *rest ? rest : ".", &how, sizeof(how)));
-	if (fd < 0)
-		return fd == -EXDEV ? -EACCES : fd;
-	err = describe_entry(op, fd, &res->root);
-	close(fd);
-	res->verifier = htole64(verifier_of(op->export));
-	res->flags = htole32((op->rights.read_only ? RIO_FS_MOUNT_RDONLY : 0) |
-			     (op->rights.squash ? RIO_FS_MOUNT_SQUASH : 0));
-	return err;
-}
 
 static int make(struct op *op)
 {

@@ -13,10 +13,20 @@
 #include "desc.h"
 #include "op.h"
 #include "open.h"
+#include "stats.h"
+
+/* Sets the user that the call acts as, once its rights and its handle are known. */
+void op_identify(struct op *op)
+{
+	bool by_user = op->req.form->family == RIO_FS_FAMILY_USER;
+
+	op->uid = squash_uid(&op->rights, le32toh(by_user ? op->req.args.user.uid : op->handle.uid));
+	op->gid = squash_gid(&op->rights, le32toh(by_user ? op->req.args.user.gid : op->handle.gid));
+}
 
 int op_become(struct op *op)
 {
-	return creds_become(op->uid, op->gid, &op->req, op->rights.squash);
+	return creds_become(op->uid, op->gid, &op->req, &op->rights);
 }
 
 /* The access to a file's data that a call by a user asks for. */
@@ -96,6 +106,7 @@ int op_attr(struct op *op, struct rio_fs_attr *attr)
 
 void op_reply(struct op *op, int status, size_t res_len)
 {
+	stats_count(op, status);
 	rio_request_reply(op->call, status, &op->res, res_len, status ? 0 : op->out_len);
 }
 

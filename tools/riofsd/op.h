@@ -19,10 +19,15 @@ struct op {
 	struct job job;
 	struct client *client;
 	struct rights rights;
-	void *call;
+	struct rio_request *call;
+	struct in6_addr address;	/* that it came from */
+	uint64_t start_ns;
+	bool held;			/* these two belong to held.c */
+	TAILQ_ENTRY(op) held_entry;
 
 	/* Where the handle in the arguments leads. */
-	const struct export *export;
+	struct export *export;
+	unsigned int below_export;	/* MOUNT: where that part of its path starts */
 	struct handle handle;
 	struct fid fid;
 	uid_t uid;		/* after squashing */
@@ -79,6 +84,17 @@ static inline bool op_takes_leases(const struct op *op)
 	return op->client->holder && op->export->watched;
 }
 
+/* Whether @grant was opened as a user or group that the call's rights would squash. */
+static inline bool op_outranked_by(const struct op *op, const struct handle *grant)
+{
+	uid_t uid = le32toh(grant->uid);
+	gid_t gid = le32toh(grant->gid);
+
+	return grant->rights &&
+	       (squash_uid(&op->rights, uid) != uid || squash_gid(&op->rights, gid) != gid);
+}
+
+void op_identify(struct op *op);
 void op_reply(struct op *op, int status, size_t res_len);
 void op_finish(struct op *op, int err);
 int op_become(struct op *op);

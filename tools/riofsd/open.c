@@ -31,10 +31,10 @@ struct open {
 	struct handle verified[2];	/* the latest grant without and with WRITE */
 };
 
-static LIST_HEAD(open_list, open) buckets[BUCKETS];
+static LIST_HEAD(open_bucket, open) buckets[BUCKETS];
 static pthread_mutex_t stripes[STRIPES] = { [0 ... STRIPES - 1] = PTHREAD_MUTEX_INITIALIZER };
 
-static struct open_list *bucket(const struct client *client, uint64_t id)
+static struct open_bucket *bucket(const struct client *client, uint64_t id)
 {
 	return &buckets[mix64(id ^ client->salt) % BUCKETS];
 }
@@ -313,11 +313,24 @@ int file_can_pin(const struct fid *fid)
 	return -ENFILE;
 }
 
+/* Takes over the reference to @pin, if it returns true. */
+static bool pin_locked(struct node *node, struct desc *pin)
+{
+	struct open *open;
+
+	if (!pin || node->pin || LIST_EMPTY(&node->opens))
+		return false;
+	node->pin = pin;
+	descs_count_pin_locked(1);
+	LIST_FOREACH(open, &node->opens, node_entry)
+		open->client->nr_pins++;
+	return true;
+}
+
 /* Keeps a file that has lost its last name alive while it is open. Takes over @fd. */
 void file_pin(const struct export *export, const struct fid *fid, int fd)
 {
 	struct node *node = file_is_open(fid) ? node_get(fid) : NULL;
-	struct open *open;
 	struct desc *pin;
 
 	if (!node) {
@@ -327,13 +340,8 @@ void file_pin(const struct export *export, const struct fid *fid, int fd)
 	pin = desc_new(node, export, fd, 0);
 
 	pthread_mutex_lock(&node_lock);
-	if (pin && !node->pin && !LIST_EMPTY(&node->opens)) {
-		node->pin = pin;
+	if (pin_locked(node, pin))
 		pin = NULL;
-		descs_count_pin_locked(1);
-		LIST_FOREACH(open, &node->opens, node_entry)
-			open->client->nr_pins++;
-	}
 	node_put_locked(node);
 	pthread_mutex_unlock(&node_lock);
 	desc_put(pin);
@@ -373,4 +381,60 @@ void file_pin_if_unlinked(const struct export *export, struct node *node, int fd
 	fd = node->unheld_unlinks ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 	if (fd >= 0)
 		file_pin(export, &node->fid, fd);
+}
+
+/* Brings back an open of the last run, with no grant yet. The caller keeps its @pin, if any. */
+void open_restore(struct client *client, uint64_t id, const struct fid *fid, struct desc *pin)
+{
+	struct node *node = node_get(fid);
+
+	if (!node)
+		return;
+	if (!open_add(client, id, node, &(struct handle){})) {
+		pthread_mutex_lock(&node_lock);
+		if (pin_locked(node, pin))
+			pin->refs++;
+		pthread_mutex_unlock(&node_lock);
+	}
+	node_put(node);
+}
+
+/* Returns a reference to a descriptor that we have for the file, or NULL. */
+struct desc *file_descriptor(const struct fid *fid)
+{
+	struct desc *desc;
+	struct node *node;
+
+	pthread_mutex_lock(&node_lock);
+	node = node_find_locked(fid);
+	desc = node ? node->pin ?: node->desc : NULL;
+	if (desc)
+		desc->refs++;
+	pthread_mutex_unlock(&node_lock);
+	return desc;
+}
+
+unsigned int open_count(const struct client *client)
+{
+	unsigned int count;
+
+	pthread_mutex_lock(&node_lock);
+	count = client->nr_opens;
+	pthread_mutex_unlock(&node_lock);
+	return count;
+}
+
+int open_list(const struct client *client, struct open_info **list)
+{
+	const struct open *open;
+	int count = 0;
+
+	pthread_mutex_lock(&node_lock);
+	*list = malloc((client->nr_opens + 1) * sizeof(**list));
+	if (*list)
+		LIST_FOREACH(open, &client->opens, client_entry)
+			(*list)[count++] = (struct open_info){ open->id, open->node->fid,
+							       writes(open) };
+	pthread_mutex_unlock(&node_lock);
+	return *list ? count : -ENOMEM;
 }

@@ -6,6 +6,18 @@
 #include "client.h"
 #include "node.h"
 
+struct open_info {
+	uint64_t id;
+	struct fid fid;
+	bool writes;
+};
+
+unsigned int open_count(const struct client *client);
+/* Returns the length of an array, which the caller frees, or -ENOMEM. */
+int open_list(const struct client *client, struct open_info **list);
+void open_restore(struct client *client, uint64_t id, const struct fid *fid, struct desc *pin);
+struct desc *file_descriptor(const struct fid *fid);
+
 int open_check(struct client *client, uint64_t id, const struct fid *fid);
 int open_add(struct client *client, uint64_t id, struct node *node, const struct handle *grant);
 int open_use(struct client *client, uint64_t id, const struct export *export,

@@ -10,18 +10,20 @@
 #include <rio/proto/poll.h>
 
 #include "client.h"
+#include "common/admin.h"
 #include "common/parse.h"
 #include "common/version.h"
 #include "log.h"
 #include "options.h"
 
 struct options options = {
-	.state_dir = "/var/lib/riofsd",
+	.state_dir = RIO_STATE_DIR,
 	.port = RIO_DEFAULT_PORT,
 	.squash = true,
 	.grace_ms = 45000,
 	.drain_ms = 10000,
 	.server.size = sizeof(options.server),
+	.server.lease_ms = 90000,
 	.server.alignment = 4096,
 	.server.loops = RIO_SERVER_LOOPS_AUTO,
 	.server.large_inline = 256,
@@ -29,8 +31,12 @@ struct options options = {
 
 static const char usage[] =
 	"Usage: riofsd [OPTION]... (--key FILE... | --no-auth) DIR...\n"
+	"       riofsd [OPTION]... (--key FILE... | --no-auth) --config FILE [DIR]...\n"
 	"Export each DIR to riofs clients over RDMA.\n"
 	"\n"
+	"  --config FILE          export what this file says; SIGHUP reloads it\n"
+	"  --check                report mistakes in the exports and keys, and exit\n"
+	"  --folders              list the exported folders without looking at them, and exit\n"
 	"  --listen ADDR          serve on this address; may be repeated (all)\n"
 	"  --port N               serve on this port (7471)\n"
 	"  --key FILE             admit holders of this key; may be repeated, and may\n"
@@ -53,6 +59,9 @@ static const char usage[] =
 	"  --help, --version\n";
 
 static const struct option known[] = {
+	{ "config", required_argument, NULL, 'c' },
+	{ "check", no_argument, NULL, 'C' },
+	{ "folders", no_argument, NULL, 'E' },
 	{ "listen", required_argument, NULL, 'l' },
 	{ "port", required_argument, NULL, 'p' },
 	{ "key", required_argument, NULL, 'k' },
@@ -94,21 +103,25 @@ static int seconds(const char *name, uint32_t min_ms, uint32_t *ms)
 	return 0;
 }
 
-/* Keys are read again after the working directory has changed. */
+/* Files are read again after the working directory has changed. */
+static int make_absolute(const char *path, char **full)
+{
+	bool relative = path[0] != '/';
+
+	if (relative && !options.start_dir)
+		options.start_dir = get_current_dir_name();
+	if ((relative && !options.start_dir) ||
+	    (full && asprintf(full, "%s%s%s", relative ? options.start_dir : "", relative ? "/" : "",
+			      path) < 0))
+		return fail("cannot find %s: %m", path);
+	return 0;
+}
+
 static int add_key(const char *path)
 {
-	char **slot = &options.keys[options.nr_keys];
-	char *cwd = path[0] == '/' ? strdup("") : get_current_dir_name();
-	int len = -1;
-
 	if (options.nr_keys == KEYS_MAX)
-		say("too many keys: the limit is %d", KEYS_MAX);
-	else if (!cwd || (len = asprintf(slot, "%s%s%s", cwd, *cwd ? "/" : "", path)) < 0)
-		say("cannot find %s: %m", path);
-	else
-		options.nr_keys++;
-	free(cwd);
-	return len < 0 ? -1 : 0;
+		return fail("too many keys: the limit is %d", KEYS_MAX);
+	return make_absolute(path, &options.keys[options.nr_keys++]);
 }
 
 static int take_limit(int letter, const char *name)
@@ -142,6 +155,16 @@ static int take(int letter, const char *name)
 	uint32_t port;
 
 	switch (letter) {
+	case 'c':
+		if (options.config)
+			return fail("--config was given twice");
+		return make_absolute(optarg, &options.config);
+	case 'C':
+		options.check = true;
+		return 0;
+	case 'E':
+		options.list_folders = true;
+		return 0;
 	case 'l':
 		if (options.nr_listen == LISTEN_MAX)
 			return fail("too many addresses: the limit is %d", LISTEN_MAX);
@@ -219,9 +242,12 @@ int options_parse(int argc, char **argv)
 
 	if (options.nr_keys && options.server.no_auth)
 		return fail("--key and --no-auth contradict each other; give one");
-	if (!options.nr_keys && !options.server.no_auth)
+	if (!options.nr_keys && !options.server.no_auth && !options.check && !options.list_folders)
 		return fail("no key: give --key FILE (make one with rioctl keygen FILE), or --no-auth to admit anyone");
-	if (!options.nr_dirs)
-		return fail("nothing to export: name at least one folder; see riofsd --help");
-	return 0;
+	if (!options.nr_dirs && !options.config && !options.list_folders)
+		return fail("nothing to export: name a folder, or give --config; see riofsd --help");
+	for (unsigned int i = 0; i < options.nr_dirs; i++)
+		if (make_absolute(options.dirs[i], NULL))
+			return -1;
+	return make_absolute(options.state_dir, &options.state_path);
 }

@@ -3,10 +3,14 @@
 #ifndef RIOFSD_OPTIONS_H
 #define RIOFSD_OPTIONS_H
 
+#include <limits.h>
+#include <stdio.h>
+
 #include <rio-server.h>
 
 #define LISTEN_MAX	64
 #define KEYS_MAX	4096
+#define FILES_MIN	256	/* descriptors */
 
 /* The command line. The limits for each session go straight to client_limits. */
 struct options {
@@ -16,7 +20,11 @@ struct options {
 	unsigned int nr_keys;
 	char **dirs;
 	unsigned int nr_dirs;
+	char *config;			/* as an absolute path, or NULL */
+	bool check, list_folders;
+	char *start_dir;		/* where relative @dirs start */
 	const char *state_dir;
+	char *state_path;		/* the same, as an absolute path */
 	uint16_t port;
 	bool squash;
 	bool read_only;
@@ -28,6 +36,15 @@ struct options {
 };
 
 extern struct options options;
+
+/* The path of this server's file "@kind-PORT". It lasts to the end of the enclosing block. */
+#define STATE_PATH(kind)	state_path((char[PATH_MAX + 32]){ 0 }, kind)
+
+static inline const char *state_path(char *path, const char *kind)
+{
+	snprintf(path, PATH_MAX + 32, "%s/%s-%u", options.state_path, kind, options.port);
+	return path;
+}
 
 int options_parse(int argc, char **argv);
 

@@ -182,6 +182,8 @@ static bool file_fields_ok(const struct request *req)
 		return a->renew.client;
 	case RIO_FS_RECALLS:
 		return !a->recalls.reserved;
+	case RIO_FS_EXPORTS:
+		return !a->exports.reserved;
 	default:
 		return true;
 	}

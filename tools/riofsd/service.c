@@ -3,14 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "access.h"
+#include "clock.h"
 #include "dispatch.h"
 #include "folder.h"
 #include "grace.h"
+#include "handover.h"
+#include "held.h"
 #include "holder.h"
-#include "keys.h"
 #include "lock.h"
 #include "open.h"
 #include "service.h"
+
+static atomic_bool stopping;
+
+void service_freeze(void)
+{
+	stopping = true;
+}
 
 static void handle(void *arg, struct rio_request *call)
 {
@@ -24,7 +34,8 @@ static void handle(void *arg, struct rio_request *call)
 	op->client = call->state;
 	op->out = call->reply;
 	op->out_max = call->reply_max;
-	op->rights = keys_rights_of(op->client);
+	op->start_ns = now_ns();
+	address_of(rio_request_address(call), &op->address);
 
 	err = request_parse(&op->req, call->procedure, call->args, call->args_len, call->payload,
 			    call->payload_len);
@@ -39,6 +50,8 @@ static void handle(void *arg, struct rio_request *call)
 static void cancel(void *arg, struct rio_request *call)
 {
 	(void)arg;
+	if (held_cancel(call->scratch))
+		return;
 	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS) {
 		lock_cancel(call->scratch);
 		return;
@@ -49,15 +62,22 @@ static void cancel(void *arg, struct rio_request *call)
 
 static int session_start(void *arg, struct rio_server_session *session, void **state)
 {
+	struct client *client = client_create(session);
+
 	(void)arg;
-	*state = client_create(rio_server_session_peer(session), rio_server_session_key(session));
-	return *state ? 0 : -ENOMEM;
+	if (!client)
+		return -ENOMEM;
+	access_enter(client);
+	handover_adopt(client);
+	*state = client;
+	return 0;
 }
 
 static void release(struct client *client)
 {
 	locks_release(client);
-	free(client);
+	access_forget(client);
+	client_put(client);
 }
 
 static void session_end(void *arg, void *state)
@@ -65,6 +85,9 @@ static void session_end(void *arg, void *state)
 	struct client *client = state;
 
 	(void)arg;
+	access_leave(client, stopping);
+	if (stopping && !client->dismissed)
+		handover_keep(client);
 	holder_end(client);
 	open_close_all(client);
 	folders_forget(client);

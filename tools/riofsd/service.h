@@ -7,6 +7,8 @@
 
 extern const struct rio_service file_service;
 
+/* The sessions that end from now on go on with the next run of the server. */
+void service_freeze(void);
 uint64_t file_share_key(void *arg, const struct rio_request *call);
 
 #endif

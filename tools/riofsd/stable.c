@@ -17,7 +17,7 @@
 #include "stable.h"
 
 static uint64_t first_verifier;
-static _Atomic uint64_t failures[EXPORTS_MAX];
+static uint64_t retired_failures;	/* the most of any; under live_exports_lock */
 
 void verifiers_init(uint64_t first)
 {
@@ -27,25 +27,55 @@ void verifiers_init(uint64_t first)
 /* It changes when a sync fails. Read it before an unstable change, and after a sync. */
 uint64_t verifier_of(const struct export *export)
 {
-	return first_verifier + failures[export->index];
+	return first_verifier + export->failed_syncs;
+}
+
+/*
+ * Puts the export among the live ones. It may have been served before in this run, and must not
+ * go back to a verifier under which it has lost something.
+ */
+void verifier_begin(struct export *export)
+{
+	const struct export *other;
+
+	pthread_mutex_lock(&live_exports_lock);
+	export->failed_syncs = retired_failures;
+	LIST_FOREACH(other, &live_exports, entry)
+		if (other->root.dev == export->root.dev)
+			export->failed_syncs = MAX(export->failed_syncs, other->failed_syncs);
+	LIST_INSERT_HEAD(&live_exports, export, entry);
+	pthread_mutex_unlock(&live_exports_lock);
+}
+
+void verifier_end(struct export *export)
+{
+	pthread_mutex_lock(&live_exports_lock);
+	retired_failures = MAX(retired_failures, export->failed_syncs);
+	LIST_REMOVE(export, entry);
+	pthread_mutex_unlock(&live_exports_lock);
 }
 
 /* The verifier for the next run: the highest, so no export has lost writes made under it. */
 uint64_t verifier_to_keep(void)
 {
-	uint64_t most = 0;
+	const struct export *export;
+	uint64_t most = retired_failures;
 
-	for (unsigned int i = 0; i < nr_exports; i++)
-		most = MAX(most, failures[i]);
+	LIST_FOREACH(export, &live_exports, entry)
+		most = MAX(most, export->failed_syncs);
 	return first_verifier + most;
 }
 
 /* Exports of one file system can share files, so the failure counts for each of them. */
 static int sync_failed(const struct export *export, int err)
 {
-	for (unsigned int i = 0; i < nr_exports; i++)
-		if (exports[i].root.dev == export->root.dev)
-			failures[i]++;
+	struct export *other;
+
+	pthread_mutex_lock(&live_exports_lock);
+	LIST_FOREACH(other, &live_exports, entry)
+		if (other->root.dev == export->root.dev)
+			other->failed_syncs++;
+	pthread_mutex_unlock(&live_exports_lock);
 	say_limited("a sync failed on %s: %s; clients must send their unstable writes again",
 		    export->path, strerror(-err));
 	return err;

@@ -7,6 +7,8 @@
 #include "op.h"
 
 void verifiers_init(uint64_t first);
+void verifier_begin(struct export *export);
+void verifier_end(struct export *export);
 uint64_t verifier_of(const struct export *export);
 uint64_t verifier_to_keep(void);
 

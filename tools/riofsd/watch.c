@@ -8,8 +8,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/btrfs.h>
-#include <poll.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/fanotify.h>
 #include <sys/ioctl.h>
@@ -28,11 +29,22 @@
 #define DATA_EVENTS	(FAN_MODIFY | FAN_CLOSE_WRITE)
 #define EVENTS		(NAME_EVENTS | DATA_EVENTS | FAN_ATTRIB | FAN_ONDIR)
 
-enum { STOP, TIMER, SIGNALS, GROUPS };
+#define BATCH		16
+#define SHARED_BTRFS	"another of its subvolumes is exported too"
 
-static struct pollfd fds[GROUPS + EXPORTS_MAX];
-static uint64_t devices[GROUPS + EXPORTS_MAX];
-static unsigned int nr_fds = GROUPS;
+/* Shared by the exports of one file system. */
+struct group {
+	LIST_ENTRY(group) entry;
+	int fd;
+	uint64_t dev;
+	unsigned int users;
+};
+
+/* Guards the groups, and is held while one is read. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, group) groups;
+
+static int epoll_fd, stop_fd, timer_fd, signal_fd;
 static sigset_t signals;
 static pthread_t thread;
 static pid_t own_pid;
@@ -106,46 +118,89 @@ static void read_signals(void)
 {
 	struct signalfd_siginfo info;
 
-	while (read(fds[SIGNALS].fd, &info, sizeof(info)) == sizeof(info))
+	while (read(signal_fd, &info, sizeof(info)) == sizeof(info))
 		kernel_lease_break(info.ssi_signo == SIGIO ? -1 : info.ssi_fd);
+}
+
+/* The group may have gone since epoll named @fd. */
+static bool read_group(int fd)
+{
+	const struct group *group;
+	bool read_all = false;
+
+	pthread_mutex_lock(&lock);
+	LIST_FOREACH(group, &groups, entry)
+		if (group->fd == fd)
+			read_all = read_events(fd, group->dev);
+	pthread_mutex_unlock(&lock);
+	return read_all;
 }
 
 static void *watch(void *unused)
 {
-	while (!fds[STOP].revents) {
+	for (;;) {
+		struct epoll_event events[BATCH];
+		int count = epoll_wait(epoll_fd, events, BATCH, -1);
 		bool pause = false;
 
-		if (poll(fds, nr_fds, -1) < 0)
-			continue;
-		if (fds[TIMER].revents)
-			holders_tick();
-		if (fds[SIGNALS].revents)
-			read_signals();
-		for (unsigned int i = GROUPS; i < nr_fds; i++)
-			if (fds[i].revents)
-				pause = read_events(fds[i].fd, devices[i]);
+		for (int i = 0; i < count; i++) {
+			int fd = events[i].data.fd;
+
+			if (fd == stop_fd)
+				return unused;
+			if (fd == timer_fd)
+				holders_tick();
+			else if (fd == signal_fd)
+				read_signals();
+			else
+				pause = read_group(fd);
+		}
 		if (pause)
 			usleep(PAUSE_US);
 	}
-	return unused;
 }
 
-/* Subvolumes have devices of their own, so two exports would know one file under two keys. */
+static int poll_too(int fd)
+{
+	return fd < 0 ? -1 : epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd,
+				       &(struct epoll_event){ .events = EPOLLIN, .data.fd = fd });
+}
+
+static void say_unwatched(const struct export *export, const char *obstacle)
+{
+	say("%s gets no leases, since its changes cannot be watched: %s", export->path, obstacle);
+}
+
+/*
+ * Subvolumes have devices of their own, so two exports would know one file under two keys. The
+ * one that came first loses its leases too.
+ */
 static bool shares_btrfs(const struct export *export)
 {
 	struct btrfs_ioctl_fs_info_args own = {};
+	bool shares = false, recalls = false;
+	struct export *e;
 
 	if (!fid_has_subvolume(&export->root) || ioctl(export->root_fd, BTRFS_IOC_FS_INFO, &own))
 		return false;
-	for (const struct export *e = exports; e < exports + nr_exports; e++) {
+	pthread_mutex_lock(&live_exports_lock);
+	LIST_FOREACH(e, &live_exports, entry) {
 		struct btrfs_ioctl_fs_info_args other = {};
 
-		if (e->root.dev != export->root.dev && fid_has_subvolume(&e->root) &&
-		    !ioctl(e->root_fd, BTRFS_IOC_FS_INFO, &other) &&
-		    !memcmp(own.fsid, other.fsid, sizeof(own.fsid)))
-			return true;
+		if (e->root.dev == export->root.dev || !fid_has_subvolume(&e->root) ||
+		    ioctl(e->root_fd, BTRFS_IOC_FS_INFO, &other) ||
+		    memcmp(own.fsid, other.fsid, sizeof(own.fsid)))
+			continue;
+		shares = true;
+		if (atomic_exchange(&e->watched, false)) {
+			say_unwatched(e, SHARED_BTRFS);
+			recalls = true;
+		}
 	}
-	return false;
+	pthread_mutex_unlock(&live_exports_lock);
+	if (recalls)
+		holders_recall_everything();
+	return shares;
 }
 
 /* If this fails, read_events() drops them. */
@@ -155,60 +210,101 @@ static void ignore_own_writes(int group, const struct export *export)
 		      FAN_MARK_IGNORED_SURV_MODIFY, DATA_EVENTS, export->root_fd, NULL);
 }
 
-/* Returns NULL, or why changes to the export cannot be noticed. */
-static const char *watch_export(const struct export *export)
+static struct group *group_create(const struct export *export)
 {
+	struct group *group = calloc(1, sizeof(*group));
 	int fd, err;
 
-	for (unsigned int i = GROUPS; i < nr_fds; i++) {
-		if (devices[i] == export->root.dev) {
-			ignore_own_writes(fds[i].fd, export);
-			return NULL;
-		}
-	}
-	if (!export->local)
-		return "it is not ext4, XFS, btrfs or tmpfs";
-	if (shares_btrfs(export))
-		return "another of its subvolumes is exported too";
+	if (!group)
+		return NULL;
 	fd = fanotify_init(FAN_REPORT_DFID_NAME_TARGET | FAN_NONBLOCK | FAN_CLOEXEC, O_RDONLY);
-	if (fd < 0)
-		return strerror(errno);
-	if (fanotify_mark(fd, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, EVENTS, export->root_fd, NULL)) {
-		err = errno;
-		close(fd);
-		return strerror(err);
+	if (fd >= 0 &&
+	    !fanotify_mark(fd, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, EVENTS, export->root_fd, NULL) &&
+	    !poll_too(fd)) {
+		group->fd = fd;
+		group->dev = export->root.dev;
+		LIST_INSERT_HEAD(&groups, group, entry);
+		return group;
 	}
-	devices[nr_fds] = export->root.dev;
-	fds[nr_fds++].fd = fd;
-	ignore_own_writes(fd, export);
+	err = errno;
+	if (fd >= 0)
+		close(fd);
+	free(group);
+	errno = err;
 	return NULL;
+}
+
+/* Returns NULL, or why changes to the export cannot be noticed. */
+static const char *join_group(struct export *export)
+{
+	const char *obstacle = NULL;
+	struct group *group;
+
+	pthread_mutex_lock(&lock);
+	LIST_FOREACH(group, &groups, entry)
+		if (group->dev == export->root.dev)
+			break;
+	export->group = group ?: group_create(export);
+	if (export->group) {
+		export->group->users++;
+		ignore_own_writes(export->group->fd, export);
+	} else {
+		obstacle = strerror(errno);
+	}
+	pthread_mutex_unlock(&lock);
+	return obstacle;
+}
+
+void watch_add(struct export *export)
+{
+	const char *obstacle;
+
+	if (!lease_limits.term_ms)
+		return;
+	if (!export->local)
+		obstacle = "it is not ext4, XFS, btrfs or tmpfs";
+	else
+		obstacle = shares_btrfs(export) ? SHARED_BTRFS : join_group(export);
+	export->watched = !obstacle;
+	if (obstacle)
+		say_unwatched(export, obstacle);
+}
+
+void watch_remove(struct export *export)
+{
+	struct group *group = export->group;
+	bool last;
+
+	if (!group)
+		return;
+	pthread_mutex_lock(&lock);
+	last = !--group->users;
+	if (last) {
+		LIST_REMOVE(group, entry);
+		epoll_ctl(epoll_fd, EPOLL_CTL_DEL, group->fd, NULL);
+	}
+	pthread_mutex_unlock(&lock);
+	if (last) {
+		close(group->fd);
+		free(group);
+	}
 }
 
 int watch_start(void)
 {
 	own_pid = getpid();
-	fds[STOP].fd = eventfd(0, EFD_CLOEXEC);
-	fds[TIMER].fd = recalls_start();
-	fds[SIGNALS].fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (fds[STOP].fd < 0 || fds[TIMER].fd < 0 || fds[SIGNALS].fd < 0)
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	stop_fd = eventfd(0, EFD_CLOEXEC);
+	timer_fd = recalls_start();
+	signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (epoll_fd < 0 || poll_too(stop_fd) || poll_too(timer_fd) || poll_too(signal_fd))
 		return fail("cannot prepare for leases: %m");
-
-	for (unsigned int i = 0; lease_limits.term_ms && i < nr_exports; i++) {
-		const char *obstacle = watch_export(&exports[i]);
-
-		exports[i].watched = !obstacle;
-		if (obstacle)
-			say("%s gets no leases, since its changes cannot be watched: %s",
-			    exports[i].path, obstacle);
-	}
-	for (unsigned int i = 0; i < nr_fds; i++)
-		fds[i].events = POLLIN;
 	errno = pthread_create(&thread, NULL, watch, NULL);
 	return errno ? fail("cannot start a thread: %m") : 0;
 }
 
 void watch_stop(void)
 {
-	eventfd_write(fds[STOP].fd, 1);
+	eventfd_write(stop_fd, 1);
 	pthread_join(thread, NULL);
 }

@@ -51,8 +51,8 @@
  *	what it changes		enum rio_fs_effect
  *	whether the call may be flagged IDEMPOTENT
  *
- * READLINK, READDIR, GETXATTR, LISTXATTR, READ and RECALLS also reply with a
- * payload, and OPEN may.
+ * READLINK, READDIR, GETXATTR, LISTXATTR, READ, RECALLS and EXPORTS also reply
+ * with a payload, and OPEN may.
  * The rows are in order of their numbers, from which nothing else follows. A
  * released row never changes.
  */
@@ -99,7 +99,8 @@
 	X(LOCK_WITHDRAW, 47, SESSION, withdraw_args, none, NONE, NONE, NONE, 1) \
 	X(CLOSE_MANY, 48, SESSION, close_many_args, none, NONE, NONE, NONE, 1) \
 	X(RENEW, 49, SESSION, renew_args, renew_res, NONE, NONE, NONE, 1) \
-	X(RECALLS, 50, SESSION, recalls_args, none, NONE, NONE, NONE, 1)
+	X(RECALLS, 50, SESSION, recalls_args, none, NONE, NONE, NONE, 1) \
+	X(EXPORTS, 51, SESSION, exports_args, exports_res, NONE, NONE, NONE, 1)
 
 #define RIO_FS_ENUMERATE(name, number, ...)	RIO_FS_##name = number,
 
@@ -246,13 +247,38 @@ struct rio_fs_user {
  * below one. ENOENT: not exported, or no such folder. EACCES: not for this key.
  */
 #define RIO_FS_MOUNT_RDONLY	(1U << 0)
-#define RIO_FS_MOUNT_SQUASH	(1U << 1)	/* root acts as nobody */
+#define RIO_FS_MOUNT_SQUASH	(1U << 1)	/* root acts as the anonymous user */
+#define RIO_FS_MOUNT_SQUASH_ALL	(1U << 2)	/* so does everyone; a client may ignore this */
 
 struct rio_fs_mount_res {
 	struct rio_fs_entry root;
 	__le64 verifier;
 	__le32 flags;
 	__le32 reserved;
+};
+
+/*
+ * EXPORTS lists what the session may mount, from the address that it calls from.
+ * It needs no handle, and so no feature: a server that lacks it says so. The
+ * payload is @count records, each a struct rio_fs_export, the path, and zeroes up
+ * to a multiple of 8. EINVAL: the next record does not fit into the reply.
+ */
+struct rio_fs_exports_args {
+	__le32 first;		/* how many records to pass over */
+	__le32 reserved;
+};
+
+struct rio_fs_exports_res {
+	__le32 count;
+	__le32 eof;
+};
+
+struct rio_fs_export {
+	__le32 flags;		/* RIO_FS_MOUNT_* */
+	__le32 anon_uid;
+	__le32 anon_gid;
+	__le16 rec_len;
+	__le16 path_len;
 };
 
 /*
@@ -778,6 +804,7 @@ union rio_fs_args {
 	struct rio_fs_close_many_args close_many;
 	struct rio_fs_renew_args renew;
 	struct rio_fs_recalls_args recalls;
+	struct rio_fs_exports_args exports;
 };
 
 union rio_fs_res {
@@ -800,6 +827,7 @@ union rio_fs_res {
 	struct rio_fs_recover_res recover;
 	struct rio_fs_wakeups_res wakeups;
 	struct rio_fs_renew_res renew;
+	struct rio_fs_exports_res exports;
 };
 
 /* A row of RIO_FS_PROCEDURES. */

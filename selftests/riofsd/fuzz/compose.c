@@ -94,7 +94,7 @@ static void compose_user(struct input *in, unsigned int proc)
 				      proc != RIO_FS_LISTXATTR))
 		user->name_len = add_text(in, "");
 	if (proc == RIO_FS_MOUNT)
-		user->data_len = add_text(in, exports[who % 2].path);
+		user->data_len = add_text(in, exports[who % 2]->path);
 	if (proc == RIO_FS_SYMLINK || proc == RIO_FS_RENAME || proc == RIO_FS_SETXATTR)
 		user->data_len = add_text(in, "");
 }
@@ -198,6 +198,9 @@ static size_t compose_on_file(struct input *in, unsigned int proc, unsigned int 
 		a->recalls = (struct rio_fs_recalls_args){ lease_stamps[session], htole64(n / 2),
 							   htole32(n % 2 * 1000), 0 };
 		return sizeof(a->recalls);
+	case RIO_FS_EXPORTS:
+		a->exports = (struct rio_fs_exports_args){ .first = htole32(n % 4) };
+		return sizeof(a->exports);
 	case RIO_FS_LOCK_WITHDRAW:
 		a->withdraw.ticket = a->file.open_id;
 		return sizeof(a->withdraw);
@@ -241,7 +244,8 @@ void compose(struct input *in, struct message *m)
 	*m = (struct message){
 		.proc = proc,
 		.session = how & 1,
-		.rights = { UINT64_MAX, (how & 6) == 6, (how & 24) == 24 },
+		.rights = { (how & 6) == 6, (how & 24) == 24 ? SQUASH_ROOT + how / 32 % 2 : 0,
+			    NOBODY, NOBODY },
 		.reply_max = 4096,
 	};
 	if (rio_fs_form_of(proc)->family == RIO_FS_FAMILY_USER)

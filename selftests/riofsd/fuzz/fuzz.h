@@ -15,7 +15,7 @@
 
 #define insist(condition) \
 	((condition) ? (void)0 : \
-	 (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
+	 (dprintf(1, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
 
 struct input {
 	const uint8_t *at, *end;
@@ -37,7 +37,10 @@ extern __le64 lease_stamps[2];	/* by session, from its last RENEW */
 void compose(struct input *in, struct message *m);
 
 /* tree.c: two exports, beside files that no call may reach. */
+extern struct export *exports[2];
 void tree_create(const char *top);
+/* Call it once the rest of the server is ready. */
+void tree_export(void);
 void tree_reset(void);
 bool tree_is_outside(uint64_t ino);
 void tree_check_outside(void);

@@ -10,15 +10,15 @@ top=$(realpath "$(dirname "$0")/../../..")
 folder=$(realpath -m "$1")
 
 build() {
-	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/{escape,mounts}.c
-		"$top"/tools/common/{intervals,ranges}.c)
+	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/*.c)
 
 	for source in "$top"/tools/riofsd/*.c; do
-		[[ $source =~ /(main|options|keys)\.c$ ]] || sources+=("$source")
+		[[ $source =~ /(main|admin|report)\.c$ ]] || sources+=("$source")
 	done
 	clang -O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-I"$top/include/uapi" -I"$top/tools/librio-server/include" -iquote "$top/tools" \
-		-I"$top/include" -o "$folder/fuzzer" "${sources[@]}" -lcrypto -lsystemd
+		-I"$top/include" -o "$folder/fuzzer" "${sources[@]}" \
+		-Wl,--wrap=access_handle,--wrap=access_mount -linih -lcrypto -lsystemd
 }
 
 # Between them these make one successful call to each procedure; compose.c has the format.
@@ -32,7 +32,7 @@ seed_corpus() {
 	xxd -r -p >"$folder/corpus/on-file" <<-END
 		20000402 210002026161 2200010261 23000002 24000002 25008002 26001002 2700100202
 		28000102 2a000002010000 2b010002010000 2c000002 2d000002 2e000002 2f000002
-		29000002
+		29000002 33000002
 	END
 	xxd -r -p >"$folder/corpus/leases" <<-END
 		17000000ff 31000002 31010002 0800000001 0801000001 0900000201 32000102 0f01000001
@@ -49,7 +49,7 @@ run_confined() {
 	mount --bind "$folder/findings" "$view$folder/findings"
 	mount -t tmpfs -o size=1m,nodev tmpfs "$view/mnt"
 	FUZZ_TREE=/mnt exec chroot "$view" "$folder/fuzzer" -max_len=256 -timeout=60 -verbosity=0 \
-		-print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/findings/" \
+		-print_funcs=0 -close_fd_mask=2 -print_final_stats=1 -artifact_prefix="$folder/findings/" \
 		"$@" "$folder/corpus"
 }
 

@@ -7,14 +7,15 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "riofsd/access.h"
 #include "riofsd/change.h"
 #include "riofsd/creds.h"
 #include "riofsd/desc.h"
 #include "riofsd/grace.h"
 #include "riofsd/holder.h"
-#include "riofsd/keys.h"
 #include "riofsd/lock.h"
 #include "riofsd/service.h"
+#include "riofsd/serving.h"
 #include "riofsd/terms.h"
 #include "riofsd/watch.h"
 
@@ -38,7 +39,7 @@ static uint64_t succeeded;
 
 __le64 lease_stamps[2];
 
-/* What riofsd needs of the library, and of the keys. */
+/* What riofsd needs of the library. library.c has the rest. */
 
 void rio_request_reply(struct rio_request *req, uint32_t status, const void *results,
 		       size_t results_len, size_t reply_len)
@@ -63,22 +64,31 @@ void rio_request_fail(struct rio_request *req, enum rio_rpc_error error)
 	rio_request_reply(req, ENOSYS, NULL, 0, 0);
 }
 
-const char *rio_server_session_peer(const struct rio_server_session *session)
+/* Each call brings its own rights, as if there had been a reload before it. */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+int __real_access_handle(struct op *op, uint32_t id);
+int __wrap_access_handle(struct op *op, uint32_t id);
+int __real_access_mount(struct op *op, const char *path, const char **rest);
+int __wrap_access_mount(struct op *op, const char *path, const char **rest);
+
+static int with_own_rights(struct op *op, int err)
 {
-	(void)session;
-	return "the fuzzer";
+	op->rights = container_of(op->call, struct call, req)->m.rights;
+	return err;
 }
 
-const char *rio_server_session_key(const struct rio_server_session *session)
+int __wrap_access_handle(struct op *op, uint32_t id)
 {
-	(void)session;
-	return NULL;
+	return with_own_rights(op, __real_access_handle(op, id));
 }
 
-struct rights keys_rights_of(struct client *client)
+int __wrap_access_mount(struct op *op, const char *path, const char **rest)
 {
-	return client->rights;
+	return with_own_rights(op, __real_access_mount(op, path, rest));
 }
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static struct call *start_call(const struct message *m)
 {
@@ -99,7 +109,6 @@ static struct call *start_call(const struct message *m)
 		.reply = m->reply_max ? malloc(m->reply_max) : NULL,
 		.reply_max = m->reply_max,
 	};
-	client->rights = m->rights;
 	file_service.handle(NULL, &call->req);
 	return call;
 }
@@ -160,9 +169,9 @@ static void start_sessions(void)
 {
 	handles_forget();
 	for (unsigned int i = 0; i < 2; i++) {
-		learn(&exports[i], ".", 0);
-		learn(&exports[i], "link", 0);
-		learn(&exports[i], "file", RIO_FS_OPEN_READ | RIO_FS_OPEN_WRITE);
+		learn(exports[i], ".", 0);
+		learn(exports[i], "link", 0);
+		learn(exports[i], "file", RIO_FS_OPEN_READ | RIO_FS_OPEN_WRITE);
 		insist(!file_service.session_start(NULL, NULL, &sessions[i]));
 	}
 }
@@ -204,6 +213,7 @@ static void report(void)
 /* The limits are low enough for one input to reach. Leaked descriptors soon run out. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
+	static char *args[] = { "riofsd", "--no-auth", "--state", "state", "one", "two", NULL };
 	static struct state state;
 
 	(void)argc;
@@ -216,9 +226,12 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	watch_prepare();
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 128, 128 }) && !creds_init());
 	tree_create(getenv("FUZZ_TREE"));
+	insist(!options_parse(6, args));
 	insist(!state_open("state", 1, &state) && !grace_start(&state, 0, locks_retry));
 	insist(!terms_open("state", 1) && !watch_start() && !holders_start());
-	insist(!exports_start(state.secret, 4, 1));
+	serving_set_limit(FILES_MIN + 24);
+	insist(!serving_init(state.secret, 1));
+	tree_export();
 	atexit(report);
 	return 0;
 }

@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "riofsd/access.h"
+#include "riofsd/reload.h"
 
 static const char *const outside[] = { ".", "outside", "outside/secret" };
 static struct stat before[3];
 static int top_fd;
+struct export *exports[2];
 
 static void make_file(int dir, const char *name)
 {
@@ -23,14 +26,19 @@ void tree_create(const char *top)
 	insist(!chdir(top) && !mkdir("one", 0) && !mkdir("two", 0) && !mkdir("state", 0700));
 	insist(!mkdir("outside", 0) && !chmod("outside", 0777));
 	make_file(AT_FDCWD, "outside/secret");
-	insist(!export_add("one", false) && !export_add("two", false));
-	/* The second export takes the paths that a disk would. */
-	exports[1].in_memory = false;
-	exports[1].direct_io = true;
-
 	top_fd = open(".", O_PATH);
 	for (int i = 0; i < 3; i++)
 		insist(!stat(outside[i], &before[i]));
+}
+
+void tree_export(void)
+{
+	insist(!reload_prepare() && !reload_start(NULL));
+	memcpy((void *)exports, (const void *)access_lock()->exports, sizeof(exports));
+	access_unlock();
+	/* The second export takes the paths that a disk would. */
+	exports[1]->in_memory = false;
+	exports[1]->direct_io = true;
 }
 
 static int remove_below(const char *path, const struct stat *st, int type, struct FTW *where)
@@ -51,10 +59,10 @@ static void remove_xattrs(int fd)
 
 void tree_reset(void)
 {
-	for (unsigned int i = 0; i < nr_exports; i++) {
-		int root = exports[i].root_fd;
+	for (unsigned int i = 0; i < 2; i++) {
+		int root = exports[i]->root_fd;
 
-		insist(!nftw(exports[i].path, remove_below, 8, FTW_DEPTH | FTW_PHYS));
+		insist(!nftw(exports[i]->path, remove_below, 8, FTW_DEPTH | FTW_PHYS));
 		remove_xattrs(root);
 		insist(!fchown(root, 0, 0) && !fchmod(root, 0777));
 		make_file(root, "file");
