@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 programs := rioctl
 uses := librio librio-common
-pkgs := libtracefs libtraceevent
+pkgs := jansson libtracefs libtraceevent

@@ -126,7 +126,7 @@ void check_locked_memory(void)
 }
 
 /* Only a server uses these: a client's verbs run in the kernel. */
-void check_verbs(void)
+void check_verbs(bool is_server)
 {
 	static const struct {
 		const char *pattern;
@@ -142,8 +142,8 @@ void check_verbs(void)
 
 		globfree(&found);
 		if (missing) {
-			report(WARNING, "verbs", "there is no %s, so no server can run here",
-			       nodes[i].pattern);
+			report(is_server ? FAILURE : WARNING, "verbs",
+			       "there is no %s, so no server can run here", nodes[i].pattern);
 			advise("modprobe %s", nodes[i].module);
 			return;
 		}

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <rio/wire.h>
 
+#include "admin.h"
 #include "common/escape.h"
 #include "common/key.h"
 #include "doctor.h"
@@ -99,21 +101,29 @@ static void check_server(struct rio *rio, const struct rio_config *config, const
 
 int doctor_main(int argc, char **argv)
 {
-	const struct syntax syntax = { "doctor", "[HOST]", 0, 1, { target_options } };
+	static const struct option_spec options[] = { ADMIN_STATE_OPTION, { } };
+	const struct syntax syntax = { "doctor", "[HOST]", 0, 1, { target_options, options } };
 	struct rio_config config = target_config(*parse_arguments(&syntax, argc, argv));
+	bool is_client = config.server || !access("/sys/module/rio", F_OK), is_server, ready;
 	char netdev[IF_NAMESIZE];
-	struct rio *rio;
-	bool ready;
+	struct rio *rio = NULL;
 
 	setlinebuf(stdout);
-	rio = check_module();
+	admin_place.port = config.server ? 0 : config.port;
+	is_server = check_local_server(is_client);
+	is_client |= !is_server;
+	if (is_client)
+		rio = check_module();
+	else
+		report(GOOD, "module", "rio is not loaded, and a server does not need it");
 	if (rio)
 		check_sessions(rio);
 	check_devices();
-	check_verbs();
+	check_verbs(is_server);
 	check_dma();
 	check_locked_memory();
-	check_fuse();
+	if (is_client)
+		check_fuse();
 
 	/* Without a key, the server's refusal still shows that it is there. */
 	config.no_auth = !config.key_file;

@@ -26,9 +26,14 @@ struct rio *check_module(void);
 void check_sessions(struct rio *rio);
 void report_traffic_class(const struct rio_session_info *session);
 void check_locked_memory(void);
-void check_verbs(void);
+void check_verbs(bool is_server);
 void check_dma(void);
 void check_fuse(void);
+
+/* doctor-server.c */
+
+/* Returns whether this host is a server. It reports nothing if not. */
+bool check_local_server(bool is_client);
 
 /* doctor-rdma.c */
 void check_devices(void);

@@ -21,6 +21,10 @@ static const struct {
 	{ "calls", calls_main, "show the calls in flight, and what each awaits" },
 	{ "trace", trace_main, "show what happens to each call" },
 	{ "abort", abort_main, "end a mount's session, and fail all that waits for it" },
+	{ "exports", exports_main, "list what a server lets this host mount" },
+	{ "clients", clients_main, "on a server: show its clients, and what they hold" },
+	{ "locks", locks_main, "on a server: show the locks, and who waits for them" },
+	{ "evict", evict_main, "on a server: end a client's session, and free its locks" },
 	{ "keygen", keygen_main, "make a key file" },
 	{ "doctor", doctor_main, "check this host, and the way to a server" },
 };

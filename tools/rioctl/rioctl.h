@@ -19,8 +19,12 @@
 int abort_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int calls_main(int argc, char **argv);
+int clients_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int evict_main(int argc, char **argv);
+int exports_main(int argc, char **argv);
 int keygen_main(int argc, char **argv);
+int locks_main(int argc, char **argv);
 int ping_main(int argc, char **argv);
 int stat_main(int argc, char **argv);
 int trace_main(int argc, char **argv);

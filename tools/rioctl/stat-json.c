@@ -68,6 +68,8 @@ void print_json(const struct snapshot *now, const struct snapshot *previous)
 		print_object("changes", local ? &now->module : &now->server, 0,
 			     local ? &previous->module : &previous->server);
 	}
+	if (now->service)
+		print_service_json(now->service, comma);
 	if (now->nr_sessions >= 0) {
 		printf("%s\"sessions\": [", comma);
 		for (int i = 0; i < now->nr_sessions; i++) {

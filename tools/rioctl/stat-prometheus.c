@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "rioctl stat --prometheus": the text exposition format. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "common/address.h"
@@ -15,11 +16,11 @@ static void print_metric(const char *prefix, const struct rio_counter *counter, 
 }
 
 /* The text is first escaped as for a terminal, which leaves valid UTF-8 and no line break. */
-static void print_label(const char *name, const char *value)
+void print_label(const char *comma, const char *name, const char *value)
 {
-	char text[4 * RIO_DEV_LABEL_MAX];
+	char text[4 * PATH_MAX];
 
-	printf(",%s=\"", name);
+	printf("%s%s=\"", comma, name);
 	for (const char *c = rio_escape(text, sizeof(text), value); *c; c++) {
 		if (*c == '"' || *c == '\\')
 			putchar('\\');
@@ -54,8 +55,8 @@ static void print_sessions(const struct snapshot *now, const char *metric,
 		const struct rio_session_info *session = &now->sessions[i];
 
 		printf("%s{session=\"%llu\"", metric, session->id);
-		print_label("label", session->label);
-		print_label("peer", rio_address_format(&session->peer, peer));
+		print_label(",", "label", session->label);
+		print_label(",", "peer", rio_address_format(&session->peer, peer));
 		printf("} %u\n", value(session));
 	}
 }
@@ -88,4 +89,6 @@ void print_prometheus(const struct snapshot *now)
 	print_sessions(now, "rio_session_connections", connections);
 	print_sessions(now, "rio_session_calls", calls);
 	print_latencies(now);
+	if (now->service)
+		print_service_prometheus(now->service);
 }

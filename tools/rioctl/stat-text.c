@@ -55,6 +55,8 @@ void print_text(const struct snapshot *now, const struct snapshot *previous)
 		print_values("in use", &now->module, RIO_COUNTER_GAUGE);
 		print_values("server", &now->server, 0);
 	}
+	if (now->service)
+		print_service_text(now->service, previous ? previous->service : NULL);
 	for (int i = 0; i < now->nr_sessions; i++)
 		if (!previous || now->sessions[i].state != RIO_SESSION_CONNECTED)
 			print_session(&now->sessions[i]);

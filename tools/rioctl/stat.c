@@ -4,14 +4,16 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "admin.h"
 #include "stat.h"
 #include "target.h"
 #include "tracker.h"
 
 #define SERVER_COUNTERS_MAX 512
 
-static bool json, prometheus, latency;
+static bool json, prometheus, latency, of_server;
 static uint32_t interval_ms;
 static uint64_t count;
 
@@ -23,6 +25,9 @@ static const struct option_spec options[] = {
 	{ "count N", 'c', OPTION_NUMBER, &count, 1, UINT32_MAX, "stop after N such reports" },
 	{ "latency", 'l', OPTION_FLAG, &latency,
 	  .help = "time each procedure, for the interval or one second" },
+	{ "server", 's', OPTION_FLAG, &of_server,
+	  .help = "this host's server, by procedure, export and client" },
+	ADMIN_STATE_OPTION,
 	{ }
 };
 
@@ -63,6 +68,23 @@ static void fetch_server(const struct target *target, struct counters *counters)
 		import_counter(&counters->items[i], &reply[i]);
 }
 
+static void fetch_own_server(struct snapshot *snapshot)
+{
+	struct counters *counters = &snapshot->server;
+	json_t *all, *value;
+	const char *name;
+
+	snapshot->service = admin_ask("stat");
+	all = json_object_get(snapshot->service, "server");
+	counters->items = resize(NULL, json_object_size(all), sizeof(*counters->items));
+	json_object_foreach(all, name, value) {
+		struct rio_diag_counter counter = { .value = htole64(json_integer_value(value)) };
+
+		snprintf(counter.name, sizeof(counter.name), "%s", name);
+		import_counter(&counters->items[counters->count++], &counter);
+	}
+}
+
 /* Keeps the procedures in the order of their names. */
 static struct histogram *histogram_of(struct snapshot *snapshot, const char *name)
 {
@@ -100,7 +122,9 @@ static void take(struct snapshot *snapshot, const struct target *target, uint64_
 		trace_events_read_until(ns, time_call, snapshot);
 	else if (ns)
 		sleep_until(ns);
-	if (target->session)
+	if (of_server)
+		fetch_own_server(snapshot);
+	else if (target->session)
 		fetch_server(target, &snapshot->server);
 	else
 		fetch_module(target->rio, snapshot);
@@ -111,6 +135,7 @@ static void release(struct snapshot *snapshot)
 {
 	free(snapshot->module.items);
 	free(snapshot->server.items);
+	json_decref(snapshot->service);
 	free(snapshot->sessions);
 	free(snapshot->latencies);
 }
@@ -145,6 +170,17 @@ static void watch(const struct target *target)
 	release(&previous);
 }
 
+static bool server_is_running(void)
+{
+	struct rio_error error;
+	json_t *status = NULL;
+	int err = admin_try("status", 1, &status, &error);
+
+	if (!err)
+		json_decref(status);
+	return err != -ENOENT;
+}
+
 int stat_main(int argc, char **argv)
 {
 	static const char *const events[] = { "rio_call_start", "rio_call_end", NULL };
@@ -153,15 +189,21 @@ int stat_main(int argc, char **argv)
 	struct target target = { };
 	struct snapshot now;
 
+	admin_place.port = target_port();
 	if (json && prometheus)
 		usage_error("--json and --prometheus exclude each other");
 	if (count && !interval_ms)
 		usage_error("--count needs --interval");
 	if (latency && host)
 		usage_error("--latency times this host's calls, so it takes no HOST");
+	of_server |= !!admin_place.state_dir;
+	if (of_server && (host || latency))
+		usage_error("--server and --state take neither a HOST nor --latency");
+	of_server |= !host && !latency && access(RIO_DEV_PATH, F_OK) && server_is_running();
+
 	if (host)
 		target_open(&target, host, 0);
-	else
+	else if (!of_server)
 		target.rio = open_device(0);
 	if (latency) {
 		tracker_init(&tracker);

@@ -3,6 +3,8 @@
 #ifndef RIOCTL_STAT_H
 #define RIOCTL_STAT_H
 
+#include <jansson.h>
+
 #include "histogram.h"
 #include "rioctl.h"
 
@@ -21,6 +23,7 @@ struct procedure_latency {
  * @ns: when it was taken
  * @module: this host's counters; none if a server was asked
  * @server: a server's counters
+ * @service: the answer of this host's server, if that was asked
  * @sessions: this host's
  * @nr_sessions: negative if they were not wanted, or may not be seen
  * @latencies: of the calls since the previous snapshot
@@ -30,6 +33,7 @@ struct snapshot {
 	uint64_t ns;
 	struct counters module;
 	struct counters server;
+	json_t *service;
 	struct rio_session_info *sessions;
 	int nr_sessions;
 	struct procedure_latency *latencies;
@@ -40,5 +44,11 @@ struct snapshot {
 void print_text(const struct snapshot *now, const struct snapshot *previous);
 void print_json(const struct snapshot *now, const struct snapshot *previous);
 void print_prometheus(const struct snapshot *now);
+void print_label(const char *comma, const char *name, const char *value);
+
+/* Their parts for @service. @previous may be NULL. */
+void print_service_text(const json_t *service, const json_t *previous);
+void print_service_json(const json_t *service, const char *comma);
+void print_service_prometheus(const json_t *service);
 
 #endif /* RIOCTL_STAT_H */

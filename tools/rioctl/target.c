@@ -29,6 +29,11 @@ const struct option_spec target_options[] = {
 	{ }
 };
 
+uint16_t target_port(void)
+{
+	return port;
+}
+
 struct rio_config target_config(const char *host)
 {
 	if (key_file && no_auth)

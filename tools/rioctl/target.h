@@ -16,6 +16,9 @@ struct target {
 
 extern const struct option_spec target_options[];
 
+/* What --port gave, or 0. */
+uint16_t target_port(void);
+
 /* The configuration of a session with @host, from the options. */
 struct rio_config target_config(const char *host);
 /* Returns 0, or a negative errno with the cause in @error. */
