@@ -74,6 +74,7 @@ install-selftests: selftests
 
 install-man: mandocs
 	$(call put,'$(O)'/man/*.8,$(PREFIX)/share/man/man8)
+	$(call put,'$(O)'/man/*.5,$(PREFIX)/share/man/man5)
 	ln -sf riofs.8 '$(DESTDIR)$(PREFIX)/share/man/man8/mount.riofs.8'
 
 mandocs:
