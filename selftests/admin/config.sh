@@ -81,8 +81,9 @@ test_it_is_read_as_people_type_it() {
 }
 
 test_a_long_heading_is_not_cut_short() {
-	local long=$t/$(printf 'x%.0s' {1..100})
+	local long
 
+	long=$t/$(printf 'x%.0s' {1..100})
 	mkdir "$long"{1,2}
 	printf '%s\n' "[${long}1]" "[${long}2]" 'read-only = yes' >conf
 	assert_eq "$(check)" "${long}1: $plain"$'\n'"${long}2: ${plain/read-write/read-only}"

@@ -52,7 +52,7 @@ static void *serve(void *arg)
 
 static int open_session(const char *address, const char *key_file, unsigned int lanes)
 {
-	struct rio_config config = { .server = getenv(address), .key_file = key_file, .lanes = lanes };
+	struct rio_config config = { .server = address, .key_file = key_file, .lanes = lanes };
 	struct rio_error error;
 
 	return rio_session_open(rio, &config, &error);
@@ -101,6 +101,7 @@ TEST(sessions_are_listed_and_closed_from_another_thread)
 		.id = SERVICE, .version = 1, .nr_procedures = 1, .handle = handle,
 		.session_start = session_start, .session_end = session_end,
 	};
+	const char *v4 = getenv("RIO_ADDR") ?: "", *v6 = getenv("RIO_ADDR6") ?: "";
 	struct listing before, after;
 	struct rio_error error;
 	int first, second;
@@ -114,11 +115,11 @@ TEST(sessions_are_listed_and_closed_from_another_thread)
 	ASSERT_EQ(0, pthread_create(&thread, NULL, serve, NULL));
 	ASSERT_EQ(0, rio_open(&rio, 0, &error));
 
-	EXPECT_EQ(-EKEYREJECTED, open_session("RIO_ADDR", "keys/c.old", 1));
-	first = open_session("RIO_ADDR", "keys/a.key", 2);
-	second = open_session("RIO_ADDR6", "keys/b.KEY", 1);
-	EXPECT_STREQ(getenv("RIO_ADDR"), address_seen(first));
-	EXPECT_STREQ(getenv("RIO_ADDR6"), address_seen(second));
+	EXPECT_EQ(-EKEYREJECTED, open_session(v4, "keys/c.old", 1));
+	first = open_session(v4, "keys/a.key", 2);
+	second = open_session(v6, "keys/b.KEY", 1);
+	EXPECT_STREQ(v4, address_seen(first));
+	EXPECT_STREQ(v6, address_seen(second));
 	do {
 		usleep(10000);
 		before = list("");
@@ -127,16 +128,16 @@ TEST(sessions_are_listed_and_closed_from_another_thread)
 	list("a");
 	while (!ends)
 		usleep(10000);
-	EXPECT_STREQ(getenv("RIO_ADDR"), address_seen(first));
-	EXPECT_STREQ(getenv("RIO_ADDR6"), address_seen(second));
-	EXPECT_EQ(3, starts);
-	EXPECT_EQ(1, ends);
+	EXPECT_STREQ(v4, address_seen(first));
+	EXPECT_STREQ(v6, address_seen(second));
+	EXPECT_EQ(3, (int)starts);
+	EXPECT_EQ(1, (int)ends);
 
 	/* The client comes back under the same id, as the newest. */
 	list("b");
 	while (ends < 2)
 		usleep(10000);
-	EXPECT_STREQ(getenv("RIO_ADDR6"), address_seen(second));
+	EXPECT_STREQ(v6, address_seen(second));
 	after = list("");
 	EXPECT_EQ(0, memcmp(before.last_id, after.last_id, sizeof(after.last_id)));
 

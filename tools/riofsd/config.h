@@ -73,8 +73,13 @@ static inline const struct section *setter_of(const struct section *section, enu
 	return section->given[setting] ? section : section->top;
 }
 
+static inline struct section *next_section(const struct section *section)
+{
+	return section == section->top ? STAILQ_FIRST(&section->of_keys) :
+					 STAILQ_NEXT(section, entry);
+}
+
 /* Goes through an export's own section, and then those of its keys. */
-#define for_each_section(s, of) \
-	for (s = (of); s; s = s == s->top ? STAILQ_FIRST(&s->of_keys) : STAILQ_NEXT(s, entry))
+#define for_each_section(s, top)	for ((s) = (top); (s); (s) = next_section(s))
 
 #endif

@@ -10,6 +10,7 @@
  * It is only ever added to, so it outlasts a run that leaves an export out.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,68 +25,80 @@
 /* Paths are compared as they are written in the list. */
 #define LISTED(path)	rio_escape((char[4 * PATH_MAX]){ 0 }, 4UL * PATH_MAX, path)
 
-struct reading {
-	FILE *list;
-	char *line;
-	size_t size;
-	bool lacks_newline;
-};
-
-static const char *next_point(struct reading *r)
+/* Returns the list's text, which the caller frees, or NULL with errno. */
+static char *read_list(const char *name)
 {
-	while (getline(&r->line, &r->size, r->list) > 0) {
-		r->lacks_newline = !strchr(r->line, '\n');
-		r->line[strcspn(r->line, "\r\n")] = '\0';
-		if (r->line[0] == '/')
-			return r->line;
+	FILE *list = fopen(name, "re");
+	char *text = NULL;
+	size_t size = 0;
+	int err = 0;
+
+	if (!list)
+		return errno == ENOENT ? strdup("") : NULL;
+	if (getdelim(&text, &size, '\0', list) < 0) {
+		err = ferror(list) ? errno : 0;
+		free(text);
+		text = err ? NULL : strdup("");
 	}
-	return NULL;
+	fclose(list);
+	errno = err ?: ENOMEM;
+	return text;
 }
 
 int disks_check(const struct export *export, char *why, size_t why_size)
 {
 	const char *own = LISTED(export->mount_point), *path = LISTED(export->real_path);
 	const char *name = STATE_PATH("mounts"), *point;
-	struct reading r = { .list = fopen(name, "re") };
+	char *text = read_list(name), *rest = text;
 
 	/* A state folder that is no folder has its own message, and --check may not be root. */
-	if (!r.list && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+	if (!text && (errno == ENOTDIR || errno == EACCES))
 		return 0;
-	why[0] = '\0';
-	while (r.list && !why[0] && (point = next_point(&r)))
-		if (strcmp(own, point) && path_below(own, point) && path_below(point, path))
-			snprintf(why, why_size,
-				 "nothing is mounted on %s now; mount it, or remove that line from %s",
-				 point, name);
-	if (!r.list || ferror(r.list))
+	if (!text) {
 		snprintf(why, why_size, "cannot read %s: %m", name);
-	if (r.list)
-		fclose(r.list);
-	free(r.line);
-	return why[0] ? -1 : 0;
+		return -1;
+	}
+	while ((point = strsep(&rest, "\r\n"))) {
+		if (point[0] != '/' || !strcmp(own, point) || !path_below(own, point) ||
+		    !path_below(point, path))
+			continue;
+		snprintf(why, why_size,
+			 "nothing is mounted on %s now; mount it, or remove that line from %s", point,
+			 name);
+		break;
+	}
+	free(text);
+	return point ? -1 : 0;
 }
 
-static bool add_to_list(struct reading *r, const char *own)
+/* It cuts @text up. */
+static bool add_line(const char *name, char *text, const char *own)
 {
-	const char *point;
+	bool lacks_newline = text[0] && text[strlen(text) - 1] != '\n', done;
+	int fd;
 
-	while ((point = next_point(r)))
+	for (const char *point; (point = strsep(&text, "\r\n"));)
 		if (!strcmp(point, own))
 			return true;
-	return !ferror(r->list) && fprintf(r->list, "%s%s\n", r->lacks_newline ? "\n" : "", own) > 0 &&
-	       !fflush(r->list) && !fsync(fileno(r->list));
+	fd = open(name, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+	if (fd < 0)
+		return false;
+	done = dprintf(fd, "%s%s\n", lacks_newline ? "\n" : "", own) > 0 && !fsync(fd);
+	close(fd);
+	return done;
 }
 
 /* A new list's name reaches the disk when another file of the state folder is next replaced. */
 void disks_remember(const struct export *export)
 {
 	const char *name = STATE_PATH("mounts");
-	struct reading r = { .list = fopen(name, "a+e") };
+	char *text;
 
-	if (!r.list || (export->mount_point[1] && !add_to_list(&r, LISTED(export->mount_point))))
+	if (!export->mount_point[1])
+		return;
+	text = read_list(name);
+	if (!text || !add_line(name, text, LISTED(export->mount_point)))
 		say("warning: cannot write %s: %m; the next start may not notice a missing disk",
 		    name);
-	if (r.list)
-		fclose(r.list);
-	free(r.line);
+	free(text);
 }

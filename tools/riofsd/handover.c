@@ -186,19 +186,15 @@ static unsigned int pin_entries(void)
 
 static void read_list(void)
 {
-	FILE *list = fdopen(list_fd, "r");
+	const size_t size = sizeof(struct record);
 	struct stat st;
-	size_t count;
+	size_t count = fstat(list_fd, &st) ? 0 : MIN(st.st_size / size, RECORDS_LIMIT);
 
-	if (!list)
-		return;
-	count = fstat(list_fd, &st) ? 0 : MIN(st.st_size / sizeof(struct record), RECORDS_LIMIT);
 	entries = calloc(count ?: 1, sizeof(*entries));
-	rewind(list);
 	while (entries && nr_entries < count &&
-	       fread(&entries[nr_entries].record, sizeof(struct record), 1, list))
+	       pread(list_fd, &entries[nr_entries].record, size, nr_entries * size) == (ssize_t)size)
 		nr_entries++;
-	fclose(list);
+	close(list_fd);
 }
 
 static struct inherited *first_of(const uint8_t *session)
@@ -212,8 +208,10 @@ static struct inherited *first_of(const uint8_t *session)
 	return e;
 }
 
-#define for_each_entry_of(e, session) \
-	for (e = first_of(session); e && e < entries + nr_entries && !compare_sessions(session, e); e++)
+static struct inherited *next_of(struct inherited *e)
+{
+	return e + 1 < entries + nr_entries && !compare_sessions(e, e + 1) ? e + 1 : NULL;
+}
 
 static void finish(struct inherited *e)
 {
@@ -224,11 +222,8 @@ static void finish(struct inherited *e)
 
 static void note_connected(void *arg, struct rio_server_session *session)
 {
-	const uint8_t *id = rio_server_session_id(session);
-	struct inherited *e;
-
 	(void)arg;
-	for_each_entry_of(e, id)
+	for (struct inherited *e = first_of(rio_server_session_id(session)); e; e = next_of(e))
 		e->connected = true;
 }
 
@@ -291,10 +286,8 @@ void handover_start(struct rio_server *rpc_server)
 /* A session's id is no secret, so the key must be the same too. */
 void handover_adopt(struct client *client)
 {
-	struct inherited *e;
-
 	pthread_mutex_lock(&lock);
-	for_each_entry_of(e, client->session_id) {
+	for (struct inherited *e = first_of(client->session_id); e; e = next_of(e)) {
 		if (e->done || strncmp(e->record.key_name, client->key_name, RIO_KEYFILE_NAME_MAX))
 			continue;
 		open_restore(client, e->record.open_id, &e->record.fid, e->pin);

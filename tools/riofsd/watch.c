@@ -92,6 +92,7 @@ static void recall_named(uint64_t dev, uint64_t mask, const struct fanotify_even
 static bool read_events(int fd, uint64_t dev)
 {
 	static char buf[65536] __attribute__((aligned(8)));
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it is FAN_NONBLOCK */
 	ssize_t len = read(fd, buf, sizeof(buf));
 	struct fanotify_event_metadata event;
 
