@@ -93,6 +93,7 @@ test_a_mistake_is_named_and_its_export_left_out() {
 	leaves_out 2 'read-olny: there is no such setting' "[$t/one]" 'read-olny = yes'
 	leaves_out 2 "'setting = value'" "[$t/one]" 'read-only'
 	leaves_out 2 'yes or no' "[$t/one]" 'read-only = ro'
+	leaves_out 2 'no-break space' "[$t/one]" $'read-only =\xc2\xa0yes'
 	leaves_out 2 'no value' "[$t/one]" 'keys ='
 	leaves_out 3 'set that already' "[$t/one]" 'squash = all' 'root-squash = no'
 	leaves_out 2 'none, root or all' "[$t/one]" 'squash = yes'
@@ -129,6 +130,11 @@ test_a_mistake_that_has_no_export_refuses_the_file() {
 	assert_fails 'larger than 1 MiB' check
 	rm conf
 	assert_fails 'cannot read .*No such file' check
+}
+
+test_an_empty_file_gets_a_warning() {
+	: >conf
+	assert_match "$(check 2>&1)" 'names no folder'
 }
 
 test_the_number_of_exports_is_limited() {

@@ -59,6 +59,23 @@ test_other_clients_notice_nothing() {
 	assert_eq "$(grep -c 'key a).* mount' "$server_log")" 1 "the lines on that client's mount"
 }
 
+# A change must not have to wait out the term of a session that the server has ended.
+test_a_client_that_loses_its_subfolder_holds_up_nobody() {
+	prepare "[$top]" "[$top key b]" 'subfolder = one'
+	echo first >"$top/one/file"
+	start_riofsd "${serving[@]}"
+	mount_as a "$top" "$one"
+	mount_as b "$top/one" "$two"
+	outlast_recent_change
+	cat "$two/file" "$two/file" >/dev/null
+	assert_ge "$(clients '.clients[1].leases')" 1 'its leases'
+	reload "[$top]" 'keys = a'
+	wait_for logged_times 1 'lost its mount'
+	echo second >"$one/one/file"
+	assert_eq "$(rioctl stat --server --json | jq .server.lease_timeouts)" 0 'the terms waited out'
+	assert_fails Stale cat "$two/file"
+}
+
 test_a_restriction_reaches_what_a_client_has_cached() {
 	serve "[$top/one]"
 	(umask 077 && echo secret >"$top/one/file")

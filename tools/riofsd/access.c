@@ -189,10 +189,18 @@ int access_mount(struct op *op, const char *path, const char **rest)
 	return err;
 }
 
+static void end_session(struct client *client)
+{
+	pthread_mutex_lock(&lock);
+	if (client->session)
+		rio_server_session_close(client->session);
+	pthread_mutex_unlock(&lock);
+}
+
 static void dismiss(struct client *client)
 {
-	client->dismissed = true;
-	rio_server_session_close(client->session);
+	if (!atomic_exchange(&client->dismissed, true) && !holder_dismiss(client, end_session))
+		rio_server_session_close(client->session);
 }
 
 static bool is_in_force(const struct export *export)

@@ -114,6 +114,8 @@ void policy_advise(struct policy *policy)
 	for (unsigned int i = 0; i < policy->ring->count; i++)
 		check_key_file(policy, &policy->ring->files[i]);
 	warn_of_hidden_mounts(policy);
+	if (STAILQ_EMPTY(&policy->config.exports))
+		say("warning: %s names no folder to export", options.config);
 	free(state);
 }
 

@@ -49,7 +49,7 @@ struct client {
 	TAILQ_ENTRY(client) entry;		/* these three under access_lock() */
 	struct rio_server_session *session;	/* NULL once it has ended */
 	const struct rio_keyfile *key;		/* in the policy that is in force */
-	atomic_bool dismissed;	/* the server has ended the session, unknown to the client */
+	atomic_bool dismissed;	/* the server ends the session, unknown to the client */
 	unsigned int told_held;	/* see held_add() */
 
 	pthread_mutex_t lock;	/* changing @uses takes access_lock() and this; looking, either */

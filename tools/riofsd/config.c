@@ -26,6 +26,7 @@
 
 #define FILE_SIZE_MAX	(1 << 20)
 #define UTF8_BOM	"\xef\xbb\xbf"
+#define NO_BREAK_SPACE	"\xc2\xa0"
 
 struct parser {
 	struct config *config;
@@ -207,6 +208,8 @@ static int take_setting(void *arg, const char *heading, const char *name, const 
 		problem = setting_take(p->section, name, strdupa(value), p->line);
 	else if (!p->refused)
 		problem = "it comes before the first heading, such as [/srv/data]";
+	if (problem && (strstr(name, NO_BREAK_SPACE) || strstr(value, NO_BREAK_SPACE)))
+		problem = "the line has a no-break space; type an ordinary one";
 	if (problem)
 		bad_line(p, name, problem);
 	return 1;

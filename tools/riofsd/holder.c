@@ -134,7 +134,7 @@ static int renew(struct op *op)
 
 	if (args->stamp && (!holder || le64toh(args->stamp) != holder->stamp))
 		return -ESTALE;
-	if (draining)
+	if (draining || op->client->dismissed)
 		return -RIO_FS_EGRACE;
 	if (!holder) {
 		leases_set_earlier(terms_earlier_end(id));
@@ -196,7 +196,8 @@ static int listen_for_recalls(struct op *op, struct holder *holder)
 		return -ESTALE;
 	listener_answer(holder);
 	leases_acked(holder, le64toh(args->done));
-	if (draining && TAILQ_EMPTY(&holder->recalls)) {
+	if ((draining && TAILQ_EMPTY(&holder->recalls)) ||
+	    (holder->farewell && le64toh(args->done) >= holder->farewell)) {
 		holder->term_end_ns = 0;
 		term_set(holder->slot, 0);
 		leases_void(holder);
@@ -278,6 +279,50 @@ void holder_recall_everything(struct client *client)
 	if (client->holder)
 		recall_all_of(client->holder, NULL);
 	leases_unlock();
+}
+
+struct parting {
+	struct lease_waiter waiter;
+	struct job job;
+	struct client *client;
+	void (*done)(struct client *client);
+};
+
+static void part(struct job *job)
+{
+	struct parting *parting = container_of(job, struct parting, job);
+
+	parting->done(parting->client);
+	client_put(parting->client);
+	free(parting);
+}
+
+static void given_back(struct lease_waiter *waiter)
+{
+	pool_submit(saver, &container_of(waiter, struct parting, waiter)->job);
+}
+
+bool holder_dismiss(struct client *client, void (*done)(struct client *client))
+{
+	struct parting *parting = malloc(sizeof(*parting));
+	struct holder *holder;
+
+	if (!parting)
+		return false;
+	*parting = (struct parting){ { .done = given_back, .parked = true }, { .run = part }, client,
+				     done };
+	client->refs++;
+	leases_lock();
+	holder = client->holder;
+	if (holder) {
+		holder->closed = true;
+		holder->farewell = holder->last + 1;
+		recall_all_of(holder, &parting->waiter);
+	}
+	if (LIST_EMPTY(&parting->waiter.waits))
+		waiter_release(&parting->waiter);
+	leases_unlock();
+	return true;
 }
 
 unsigned int holder_count(const struct client *client)

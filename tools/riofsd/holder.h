@@ -21,6 +21,12 @@ void holder_cancel(struct op *op);
 /* Any thread. */
 void holders_recall_everything(void);
 void holder_recall_everything(struct client *client);
+/*
+ * Takes all back for good, so that no change has to wait for the client once its session has
+ * ended. Another thread calls @done when it has answered, or after a second. Returns false
+ * without memory.
+ */
+bool holder_dismiss(struct client *client, void (*done)(struct client *client));
 /* On how many files it has leases. */
 unsigned int holder_count(const struct client *client);
 void holders_tick(void);

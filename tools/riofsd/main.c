@@ -257,9 +257,9 @@ static int stop(void)
 	pthread_mutex_unlock(&drain_lock);
 	rio_server_destroy(server);
 	handover_finish();
+	reload_stop();
 	watch_stop();
 	holders_stop();
-	reload_stop();
 	synced = serving_stop();
 	return grace_stop(synced ? verifier_to_keep() : 0) || !synced;
 }

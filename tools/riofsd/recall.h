@@ -56,6 +56,7 @@ struct holder {
 	uint64_t term_end_ns;
 	unsigned int slot;		/* in the file of terms */
 	bool closed;			/* it gets no more leases */
+	uint64_t farewell;		/* the recall after which it has nothing, or 0 */
 	bool ended;			/* its session has */
 	TAILQ_HEAD(, lease) leases;	/* that it holds, the oldest first */
 	unsigned int nr_held, nr_leases;

@@ -120,8 +120,7 @@ void reload_announce(void)
 {
 	announce(in_force, NULL);
 	if (!in_force->nr_exports)
-		say("exporting nothing on port %u, until %s names a folder", options.port,
-		    options.config);
+		say("exporting nothing on port %u", options.port);
 }
 
 /* The exports stay for serving_stop(). */
