@@ -109,7 +109,8 @@ TEST(sessions_are_listed_and_closed_from_another_thread)
 
 	ASSERT_EQ(0, chdir("/scratch") || mkdir("keys", 0700));
 	ASSERT_EQ(0, system("for k in a.key b.KEY c.old; do rioctl keygen keys/$k || exit; done"));
-	ASSERT_EQ(0, rio_server_create(&config, &server) ?: rio_server_add_service(server, &service));
+	ASSERT_EQ(0, rio_server_create(&config, &server));
+	ASSERT_EQ(0, rio_server_add_service(server, &service));
 	ASSERT_EQ(0, rio_server_load_keys(server, (const char *[]){ "keys" }, 1));
 	ASSERT_EQ(0, rio_server_listen(server, NULL, 0));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, serve, NULL));

@@ -13,7 +13,8 @@
 
 #define PATIENCE_S	60
 
-#define explain(error, err, ...)	(snprintf((error)->text, sizeof((error)->text), __VA_ARGS__), (err))
+#define explain(error, err, ...) \
+	(snprintf((error)->text, sizeof((error)->text), __VA_ARGS__), (err))
 
 struct admin_place admin_place;
 

@@ -29,7 +29,8 @@ static void add_rates(json_t *clients, const json_t *earlier, double seconds)
 		if (number_of(before, "calls") > number_of(client, "calls"))
 			before = NULL;
 		for (size_t n = 0; n < ARRAY_SIZE(names); n++) {
-			json_int_t change = number_of(client, names[n]) - number_of(before, names[n]);
+			json_int_t change = number_of(client, names[n]) -
+					    number_of(before, names[n]);
 
 			json_object_set_new(rates, names[n], json_real(change / seconds));
 		}

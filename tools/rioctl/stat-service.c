@@ -52,7 +52,8 @@ static void print_row(const json_t *service, const struct table *table, const js
 		return;
 	printf("  %12lld %8lld %10.1f %9s %9s %11.1f %11.1f  ", calls,
 	       change_of(row, before, "errors"), (double)change_of(row, before, "total_us") / calls,
-	       percentile(median, service, row, before, 50), percentile(tail, service, row, before, 99),
+	       percentile(median, service, row, before, 50),
+	       percentile(tail, service, row, before, 99),
 	       change_of(row, before, "read_bytes") / 1048576.0,
 	       change_of(row, before, "written_bytes") / 1048576.0);
 	if (table->labels[1])
@@ -75,7 +76,9 @@ void print_service_text(const json_t *service, const json_t *previous)
 							 t->labels[0]);
 
 			/* The server may have restarted in between. */
-			print_row(service, t, row, change_of(row, before, "calls") < 0 ? NULL : before);
+			if (change_of(row, before, "calls") < 0)
+				before = NULL;
+			print_row(service, t, row, before);
 		}
 	}
 }

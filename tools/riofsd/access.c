@@ -107,7 +107,8 @@ static int remember(struct op *op, const struct verdict *verdict)
 		/* Another disk has taken its place, and this session is ending. */
 		err = LEFT_OUT;
 	} else {
-		route = find_route(use, &op->address) ?: &use->routes[use->nr_routes++ % ROUTES_MAX];
+		route = find_route(use, &op->address) ?:
+			&use->routes[use->nr_routes++ % ROUTES_MAX];
 		*route = (struct route){ op->address, err, verdict->rights };
 		op->export = use->export;
 		op->rights = verdict->rights;
@@ -332,7 +333,9 @@ struct client **access_clients(void)
 
 	pthread_mutex_lock(&lock);
 	all = calloc(nr_clients + 1, sizeof(*all));
-	for (client = all ? TAILQ_FIRST(&clients) : NULL; client; client = TAILQ_NEXT(client, entry)) {
+	TAILQ_FOREACH(client, &clients, entry) {
+		if (!all)
+			break;
 		client->refs++;
 		all[count++] = client;
 	}

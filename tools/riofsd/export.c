@@ -237,8 +237,9 @@ int export_find_below(const struct export *top, const char *subfolder, struct ex
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS };
-	int fd = (int)syscall(SYS_openat2, top->held_fd, subfolder, &how, sizeof(how)), err = -ENOMEM;
+	int fd = (int)syscall(SYS_openat2, top->held_fd, subfolder, &how, sizeof(how));
 	struct export *export;
+	int err = -ENOMEM;
 	char pinned[32];
 
 	if (fd < 0)

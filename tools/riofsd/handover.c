@@ -30,7 +30,7 @@
 #define FILE_NAME	"removed"
 #define LIST_NAME	"opens-1"
 
-#define STORE_SIZE	1025		/* as in riofsd.service; systemd tells from version 254 on */
+#define STORE_SIZE	1025	/* as in riofsd.service; systemd tells from version 254 on */
 #define RECORDS_LIMIT	(1 << 20)
 #define BARRIER_US	(10 * 1000 * 1000)
 
@@ -59,7 +59,7 @@ struct stored {
 
 /* Guards all that follows. It comes before node_lock and the RPC library's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct inherited *entries;		/* from the last run, in the order of their sessions */
+static struct inherited *entries;	/* from the last run, in the order of their sessions */
 static size_t nr_entries;
 static void *stored;			/* for tsearch() */
 static unsigned int nr_stored, nr_lost;
@@ -192,7 +192,7 @@ static void read_list(void)
 
 	entries = calloc(count ?: 1, sizeof(*entries));
 	while (entries && nr_entries < count &&
-	       pread(list_fd, &entries[nr_entries].record, size, nr_entries * size) == (ssize_t)size)
+	       pread(list_fd, &entries[nr_entries].record, size, nr_entries * size) > 0)
 		nr_entries++;
 	close(list_fd);
 }

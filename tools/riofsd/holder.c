@@ -309,8 +309,12 @@ bool holder_dismiss(struct client *client, void (*done)(struct client *client))
 
 	if (!parting)
 		return false;
-	*parting = (struct parting){ { .done = given_back, .parked = true }, { .run = part }, client,
-				     done };
+	*parting = (struct parting){
+		.waiter = { .done = given_back, .parked = true },
+		.job.run = part,
+		.client = client,
+		.done = done,
+	};
 	client->refs++;
 	leases_lock();
 	holder = client->holder;

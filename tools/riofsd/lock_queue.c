@@ -253,5 +253,6 @@ void waiters_visit(const struct lock_owner *owner,
 	if (!owner)
 		visit_tree(stalled.root, offsetof(struct waiter, in_table), visit, arg);
 	for (int type = 0; owner && type < 2; type++)
-		visit_tree(owner->waiting[type].root, offsetof(struct waiter, in_owner), visit, arg);
+		visit_tree(owner->waiting[type].root, offsetof(struct waiter, in_owner), visit,
+			   arg);
 }

@@ -19,9 +19,10 @@
 void op_identify(struct op *op)
 {
 	bool by_user = op->req.form->family == RIO_FS_FAMILY_USER;
+	const struct rio_fs_user *user = &op->req.args.user;
 
-	op->uid = squash_uid(&op->rights, le32toh(by_user ? op->req.args.user.uid : op->handle.uid));
-	op->gid = squash_gid(&op->rights, le32toh(by_user ? op->req.args.user.gid : op->handle.gid));
+	op->uid = squash_uid(&op->rights, le32toh(by_user ? user->uid : op->handle.uid));
+	op->gid = squash_gid(&op->rights, le32toh(by_user ? user->gid : op->handle.gid));
 }
 
 int op_become(struct op *op)

@@ -22,7 +22,8 @@ static void add(struct tally *tally, const struct sample *s)
 	atomic_fetch_add_explicit(&tally->values[s->bucket], 1, memory_order_relaxed);
 	atomic_fetch_add_explicit(&tally->values[TALLY_NS], s->ns, memory_order_relaxed);
 	if (s->amount)
-		atomic_fetch_add_explicit(&tally->values[s->extra], s->amount, memory_order_relaxed);
+		atomic_fetch_add_explicit(&tally->values[s->extra], s->amount,
+					  memory_order_relaxed);
 }
 
 void stats_count(const struct op *op, int status)
