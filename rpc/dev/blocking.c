@@ -5,7 +5,7 @@
  * A stop, a debugger or the freezer interrupts a wait just as a handler does,
  * and must not cancel a call. So a signal only parks the call, and the ioctl
  * takes it up again when it restarts. If the thread never comes back, the final
- * close cancels and frees it.
+ * close or RIO_DEV_DISOWN cancels and frees it.
  */
 #include <linux/uaccess.h>
 
@@ -42,6 +42,7 @@ static int rio_blocking_park(struct rio_file *file, struct rio_file_call *call, 
 	return put_user(flags | RIO_DEV_CALL_RESUME, uflags) ?: -ERESTARTSYS;
 }
 
+/* With no @event, the result is dropped. */
 static void rio_blocking_finish(struct rio_file *file, struct rio_file_call *call,
 				struct rio_dev_event *event)
 {
@@ -51,8 +52,45 @@ static void rio_blocking_finish(struct rio_file *file, struct rio_file_call *cal
 		rio_file_make_room(file, call);
 	spin_unlock_bh(&file->lock);
 
-	rio_file_call_collect(call, event);
+	if (event)
+		rio_file_call_collect(call, event);
 	rio_file_call_put(call);
+}
+
+/* Like the final close, this waits no longer than the cancel grace and the fence take. */
+void rio_file_disown(struct rio_file *file)
+{
+	struct rio_file_call *call, *next;
+	struct hlist_node *tmp;
+	HLIST_HEAD(orphans);
+	unsigned int bucket;
+
+	spin_lock_bh(&file->lock);
+	file->owner++;
+	hash_for_each_safe(file->calls, bucket, tmp, call, hash) {
+		if (!call->parked)
+			continue;
+		hash_del(&call->hash);
+		hlist_add_head(&call->hash, &orphans);
+	}
+	/* A blocking call is on this list only for its settled event. */
+	list_for_each_entry_safe(call, next, &file->ready, node) {
+		if (!call->blocking)
+			continue;
+		list_del(&call->node);
+		rio_file_make_room(file, call);
+		rio_file_call_put(call);
+	}
+	spin_unlock_bh(&file->lock);
+
+	hlist_for_each_entry(call, &orphans, hash) {
+		rio_rpc_cancel(&call->rpc);
+		cond_resched();
+	}
+	hlist_for_each_entry_safe(call, tmp, &orphans, hash) {
+		wait_for_completion(&call->finished);
+		rio_blocking_finish(file, call, NULL);
+	}
 }
 
 /* @uflags is where the program has @flags. Return: 0 once @event is set. */

@@ -36,6 +36,10 @@ static void rio_file_call_unhold(struct rio_file_call *call)
 		return;
 	spin_lock_bh(&file->lock);
 	queued = rio_file_call_owes_event(call) && !file->closed;
+	if (queued && call->blocking && call->owner != file->owner) {
+		rio_file_make_room(file, call);
+		queued = false;
+	}
 	if (queued) {
 		call->settled = true;
 		list_add_tail(&call->node, &file->ready);
@@ -186,6 +190,7 @@ static int rio_file_call_submit(struct rio_file *file, struct rio_file_call *cal
 	}
 
 	spin_lock_bh(&file->lock);
+	call->owner = file->owner;
 	if (!call->done) {
 		hash_add(file->calls, &call->hash, call->cookie);
 		list_add_tail(&call->node, &call->session->calls);

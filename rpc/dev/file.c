@@ -83,6 +83,11 @@ static long rio_file_ioctl(struct file *filp, unsigned int cmd, unsigned long ar
 		return rio_file_call_blocking(file, uarg);
 	case RIO_DEV_SIZED_CALL:
 		return rio_file_call_blocking_sized(file, uarg);
+	case RIO_DEV_DISOWN:
+		if (arg)
+			return -EINVAL;
+		rio_file_disown(file);
+		return 0;
 	case RIO_DEV_SETUP:
 		return rio_file_setup(file, uarg);
 	case RIO_DEV_REGISTER:

@@ -30,6 +30,7 @@
  * @unreaped: asynchronous calls whose last event has not been reaped
  * @blocking: blocking calls whose result or settled event has not been collected
  * @running: calls of both kinds that the RPC layer owns
+ * @owner: counts the RIO_DEV_DISOWN ioctls
  * @drained: at the final close, completed when @running is 0
  * @closed: nobody will reap another event
  * @ready: calls that have an event to be reaped, oldest first
@@ -51,6 +52,7 @@ struct rio_file {
 	u32 unreaped;
 	u32 blocking;
 	u32 running;
+	u32 owner;
 	struct completion *drained;
 	bool closed;
 	struct list_head ready;
@@ -134,6 +136,7 @@ struct rio_file_memory {
  * @done: it has completed. The file's lock guards this and what follows.
  * @settled: only its settled event is left, and the ready list owns it
  * @parked: a signal took its thread away
+ * @owner: the file's, at submission
  * @hash: in the file's calls
  * @node: in the session's calls, and then in the file's ready list
  * @data: the arguments, then room for the results
@@ -155,6 +158,7 @@ struct rio_file_call {
 	bool done;
 	bool settled;
 	bool parked;
+	u32 owner;
 	struct hlist_node hash;
 	struct list_head node;
 	u8 data[];
@@ -226,6 +230,7 @@ void rio_file_make_room(struct rio_file *file, const struct rio_file_call *call)
 /* blocking.c */
 int rio_file_call_blocking(struct rio_file *file, struct rio_dev_call __user *uarg);
 int rio_file_call_blocking_sized(struct rio_file *file, struct rio_dev_sized_call __user *uarg);
+void rio_file_disown(struct rio_file *file);
 
 /* enter.c */
 __poll_t rio_file_readiness(struct rio_file *file);

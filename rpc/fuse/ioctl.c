@@ -124,6 +124,25 @@ static long rio_ioctl_release(struct rio_mount *mount, void __user *arg)
 	return err;
 }
 
+static long rio_ioctl_recount(struct rio_mount *mount, void __user *arg)
+{
+	struct rio_backing_recount req;
+	struct rio_inode *ri;
+	int err;
+
+	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_RECOUNT_SIZE_VER0, 0);
+	if (err)
+		return err;
+	if (req.reserved)
+		return -EINVAL;
+	ri = rio_inode_find(mount, &req.file.fh);
+	if (!ri)
+		return -ENOENT;
+	rio_open_recount(ri, req.opens);
+	iput(&ri->vfs);
+	return 0;
+}
+
 static long rio_ioctl_fill(struct rio_mount *mount, void __user *arg)
 {
 	struct rio_backing_fill req;
@@ -263,9 +282,13 @@ static long rio_ioctl_rules(struct rio_mount *mount, void __user *arg)
 
 	err = rio_arg_from_user(&req, sizeof(req), arg, RIO_BACKING_RULES_SIZE_VER0,
 				RIO_BACKING_RULES_SYNC | RIO_BACKING_RULES_CLOSE_MANY |
-				RIO_BACKING_RULES_DIRECT);
+				RIO_BACKING_RULES_DIRECT | RIO_BACKING_RULES_TIMEOUT);
 	if (err)
 		return err;
+	if (req.reserved)
+		return -EINVAL;
+	if (req.flags & RIO_BACKING_RULES_TIMEOUT)
+		WRITE_ONCE(mount->attr_timeout, msecs_to_jiffies(req.attr_timeout_ms));
 	atomic64_set(&mount->max_size, min_t(u64, req.max_size, MAX_LFS_FILESIZE));
 	WRITE_ONCE(mount->sync, req.flags & RIO_BACKING_RULES_SYNC);
 	WRITE_ONCE(mount->close_many, req.flags & RIO_BACKING_RULES_CLOSE_MANY);
@@ -283,6 +306,8 @@ static long rio_mount_ioctl(struct file *file, unsigned int cmd, unsigned long a
 		return rio_ioctl_open(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_RELEASE):
 		return rio_ioctl_release(mount, arg);
+	case RIO_UNSIZED(RIO_BACKING_RECOUNT):
+		return rio_ioctl_recount(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_FILL):
 		return rio_ioctl_fill(mount, arg);
 	case RIO_UNSIZED(RIO_BACKING_CLOSE):

@@ -61,18 +61,29 @@ bool rio_open_take_over(struct rio_inode *ri, u64 open_id)
 	return used;
 }
 
-int rio_open_release(struct rio_inode *ri)
+static bool rio_open_release_one(struct rio_inode *ri, unsigned int keep)
 {
-	bool open;
+	bool surplus;
 
 	spin_lock_bh(&ri->lock);
-	open = ri->open.count;
-	ri->open.count -= open;
+	surplus = ri->open.count > keep;
+	ri->open.count -= surplus;
 	spin_unlock_bh(&ri->lock);
-	if (!open)
-		return -EBADF;
-	rio_inode_unuse(ri);
-	return 0;
+	if (surplus)
+		rio_inode_unuse(ri);
+	return surplus;
+}
+
+int rio_open_release(struct rio_inode *ri)
+{
+	return rio_open_release_one(ri, 0) ? 0 : -EBADF;
+}
+
+/* Releases all of the daemon's opens but @keep. */
+void rio_open_recount(struct rio_inode *ri, unsigned int keep)
+{
+	while (rio_open_release_one(ri, keep))
+		cond_resched();
 }
 
 /* The inode is turning inactive. Return: the open id that the caller must close, or 0. */

@@ -41,6 +41,7 @@ static inline void rio_open_forget_writer(struct rio_open_state *open)
 void rio_open_add(struct rio_inode *ri, struct rio_backing_open *open);
 bool rio_open_take_over(struct rio_inode *ri, u64 open_id);
 int rio_open_release(struct rio_inode *ri);
+void rio_open_recount(struct rio_inode *ri, unsigned int keep);
 u64 rio_open_reset(struct rio_inode *ri);
 void rio_open_note_writer(struct rio_inode *ri);
 const struct rio_fs_handle *rio_open_write_grant(const struct rio_inode *ri);

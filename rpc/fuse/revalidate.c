@@ -119,7 +119,7 @@ int rio_revalidate(struct rio_inode *ri, const struct rio_wait *w)
  */
 int rio_revalidate_for_read(struct rio_inode *ri)
 {
-	if (unlikely(jiffies - READ_ONCE(ri->attr.checked) >= ri->mount->attr_timeout) &&
+	if (unlikely(jiffies - READ_ONCE(ri->attr.checked) >= READ_ONCE(ri->mount->attr_timeout)) &&
 	    !READ_ONCE(ri->attr.invalid_ns)) {
 		int err = rio_revalidate_fetch(ri, RIO_WAIT_KILLABLE);
 

@@ -47,8 +47,7 @@ static void rio_kick_one(struct rio_inode *ri, const struct rio_wait *w)
 
 static void rio_release_one(struct rio_inode *ri, const struct rio_wait *w)
 {
-	while (!rio_open_release(ri))
-		cond_resched();
+	rio_open_recount(ri, 0);
 }
 
 static u32 rio_io_max(u32 max_payload, u32 max_pages)

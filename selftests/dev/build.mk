@@ -5,10 +5,10 @@ archives := libdevrig
 libdevrig-srcs := rig.c samples.c
 libdevrig-uses := librio libtestd
 
-tests := poll calls closing settled abi sizes backing memory nonsense rioctl.sh doctor.sh
+tests := poll calls closing disown settled abi sizes backing memory nonsense rioctl.sh doctor.sh
 tests += manual.sh daemon.sh
 host-tests := values keyfiles arguments.sh
-$(foreach t,poll calls closing settled abi sizes backing memory nonsense,$(eval $t-uses := libdevrig))
+$(foreach t,poll calls closing disown settled abi sizes backing memory nonsense,$(eval $t-uses := libdevrig))
 sizes-uses += librio-server
 poll-pkgs := liburing
 values-srcs := values.c ../../tools/rioctl/histogram.c

@@ -54,6 +54,20 @@ int rio_open(struct rio **rio, unsigned int depth, struct rio_error *error)
 	return 0;
 }
 
+int rio_adopt(struct rio **rio, int fd)
+{
+	*rio = malloc(sizeof(**rio));
+	if (!*rio)
+		return -ENOMEM;
+	(*rio)->fd = fd;
+	return 0;
+}
+
+int rio_disown(struct rio *rio)
+{
+	return rio_ioctl(rio, RIO_DEV_DISOWN, NULL);
+}
+
 void rio_close(struct rio *rio)
 {
 	if (rio)

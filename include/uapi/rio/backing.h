@@ -48,7 +48,10 @@
  *	SYNC with SETTLE, then make the server call.
  * Unmount
  *	Close the mount's descriptor. Data still unwritten gets ten seconds, and
- *	then the mount is aborted. The same happens when the daemon is killed.
+ *	then the mount is aborted. The same happens when the daemon is killed,
+ *	unless another process has the descriptor.
+ * Taking over from a daemon that died
+ *	RECOUNT for each file that it may have been opening or releasing.
  * Abort (the FUSE device gives ENODEV while requests wait)
  *	RIO_DEV_SESSION_ABORT, which also wakes the threads that wait in SYNC and
  *	CALL. ABORT does the same for a program that has only the mount's descriptor.
@@ -72,12 +75,15 @@ struct rio_backing_mount {
 #define RIO_BACKING_RULES_SYNC	(1U << 0)	/* each write is as under O_DSYNC */
 #define RIO_BACKING_RULES_CLOSE_MANY	(1U << 1)	/* the server has that procedure */
 #define RIO_BACKING_RULES_DIRECT	(1U << 2)	/* direct I/O has RIO_FS_IO_DIRECT */
+#define RIO_BACKING_RULES_TIMEOUT	(1U << 3)	/* set @attr_timeout_ms too */
 
 /* Sets the rules for later writes. A new mount has no flag and no limit. */
 struct rio_backing_rules {
 	__u32 size;
 	__u32 flags;
 	__u64 max_size;		/* of a file: a write that starts there gives EFBIG */
+	__u32 attr_timeout_ms;	/* as for MOUNT */
+	__u32 reserved;
 };
 
 /* The head of every request about one file. ENOENT: it has no backing inode. */
@@ -142,6 +148,13 @@ struct rio_backing_fill {
 struct rio_backing_close {
 	struct rio_backing_file file;
 	__u64 open_id;
+};
+
+/* Does as many RELEASEs as leave at most @opens. Release 0.1.0 lacks this ioctl. */
+struct rio_backing_recount {
+	struct rio_backing_file file;
+	__u32 opens;
+	__u32 reserved;
 };
 
 struct rio_backing_attr {
@@ -211,9 +224,10 @@ struct rio_backing_call {
 #define RIO_BACKING_ATTR_SIZE_VER0	192
 #define RIO_BACKING_SYNC_SIZE_VER0	80
 #define RIO_BACKING_CALL_SIZE_VER0	416
-#define RIO_BACKING_RULES_SIZE_VER0	16
+#define RIO_BACKING_RULES_SIZE_VER0	24
 #define RIO_BACKING_CLOSE_SIZE_VER0	80
 #define RIO_BACKING_FILL_SIZE_VER0	200
+#define RIO_BACKING_RECOUNT_SIZE_VER0	80
 
 /* A number holds the first size, so that it never changes. The kernel ignores that part. */
 #define RIO_BACKING_IOC		0xB9
@@ -231,5 +245,6 @@ struct rio_backing_call {
 #define RIO_BACKING_RULES	RIO_BACKING_IOW(0x47, RIO_BACKING_RULES_SIZE_VER0)
 #define RIO_BACKING_CLOSE	RIO_BACKING_IOW(0x48, RIO_BACKING_CLOSE_SIZE_VER0)
 #define RIO_BACKING_FILL	RIO_BACKING_IOW(0x49, RIO_BACKING_FILL_SIZE_VER0)
+#define RIO_BACKING_RECOUNT	RIO_BACKING_IOW(0x4a, RIO_BACKING_RECOUNT_SIZE_VER0)
 
 #endif /* _UAPI_RIO_BACKING_H */

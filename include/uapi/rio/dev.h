@@ -459,6 +459,14 @@ struct rio_dev_lease {
 #define RIO_DEV_UNREGISTER	_IO(RIO_DEV_IOCTL, 0x05)	/* rio_dev_target */
 #define RIO_DEV_SIZED_CALL	_IO(RIO_DEV_IOCTL, 0x06)	/* rio_dev_sized_call */
 
+/*
+ * For a program that has inherited the descriptor from one that died. It cancels the
+ * blocking calls that no thread waits for, drops their results, and returns once no server
+ * can reach their memory. No earlier blocking call has a RIO_EVENT_SETTLED after that, but
+ * RIO_DEV_ADMIN_CALLS lists each until it has settled. Release 0.1.0 gives ENOTTY.
+ */
+#define RIO_DEV_DISOWN		_IO(RIO_DEV_IOCTL, 0x07)	/* no argument: give 0 */
+
 /* These name a session by its handle. */
 #define RIO_DEV_SESSION_OPEN	_IO(RIO_DEV_IOCTL, 0x10)	/* rio_dev_open */
 #define RIO_DEV_SESSION_CLOSE	_IO(RIO_DEV_IOCTL, 0x11)	/* rio_dev_target */

@@ -36,6 +36,13 @@ int rio_open(struct rio **rio, unsigned int depth, struct rio_error *error);
 void rio_close(struct rio *rio);
 /* Readable exactly when rio_reap() has an event, writable when a call fits. */
 int rio_fd(const struct rio *rio);
+/*
+ * Takes over @fd, an open /dev/rio from another process, with its sessions. Calls that a dead
+ * process has left on it go on until rio_disown(); see RIO_DEV_DISOWN in <rio/dev.h>.
+ * Release 0.1.0 lacks both functions.
+ */
+int rio_adopt(struct rio **rio, int fd);
+int rio_disown(struct rio *rio);
 
 /* Zero chooses the default. Set exactly one of @key_file, @key and @no_auth. */
 struct rio_config {
