@@ -47,7 +47,7 @@ the_AGE_module_AGE_daemon_and_AGE_server_work() {
 	runs_from "$3" "$(riofsd_pid)"
 	# Where the kernel can, a mount that fell back to the daemon's path must fail.
 	from "$2" mount_client "$one" "$(! has_passthrough || echo passthrough)"
-	runs_from "$2" "$daemon"
+	runs_from "$2" "$supervisor"
 	from "$2" mount_client "$two" nopassthrough
 	locks_carry_data
 	agrees_with_ext4 "$one" kernel
@@ -66,7 +66,7 @@ changes_by_an_AGE_client_recall_leases() {
 	use_module new
 	fresh_server
 	from "$1" mount_client "$one" actimeo=600
-	runs_from "$1" "$daemon"
+	runs_from "$1" "$supervisor"
 	mount_client "$two" actimeo=600
 	echo old >"$one/file"
 	[[ $(<"$two/file") == old && ! -e $two/backup ]]

@@ -106,13 +106,15 @@ test_a_soft_mount_fails_in_time_and_works_again() {
 	fileop "open $stored" 'read 0 64k 3'
 }
 
-test_the_daemon_is_killed_with_dirty_pages_and_a_mapping() {
-	local daemon
+test_the_daemon_and_its_supervisor_are_killed_with_dirty_pages_and_a_mapping() {
+	local daemon supervisor
 
 	serve
 	daemon=$(pgrep -nx riofs)
 	begin "open $file" 'write 0 1m 2' 'map 1m' 'store 0 4k 3' pause 'store 512k 4k 4'
-	kill -KILL "$daemon"
+	supervisor=$(pgrep -nx riofs-supervise)
+	kill -KILL "$supervisor" "$daemon"
+	wait_for -t 30 has_ended "$supervisor"
 	wait_for -t 30 has_ended "$daemon"
 	fileop "open $stored" 'read 0 4k 3' 'read 4k 1020k 2'
 	resume

@@ -37,8 +37,8 @@ measure_frozen() (
 	mount_client "$two"
 	user touch "$one/frozen"
 	user stat "$two/frozen" >/dev/null
-	kill -STOP "$daemon"
-	defer kill -CONT "$daemon"
+	kill -STOP "$(daemon_of "$supervisor")"
+	defer kill -CONT "$(daemon_of "$supervisor")"
 	echo "frozen holder: a change takes $(us_each 1000 user chmod 600 "$one/frozen") ms," \
 		"the next $(us_each 1000 user chmod 644 "$one/frozen") ms"
 )
@@ -107,7 +107,7 @@ measure_files() {
 		for work in create stat inspect unlink; do
 			mount_client "$one"
 			line+=" $work $(us_each "$count" user bench-files "$work" "$one/$count" "$count")"
-			line+=" us ($(peak_mib "$daemon") MiB),"
+			line+=" us ($(peak_mib "$(daemon_of "$supervisor")") MiB),"
 			umount "$one"
 		done
 		echo "$count files:$line riofsd $(peak_mib "$(riofsd_pid)") MiB"

@@ -10,7 +10,7 @@ start() {
 	fresh_server "$@"
 	mount_client "$one" noleases
 	mount_client "$two"
-	holder=$daemon
+	holder=$(daemon_of "$supervisor")
 	install -m 644 /dev/null "$one/file"
 	assert_eq "$(stat -c %a "$two/file")" 644
 }
@@ -65,7 +65,8 @@ test_a_planned_restart_leaves_no_term_to_wait_for() {
 
 test_a_holder_that_is_killed_delays_nobody() {
 	start
-	end_process "$holder"
+	end_process "$supervisor"
+	wait_for has_ended "$holder"
 	chmod 600 "$one/file"
 	assert_eq "$(server_counter lease_timeouts)" 0
 }
@@ -74,9 +75,8 @@ is_expiring_a_name() {
 	grep -q fuse_reverse_inval_entry /proc/"$holder"/task/*/stack
 }
 
-test_a_daemon_that_is_killed_while_it_expires_a_name_leaves_no_waiter() {
-	local maker
-
+# Sets $maker, whose mkdir() has the lock that the daemon waits for.
+get_stuck_expiring_a_name() {
 	start
 	[[ ! -e $two/missing ]]
 	fsfreeze -f /scratch
@@ -87,18 +87,21 @@ test_a_daemon_that_is_killed_while_it_expires_a_name_leaves_no_waiter() {
 	# The server then takes everything back, and the mkdir() has the root's lock.
 	kill -TERM "$(riofsd_pid)"
 	wait_for is_expiring_a_name
-	kill -KILL "$holder"
-	wait_for has_ended "$maker"
+}
+
+test_a_daemon_that_crashes_while_it_expires_a_name_is_replaced() {
+	need_takeover
+	get_stuck_expiring_a_name
+	replace_daemon ABRT
+	end_process "$maker"
 	wait_for has_ended "$holder"
 }
 
-test_a_watchdog_that_is_slow_to_start_leaves_no_stale_name() {
-	start
-	trace_syscall "$holder" execve 3s
-	[[ ! -e $two/new ]]
-	: >"$one/new"
-	[[ -e $two/new ]] || fail "the holder still takes the name for missing"
-	grep -q DELAYED "$RIO_TMP/trace"
+test_a_daemon_that_ends_while_it_expires_a_name_leaves_no_waiter() {
+	get_stuck_expiring_a_name
+	kill -TERM "$holder"
+	wait_for has_ended "$maker"
+	wait_for has_ended "$holder"
 }
 
 test_a_change_of_keys_recalls_everything() {

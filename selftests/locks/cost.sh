@@ -11,9 +11,9 @@ mount -t tmpfs tmpfs "$RIO_EXPORT"
 defer wait_for umount "$RIO_EXPORT"
 start_riofsd --no-auth --no-root-squash --max-locks 100000 "$RIO_EXPORT"
 mount_client "$one"
-pids=("$daemon" "$(riofsd_pid)")
+pids=("$(daemon_of "$supervisor")" "$(riofsd_pid)")
 mount_client "$two"
-pids+=("$daemon")
+pids+=("$(daemon_of "$supervisor")")
 
 for cell; do
 	lock-cost "${cell%:*}" "${cell#*:}" "$one/$cell" "$two/$cell" "${pids[@]}"

@@ -21,7 +21,7 @@ gather() {
 }
 
 reads_of_the_daemon() {
-	sed -n 's/^syscr: //p' "/proc/$daemon/io"
+	sed -n 's/^syscr: //p' "/proc/$(daemon_of "$supervisor")/io"
 }
 
 # Nothing is asserted of speed: the daemon has a second in which to do nothing.

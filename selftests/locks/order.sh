@@ -7,7 +7,7 @@
 setup() {
 	fresh_server --max-locks 3
 	mount_client "$one" actimeo=600
-	first_daemon=$daemon
+	first_daemon=$(daemon_of "$supervisor")
 	mount_client "$two" actimeo=600
 }
 

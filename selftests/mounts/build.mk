@@ -3,5 +3,5 @@
 
 programs := list-inodes
 
-either-tests := identity.sh commands.sh exports.sh files.sh
+either-tests := identity.sh commands.sh exports.sh files.sh takeover.sh options.sh
 host-tests := generator.sh

@@ -24,7 +24,7 @@ mount_with_helpers() {
 
 unmounts() {
 	timeout -s KILL $((8 * RIO_SLOWDOWN)) umount "$1" || fail "umount did not return"
-	wait_for has_ended "$daemon"
+	wait_for has_ended "$supervisor"
 }
 
 umount_returns_when_the_server_is_dead() {
@@ -79,17 +79,8 @@ test_what_is_mounted_is_not_mounted_again() {
 
 test_a_dead_mount_in_the_way_is_named() {
 	mount_client "$one"
-	end_process "$daemon"
+	end_process "$supervisor"
 	assert_fails 'a dead mount is there' riofs "$source" "$one" -o noauth
-}
-
-test_remount_is_refused_for_what_it_is() {
-	local refusal='^riofs: options cannot be changed on a live mount'
-
-	mount_with_helpers
-	assert_fails "$refusal" mount --fstab /tmp/fstab -o remount,ro "$one"
-	assert_fails "$refusal" mount -o remount,ro "$one"
-	assert_fails "$refusal" riofs "$source" "$one" -o ro,user_id=0,remount
 }
 
 test_atime_is_the_servers_and_strictatime_says_so() {

@@ -103,7 +103,7 @@ test_a_reader_keeps_a_removed_file_when_its_writer_goes() {
 	printf text >&6
 	exec 6>&-
 	umount "$one"
-	wait_for has_ended "$daemon"
+	wait_for has_ended "$supervisor"
 	gets text reader read 0
 }
 

@@ -23,7 +23,7 @@ works() {
 # Leaves a mount that only descriptor 5 keeps alive, with $old as its daemon.
 mount_and_detach() {
 	mount_client "$one"
-	old=$daemon
+	old=$supervisor
 	exec 5<"$one/file"
 	umount -l "$one"
 }
@@ -54,7 +54,7 @@ test_sigterm_spares_what_covers_its_mount() {
 	mount_client "$one"
 	mount -t tmpfs cover "$one"
 	echo kept >"$one/mine"
-	end_daemon "$daemon"
+	end_daemon "$supervisor"
 	assert_eq "$(<"$one/mine")" kept
 	umount "$one"
 	daemon_logged "$one" 'cannot unmount .*covers it'
@@ -68,7 +68,7 @@ test_sigterm_follows_a_mount_that_was_moved_and_bound() {
 	mount --move "$one" "$two"
 	mount --bind "$two" "$odd"
 	defer eval "umount -qcl $two ${odd@Q} || true"
-	end_daemon "$daemon"
+	end_daemon "$supervisor"
 	assert_eq "$(grep -c fuse.riofs /proc/self/mounts || true)" 0 "the number of dead mounts"
 }
 
@@ -78,7 +78,7 @@ test_umount_f_is_noticed_on_a_mount_that_was_moved() {
 	defer umount -cl "$two"
 	exec 5<"$two/file"
 	assert_fails busy umount -f "$two"
-	wait_for has_ended "$daemon"
+	wait_for has_ended "$supervisor"
 	daemon_logged "$one" 'aborted with 1 files open'
 }
 
@@ -102,7 +102,7 @@ test_abort_takes_the_visible_mount_before_a_detached_one() {
 	assert_fails 'Input/output error' works "$one"
 	assert_eq "$(cat <&5)" hello
 	umount -c "$one"
-	wait_for has_ended "$daemon"
+	wait_for has_ended "$supervisor"
 	rioctl abort "$one"
 	assert_fails 'Input/output error' cat /dev/fd/5
 }

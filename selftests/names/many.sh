@@ -33,7 +33,7 @@ closed_files_take_bounded_room() {
 	files=$(host_files)
 	for round in 1 2 3; do
 		names-probe open-each "$one/$round" "$MANY_FILES"
-		peak[round]=$(status_of "$daemon" VmHWM)
+		peak[round]=$(status_of "$(daemon_of "$supervisor")" VmHWM)
 		echo "after $((round * MANY_FILES)) files: at most ${peak[round]} KiB in the daemon," \
 			"and $(($(host_files) - files)) more open on the host"
 	done

@@ -24,16 +24,47 @@ need_passthrough() {
 	has_passthrough || skip "this kernel has no FUSE passthrough"
 }
 
-# mount_client MOUNTPOINT [OPTIONS]: the daemon logs to $RIO_TMP/riofs-NAME.log.
+# mount_client MOUNTPOINT [OPTIONS]: sets $supervisor. The daemon logs to $RIO_TMP/riofs-NAME.log.
 mount_client() {
 	local log=$RIO_TMP/riofs-${1##*/}.log
 
 	[[ -d $1 ]] || mkdir -p "$1"
 	riofs --foreground "$RIO_SERVER:$RIO_EXPORT" "$1" -o "noauth,${path:-},${2:-}" 2>"$log" &
-	daemon=$!
-	disown "$daemon"
+	supervisor=$!
+	disown "$supervisor"
 	defer drop_mount "$1"
 	wait_for -t 20 is_mounted "$1"
+}
+
+need_takeover() {
+	has_passthrough || skip "this kernel's FUSE cannot resend requests"
+}
+
+# has_daemon SUPERVISOR [RESTARTS]: sets $serving and $restarts, if it has had at least so many.
+has_daemon() {
+	local record parent
+
+	for record in /run/riofs/session-*[0-9]; do
+		read -r _ _ _ _ serving parent restarts _ <"$record" || continue
+		[[ $parent != "$1" ]] || ((restarts < ${2:-0})) || return 0
+	done
+	return 1
+}
+
+daemon_of() {
+	local serving restarts
+
+	wait_for has_daemon "$1"
+	echo "$serving"
+}
+
+# replace_daemon SIGNAL: for the mount of $supervisor. Returns once the next one has taken over.
+replace_daemon() {
+	local serving restarts
+
+	wait_for has_daemon "$supervisor"
+	kill -s "$1" "$serving"
+	wait_for -t 20 has_daemon "$supervisor" $((restarts + 1))
 }
 
 # daemon_logged MOUNTPOINT REGEX

@@ -22,7 +22,7 @@ compare() {
 	defer rm -rf "$reference"
 	fsdiff "$reference" "$one" "$FSDIFF_SEED" "$FSDIFF_COUNT" "$@"
 	umount "$one"
-	wait_for -t 20 has_ended "$daemon"
+	wait_for -t 20 has_ended "$supervisor"
 	diff <(describe "$reference") <(describe "$RIO_EXPORT")
 }
 

@@ -151,7 +151,7 @@ test_the_locks_of_a_dead_client_are_freed() {
 	does a lock w
 	tell b lock-wait w
 	wait_for is_calling lock
-	kill -KILL "$daemon"
+	kill -KILL "$supervisor"
 	hear b ok
 }
 
@@ -160,11 +160,11 @@ test_a_lock_that_cannot_be_reclaimed_is_reported() {
 	agent a /mnt/a/late c
 	agent b "$two/late"
 	does a lock w
-	kill -STOP "$daemon"
-	defer kill -CONT "$daemon"
+	kill -STOP "$(daemon_of "$supervisor")"
+	defer kill -CONT "$(daemon_of "$supervisor")"
 	again KILL --lease 2 --grace 1
 	does b lock-wait w
-	kill -CONT "$daemon"
+	kill -CONT "$(daemon_of "$supervisor")"
 	wait_for daemon_logged /mnt/a "process ${agent_pid[a]} has lost its locks"
 	gets EIO a fsync
 	does a fsync

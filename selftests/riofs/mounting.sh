@@ -159,8 +159,8 @@ test_a_mount_waits_for_a_server_that_is_starting() {
 test_sigterm_unmounts() {
 	mount_client "$one"
 	[[ -d $one ]]
-	kill "$daemon"
-	wait_for has_ended "$daemon"
+	kill "$supervisor"
+	wait_for has_ended "$supervisor"
 	! is_mounted "$one" || fail "the mount is still there"
 }
 

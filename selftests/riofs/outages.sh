@@ -16,7 +16,7 @@ start() {
 
 nothing_is_left() {
 	umount "$one"
-	wait_for -t 20 has_ended "$daemon"
+	wait_for -t 20 has_ended "$supervisor"
 	reload_rio
 }
 
@@ -106,8 +106,8 @@ a_hard_mount_waits_through_signals() {
 	tell a fsync
 	wait_for is_calling
 	kill -USR1 "${agent_pid[a]}"
-	kill -STOP "$daemon"
-	kill -CONT "$daemon"
+	kill -STOP "$(daemon_of "$supervisor")"
+	kill -CONT "$(daemon_of "$supervisor")"
 	again KILL
 	hear a ok
 	assert_eq "$(<"$disk")" data

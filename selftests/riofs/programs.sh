@@ -27,7 +27,7 @@ start() {
 
 remount() {
 	umount "$one"
-	wait_for -t 20 has_ended "$daemon"
+	wait_for -t 20 has_ended "$supervisor"
 	mount_client "$one"
 }
 

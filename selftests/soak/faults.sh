@@ -7,6 +7,7 @@ workers=() strength=0 netdevs=("$RIO_NETDEV" spare)
 
 faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers kill_callers
 	kill_callers_of_frozen_servers remove_client_device restart_kernel_server)
+! has_passthrough || faults+=(kill_daemon)
 ! has_two_guests || faults+=(remove_server_device lose_packets delay_packets cut_link cut_all_links)
 
 # Up to two seconds, which outlasts the counter's keepalive and not the mount's. One in
@@ -29,6 +30,10 @@ fault_kill_riofsd() {
 fault_stop_riofsd() {
 	end_server riofsd TERM
 	start_server riofsd
+}
+
+fault_kill_daemon() {
+	kill -KILL "$(rioctl mounts --json | jq -e '.mounts[0].pid')"
 }
 
 fault_kill_counter() {

@@ -17,6 +17,7 @@
 static const char usage[] =
 	"usage: rio-soak files JOURNAL FILE SEED | audit-files JOURNAL FILE\n"
 	"       rio-soak calls JOURNAL SERVER KEYFILE SEED | audit-calls JOURNAL LEDGER\n"
+	"       rio-soak names JOURNAL FOLDER EXPORTED SEED | locks JOURNAL SHARED FILE SEED\n"
 	"       rio-soak await SECONDS JOURNAL... | stop JOURNAL...";
 
 struct journal *journal_open(const char *path, size_t body_size, unsigned int seed)
@@ -71,6 +72,10 @@ int main(int argc, char **argv)
 		files_work(argv[2], argv[3], strtoul(argv[4], NULL, 10));
 	else if (!strcmp(command, "calls") && argc == 6)
 		calls_work(argv[2], argv[3], argv[4], strtoul(argv[5], NULL, 10));
+	else if (!strcmp(command, "names") && argc == 6)
+		names_work(argv[2], argv[3], argv[4], strtoul(argv[5], NULL, 10));
+	else if (!strcmp(command, "locks") && argc == 6)
+		locks_work(argv[2], argv[3], argv[4], strtoul(argv[5], NULL, 10));
 	else if (!strcmp(command, "audit-files") && argc == 4)
 		files_audit(argv[2], argv[3]);
 	else if (!strcmp(command, "audit-calls") && argc == 4)

@@ -28,6 +28,14 @@ uint32_t pick(struct journal *journal, uint32_t below);
 void files_work(const char *journal_path, const char *path, unsigned int seed);
 void files_audit(const char *journal_path, const char *path);
 
+/* names.c */
+void names_work(const char *journal_path, const char *folder, const char *on_server,
+		unsigned int seed);
+
+/* locks.c */
+void locks_work(const char *journal_path, const char *shared_path, const char *path,
+		unsigned int seed);
+
 /* calls.c */
 void calls_work(const char *journal_path, const char *server, const char *key_file,
 		unsigned int seed);

@@ -4,8 +4,14 @@
 soak: FAULTS ?= 500
 soak: SEED ?= $(shell date +%s)
 soak: GUESTS ?= 2
+test-takeovers: TAKEOVERS ?= 200
+test-takeovers: SEED ?= $(shell date +%s)
 
-.PHONY: soak
+.PHONY: soak test-takeovers
+test-takeovers:
+	@CMD="TAKEOVERS='$(TAKEOVERS)' SEED='$(SEED)' /rio/selftests/soak/daemons.sh $(T:%=-t %)" \
+		TIMEOUT=$(or $(TIMEOUT),86400) '$(LAB)' vm
+
 soak:
 	@seed='$(SEED)'; for provider in $(or $(PROVIDER),rxe siw); do \
 		CMD="FAULTS='$(FAULTS)' SEED='$$seed' /rio/selftests/soak/soak.sh" \
@@ -15,3 +21,4 @@ soak:
 
 help::
 	@echo 'make soak [FAULTS=n] [SEED=n] [GUESTS=1]   run verified I/O and calls under faults'
+	@echo 'make test-takeovers [TAKEOVERS=n] [SEED=n] the same while the daemon is replaced'

@@ -48,10 +48,12 @@ bool rio_mounts_next(struct rio_mounts *mounts)
 	mounts->dev = makedev(dev_major, *colon ? strtoul(colon + 1, NULL, 10) : 0);
 	mounts->root = take_field(&rest);
 	mounts->point = take_field(&rest);
+	mounts->options = take_field(&rest);
 	while (rest && strcmp(take_field(&rest), "-") != 0)
 		;
 	mounts->type = take_field(&rest);
 	mounts->source = take_field(&rest);
+	mounts->super_options = take_field(&rest);
 	return true;
 }
 

@@ -20,8 +20,10 @@ struct rio_mounts {
 	dev_t dev;		/* of the superblock, so shared with bind mounts and copies */
 	const char *root;	/* the folder of the file system that is mounted */
 	const char *point;
+	char *options;
 	const char *type;
 	const char *source;
+	char *super_options;
 };
 
 /* Where an open file lies. */

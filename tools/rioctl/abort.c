@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/address.h"
 #include "common/escape.h"
 #include "common/mounts.h"
 #include "common/record.h"
+#include "mount-path.h"
 #include "options.h"
 #include "rioctl.h"
 
@@ -22,55 +21,6 @@ static const struct option_spec options[] = {
 	  "end this session of 'rioctl stat', not a mount's" },
 	{ }
 };
-
-/* What MOUNTPOINT leads to. */
-struct target {
-	char path[PATH_MAX];
-	char label[RIO_DEV_LABEL_MAX];	/* of a session that was mounted there */
-	dev_t dev;			/* of the riofs mount there, or 0 */
-	bool foreign;			/* it is in another mount namespace */
-};
-
-/* Walking the path could wait for another mount above it, so the table is tried first. */
-static bool find_in_table(struct target *target)
-{
-	struct rio_mounts mounts;
-	int count = 0;
-	dev_t dev = 0;
-
-	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
-	while (rio_mounts_next(&mounts)) {
-		if (!strcmp(mounts.type, RIO_MOUNT_TYPE) && !strcmp(mounts.point, target->path)) {
-			dev = mounts.dev;
-			count++;
-		}
-	}
-	rio_mounts_close(&mounts);
-	target->dev = count == 1 ? dev : 0;
-	return target->dev;
-}
-
-/* Unlike realpath(), an O_PATH open asks nothing of the file system that it ends on. */
-static void find_by_walking(struct target *target)
-{
-	struct rio_mounts mounts;
-	struct rio_place place;
-	int fd = rio_place_open(target->path, 0, &place);
-	char link[32];
-	ssize_t len;
-
-	if (fd < 0)
-		return;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	len = readlink(link, target->path, sizeof(target->path) - 1);
-	if (len > 0)
-		target->path[len] = '\0';
-	target->foreign = !rio_mounts_open_at(&mounts, place.mount_id);
-	if (place.is_mount_root && (target->foreign || !strcmp(mounts.type, RIO_MOUNT_TYPE)))
-		target->dev = place.dev;
-	rio_mounts_close(&mounts);
-	close(fd);
-}
 
 /* Whether any process still sees the mount of @record or, without a record, a mount on @path. */
 static bool is_mounted_anywhere(const struct rio_record *record, const char *path)
@@ -118,7 +68,7 @@ static bool end_by_id(struct rio *rio, const struct rio_session_info *sessions, 
  * is the mount point, provided that there is only one.
  */
 static bool end_mounted(struct rio *rio, const struct rio_session_info *sessions, int count,
-			const struct target *target)
+			const struct mount_path *target)
 {
 	const struct rio_session_info *recorded = NULL, *labelled = NULL;
 	struct rio_record record;
@@ -146,7 +96,7 @@ static bool end_mounted(struct rio *rio, const struct rio_session_info *sessions
 
 /* After "umount -l" only the path where a mount was made is left to name it. */
 static bool end_detached(struct rio *rio, const struct rio_session_info *sessions, int count,
-			 const struct target *target)
+			 const struct mount_path *target)
 {
 	struct rio_record record;
 	bool found = false;
@@ -167,12 +117,9 @@ static bool end_detached(struct rio *rio, const struct rio_session_info *session
 static bool end_by_path(struct rio *rio, const struct rio_session_info *sessions, int count,
 			const char *path)
 {
-	struct target target = {};
+	struct mount_path target;
 
-	snprintf(target.path, sizeof(target.path), "%s", path);
-	if (!find_in_table(&target))
-		find_by_walking(&target);
-	rio_label(target.label, target.path);
+	mount_path_find(&target, path);
 	if (target.dev)
 		return end_mounted(rio, sessions, count, &target);
 	return *target.path == '/' && end_detached(rio, sessions, count, &target);

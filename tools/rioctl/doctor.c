@@ -118,6 +118,7 @@ int doctor_main(int argc, char **argv)
 		report(GOOD, "module", "rio is not loaded, and a server does not need it");
 	if (rio)
 		check_sessions(rio);
+	check_mounts(rio);
 	check_devices();
 	check_verbs(is_server);
 	check_dma();

@@ -20,6 +20,8 @@ static const struct {
 	{ "stat", stat_main, "show counters and sessions" },
 	{ "calls", calls_main, "show the calls in flight, and what each awaits" },
 	{ "trace", trace_main, "show what happens to each call" },
+	{ "mounts", mounts_main, "show each mount's options, connections and health" },
+	{ "restart", restart_main, "replace a mount's daemon with the installed one" },
 	{ "abort", abort_main, "end a mount's session, and fail all that waits for it" },
 	{ "exports", exports_main, "list what a server lets this host mount" },
 	{ "clients", clients_main, "on a server: show its clients, and what they hold" },

@@ -25,7 +25,9 @@ int evict_main(int argc, char **argv);
 int exports_main(int argc, char **argv);
 int keygen_main(int argc, char **argv);
 int locks_main(int argc, char **argv);
+int mounts_main(int argc, char **argv);
 int ping_main(int argc, char **argv);
+int restart_main(int argc, char **argv);
 int stat_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 

@@ -12,9 +12,8 @@
 struct absent {
 	LIST_ENTRY(absent) hash_entry, dir_entry;
 	TAILQ_ENTRY(absent) age_entry;
-	fuse_ino_t dir;
+	struct stored_name *stored;
 	uint64_t until_ns;
-	char name[];
 };
 
 /* It also guards each directory's list. No other lock is taken under it. */
@@ -33,7 +32,7 @@ static struct absent *find(const struct node *dir, const char *name)
 	struct absent *a;
 
 	LIST_FOREACH(a, bucket_of(dir, name), hash_entry)
-		if (a->dir == dir->id && !strcmp(a->name, name))
+		if (a->stored->dir == dir->id && !strcmp(a->stored->name, name))
 			return a;
 	return NULL;
 }
@@ -46,21 +45,24 @@ static void drop(struct absent *a)
 	LIST_REMOVE(a, dir_entry);
 	TAILQ_REMOVE(&by_age, a, age_entry);
 	count--;
+	store_free(a->stored);
 	free(a);
 }
 
 static struct absent *insert(struct node *dir, const char *name)
 {
-	size_t size = strlen(name) + 1;
 	struct absent *a;
 
 	if (count == ABSENT_MAX && TAILQ_FIRST(&by_age)->until_ns < now_ns())
 		drop(TAILQ_FIRST(&by_age));
-	a = count < ABSENT_MAX ? malloc(sizeof(*a) + size) : NULL;
+	a = count < ABSENT_MAX ? malloc(sizeof(*a)) : NULL;
 	if (!a)
 		return NULL;
-	a->dir = dir->id;
-	memcpy(a->name, name, size);
+	a->stored = store_name(STORED_UNTRUSTED, dir->id, name, 0);
+	if (!a->stored) {
+		free(a);
+		return NULL;
+	}
 	LIST_INSERT_HEAD(bucket_of(dir, name), a, hash_entry);
 	LIST_INSERT_HEAD(&dir->absent, a, dir_entry);
 	count++;
@@ -110,7 +112,7 @@ void absents_drop(struct node *dir, struct stale_names *stale)
 	for (struct absent *a = LIST_FIRST(&dir->absent), *next; a; a = next) {
 		next = LIST_NEXT(a, dir_entry);
 		if (stale && a->until_ns > now)
-			stale_name_add(stale, dir->id, a->name, 0, 0);
+			stale_name_add(stale, dir->id, a->stored->name, 0, 0);
 		drop(a);
 	}
 	pthread_mutex_unlock(&lock);

@@ -12,6 +12,7 @@
 #include "clock.h"
 #include "hash.h"
 #include "lease.h"
+#include "mount.h"
 
 #define FRESH_NS	NS_PER_S
 
@@ -19,28 +20,28 @@ struct alias {
 	LIST_ENTRY(alias) hash_entry;
 	TAILQ_ENTRY(alias) node_entry;
 	struct node *node;
-	fuse_ino_t dir;
+	struct stored_name *stored;
 	uint64_t until_ns;	/* the kernel may trust it until then */
 	uint64_t racy_ns;	/* see expire.c */
 	bool leased;
-	char name[];
+	bool inherited;		/* an earlier daemon may have had it under lease */
 };
 
 /* No other lock is taken under this one. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(bucket, alias) buckets[NODE_BUCKETS];
 
-static struct bucket *bucket_of(const struct node *dir, const char *name)
+static struct bucket *bucket_of(fuse_ino_t dir, const char *name)
 {
-	return &buckets[hash_below(hash_bytes(dir->id, name, strlen(name)), NODE_BUCKETS)];
+	return &buckets[hash_below(hash_bytes(dir, name, strlen(name)), NODE_BUCKETS)];
 }
 
 static struct alias *find(const struct node *dir, const char *name)
 {
 	struct alias *a;
 
-	LIST_FOREACH(a, bucket_of(dir, name), hash_entry)
-		if (a->dir == dir->id && !strcmp(a->name, name))
+	LIST_FOREACH(a, bucket_of(dir->id, name), hash_entry)
+		if (a->stored->dir == dir->id && !strcmp(a->stored->name, name))
 			return a;
 	return NULL;
 }
@@ -56,24 +57,59 @@ static struct node *drop(struct alias *a)
 	LIST_REMOVE(a, hash_entry);
 	TAILQ_REMOVE(&node->aliases, a, node_entry);
 	node->nr_aliases--;
+	store_free(a->stored);
 	free(a);
 	return node;
+}
+
+static struct alias *enter(struct stored_name *s, struct node *node)
+{
+	struct alias *a = malloc(sizeof(*a));
+
+	if (!a)
+		return NULL;
+	*a = (struct alias){ .node = node, .stored = s };
+	LIST_INSERT_HEAD(bucket_of(s->dir, s->name), a, hash_entry);
+	TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
+	node->nr_aliases++;
+	return a;
 }
 
 /* Without memory the name stays unknown, and a refusal makes the kernel drop it. */
 static struct alias *insert(const struct node *dir, const char *name, struct node *node)
 {
-	size_t size = strlen(name) + 1;
-	struct alias *a = node && size <= RIO_FS_NAME_MAX + 1 ? malloc(sizeof(*a) + size) : NULL;
+	bool fits = node && strlen(name) <= RIO_FS_NAME_MAX;
+	struct stored_name *s = fits ? store_name(STORED_ALIAS, dir->id, name, node->id) : NULL;
+	struct alias *a = s ? enter(s, node) : NULL;
 
 	if (!a)
-		return NULL;
-	*a = (struct alias){ .node = node, .dir = dir->id };
-	memcpy(a->name, name, size);
-	LIST_INSERT_HEAD(bucket_of(dir, name), a, hash_entry);
-	TAILQ_INSERT_TAIL(&node->aliases, a, node_entry);
-	node->nr_aliases++;
+		store_free(s);
 	return a;
+}
+
+static uint64_t inherited_until_ns;
+
+static int restore(void *record)
+{
+	struct stored_name *s = record;
+	struct node *node = node_of(s->node);
+	struct alias *a = node ? enter(s, node) : NULL;
+
+	if (!node)
+		store_free(s);
+	if (!a)
+		return node ? -ENOMEM : 0;
+	a->inherited = store->leases_on;
+	a->until_ns = inherited_until_ns;
+	node->trusted_until_ns = inherited_until_ns;
+	return 0;
+}
+
+int aliases_restore(void)
+{
+	inherited_until_ns = KERNEL_SLACK_NS +
+			     (store->leases_on ? store->lease_end_ns : now_ns() + mnt.dir_cache_ns);
+	return store_each(STORED_ALIAS, NULL, restore);
 }
 
 static void keep_latest(struct node *node, nlink_t count)
@@ -83,7 +119,7 @@ static void keep_latest(struct node *node, nlink_t count)
 
 	for (a = TAILQ_FIRST(&node->aliases); a && surplus--; a = next) {
 		next = TAILQ_NEXT(a, node_entry);
-		if (!count || !a->leased)
+		if (!count || (!a->leased && !a->inherited))
 			drop(a);
 	}
 }
@@ -197,7 +233,7 @@ static void gather(struct node *node, struct stale_names *stale)
 
 	TAILQ_FOREACH(a, &node->aliases, node_entry)
 		if (a->until_ns > now)
-			stale_name_add(stale, a->dir, a->name, node->id, a->racy_ns);
+			stale_name_add(stale, a->stored->dir, a->stored->name, node->id, a->racy_ns);
 }
 
 void aliases_gather(struct node *node, struct stale_names *stale)
@@ -213,8 +249,10 @@ void aliases_revoke(struct node *node, struct stale_names *stale)
 
 	pthread_mutex_lock(&lock);
 	gather(node, stale);
-	TAILQ_FOREACH(a, &node->aliases, node_entry)
+	TAILQ_FOREACH(a, &node->aliases, node_entry) {
 		a->leased = false;
+		a->inherited = false;
+	}
 	node->trusted_until_ns = 0;
 	pthread_mutex_unlock(&lock);
 }
@@ -276,8 +314,8 @@ fuse_ino_t alias_of(struct node *node, char name[RIO_FS_NAME_MAX + 1])
 	pthread_mutex_lock(&lock);
 	a = TAILQ_LAST(&node->aliases, aliases);
 	if (a) {
-		dir = a->dir;
-		memcpy(name, a->name, strlen(a->name) + 1);
+		dir = a->stored->dir;
+		memcpy(name, a->stored->name, strlen(a->stored->name) + 1);
 	}
 	pthread_mutex_unlock(&lock);
 	return dir;

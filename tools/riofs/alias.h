@@ -15,6 +15,7 @@
  */
 uint64_t alias_add(const struct node *dir, const char *name, struct node *node,
 		   const struct rio_fs_attr *attr, uint64_t asked_ns, uint64_t lifetime_ns);
+int aliases_restore(void);
 void alias_drop(const struct node *dir, const char *name);
 void aliases_drop(struct node *node);
 void alias_rename(const struct node *dir, const char *name, const struct node *new_dir,

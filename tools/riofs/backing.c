@@ -40,6 +40,13 @@ static void backing_release(struct file *file)
 	ask(RIO_BACKING_RELEASE, &arg);
 }
 
+static void backing_recount(struct node *node, unsigned int opens)
+{
+	struct rio_backing_recount arg = { .file = HEAD(arg, node->fh, 0), .opens = opens };
+
+	ask(RIO_BACKING_RECOUNT, &arg);
+}
+
 /* Takes over @fd. Another open may have been quicker. */
 static int register_backing(fuse_req_t req, struct node *node, int fd)
 {
@@ -47,8 +54,10 @@ static int register_backing(fuse_req_t req, struct node *node, int fd)
 
 	pthread_mutex_lock(&node->lock);
 	id = node->backing_id ?: fuse_passthrough_open(req, fd);
-	if (id > 0)
+	if (id > 0) {
+		STORE_SET(node->stored->backing_id, id);
 		node->backing_id = id;
+	}
 	pthread_mutex_unlock(&node->lock);
 	close(fd);
 	return id > 0 ? 0 : -EIO;
@@ -185,6 +194,7 @@ static int backing_change(struct node *node, struct call *c)
 static const struct data_path backing_path = {
 	.open = backing_open,
 	.release = backing_release,
+	.recount = backing_recount,
 	.forget = backing_forget,
 	.correct = backing_correct,
 	.send_dirty = backing_send_dirty,
@@ -193,25 +203,25 @@ static const struct data_path backing_path = {
 	.change = backing_change,
 };
 
-static int set_rules(uint64_t max_size, uint64_t features)
+/* An older module refuses them, and then a write past the limit fails only when it is sent. */
+int backing_apply_rules(void)
 {
-	bool close_many = features & RIO_FS_FEATURE_CLOSE_MANY;
+	bool close_many = store->features & RIO_FS_FEATURE_CLOSE_MANY;
 	struct rio_backing_rules arg = {
 		.size = sizeof(arg),
-		.flags = (mnt.sync ? RIO_BACKING_RULES_SYNC : 0) |
-			 (features & RIO_FS_FEATURE_DIRECT ? RIO_BACKING_RULES_DIRECT : 0) |
+		.flags = RIO_BACKING_RULES_TIMEOUT | (mnt.sync ? RIO_BACKING_RULES_SYNC : 0) |
+			 (store->features & RIO_FS_FEATURE_DIRECT ? RIO_BACKING_RULES_DIRECT : 0) |
 			 (close_many && module_has_close ? RIO_BACKING_RULES_CLOSE_MANY : 0),
-		.max_size = max_size,
+		.max_size = store->max_size ?: INT64_MAX,
+		.attr_timeout_ms = mnt.file_cache_ns / NS_PER_MS,
 	};
 
-	return ask(RIO_BACKING_RULES, &arg);
+	return mount_fd < 0 ? 0 : ask(RIO_BACKING_RULES, &arg);
 }
 
-/* An older module refuses the limit, and then a write past it fails only when it is sent. */
-void backing_set_rules(uint64_t max_size, uint64_t features)
+int backing_fd(void)
 {
-	if (mount_fd >= 0)
-		set_rules(max_size, features);
+	return mount_fd;
 }
 
 bool backing_can_lend(void)
@@ -231,23 +241,37 @@ bool backing_close(const struct rio_fs_handle *fh, __le64 open_id)
 	return mount_fd >= 0 && !ask_close(fh, le64toh(open_id));
 }
 
+static void use_backing_path(void)
+{
+	module_has_close = ask_close(&node_of(FUSE_ROOT_ID)->fh, 0) == -EINVAL;
+	data_path = &backing_path;
+}
+
+int backing_resume(void)
+{
+	if (store->passthrough) {
+		mount_fd = FD_BACKING;
+		use_backing_path();
+	}
+	return 0;
+}
+
 const char *backing_start(void)
 {
 	struct rio_backing_mount arg = {
 		.size = sizeof(arg),
 		.session = session.handle,
-		.attr_timeout_ms = mnt.cache_ns / NS_PER_MS,
+		.attr_timeout_ms = mnt.file_cache_ns / NS_PER_MS,
 	};
 
 	mount_fd = ioctl(rio_fd(session.rio), RIO_BACKING_MOUNT, &arg);
-	if (mount_fd >= 0 && mnt.sync && set_rules(INT64_MAX, 0)) {
+	if (mount_fd >= 0 && mnt.sync && backing_apply_rules()) {
 		close(mount_fd);
 		mount_fd = -1;
 		return "this rio.ko is too old for the option sync";
 	}
 	if (mount_fd >= 0) {
-		module_has_close = ask_close(&node_of(FUSE_ROOT_ID)->fh, 0) == -EINVAL;
-		data_path = &backing_path;
+		use_backing_path();
 		return NULL;
 	}
 	if (errno == EOPNOTSUPP)
@@ -280,10 +304,19 @@ void backing_negotiate(struct fuse_conn_info *conn)
 	(void)conn;
 }
 
-void backing_set_rules(uint64_t max_size, uint64_t features)
+int backing_resume(void)
 {
-	(void)max_size;
-	(void)features;
+	return store->passthrough ? -EOPNOTSUPP : 0;
+}
+
+int backing_apply_rules(void)
+{
+	return 0;
+}
+
+int backing_fd(void)
+{
+	return -1;
 }
 
 bool backing_can_lend(void)

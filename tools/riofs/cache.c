@@ -35,11 +35,13 @@ bool attr_is_leased(const struct rio_fs_attr *attr)
 	return (le32toh(attr->flags) & (LEASE_ATTRS | RIO_FS_ATTR_WRITING)) == LEASE_ATTRS;
 }
 
-static uint64_t fixed_lifetime_ns(uint64_t asked_ns)
+/* Names last as long as a directory's attributes. */
+static uint64_t fixed_lifetime_ns(uint64_t asked_ns, const struct rio_fs_attr *of)
 {
+	uint64_t limit = !of || S_ISDIR(le32toh(of->mode)) ? mnt.dir_cache_ns : mnt.file_cache_ns;
 	uint64_t age = now_ns() - asked_ns;
 
-	return asked_ns && age < mnt.cache_ns ? mnt.cache_ns - age : 0;
+	return asked_ns && age < limit ? limit - age : 0;
 }
 
 static uint64_t attr_lifetime_ns(const struct rio_backing_seen *seen)
@@ -47,14 +49,14 @@ static uint64_t attr_lifetime_ns(const struct rio_backing_seen *seen)
 	uint32_t kinds;
 
 	if (!leases_on())
-		return fixed_lifetime_ns(seen->asked_ns);
+		return fixed_lifetime_ns(seen->asked_ns, &seen->attr);
 	kinds = lease_kinds(&seen->attr, seen->asked_ns);
 	if (kinds && attr_is_leased(&seen->attr))
 		return lease_left_ns();
 	if (!(kinds & RIO_FS_LEASE_META) ||
 	    (!(kinds & RIO_FS_LEASE_CONTENT) && !S_ISDIR(le32toh(seen->attr.mode))))
 		return 0;
-	return MIN(lease_left_ns(), fixed_lifetime_ns(seen->asked_ns));
+	return MIN(lease_left_ns(), fixed_lifetime_ns(seen->asked_ns, &seen->attr));
 }
 
 /* The kernel lets root walk through any name that it trusts, so those are checked as often. */
@@ -62,7 +64,7 @@ uint64_t name_lifetime_ns(const struct node *dir)
 {
 	uint64_t left = lease_left_ns();
 
-	return mnt.squashed && !dir->open_to_all ? MIN(left, mnt.cache_ns) : left;
+	return mnt.squashed && !dir->open_to_all ? MIN(left, mnt.dir_cache_ns) : left;
 }
 
 static void fill_entry(struct node *node, struct rio_backing_seen *seen, struct fuse_entry_param *e)
@@ -85,7 +87,9 @@ struct node *node_enter(const struct node *dir, const char *name, const struct r
 		return NULL;
 	node_update_seen(node, &seen);
 	fill_entry(node, &seen, e);
-	lifetime = leases_on() ? name_lifetime_ns(dir) : fixed_lifetime_ns(asked_ns);
+	lifetime = leases_on() ? name_lifetime_ns(dir) : fixed_lifetime_ns(asked_ns, NULL);
+	if (mnt.lookups == LOOKUPS_NONE)
+		lifetime = 0;
 	lifetime = alias_add(dir, name, node, &entry->attr, asked_ns, lifetime);
 	e->entry_timeout = (double)lifetime / NS_PER_S;
 	/* A recall reaches an inode that is still being made only by way of a trusted name. */
@@ -169,6 +173,7 @@ static bool update(struct node *node, struct rio_backing_seen *seen)
 	kinds = node->cached ? kinds : 0;
 	attr->flags = htole32((flags & ~RIO_FS_LEASE_ALL) | kinds);
 	node->seen = *seen;
+	node_save_attr(node);
 	if (differs && !leases_on())
 		forget_meta(node);
 	if (leases_on() ? kinds & RIO_FS_LEASE_META : node->cached)
@@ -220,15 +225,17 @@ bool node_attr_is_recent(struct node *node)
 	bool recent;
 
 	pthread_mutex_lock(&node->lock);
-	recent = leases_on() && is_usable(node) && fixed_lifetime_ns(node->seen.asked_ns);
+	recent = leases_on() && is_usable(node) &&
+		 fixed_lifetime_ns(node->seen.asked_ns, &node->seen.attr);
 	pthread_mutex_unlock(&node->lock);
 	return recent;
 }
 
 /* A lease that is lost takes these facts with it, so only the term is left to check. */
-static bool meta_is_current(uint64_t asked_ns)
+static bool meta_is_current(const struct node *node, uint64_t asked_ns)
 {
-	return asked_ns && (leases_on() ? lease_left_ns() : fixed_lifetime_ns(asked_ns));
+	return asked_ns &&
+	       (leases_on() ? lease_left_ns() : fixed_lifetime_ns(asked_ns, &node->seen.attr));
 }
 
 bool node_meta_holds_since(const struct node *node, uint64_t asked_ns)
@@ -241,7 +248,7 @@ bool node_has_no_xattrs(struct node *node)
 	bool none;
 
 	pthread_mutex_lock(&node->lock);
-	none = meta_is_current(node->no_xattrs_ns);
+	none = meta_is_current(node, node->no_xattrs_ns);
 	pthread_mutex_unlock(&node->lock);
 	return none;
 }
@@ -251,7 +258,7 @@ int node_cached_acl(struct node *node, void *buf, size_t size)
 	int len = -EAGAIN;
 
 	pthread_mutex_lock(&node->lock);
-	if (meta_is_current(node->acl_ns) && node->acl_len <= size)
+	if (meta_is_current(node, node->acl_ns) && node->acl_len <= size)
 		len = node->acl ? (int)node->acl_len : -ENODATA;
 	if (len > 0)
 		memcpy(buf, node->acl, len);

@@ -9,6 +9,8 @@
 #include "clock.h"
 #include "common/escape.h"
 #include "log.h"
+#include "orphans.h"
+#include "request.h"
 #include "session.h"
 #include "share.h"
 #include "user.h"
@@ -134,9 +136,10 @@ static bool take_results(struct call *c, const struct rio_call *call)
 
 static int attempt(struct call *c, struct rio_call *call)
 {
-	c->rio_error = -EINTR;
-	if (caller_gave_up())
-		return -EINTR;
+	/* "umount" asks for STATFS, which nothing that was left can make wrong. */
+	c->rio_error = caller_gave_up() ? -EINTR : c->proc == RIO_FS_STATFS ? 0 : orphans_wait();
+	if (c->rio_error)
+		return c->rio_error == -EINTR ? -EINTR : -EIO;
 	c->asked_ns = now_ns();
 	if (share_call(c, call))
 		return unanswered(c, call);
@@ -207,8 +210,9 @@ int call_on(struct call *c, struct node *node)
 
 int call_undecided(const struct call *c, const char *what)
 {
-	say_limited("the server restarted, and may or may not have done this: %s%s%s", what,
-		    c->name ? " " : "", RIO_ESCAPED(c->name ?: ""));
+	say_limited("the %s may or may not have done this: %s%s%s",
+		    request_may_have_run() ? "daemon died, and the server" : "server restarted, and",
+		    what, c->name ? " " : "", RIO_ESCAPED(c->name ?: ""));
 	return -EIO;
 }
 

@@ -5,7 +5,7 @@
 
 #include "node.h"
 
-/* An error beside the errnos: the server restarted, and the call may have run. */
+/* An error beside the errnos: the server or the daemon restarted, and the call may have run. */
 #define EUNSURE		1001
 
 /* Zero it, and set what the procedure needs. It may be run again as it is. */

@@ -15,6 +15,7 @@
 #include "file.h"
 #include "mount.h"
 #include "ops.h"
+#include "request.h"
 #include "session.h"
 #include "uncommitted.h"
 
@@ -24,7 +25,7 @@ static int need_uncommitted(struct node *node)
 {
 	pthread_mutex_lock(&node->lock);
 	if (!node->uncommitted)
-		node->uncommitted = uncommitted_new(le64toh(node->seen.attr.ino));
+		node->uncommitted = uncommitted_new(node);
 	pthread_mutex_unlock(&node->lock);
 	return node->uncommitted ? 0 : -ENOMEM;
 }
@@ -43,6 +44,11 @@ static int daemon_open(fuse_req_t req, struct file *file, const struct rio_backi
 	fi->direct_io = fi->flags & O_APPEND && file->writes && (!file->reads ||
 								 mnt.maps_direct_io);
 	return 0;
+}
+
+static int daemon_resume(struct file *file)
+{
+	return need_uncommitted(file->node) ?: file->writes ? uncommitted_inherit(file) : 0;
 }
 
 static void daemon_release(struct file *file)
@@ -117,6 +123,7 @@ static int daemon_change(struct node *node, struct call *c)
 const struct data_path daemon_path = {
 	.open = daemon_open,
 	.release = daemon_release,
+	.resume = daemon_resume,
 	.forget = daemon_forget,
 	.correct = daemon_correct,
 	.sync = daemon_sync,
@@ -221,6 +228,8 @@ static int append(struct file *file, const char *data, size_t size, int open_fla
 	int done = 0, n;
 	bool cut;
 
+	if (request_may_have_run())
+		return call_undecided(&(struct call){}, "append to a file");
 	do {
 		n = append_some(file, data + done, size - done, open_flags, &cut);
 		done += MAX(n, 0);

@@ -3,14 +3,17 @@
 #include "cache.h"
 #include "data.h"
 #include "lease.h"
+#include "orphans.h"
 #include "recall.h"
 
 const struct data_path *data_path;
 
 int change_node(struct node *node, struct call *c)
 {
-	int err;
+	int err = orphans_wait();
 
+	if (err)
+		return err == -EINTR ? err : -EIO;
 	node_change_begin(node);
 	err = data_path->change(node, c);
 	/* If the file has been removed, the server may never give its attributes again. */

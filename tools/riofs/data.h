@@ -14,6 +14,12 @@ struct data_path {
 	int (*open)(fuse_req_t req, struct file *file, const struct rio_backing_seen *seen,
 		    struct fuse_file_info *fi);
 	void (*release)(struct file *file);
+	/*
+	 * For a takeover; either may be NULL. The first gets each open file. The second is told
+	 * how many a node has, where the earlier daemon was making or releasing one.
+	 */
+	int (*resume)(struct file *file);
+	void (*recount)(struct node *node, unsigned int opens);
 	void (*forget)(fuse_req_t req, struct node *node);
 	/* Corrects the server's attributes for writes that it does not have yet. */
 	void (*correct)(struct node *node, struct rio_backing_seen *seen);
@@ -44,8 +50,12 @@ extern const struct data_path daemon_path;
 const char *backing_start(void);
 /* Goes back to the daemon's path if the kernel does not offer passthrough. */
 void backing_negotiate(struct fuse_conn_info *conn);
-/* Tells the kernel what the server can do, if it carries the data. */
-void backing_set_rules(uint64_t max_size, uint64_t features);
+/* Goes on with the path that the mount has. Returns 0 or a negative errno. */
+int backing_resume(void);
+/* Returns the descriptor of the backing mount, or -1. */
+int backing_fd(void);
+/* Tells the kernel the settings and what the server can do, if it carries the data. */
+int backing_apply_rules(void);
 /* Whether the data path takes cached opens, and data with an open. An older module does not. */
 bool backing_can_lend(void);
 /* Hands a cached open's state to the kernel to close. Returns false on the daemon's path. */

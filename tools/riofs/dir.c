@@ -18,11 +18,14 @@
 #include "offsets.h"
 #include "ops.h"
 #include "removed.h"
+#include "request.h"
 #include "unstable.h"
 #include "user.h"
 
 /* The kernel sends one request at a time for an open directory. */
 struct listing {
+	struct stored_listing *stored;
+	bool inherited;		/* and not read since */
 	struct batch *batch;
 	size_t at, last_at;	/* in it, where the last request ended and began */
 	uint64_t cookie, last_cookie;	/* that lead there */
@@ -36,12 +39,12 @@ struct listing {
 static pthread_mutex_t ids_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ids ids;
 
-static struct listing *listing_of(const struct fuse_file_info *fi)
+static struct listing *find(uint64_t id)
 {
 	struct listing *l;
 
 	pthread_mutex_lock(&ids_lock);
-	l = ids_find(&ids, fi->fh);
+	l = ids_find(&ids, id);
 	pthread_mutex_unlock(&ids_lock);
 	return l;
 }
@@ -152,10 +155,21 @@ static size_t add(fuse_req_t req, const struct node *dir, const struct listing *
 	return fuse_add_direntry_plus(req, out, room, name, &e, next);
 }
 
+/* Of an earlier daemon's offsets, these are the two that the kernel is likely to go on from. */
+static uint64_t cookie_at(struct listing *l, off_t offset)
+{
+	if (l->inherited) {
+		offset_of_cookie(&l->offsets, l->stored->cookies[0]);
+		offset_of_cookie(&l->offsets, l->stored->cookies[1]);
+		l->inherited = false;
+	}
+	return cookie_of_offset(&l->offsets, offset);
+}
+
 static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, struct listing *l,
 		 bool plus)
 {
-	uint64_t cookie = cookie_of_offset(&l->offsets, offset);
+	uint64_t cookie = cookie_at(l, offset);
 	size_t used = 0;
 	char *out;
 	int err;
@@ -185,6 +199,8 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 			break;
 		used += len;
 	}
+	l->stored->cookies[0] = cookie;
+	l->stored->cookies[1] = l->cookie;
 	if (err && !used)
 		reply_status(req, err);
 	else
@@ -195,13 +211,13 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 void op_readdir(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		struct fuse_file_info *fi)
 {
-	list(req, node_of(id), size, offset, listing_of(fi), false);
+	list(req, node_of(id), size, offset, find(fi->fh), false);
 }
 
 void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		    struct fuse_file_info *fi)
 {
-	list(req, node_of(id), size, offset, listing_of(fi), true);
+	list(req, node_of(id), size, offset, find(fi->fh), true);
 }
 
 /*
@@ -223,45 +239,107 @@ static int check_open(fuse_req_t req, struct node *dir)
 	return err == -EREMOVED ? 0 : err;
 }
 
-void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+static struct listing *listing_new(struct node *dir)
 {
-	int err = check_open(req, node_of(id));
+	struct stored_listing *s = store_alloc(sizeof(*s));
+	struct listing *l = s ? calloc(1, sizeof(*l)) : NULL;
+	uint64_t id;
+
+	pthread_mutex_lock(&ids_lock);
+	id = l ? ids_add(&ids, l) : 0;
+	pthread_mutex_unlock(&ids_lock);
+	if (!id) {
+		free(l);
+		store_free(s);
+		return NULL;
+	}
+	s->id = id;
+	s->node = dir->id;
+	s->reported_ns = now_ns();
+	request_made(id);
+	store_publish(s, STORED_LISTING);
+	l->stored = s;
+	l->reported_ns = s->reported_ns;
+	dir->listings++;
+	return l;
+}
+
+/* Takes NULL, for a request that an earlier daemon had served as far as this. */
+static void listing_free(struct listing *l, struct node *dir)
+{
+	if (!l)
+		return;
+	dir->listings--;
+	pthread_mutex_lock(&ids_lock);
+	ids_remove(&ids, l->stored->id);
+	pthread_mutex_unlock(&ids_lock);
+	store_free(l->stored);
+	offsets_free(&l->offsets);
+	batch_put(l->batch);
+	batch_put(l->gathering.whole);
+	free(l);
+}
+
+static int restore(void *record)
+{
+	struct stored_listing *s = record;
+	struct node *dir = node_of(s->node);
 	struct listing *l;
 
-	if (err)
-		return reply_status(req, err);
-	l = calloc(1, sizeof(*l));
-	pthread_mutex_lock(&ids_lock);
-	fi->fh = l ? ids_add(&ids, l) : 0;
-	pthread_mutex_unlock(&ids_lock);
-	if (!fi->fh) {
-		free(l);
-		return reply_status(req, -ENOMEM);
+	if (!dir) {
+		store_free(s);
+		return 0;
 	}
-	l->reported_ns = now_ns();
-	node_of(id)->listings++;
+	l = malloc(sizeof(*l));
+	if (!l)
+		return -ENOMEM;
+	*l = (struct listing){ .stored = s, .inherited = true, .reported_ns = s->reported_ns };
+	dir->listings++;
+	return ids_restore(&ids, s->id, l);
+}
+
+int listings_restore(void)
+{
+	int err = store_each(STORED_LISTING, NULL, restore);
+
+	ids_restored(&ids);
+	return err;
+}
+
+void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
+{
+	struct node *dir = node_of(id);
+	struct listing *l;
+	int err;
+
+	if (request_made_before())
+		listing_free(find(request_made_before()), dir);
+	err = check_open(req, dir);
+	l = err ? NULL : listing_new(dir);
+	if (!l)
+		return reply_status(req, err ?: -ENOMEM);
+	fi->fh = l->stored->id;
 	fuse_reply_open(req, fi);
 }
 
 void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
-	struct listing *l = listing_of(fi);
-
-	node_of(id)->listings--;
-	pthread_mutex_lock(&ids_lock);
-	ids_remove(&ids, fi->fh);
-	pthread_mutex_unlock(&ids_lock);
-	offsets_free(&l->offsets);
-	batch_put(l->batch);
-	batch_put(l->gathering.whole);
-	free(l);
+	listing_free(find(fi->fh), node_of(id));
 	reply_status(req, 0);
 }
 
+/* A loss counts as reported in the store only when the kernel has the answer. */
 void op_fsyncdir(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
 {
-	int err = unstable_sync_folder(req, node_of(id), &listing_of(fi)->reported_ns);
+	struct listing *l = find(fi->fh);
+	int err = unstable_sync_folder(req, node_of(id), &l->reported_ns);
+	uint64_t reported_ns = l->reported_ns;
 
 	(void)datasync;
 	reply_status(req, err == -ESTALE ? removed_sync(req, node_of(id)) : err);
+	pthread_mutex_lock(&ids_lock);
+	l = ids_find(&ids, fi->fh);
+	if (l)
+		l->stored->reported_ns = reported_ns;
+	pthread_mutex_unlock(&ids_lock);
 }

@@ -20,6 +20,7 @@
 #include "dir_cache.h"
 #include "folder.h"
 #include "lease.h"
+#include "mount.h"
 #include "notify.h"
 #include "recall.h"
 
@@ -75,7 +76,7 @@ static bool names_hold_since(const struct node *dir, uint64_t asked_ns)
 
 static double tell_absent(struct node *dir, const char *name)
 {
-	uint64_t lifetime = name_lifetime_ns(dir);
+	uint64_t lifetime = mnt.lookups == LOOKUPS_ALL ? name_lifetime_ns(dir) : 0;
 
 	return lifetime && absent_add(dir, name, lifetime) ? (double)lifetime / NS_PER_S : 0;
 }
@@ -229,7 +230,8 @@ bool dir_look_up(fuse_req_t req, struct node *dir, const char *name, uint64_t us
 {
 	enum folder_answer answer;
 
-	if (!dir_allows(dir, user, X_OK) || strlen(name) > RIO_FS_NAME_MAX)
+	if (mnt.lookups == LOOKUPS_NONE || !dir_allows(dir, user, X_OK) ||
+	    strlen(name) > RIO_FS_NAME_MAX)
 		return false;
 	if (look_up_alias(req, dir, name, e))
 		return true;
@@ -238,7 +240,7 @@ bool dir_look_up(fuse_req_t req, struct node *dir, const char *name, uint64_t us
 		fetch_listing(req, dir, user);
 		answer = lease_left_ns() ? look_up_listed(dir, name, e) : FOLDER_MAYBE;
 	}
-	return answer == FOLDER_ABSENT || answer == FOLDER_FOUND;
+	return answer == FOLDER_FOUND || (answer == FOLDER_ABSENT && mnt.lookups == LOOKUPS_ALL);
 }
 
 struct batch *dir_listing(struct node *dir, uint64_t user)

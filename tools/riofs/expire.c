@@ -19,7 +19,6 @@
 #include "mount.h"
 #include "node.h"
 #include "task.h"
-#include "watchdog.h"
 
 /* For whoever else holds the lock, such as a lookup on a disk that hangs. */
 #define PATIENCE_NS	NS_PER_S
@@ -27,9 +26,8 @@
 
 struct stale_name {
 	SLIST_ENTRY(stale_name) entry;
-	fuse_ino_t dir, node;
+	struct stored_name *stored;
 	uint64_t racy_ns;
-	char name[];
 };
 
 /* It lasts while its task has names to expire. */
@@ -65,18 +63,47 @@ static struct expiry *find(fuse_ino_t dir)
 	return found ? *found : NULL;
 }
 
-void stale_name_add(struct stale_names *names, fuse_ino_t dir, const char *name, fuse_ino_t node,
-		    uint64_t racy_ns)
+/* Takes @s over. */
+static void add(struct stale_names *names, struct stored_name *s, uint64_t racy_ns)
 {
-	size_t size = strlen(name) + 1;
-	struct stale_name *n = malloc(sizeof(*n) + size);
+	struct stale_name *n = s ? malloc(sizeof(*n)) : NULL;
 
 	names->incomplete |= !n;
 	if (!n)
-		return;
-	*n = (struct stale_name){ .dir = dir, .node = node, .racy_ns = racy_ns };
-	memcpy(n->name, name, size);
+		return store_free(s);
+	*n = (struct stale_name){ .stored = s, .racy_ns = racy_ns };
 	SLIST_INSERT_HEAD(&names->list, n, entry);
+}
+
+static void discard(struct stale_name *n)
+{
+	store_free(n->stored);
+	free(n);
+}
+
+void stale_name_add(struct stale_names *names, fuse_ino_t dir, const char *name, fuse_ino_t node,
+		    uint64_t racy_ns)
+{
+	add(names, store_name(STORED_UNTRUSTED, dir, name, node), racy_ns);
+}
+
+static struct stale_names inherited;
+
+static int restore(void *record)
+{
+	if (now_ns() < store->lease_end_ns + KERNEL_SLACK_NS)
+		add(&inherited, record, 0);
+	else
+		store_free(record);
+	return 0;
+}
+
+int stale_names_restore(struct stale_names *names)
+{
+	int err = store_each(STORED_UNTRUSTED, NULL, restore);
+
+	*names = inherited;
+	return err;
 }
 
 static void sleep_until(uint64_t ns)
@@ -88,7 +115,7 @@ static void sleep_until(uint64_t ns)
 }
 
 /* The lock has also waited for a lookup that was still making the node's inode. */
-static void expire(struct expiry *e, const struct stale_name *n)
+static void expire(struct expiry *e, const struct stored_name *n)
 {
 	e->entered_ns = now_ns();
 #ifdef FUSE_CAP_EXPIRE_ONLY
@@ -108,16 +135,15 @@ static void expire_all(struct expiry *e, struct stale_name *first)
 	uint64_t started = now_ns();
 	struct stale_name *n, *next;
 
-	watchdog_start();
 	for (n = first; n; n = SLIST_NEXT(n, entry))
-		expire(e, n);
+		expire(e, n->stored);
 	for (n = first; n; n = next) {
 		next = SLIST_NEXT(n, entry);
 		if (n->racy_ns > started) {
 			sleep_until(n->racy_ns);
-			expire(e, n);
+			expire(e, n->stored);
 		}
-		free(n);
+		discard(n);
 	}
 }
 
@@ -169,12 +195,12 @@ static struct expiry *start(fuse_ino_t dir)
 static void submit(struct stale_names *names, bool awaits)
 {
 	for (struct stale_name *n = SLIST_FIRST(&names->list), *next; n; n = next) {
-		struct expiry *e = find(n->dir) ?: start(n->dir);
+		struct expiry *e = find(n->stored->dir) ?: start(n->stored->dir);
 
 		next = SLIST_NEXT(n, entry);
 		if (!e) {
 			names->incomplete = true;
-			free(n);
+			discard(n);
 			continue;
 		}
 		SLIST_INSERT_HEAD(&e->names.list, n, entry);

@@ -16,6 +16,8 @@ struct stale_names {
 /* @node is what the name leads to, or 0. The kernel may be taking in a reply until @racy_ns. */
 void stale_name_add(struct stale_names *names, fuse_ino_t dir, const char *name, fuse_ino_t node,
 		    uint64_t racy_ns);
+/* Those that an earlier daemon had yet to expire, and the absent names that it knew. */
+int stale_names_restore(struct stale_names *names);
 
 /* Call these without any lock. The first takes the names over, and returns at once. */
 void names_expire(struct stale_names *names);

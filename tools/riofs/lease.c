@@ -46,7 +46,25 @@ bool leases_on(void)
 
 bool leases_agree(bool agreed)
 {
+	store->leases_on = agreed;
 	return atomic_exchange(&on, agreed) != agreed;
+}
+
+/* The kernel may trust the earlier daemon's leases, so their recalls are listened for. */
+void lease_restore(void)
+{
+	on = store->leases_on;
+	latest_end_ns = store->lease_end_ns;
+	stamp = store->lease_stamp;
+	if (!stamp)
+		return;
+	epoch = store->lease_epoch;
+	all_recalled_ns = now_ns();
+	term = (struct rio_term){
+		.done = store->lease_done,
+		.next_end = latest_end_ns,
+		.next_after = UINT64_MAX,
+	};
 }
 
 /* A server that is away, or has just started, cannot tell us what its own programs change. */
@@ -66,8 +84,11 @@ uint64_t lease_latest_end_ns(void)
 
 static void publish_term(void)
 {
-	if (term.end > latest_end_ns)
+	STORE_SET(store->lease_done, term.done);
+	if (term.end > latest_end_ns) {
+		STORE_SET(store->lease_end_ns, term.end);
 		latest_end_ns = term.end;
+	}
 	end_ns = term.end;
 }
 
@@ -142,6 +163,9 @@ static void take_term(const struct call *c)
 		epoch = c->epoch;
 		term.done = le64toh(res->last);
 		all_recalled_ns = now_ns();
+		store->lease_epoch = epoch;
+		store->lease_done = term.done;
+		STORE_SET(store->lease_stamp, stamp);
 	}
 	rio_term_renewed(&term, c->asked_ns, length, le64toh(res->last));
 	publish_term();
@@ -269,6 +293,7 @@ void lease_end(void)
 void lease_restart(void)
 {
 	pthread_mutex_lock(&lock);
+	STORE_SET(store->lease_stamp, 0);
 	ending = false;
 	renew_ns = 0;
 	pthread_cond_broadcast(&changed);

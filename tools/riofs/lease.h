@@ -41,6 +41,7 @@ void lease_wake(void);
 
 /* Goes by leases from now on, if the server has them. Returns whether that is a change. */
 bool leases_agree(bool agreed);
+void lease_restore(void);
 void lease_renew_soon(void);
 
 struct lease_watch {

@@ -79,9 +79,13 @@ static int unlock(struct file *file, struct owner_key key, const struct range *r
 
 	pthread_mutex_lock(&locks.lock);
 	lo = lock_owner_find(file->node, key);
-	if (lo && ranges_first(&lo->ranges, range->start, range->end, &held)) {
+	if (lo) {
 		lo->users++;
-		err = lock_owner_set(lo, file, range, false, 0);
+		/* An earlier daemon may have begun this unlock, and then the repair finishes it. */
+		while (lo->inherited && !locks_wait(&lo->idle, locks.failures))
+			;
+		if (ranges_first(&lo->ranges, range->start, range->end, &held))
+			err = lock_owner_set(lo, file, range, false, 0);
 		lock_owner_put(lo);
 	}
 	pthread_mutex_unlock(&locks.lock);

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "caller.h"
-#include "ids.h"
 #include "lock_owner.h"
 #include "lock_repair.h"
+#include "lock_store.h"
 #include "log.h"
 #include "session.h"
 
@@ -26,7 +26,6 @@ struct lock_state locks = {
 };
 
 static void *identities, *current_owners;
-static struct ids server_ids;
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -47,12 +46,11 @@ static void identity_put(struct identity *identity)
 	if (--identity->users)
 		return;
 	tdelete(identity, &identities, compare_keys);
-	if (identity->id)
-		ids_remove(&server_ids, identity->id);
 	free(identity);
 }
 
-static struct identity *identity_get(struct owner_key key)
+/* If the key is new it gets @id, or with 0 one that the mount has never used. */
+static struct identity *identity_get(struct owner_key key, uint64_t id)
 {
 	struct identity **found = tfind(&key, &identities, compare_keys), *identity;
 
@@ -63,8 +61,8 @@ static struct identity *identity_get(struct owner_key key)
 	identity = malloc(sizeof(*identity));
 	if (!identity)
 		return NULL;
-	*identity = (struct identity){ key, ids_add(&server_ids, identity), 1 };
-	if (identity->id && tsearch(identity, &identities, compare_keys))
+	*identity = (struct identity){ key, id ?: ++store->last_serial, 1 };
+	if (tsearch(identity, &identities, compare_keys))
 		return identity;
 	identity_put(identity);
 	return NULL;
@@ -80,31 +78,60 @@ struct lock_owner *lock_owner_find(const struct node *node, struct owner_key key
 	return found ? *found : NULL;
 }
 
-static struct lock_owner *create(const struct node *node, struct owner_key key)
+static void retire(struct lock_owner *lo)
 {
-	struct identity *identity = identity_get(key);
-	struct lock_owner *lo = identity ? malloc(sizeof(*lo)) : NULL;
-
-	if (lo) {
-		*lo = (struct lock_owner){
-			.key = key,
-			.fh = node->fh,
-			.identity = identity,
-			.id = identity->id,
-			.idle = PTHREAD_COND_INITIALIZER,
-		};
-		if (tsearch(lo, &current_owners, compare_lock_owners)) {
-			TAILQ_INSERT_TAIL(&locks.all, lo, entry);
-			return lo;
-		}
-	}
-	if (identity)
-		identity_put(identity);
-	free(lo);
-	return NULL;
+	if (!lo->identity)
+		return;
+	if (lo->stored)
+		STORE_SET(lo->stored->retired, true);
+	tdelete(lo, &current_owners, compare_lock_owners);
+	identity_put(lo->identity);
+	lo->identity = NULL;
 }
 
-static bool lock_context_add(struct lock_owner *lo, struct file *file)
+static void destroy(struct lock_owner *lo)
+{
+	retire(lo);
+	lock_store_remove(lo);
+	TAILQ_REMOVE(&locks.all, lo, entry);
+	pthread_cond_destroy(&lo->idle);
+	free(lo);
+}
+
+static struct lock_owner *create(const struct rio_fs_handle *fh, struct owner_key key, uint64_t id,
+				 bool retired)
+{
+	struct lock_owner *lo = malloc(sizeof(*lo));
+
+	if (!lo)
+		return NULL;
+	*lo = (struct lock_owner){ .key = key, .fh = *fh, .id = id, .idle = PTHREAD_COND_INITIALIZER };
+	TAILQ_INSERT_TAIL(&locks.all, lo, entry);
+	if (retired)
+		return lo;
+	lo->identity = identity_get(key, id);
+	if (!lo->identity || !tsearch(lo, &current_owners, compare_lock_owners)) {
+		destroy(lo);
+		return NULL;
+	}
+	lo->id = lo->identity->id;
+	return lo;
+}
+
+struct lock_owner *lock_owner_restore(struct stored_owner *s)
+{
+	struct lock_owner *lo = create(&s->fh, (struct owner_key){ s->key, s->flock }, s->id, s->retired);
+
+	if (!lo)
+		return NULL;
+	lo->stored = s;
+	lo->users = 1;
+	for (int type = 0; type <= RIO_FS_LOCK_UNLOCK; type++)
+		lo->grants[type] = s->grant;
+	return lo;
+}
+
+bool lock_context_add(struct lock_owner *lo, struct file *file)
 {
 	struct lock_context *ctx;
 
@@ -129,25 +156,20 @@ void lock_context_drop(struct lock_context *ctx)
 
 struct lock_owner *lock_owner_get(struct file *file, struct owner_key key)
 {
-	struct lock_owner *lo = lock_owner_find(file->node, key) ?: create(file->node, key);
+	struct lock_owner *lo = lock_owner_find(file->node, key) ?: create(&file->node->fh, key, 0, false);
 
 	if (!lo)
 		return NULL;
+	if (!lo->stored && lock_store_add(lo, &file->remote.grant)) {
+		destroy(lo);
+		return NULL;
+	}
 	lo->users++;
 	lo->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
 	if (lock_context_add(lo, file))
 		return lo;
 	lock_owner_put(lo);
 	return NULL;
-}
-
-static void retire(struct lock_owner *lo)
-{
-	if (!lo->identity)
-		return;
-	tdelete(lo, &current_owners, compare_lock_owners);
-	identity_put(lo->identity);
-	lo->identity = NULL;
 }
 
 /*
@@ -166,7 +188,10 @@ void lock_owner_put(struct lock_owner *lo)
 {
 	struct lock_context *ctx, *next;
 
-	if (--lo->users || lo->ranges.count)
+	if (--lo->users)
+		return;
+	lock_store_at_rest(lo);
+	if (lo->ranges.count)
 		return;
 	if (lo->unlock_refused) {
 		lo->unlock_refused = false;
@@ -177,10 +202,7 @@ void lock_owner_put(struct lock_owner *lo)
 		next = LIST_NEXT(ctx, owner_entry);
 		lock_context_drop(ctx);
 	}
-	retire(lo);
-	TAILQ_REMOVE(&locks.all, lo, entry);
-	pthread_cond_destroy(&lo->idle);
-	free(lo);
+	destroy(lo);
 }
 
 bool lock_owner_downgrades(const struct lock_owner *lo, const struct range *range)
@@ -202,9 +224,11 @@ void lock_owner_lose(struct lock_owner *lo, int err)
 
 	say_limited("process %u has lost its locks on a file: %s", lo->pid,
 		    err == -ENOLCK ? "the server gave them up while we were away" : strerror(-err));
-	LIST_FOREACH(ctx, &lo->contexts, owner_entry)
+	LIST_FOREACH(ctx, &lo->contexts, owner_entry) {
 		ctx->file->lost_lock = true;
-	ranges_set(&lo->ranges, &no_lock, SIZE_MAX);
+		STORE_SET(ctx->file->stored->lost_lock, true);
+	}
+	lock_store_set(lo, &no_lock);
 	lo->unconfirmed = false;
 	lo->needs_commit = true;
 	lock_repair_range(lo, 0, RIO_FS_LOCK_EOF);

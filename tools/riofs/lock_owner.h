@@ -41,6 +41,7 @@ struct lock_context {
 /* A place in the server's queue for a lock. */
 struct ticket {
 	SLIST_ENTRY(ticket) entry;
+	struct stored_ticket *stored;
 	uint64_t id;
 };
 
@@ -57,6 +58,12 @@ struct lock_owner {
 	uint32_t pid;
 	unsigned int users;
 
+	struct stored_owner *stored;
+	struct {
+		struct stored_range *first, *last;
+		size_t count;
+	} log;				/* see lock_store.c */
+
 	bool busy;			/* one of its calls is in progress */
 	pthread_cond_t idle;
 
@@ -68,6 +75,7 @@ struct lock_owner {
 	/* What is to be repaired. */
 	struct task repair;
 	bool repairing;
+	bool inherited;			/* the repair is of what an earlier daemon left */
 	struct span suspect;		/* where the server may differ */
 	SLIST_HEAD(, ticket) tickets;	/* that nobody waits with any more */
 	bool abandoned;			/* a call may be running still */
@@ -105,9 +113,12 @@ static inline void span_add(struct span *span, uint64_t start, uint64_t end)
 struct lock_owner *lock_owner_find(const struct node *node, struct owner_key key);
 /* Finds or makes the owner, and counts one more user. Returns NULL without memory. */
 struct lock_owner *lock_owner_get(struct file *file, struct owner_key key);
+/* For a takeover: the same for an owner in the store, which has no ranges yet. */
+struct lock_owner *lock_owner_restore(struct stored_owner *stored);
 void lock_owner_put(struct lock_owner *lo);
 /* Frees its key for a new owner. Returns false if the key has locks on other files too. */
 bool lock_owner_retire(struct lock_owner *lo);
+bool lock_context_add(struct lock_owner *lo, struct file *file);
 void lock_context_drop(struct lock_context *ctx);
 /* Whether @range would turn one of its write locks into a read lock. */
 bool lock_owner_downgrades(const struct lock_owner *lo, const struct range *range);

@@ -128,6 +128,8 @@ void *lock_recovery_run(void *unused)
 		if (!locks.recovering || locks.nr_busy || session.epoch != epoch) {
 			pthread_cond_wait(&locks.recovery_needed, &locks.lock);
 		} else if (!recover()) {
+			STORE_SET(store->lock_stamp, locks.stamp);
+			STORE_SET(store->lock_epoch, epoch);
 			locks.recovering = false;
 			pthread_cond_broadcast(&locks.changed);
 			waiters_wake_all();

@@ -14,6 +14,7 @@
 #include "caller.h"
 #include "data.h"
 #include "lock_repair.h"
+#include "lock_store.h"
 #include "session.h"
 
 #define RETRY_MS	100
@@ -98,7 +99,7 @@ static int withdraw_tickets(struct lock_owner *lo)
 			SLIST_INSERT_HEAD(&lo->tickets, ticket, entry);
 			return UNANSWERED;
 		}
-		free(ticket);
+		ticket_free(ticket);
 	}
 	return 0;
 }
@@ -171,6 +172,7 @@ static void repair(struct task *task)
 	lo->at_risk = false;
 	lo->unconfirmed = false;
 	lo->repairing = false;
+	lo->inherited = false;
 	pthread_cond_broadcast(&lo->idle);
 	lock_owner_put(lo);
 	pthread_mutex_unlock(&locks.lock);
@@ -187,6 +189,7 @@ static void start_repair(struct lock_owner *lo)
 
 void lock_repair_range(struct lock_owner *lo, uint64_t start, uint64_t end)
 {
+	lock_store_doubt(lo, start, end);
 	span_add(&lo->suspect, start, end);
 	start_repair(lo);
 }

@@ -8,6 +8,7 @@
 #include "lock_owner.h"
 #include "lock_repair.h"
 #include "lock_set.h"
+#include "lock_store.h"
 
 #define GRACE_RETRY_MS	100
 
@@ -23,7 +24,7 @@ struct request {
 
 int lock_owner_drop(struct lock_owner *lo, const struct range *range)
 {
-	if (ranges_set(&lo->ranges, range, SIZE_MAX)) {
+	if (lock_store_set(lo, range)) {
 		lock_repair_range(lo, range->start, range->end);
 		return -ENOLCK;
 	}
@@ -82,7 +83,7 @@ static int record_unlock(struct request *r, const struct call *c, int err)
 
 	if (err == -ENOLCK && !c->rio_error && !whole)
 		return err;
-	if (!err && !ranges_set(&r->owner->ranges, r->range, SIZE_MAX))
+	if (!err && !lock_store_set(r->owner, r->range))
 		return 0;
 	return lock_owner_drop(r->owner, r->range);
 }
@@ -115,7 +116,7 @@ static int record_lock(struct request *r, const struct call *c, int err)
 	struct lock_owner *lo = r->owner;
 	bool downgrades;
 
-	if (!err && !ranges_set(&lo->ranges, range, SIZE_MAX)) {
+	if (!err && !lock_store_set(lo, range)) {
 		lo->grants[range->type] = *r->grant;
 		lo->pid = range->pid;
 		return 0;
@@ -140,6 +141,26 @@ static int record_lock(struct request *r, const struct call *c, int err)
 	return err ?: -ENOLCK;
 }
 
+static bool holds_all(const struct lock_owner *lo, const struct range *range)
+{
+	struct range held;
+
+	for (uint64_t at = range->start; at <= range->end; at = held.end + 1)
+		if (!ranges_first(&lo->ranges, at, range->end, &held) || held.start > at)
+			return false;
+	return true;
+}
+
+/* What the owner is left with in @range, even if the call fails; NULL if that cannot be said. */
+static const struct range *given_up(const struct lock_owner *lo, const struct range *range)
+{
+	if (range->type == RIO_FS_LOCK_UNLOCK)
+		return range;
+	if (lock_owner_downgrades(lo, range))
+		return holds_all(lo, range) ? range : NULL;
+	return converts_flock(lo, range) ? &no_lock : NULL;
+}
+
 static int ask(struct request *r)
 {
 	bool unlocks = r->range->type == RIO_FS_LOCK_UNLOCK;
@@ -157,9 +178,12 @@ static int ask(struct request *r)
 		c.args.lock.file.open_id = htole64(r->ticket);
 	}
 	c.sequence = (uintptr_t)lo;
+	lock_store_doubt(lo, r->range->start, r->range->end);
+	lock_store_intend(lo, given_up(lo, r->range));
 	err = lock_call(&c);
 	lo->abandoned |= c.abandoned;
 	err = unlocks ? record_unlock(r, &c, err) : record_lock(r, &c, err);
+	lock_store_intend(lo, NULL);
 	lock_owner_end_call(lo);
 	return err;
 }

@@ -15,6 +15,7 @@
 #include "ids.h"
 #include "lock_repair.h"
 #include "lock_set.h"
+#include "lock_store.h"
 #include "lock_wait.h"
 
 #define WAIT_CALLS_MAX	32
@@ -100,15 +101,14 @@ static void listen_for_wake_ups(struct task *task)
 
 static int take_ticket(struct waiter *w)
 {
-	struct ticket *ticket = malloc(sizeof(*ticket));
+	uint64_t id = ids_add(&tickets, w);
 
-	if (ticket)
-		ticket->id = ids_add(&tickets, w);
-	if (!ticket || !ticket->id) {
-		free(ticket);
+	w->ticket = id ? ticket_new(w->request.owner, id) : NULL;
+	if (!w->ticket) {
+		if (id)
+			ids_remove(&tickets, id);
 		return -ENOLCK;
 	}
-	w->ticket = ticket;
 	TAILQ_INSERT_TAIL(&ticket_waiters, w, entry);
 	return 0;
 }
@@ -193,7 +193,7 @@ static void finish(struct waiter *w, int err)
 		if (err)
 			lock_repair_ticket(r->owner, w->ticket);
 		else
-			free(w->ticket);
+			ticket_free(w->ticket);
 	}
 	if (err && w->granted)
 		lock_repair_range(r->owner, r->range.start, r->range.end);

@@ -62,3 +62,10 @@ void log_to_syslog(const char *mountpoint)
 	openlog("riofs", LOG_PID, LOG_DAEMON);
 	syslog_prefix = mountpoint;
 }
+
+void log_close(void)
+{
+	closelog();
+	if (syslog_prefix)
+		log_to_syslog(syslog_prefix);
+}

@@ -13,20 +13,29 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "abandoned.h"
 #include "caller.h"
+#include "common/record.h"
+#include "control.h"
+#include "data.h"
 #include "file.h"
 #include "lock_recovery.h"
 #include "log.h"
 #include "loop.h"
 #include "mount.h"
 #include "recall.h"
+#include "request.h"
 #include "session.h"
+#include "supervisor.h"
 
 #define IDLE_WORKERS_MAX	8
+#define REQUEST_MAX		(MAX_IO + 4096)
+/* Enough for any request with names. */
+#define SMALL_REQUEST		8192
 
 static _Atomic unsigned int idle_workers;
 static int ended_fd;
@@ -54,30 +63,62 @@ static int add_worker(void)
 	return err;
 }
 
-static void *work(void *unused)
+/*
+ * The kernel does not fault a page in for a thread that is being killed. It would fail the
+ * request that the thread has just taken, and not keep it for the next daemon. A crash's fork()
+ * must not take the pages away either.
+ */
+static void *new_buffer(void)
 {
-	struct fuse_buf buf = {};
+	void *buffer = mmap(NULL, REQUEST_MAX, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 
+	if (buffer == MAP_FAILED)
+		return NULL;
+	if (!store->watch.obstacle) {
+		madvise(buffer, REQUEST_MAX, MADV_DONTFORK);
+		memset(buffer, 0, data_path == &daemon_path ? REQUEST_MAX : SMALL_REQUEST);
+	}
+	return buffer;
+}
+
+static void serve(void *buffer)
+{
 	for (;;) {
-		int len = fuse_session_receive_buf(mnt.fuse, &buf);
-		const struct fuse_in_header *in = buf.mem;
+		ssize_t len = read(FD_FUSE, buffer, REQUEST_MAX);
+		const struct fuse_in_header *in = buffer;
 
-		if (len == -EINTR)
+		if (len < 0 && (errno == EINTR || errno == ENOENT))
 			continue;
 		if (len <= 0) {
 			eventfd_write(ended_fd, 1);
-			break;
+			return;
 		}
 		if (!--idle_workers)
 			add_worker();
+		request_begin(in);
 		caller_begin((pid_t)in->pid, in->opcode == FUSE_FLUSH);
-		fuse_session_process_buf(mnt.fuse, &buf);
+		fuse_session_process_buf(mnt.fuse, &(struct fuse_buf){ .size = len, .mem = buffer });
+		request_end(in);
 		caller_end();
 		if (idle_workers >= IDLE_WORKERS_MAX)
-			break;
+			return;
 		idle_workers++;
 	}
-	free(buf.mem);
+}
+
+/* Without memory a worker waits for some, since it is counted on to take the next request. */
+static void *work(void *unused)
+{
+	void *buffer = NULL;
+
+	while (!(buffer = buffer ?: new_buffer()) || request_thread_begin()) {
+		say_limited("a worker is waiting for memory");
+		sleep(1);
+	}
+	serve(buffer);
+	request_thread_end();
+	munmap(buffer, REQUEST_MAX);
 	return unused;
 }
 
@@ -102,26 +143,54 @@ static int open_signals(void)
 	sigaddset(&set, SIGHUP);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
+	sigaddset(&set, ORPHANED_SIGNAL);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static int supervise(int signals, int callers)
+/* In the foreground, the supervisor is the process that a user knows and kills. */
+static bool signal_ends_mount(int signals)
 {
-	enum { SIGNALS, ENDED, SESSION, CALLERS, NR_FDS };
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return false;
+	if (info.ssi_signo != ORPHANED_SIGNAL)
+		return true;
+	if (getppid() == mnt.supervisor)
+		return false;
+	if (store->foreground) {
+		mount_abort();
+		rio_record_remove(session.id);
+		_exit(EXIT_FAILURE);
+	}
+	say("the supervisor has died; until the next mount, this daemon cannot be replaced");
+	return false;
+}
+
+static int watch(int signals, int callers)
+{
+	enum { SIGNALS, ENDED, SESSION, CALLERS, CONTROL, NR_FDS };
 	struct pollfd fds[NR_FDS] = {
 		[SIGNALS] = { .fd = signals, .events = POLLIN },
 		[ENDED] = { .fd = ended_fd, .events = POLLIN },
 		[SESSION] = { .fd = rio_fd(session.rio), .events = POLLIN },
 		[CALLERS] = { .fd = callers, .events = POLLIN },
+		[CONTROL] = { .fd = store->has_socket ? FD_SOCKET : -1, .events = POLLIN },
 	};
 	struct rio_event event;
 
-	while (!fds[SIGNALS].revents && !fds[ENDED].revents) {
-		if (poll(fds, NR_FDS, callers_watch()) < 0 && errno != EINTR) {
+	while (!fds[ENDED].revents) {
+		if (poll(fds, NR_FDS, callers_watch()) < 0) {
+			if (errno == EINTR)
+				continue;
 			say("poll: %m");
 			return EXIT_FAILURE;
 		}
+		if (fds[SIGNALS].revents && signal_ends_mount(signals))
+			break;
+		if (fds[CONTROL].revents)
+			control_accept();
 		if (!fds[SESSION].revents || rio_reap(session.rio, &event, 1, 0) != 1)
 			continue;
 		if (event.type == RIO_EVENT_SETTLED) {
@@ -144,9 +213,13 @@ int loop_run(void)
 	ended_fd = eventfd(0, EFD_CLOEXEC);
 	if (signals < 0 || callers < 0 || ended_fd < 0)
 		say("cannot set up the event loop: %m");
-	else if (!start_thread(lock_recovery_run) &&
-		 (!mnt.wants_leases || !start_thread(recalls_run)) && !add_worker())
-		status = supervise(signals, callers);
+	else if (!start_thread(lock_recovery_run) && !start_thread(recalls_run) && !add_worker())
+		status = watch(signals, callers);
+	if (status)
+		return status;
 	mount_detach();
+	if (getppid() != mnt.supervisor)
+		mount_abort();
+	STORE_SET(store->watch.verdict, VERDICT_END);
 	return status;
 }

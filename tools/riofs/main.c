@@ -2,72 +2,76 @@
 /*
  * riofs: mounts a directory that riofsd exports.
  *
- * This file sets the mount up. loop.c then gives each FUSE request a thread, whose handler
- * (ops.h) makes blocking calls (call.c) on the session (session.c). File data takes one of
- * the two paths of data.h.
+ * This file sets the mount up, in the process that then becomes its supervisor (supervisor.c).
+ * That starts the daemon (takeover.c), where loop.c gives each FUSE request a thread, whose
+ * handler (ops.h) makes blocking calls (call.c) on the session (session.c). File data takes one
+ * of the two paths of data.h.
  */
-#include <fcntl.h>
-#include <malloc.h>
+#include <linux/fuse.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "abandoned.h"
+#include "arguments.h"
+#include "background.h"
 #include "call.h"
 #include "clock.h"
 #include "common/escape.h"
+#include "common/mount_socket.h"
+#include "common/record.h"
 #include "data.h"
 #include "log.h"
-#include "loop.h"
 #include "mount.h"
 #include "ops.h"
-#include "options.h"
 #include "recall.h"
 #include "server_features.h"
 #include "session.h"
 #include "statfs.h"
-#include "watchdog.h"
+#include "supervisor.h"
+#include "takeover.h"
 
-/* Only the child returns, with a pipe for leave_terminal(). */
-static int fork_and_wait(void)
+#define RETRY_PAUSE_MAX	10
+/* FUSE_HAS_RESEND of Linux 6.9, as a bit of INIT's second word of flags. */
+#define CAN_RESEND	(1U << 7)
+
+/* From here on the command has succeeded, whether or not a mount follows. */
+static int try_on_in_background(const struct options *o, int *ready, const char *failure)
 {
-	int ready[2], status;
-	pid_t child;
-	char byte;
-
-	child = pipe2(ready, O_CLOEXEC) ? -1 : fork();
-	if (child < 0) {
-		say("cannot start the daemon: %m");
-		exit(EXIT_MOUNT);
-	}
-	close(ready[!!child]);
-	if (!child)
-		return ready[1];
-	if (read(ready[0], &byte, 1) == 1)
-		exit(0);
-	if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
-		say("the daemon died: %s", strsignal(WTERMSIG(status)));
-	exit(EXIT_MOUNT);
+	say("%s; trying on in the background", failure);
+	if (background_enter(o->mountpoint) || write(*ready, &(bool){ true }, 1) != 1)
+		return -1;
+	close(*ready);
+	*ready = -1;
+	return 0;
 }
 
-static int leave_terminal(int ready)
+static int connect_patiently(const struct options *o, int *ready)
 {
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	uint64_t until_ns = now_ns() + o->retry_ms * NS_PER_MS;
+	bool may_leave = o->retry_in_background && o->retry_ms && *ready >= 0;
+	struct rio_config config = o->session;
+	struct rio_error error;
 
-	if (null < 0 || setsid() < 0 || chdir("/")) {
-		say("cannot start the daemon: %m");
-		return -1;
+	if (may_leave)
+		config.connect_timeout_ms = 0;
+	for (unsigned int pause = 1;; pause = MIN(2 * pause, RETRY_PAUSE_MAX)) {
+		int err = session_open(&config, &error);
+
+		if (!err)
+			return 0;
+		if (err != -EAGAIN || (!may_leave && now_ns() >= until_ns))
+			break;
+		if (may_leave && try_on_in_background(o, ready, error.text))
+			return -1;
+		may_leave = false;
+		config = o->session;
+		sleep(pause);
 	}
-	log_to_syslog(mnt.mountpoint);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
-	close(null);
-	return write(ready, "", 1) == 1 ? close(ready) : -1;
+	say("%s", error.text);
+	return -1;
 }
 
 static int find_export(struct options *o)
@@ -85,7 +89,7 @@ static int find_export(struct options *o)
 
 	if (!err) {
 		node_set_root(&c.res.mount.root);
-		mnt.squashed = flags & RIO_FS_MOUNT_SQUASH;
+		store->squashed = !!(flags & RIO_FS_MOUNT_SQUASH);
 		return flags & RIO_FS_MOUNT_RDONLY ? fuse_opt_add_opt(&o->fuse, "ro") : 0;
 	}
 	if (c.rio_error)
@@ -121,16 +125,34 @@ static int mount_fuse(struct options *o)
 	return mount_attach();
 }
 
+static enum rio_obstacle find_obstacle(const struct fuse_in_header *init)
+{
+	const uint32_t *words = (const uint32_t *)(init + 1);
+	struct rio_session_info info;
+
+	/* The version, the readahead and the first flags come before the second. */
+	if (init->len < sizeof(*init) + 5 * sizeof(*words) || !(words[4] & CAN_RESEND))
+		return RIO_OBSTACLE_KERNEL;
+	if (rio_disown(session.rio))
+		return RIO_OBSTACLE_MODULE;
+	return rio_admin_next(session.rio, session.id, &info) ? RIO_OBSTACLE_RIGHTS :
+								RIO_OBSTACLE_NONE;
+}
+
 /* The first request is INIT, which tells what the kernel can do. */
 static int negotiate(void)
 {
 	struct fuse_buf buf = {};
 	int len = fuse_session_receive_buf(mnt.fuse, &buf);
 
-	if (len > 0)
+	if (len > 0 && (size_t)len <= sizeof(store->init)) {
+		memcpy(store->init, buf.mem, len);
+		store->init_len = len;
+		store->watch.obstacle = find_obstacle(buf.mem);
 		fuse_session_process_buf(mnt.fuse, &buf);
+	}
 	free(buf.mem);
-	if (len > 0 && !fuse_session_exited(mnt.fuse))
+	if (store->init_len && !fuse_session_exited(mnt.fuse))
 		return 0;
 	say("the kernel's FUSE did not accept the mount");
 	return -1;
@@ -149,50 +171,75 @@ static int check_data_path(const struct options *o, const char *obstacle)
 	return 0;
 }
 
-int main(int argc, char **argv)
+static int open_socket(void)
 {
-	static struct options o;
+	int fd = rio_mount_listen(session.id);
+
+	if (fd < 0)
+		say("cannot write in %s: %s; remount and 'rioctl restart' will not work, and 'rioctl abort' may need --session",
+		    RIO_RECORDS, strerror(-fd));
+	store->has_socket = fd >= 0;
+	return MAX(fd, -1);
+}
+
+static int make_mount(struct options *o, int fds[FD_LIFE])
+{
 	const char *obstacle = NULL;
-	int ready = -1;
 
-	if (!strcmp(argv[0], WATCHDOG_NAME))
-		return watchdog_main();
-	fuse_set_log_func(log_libfuse);
-	options_parse(&o, argc, argv);
-	if (o.fake)
-		return 0;
-	signal(SIGPIPE, SIG_IGN);
-	if (!o.foreground)
-		ready = fork_and_wait();
-
-	mnt.mountpoint = o.mountpoint;
-	mnt.cache_ns = o.actimeo_ms * NS_PER_MS;
-	mnt.wants_leases = o.actimeo_ms && !o.no_leases;
-	mnt.sync = o.sync;
-	mnt.dirsync = o.sync || o.dirsync;
 	data_path = &daemon_path;
-	if (session_open(&o) || find_export(&o))
-		return EXIT_MOUNT;
-	abandoned_start();
+	if (find_export(o))
+		return -1;
+	mount_load_settings();
 	statfs_start();
-	if (!o.no_passthrough)
+	if (!o->no_passthrough)
 		obstacle = backing_start();
 	features_agreed();
-	if (mount_fuse(&o))
-		return EXIT_MOUNT;
-	if (negotiate() || check_data_path(&o, obstacle) || (ready >= 0 && leave_terminal(ready))) {
-		mount_detach();
-		return EXIT_MOUNT;
+	fds[FD_SOCKET] = open_socket();
+	if (mount_fuse(o)) {
+		rio_record_remove(session.id);
+		return -1;
 	}
-
+	if (negotiate() || check_data_path(o, obstacle) ||
+	    (!o->foreground && background_enter(o->mountpoint))) {
+		mount_detach();
+		return -1;
+	}
 	recalls_prepare();
-	/*
-	 * Any worker allocates nodes. With an arena each, one could not reuse what another
-	 * frees.
-	 */
-	mallopt(M_ARENA_MAX, 1);
-	/* Writeback may wait for us, so our allocations must not wait for it. */
-	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
-	/* Workers may still be running, so nothing is torn down. */
-	_exit(loop_run());
+	fds[FD_FUSE] = mnt.fuse_fd;
+	fds[FD_RIO] = rio_fd(session.rio);
+	fds[FD_BACKING] = backing_fd();
+	store->passthrough = data_path != &daemon_path;
+	o->no_passthrough = !store->passthrough;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static char fixed[RIO_MOUNT_OPTIONS_MAX];
+	static struct options o;
+	int ready = -1, fds[FD_LIFE];
+
+	fuse_set_log_func(log_libfuse);
+	signal(SIGPIPE, SIG_IGN);
+	if (argc > 1 && !strcmp(argv[1], RESUME_FLAG))
+		return takeover_main(argc - 2, argv + 2);
+	arguments_parse(&o, argc, argv);
+	unsetenv(SYSLOG_VARIABLE);
+	if (!o.foreground)
+		ready = background_fork();
+
+	fds[FD_STORE] = store_create();
+	if (fds[FD_STORE] < 0)
+		return EXIT_MOUNT;
+	store->settings = o.settings;
+	store->foreground = o.foreground;
+	mnt.mountpoint = o.mountpoint;
+	if (connect_patiently(&o, &ready))
+		return EXIT_MOUNT;
+	shield_from_oom();
+	if (make_mount(&o, fds))
+		return EXIT_MOUNT;
+	options_describe_fixed(fixed, sizeof(fixed), &o);
+	return supervise(fds, (char *[]){ "riofs", RESUME_FLAG, (char *)o.source, o.mountpoint, fixed,
+					  NULL }, ready);
 }

@@ -12,8 +12,10 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "common/escape.h"
 #include "common/mounts.h"
 #include "common/record.h"
@@ -22,7 +24,19 @@
 #include "session.h"
 
 struct mount mnt;
-static dev_t own_dev;
+
+void mount_load_settings(void)
+{
+	const struct settings *s = &store->settings;
+
+	mnt.squashed = store->squashed;
+	mnt.file_cache_ns = s->file_cache_ms * NS_PER_MS;
+	mnt.dir_cache_ns = s->dir_cache_ms * NS_PER_MS;
+	mnt.lookups = s->lookups;
+	mnt.wants_leases = (s->file_cache_ms || s->dir_cache_ms) && !s->no_leases;
+	mnt.sync = s->sync;
+	mnt.dirsync = s->sync || s->dirsync;
+}
 
 static bool is_dead(int fd)
 {
@@ -53,7 +67,7 @@ int mount_check_vacant(const char *source, const char *path)
 int mount_attach(void)
 {
 	struct rio_place place;
-	int fd, err;
+	int fd;
 
 	if (fuse_session_mount(mnt.fuse, mnt.mountpoint))
 		return -1;
@@ -64,11 +78,11 @@ int mount_attach(void)
 		return -1;
 	}
 	close(fd);
-	own_dev = place.dev;
-	err = rio_record_write(session.id, own_dev);
-	if (err)
-		say("cannot write in %s: %s; 'rioctl abort' may need --session for this mount",
-		    RIO_RECORDS, strerror(-err));
+	mnt.fuse_fd = fuse_session_fd(mnt.fuse);
+	store->watch.dev = place.dev;
+	store->made_ns = now_ns();
+	/* The daemon fills in the rest. */
+	rio_record_write(session.id, &(struct rio_record){ .dev = place.dev, .made_ns = store->made_ns });
 	return 0;
 }
 
@@ -78,15 +92,10 @@ static int open_if_ours(const char *path)
 	struct rio_place place;
 	int fd = rio_place_open(path, O_NOFOLLOW, &place);
 
-	if (fd < 0 || (place.dev == own_dev && place.is_mount_root))
+	if (fd < 0 || (place.dev == store->watch.dev && place.is_mount_root))
 		return fd;
 	close(fd);
 	return -EBUSY;
-}
-
-dev_t mount_device(void)
-{
-	return own_dev;
 }
 
 int mount_open_root(void)
@@ -96,7 +105,7 @@ int mount_open_root(void)
 
 	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
 	while (fd < 0 && rio_mounts_next(&mounts))
-		if (mounts.dev == own_dev)
+		if (mounts.dev == store->watch.dev)
 			fd = open_if_ours(mounts.point);
 	rio_mounts_close(&mounts);
 	return fd;
@@ -109,7 +118,7 @@ bool mount_was_aborted(void)
 
 	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
 	while (!dead && rio_mounts_next(&mounts)) {
-		int fd = mounts.dev == own_dev ? open_if_ours(mounts.point) : -1;
+		int fd = mounts.dev == store->watch.dev ? open_if_ours(mounts.point) : -1;
 
 		if (fd >= 0) {
 			dead = is_dead(fd);
@@ -123,7 +132,7 @@ bool mount_was_aborted(void)
 /* The kernel ends the connection before it gives our device number to another. */
 static bool is_connected(void)
 {
-	struct pollfd fuse = { .fd = fuse_session_fd(mnt.fuse) };
+	struct pollfd fuse = { .fd = mnt.fuse_fd };
 
 	return !poll(&fuse, 1, 0);
 }
@@ -151,8 +160,31 @@ void mount_detach(void)
 
 	rio_mounts_open(&mounts, RIO_OWN_MOUNTS);
 	while (is_connected() && rio_mounts_next(&mounts))
-		if (mounts.dev == own_dev)
+		if (mounts.dev == store->watch.dev)
 			detach(mounts.point);
 	rio_mounts_close(&mounts);
 	rio_record_remove(session.id);
+}
+
+/* FUSE names a connection by the kernel's own form of its device number. */
+void mount_abort(void)
+{
+	int context, root = -1, fd = -1;
+	char name[32];
+
+	context = is_connected() ? fsopen("fusectl", FSOPEN_CLOEXEC) : -1;
+	if (context < 0)
+		return;
+	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	snprintf(name, sizeof(name), "%u/abort", minor(store->watch.dev));
+	if (root >= 0) {
+		fd = openat(root, name, O_WRONLY | O_CLOEXEC);
+		close(root);
+	}
+	if (is_connected() && (fd < 0 || write(fd, "1", 1) != 1))
+		say("cannot end FUSE's connection: %m; the mount may need 'umount -f'");
+	if (fd >= 0)
+		close(fd);
 }

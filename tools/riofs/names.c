@@ -2,8 +2,8 @@
 /*
  * Finding, making and removing names.
  *
- * If the server restarts before it answers, a call may have run. Where a second
- * try or a lookup can tell what happened, the application hears of nothing.
+ * If the server or the daemon restarts before the answer, a call may have run. Where a
+ * second try or a lookup can tell what happened, the application hears of nothing.
  * Otherwise it gets EIO: a guess could let two clients both win a mkdir().
  */
 #include <string.h>
@@ -20,6 +20,7 @@
 #include "ops.h"
 #include "recall.h"
 #include "removed.h"
+#include "request.h"
 #include "unstable.h"
 #include "user.h"
 
@@ -126,7 +127,7 @@ static int recognise(struct call *c, struct node *dir, const struct node *source
 static void make(struct call *c, fuse_ino_t dir_id, struct node *source)
 {
 	struct node *dir = node_of(dir_id);
-	bool unsure = false;
+	bool unsure = request_may_have_run();
 	int err;
 
 	dir_change_begin(dir, c->name);
@@ -207,9 +208,9 @@ void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
 static int take_name(struct call *c, struct node *dir)
 {
 	struct call found;
-	int err;
+	int err = request_may_have_run() ? -EUNSURE : call_on(c, dir);
 
-	while ((err = call_on(c, dir)) == -EUNSURE) {
+	for (; err == -EUNSURE; err = call_on(c, dir)) {
 		err = look_up(&found, c->req, dir, c->name);
 		if (err == -ENOENT || (!err && !node_is_known(&found.res.entry.fh)))
 			err = -EUNSURE;
@@ -317,7 +318,10 @@ void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_
 	dir_change_begin(to, new_name);
 	node_change_begin(victim);
 	node_change_begin(moved);
-	err = exchange ? call_on(&c, from) : take_name(&c, from);
+	if (exchange)
+		err = request_may_have_run() ? -EUNSURE : call_on(&c, from);
+	else
+		err = take_name(&c, from);
 	if (!err)
 		alias_rename(from, name, to, new_name, exchange);
 	if (!err && c.res.rename.replaced.ino)

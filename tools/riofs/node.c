@@ -17,14 +17,7 @@
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(bucket, node) buckets[NODE_BUCKETS], ino_buckets[NODE_BUCKETS];
 static struct ids ids;
-static struct node root = {
-	.id = FUSE_ROOT_ID,
-	.aliases = TAILQ_HEAD_INITIALIZER(root.aliases),
-	.lock = PTHREAD_MUTEX_INITIALIZER,
-};
-
-/* Every daemon counts its ids from the start. This tells them from an earlier mount's. */
-static uint32_t generation;
+static struct node root;
 
 static struct bucket *ino_bucket_of(uint64_t ino)
 {
@@ -46,39 +39,91 @@ static struct node *find(const struct rio_fs_handle *fh)
 	return NULL;
 }
 
-static struct node *insert(const struct rio_fs_entry *entry)
+static void enter(struct node *node, struct stored_node *s)
 {
-	struct node *node = malloc(sizeof(*node));
-
-	if (!node)
-		return NULL;
 	*node = (struct node){
-		.fh = entry->fh,
-		.ino = le64toh(entry->attr.ino),
-		.id = ids_add(&ids, node),
-		.epoch = session.epoch,
+		.fh = s->entry.fh,
+		.ino = le64toh(s->entry.attr.ino),
+		.id = s->id,
+		.epoch = s->epoch,
+		.stored = s,
 		.aliases = TAILQ_HEAD_INITIALIZER(node->aliases),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.kernel_size = le64toh(entry->attr.size),
+		.backing_id = s->backing_id,
 	};
-	if (!node->id) {
-		free(node);
-		return NULL;
-	}
 	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_entry);
 	LIST_INSERT_HEAD(ino_bucket_of(node->ino), node, ino_entry);
+}
+
+static struct node *insert(const struct rio_fs_entry *entry)
+{
+	struct stored_node *s = store_alloc(sizeof(*s));
+	struct node *node = s ? malloc(sizeof(*node)) : NULL;
+	fuse_ino_t id = node ? ids_add(&ids, node) : 0;
+
+	if (!id) {
+		free(node);
+		store_free(s);
+		return NULL;
+	}
+	s->id = id;
+	s->epoch = session.epoch;
+	s->entry = *entry;
+	store_publish(s, STORED_NODE);
+	enter(node, s);
+	node->kernel_size = le64toh(entry->attr.size);
 	prune_count_new();
 	return node;
 }
 
+static void enter_root(void)
+{
+	hash_start();
+	enter(&root, &store->root);
+}
+
 void node_set_root(const struct rio_fs_entry *entry)
 {
-	root.fh = entry->fh;
-	root.ino = le64toh(entry->attr.ino);
-	generation = arc4random();
-	hash_start();
-	LIST_INSERT_HEAD(bucket_of(&root.fh), &root, hash_entry);
-	LIST_INSERT_HEAD(ino_bucket_of(root.ino), &root, ino_entry);
+	store->root = (struct stored_node){ .id = FUSE_ROOT_ID, .entry = *entry };
+	/* This tells the ids from an earlier mount's. */
+	store->generation = arc4random();
+	enter_root();
+}
+
+/* The attributes are not cached, but they are all that there is of a file that is removed. */
+static void restore_attr(struct node *node)
+{
+	node->seen.attr = node->stored->entry.attr;
+	node->seen.attr.flags = 0;
+	node->presumed_removed = node->stored->presumed_removed;
+}
+
+static int restore(void *record)
+{
+	struct node *node = malloc(sizeof(*node));
+
+	if (!node)
+		return -ENOMEM;
+	enter(node, record);
+	restore_attr(node);
+	return ids_restore(&ids, node->id, node);
+}
+
+int nodes_restore(void)
+{
+	int err;
+
+	enter_root();
+	restore_attr(&root);
+	err = store_each(STORED_NODE, NULL, restore);
+	ids_restored(&ids);
+	return err;
+}
+
+void node_save_attr(struct node *node)
+{
+	node->stored->entry.attr = node->seen.attr;
+	node->stored->presumed_removed = node->presumed_removed;
 }
 
 struct node *node_of(fuse_ino_t id)
@@ -122,7 +167,7 @@ void node_identify(const struct node *node, struct fuse_entry_param *e)
 {
 	*e = (struct fuse_entry_param){
 		.ino = node->id,
-		.generation = node == &root ? 0 : generation,
+		.generation = node == &root ? 0 : store->generation,
 	};
 }
 
@@ -133,7 +178,7 @@ struct node *node_get(const struct rio_fs_entry *entry)
 	pthread_mutex_lock(&table_lock);
 	node = find(&entry->fh) ?: insert(entry);
 	if (node)
-		node->lookups++;
+		node->stored->lookups++;
 	pthread_mutex_unlock(&table_lock);
 	return node;
 }
@@ -202,7 +247,7 @@ struct node *node_hold(const struct rio_fs_handle *fh)
 	pthread_mutex_lock(&table_lock);
 	node = find(fh);
 	if (node)
-		node->lookups++;
+		node->stored->lookups++;
 	pthread_mutex_unlock(&table_lock);
 	return node;
 }
@@ -214,7 +259,7 @@ struct node *node_hold_id(fuse_ino_t id)
 	pthread_mutex_lock(&table_lock);
 	node = id == FUSE_ROOT_ID ? &root : ids_find(&ids, id);
 	if (node)
-		node->lookups++;
+		node->stored->lookups++;
 	pthread_mutex_unlock(&table_lock);
 	return node;
 }
@@ -224,12 +269,13 @@ void node_forget(fuse_req_t req, struct node *node, uint64_t lookups)
 	bool last;
 
 	pthread_mutex_lock(&table_lock);
-	node->lookups -= lookups;
-	last = !node->lookups && node != &root;
+	node->stored->lookups -= lookups;
+	last = !node->stored->lookups && node != &root;
 	if (last) {
 		LIST_REMOVE(node, hash_entry);
 		LIST_REMOVE(node, ino_entry);
 		ids_remove(&ids, node->id);
+		store_free(node->stored);
 		prune_count_forgotten();
 	}
 	pthread_mutex_unlock(&table_lock);

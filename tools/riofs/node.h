@@ -13,6 +13,8 @@
 #include <rio/backing.h>
 #include <rio/fs.h>
 
+#include "store.h"
+
 /* The size of the tables of nodes and of their names. */
 #define NODE_BUCKETS	(1U << 15)
 /* How many users a directory remembers to have been checked. */
@@ -29,7 +31,7 @@ struct node {
 	uint64_t ino;
 	uint64_t epoch;			/* of the session, when the node was made */
 	LIST_ENTRY(node) hash_entry, ino_entry;	/* under the table's lock */
-	uint64_t lookups;		/* the same */
+	struct stored_node *stored;	/* with the count of lookups, under the same */
 	TAILQ_HEAD(aliases, alias) aliases;	/* under alias.c's lock, the oldest first */
 	unsigned int nr_aliases;	/* the same */
 	uint64_t trusted_until_ns;	/* the same */
@@ -74,6 +76,9 @@ struct node {
 };
 
 void node_set_root(const struct rio_fs_entry *entry);
+int nodes_restore(void);
+/* @node->seen has changed, under the node's lock. */
+void node_save_attr(struct node *node);
 /* The kernel names only nodes that it has been given, and has not forgotten. */
 struct node *node_of(fuse_ino_t id);
 fuse_ino_t node_id(const struct node *node);

@@ -18,6 +18,7 @@
 #include "ops.h"
 #include "removed.h"
 #include "reopen.h"
+#include "request.h"
 #include "server_features.h"
 #include "session.h"
 #include "unstable.h"
@@ -31,7 +32,6 @@
 
 static void prepare_open(struct call *c, int open_flags)
 {
-	static _Atomic uint64_t last_id;
 	int access = open_flags & O_ACCMODE;
 	uint32_t flags = (access != O_WRONLY ? RIO_FS_OPEN_READ : 0) |
 			 (access != O_RDONLY ? RIO_FS_OPEN_WRITE : 0);
@@ -41,25 +41,43 @@ static void prepare_open(struct call *c, int open_flags)
 	else if (open_flags & OPEN_FOR_EXEC)
 		flags = RIO_FS_OPEN_EXEC;
 	c->args.open.flags = htole32(flags);
-	c->args.open.open_id = htole64(++last_id);
-}
-
-/* The caller need not wait while we close what the server may have opened. */
-static void fail_open(const struct call *c, int err, bool opened)
-{
-	reply_status(c->req, err);
-	caller_end();
-	if (opened || c->abandoned)
-		close_remote(c->args.open.open_id);
+	c->args.open.open_id = htole64(++store->last_open_id);
 }
 
 /* What an open starts from. The file takes over @cached and @data, even if it fails. */
 struct opened {
+	struct stored_file *stored;
 	struct rio_fs_file remote;
 	struct rio_backing_seen seen;
 	struct cached_open *cached;
 	void *data;
 };
+
+/* The caller need not wait while we close what the server may have opened. */
+static void fail_open(const struct call *c, struct stored_file *stored, int err, bool opened)
+{
+	reply_status(c->req, err);
+	caller_end();
+	if (opened || c->abandoned)
+		close_remote(c->args.open.open_id);
+	store_free(stored);
+}
+
+static void save_file(const struct file *file)
+{
+	struct stored_file *s = file->stored;
+
+	s->id = file->id;
+	s->remote = file->remote;
+	s->cached = file->cached ? file->cached->remote.open_id : 0;
+	s->reported_ns = file->reported_ns;
+	s->errors = file->errors;
+	s->opener = file->opener;
+	s->reads = file->reads;
+	s->writes = file->writes;
+	request_made(file->id);
+	STORE_SET(s->open, true);
+}
 
 static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
 		    struct fuse_file_info *fi)
@@ -73,6 +91,7 @@ static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
 		return -ENOMEM;
 	}
 	*file = (struct file){
+		.stored = o->stored,
 		.node = node,
 		.remote = o->remote,
 		.cached = o->cached,
@@ -84,6 +103,7 @@ static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
 		.writes = (fi->flags & O_ACCMODE) != O_RDONLY,
 		.reported_ns = o->seen.asked_ns,
 	};
+	STORE_SET(o->stored->node, node->id);
 	err = file_register(file) ?: data_path->open(req, file, &o->seen, fi);
 	if (err) {
 		reopen_put(file->cached);
@@ -91,6 +111,7 @@ static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
 		return err;
 	}
 
+	save_file(file);
 	pthread_mutex_lock(&node->lock);
 	LIST_INSERT_HEAD(&node->files, file, entry);
 	node->writers += file->writes;
@@ -103,8 +124,10 @@ static int file_new(fuse_req_t req, struct node *node, const struct opened *o,
 
 static void file_free(struct file *file)
 {
+	struct stored_file *stored = file->stored;
 	struct node *node = file->node;
 
+	STORE_SET(stored->open, false);
 	if (file->writes)
 		node_expire(node);
 	pthread_mutex_lock(&node->lock);
@@ -114,6 +137,28 @@ static void file_free(struct file *file)
 	data_path->release(file);
 	reopen_put(file->cached);
 	file_discard(file);
+	store_free(stored);
+}
+
+/*
+ * The record is there before the server hears of the open, so that the next daemon can close
+ * it. Without memory this replies, and returns NULL.
+ */
+static struct stored_file *begin_open(const struct call *c)
+{
+	struct file *unheard = request_made_before() ? file_find(request_made_before()) : NULL;
+	struct stored_file *s;
+
+	if (unheard)
+		file_free(unheard);
+	s = store_alloc(sizeof(*s));
+	if (!s) {
+		reply_status(c->req, -ENOMEM);
+		return NULL;
+	}
+	s->offered = c->args.open.open_id;
+	store_publish(s, STORED_FILE);
+	return s;
 }
 
 /*
@@ -127,9 +172,9 @@ static bool needs_new_lookup(fuse_req_t req, struct node *node, const struct rio
 }
 
 static bool open_cached(const struct call *c, struct node *node, uint64_t user,
-			struct fuse_file_info *fi)
+			struct stored_file *stored, struct fuse_file_info *fi)
 {
-	struct opened o = {};
+	struct opened o = { .stored = stored };
 	int err;
 
 	o.cached = reopen_find(node, user, c->args.open.flags, &o.seen);
@@ -138,7 +183,7 @@ static bool open_cached(const struct call *c, struct node *node, uint64_t user,
 	o.remote = o.cached->remote;
 	err = file_new(c->req, node, &o, fi);
 	if (err)
-		reply_status(c->req, err);
+		fail_open(c, stored, err, false);
 	else
 		fuse_reply_open(c->req, fi);
 	return true;
@@ -172,8 +217,8 @@ static void *take_data(struct call *c)
 }
 
 /* Returns 0, or an error and whether the server's open state is left for us to close. */
-static int open_remote(struct call *c, struct node *node, uint64_t user, struct fuse_file_info *fi,
-		       bool *opened)
+static int open_remote(struct call *c, struct node *node, uint64_t user,
+		       struct stored_file *stored, struct fuse_file_info *fi, bool *opened)
 {
 	const struct rio_fs_open_res *res = &c->res.open;
 	int err = call_on_held(c, node);
@@ -188,6 +233,7 @@ static int open_remote(struct call *c, struct node *node, uint64_t user, struct 
 		return -ESTALE;
 
 	o = (struct opened){
+		.stored = stored,
 		.remote = { res->grant, c->args.open.open_id },
 		.seen = { c->asked_ns, res->attr },
 		.cached = reopen_keep(node, c, user),
@@ -206,20 +252,22 @@ void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	uint64_t user = writes ? 0 : user_id(req);
 	struct call c = { .proc = RIO_FS_OPEN, .req = req };
 	struct node *node = node_of(id);
+	struct stored_file *stored;
 	int err;
 
 	lease_use();
 	prepare_open(&c, fi->flags);
-	if (user && open_cached(&c, node, user, fi))
+	stored = begin_open(&c);
+	if (!stored || (user && open_cached(&c, node, user, stored, fi)))
 		return;
 
 	make_room_for_data(&c, node, fi->flags);
 	node_change_begin(writes ? node : NULL);
-	err = open_remote(&c, node, user, fi, &opened);
+	err = open_remote(&c, node, user, stored, fi, &opened);
 	node_change_end(writes ? node : NULL);
 	free(c.reply);
 	if (err)
-		fail_open(&c, err, opened);
+		fail_open(&c, stored, err, opened);
 	else
 		fuse_reply_open(req, fi);
 }
@@ -241,10 +289,12 @@ static int truncate_existing(const struct call *create, struct node *node,
 	return err;
 }
 
-static void finish_create(const struct call *c, const struct node *dir, struct fuse_file_info *fi)
+static void finish_create(const struct call *c, const struct node *dir, struct stored_file *stored,
+			  struct fuse_file_info *fi)
 {
 	const struct rio_fs_create_res *res = &c->res.create;
 	const struct opened o = {
+		.stored = stored,
 		.remote = { res->grant, c->args.open.open_id },
 		.seen = { c->asked_ns, res->entry.attr },
 	};
@@ -253,7 +303,7 @@ static void finish_create(const struct call *c, const struct node *dir, struct f
 	int err = 0;
 
 	if (!node)
-		return fail_open(c, -ENOMEM, true);
+		return fail_open(c, stored, -ENOMEM, true);
 	if (!res->created && fi->flags & O_TRUNC)
 		err = truncate_existing(c, node, &e);
 	/* The kernel takes the attributes of a file that it knows, even if they were recalled. */
@@ -262,7 +312,7 @@ static void finish_create(const struct call *c, const struct node *dir, struct f
 	err = err ?: file_new(c->req, node, &o, fi);
 	if (err) {
 		node_forget(c->req, node, 1);
-		return fail_open(c, err, true);
+		return fail_open(c, stored, err, true);
 	}
 	fuse_reply_create(c->req, &e, fi);
 }
@@ -277,10 +327,14 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 		.args.open.mode = htole32(mode & ALLPERMS),
 	};
 	struct node *dir = node_of(dir_id);
-	bool unsure = false;
+	bool unsure = request_may_have_run();
+	struct stored_file *stored;
 	int err;
 
 	prepare_open(&c, fi->flags);
+	stored = begin_open(&c);
+	if (!stored)
+		return;
 	dir_change_begin(dir, name);
 	while ((err = call_in(&c, dir)) == -EUNSURE)
 		unsure = true;
@@ -292,12 +346,12 @@ void op_create(fuse_req_t req, fuse_ino_t dir_id, const char *name, mode_t mode,
 		node_update_attr(dir, &c.res.create.dir, c.asked_ns);
 	dir_change_end(dir, name, &c, err);
 	if (err)
-		return fail_open(&c, err, false);
+		return fail_open(&c, stored, err, false);
 	/* A first try may have made the file that the second one found. */
 	c.stable &= !unsure || c.res.create.created;
 	if (c.res.create.created || unsure)
 		unstable_made(&c, dir, &c.res.create.entry.fh);
-	finish_create(&c, dir, fi);
+	finish_create(&c, dir, stored, fi);
 }
 
 /* Writing the data out moves the times, and the next stat() must see the final ones. */
@@ -310,6 +364,17 @@ static int commit(struct file *file, unsigned int flags)
 	return err;
 }
 
+static void reply_synced(fuse_req_t req, struct file *file, int err)
+{
+	uint64_t id = file->id, reported_ns = file->reported_ns;
+	uint32_t errors = file->errors;
+
+	err = err ?: locks_check(file);
+	reply_status(req, err);
+	if (err)
+		file_save_reports(id, errors, reported_ns);
+}
+
 void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
 	struct file *file = file_of(fi);
@@ -317,7 +382,7 @@ void op_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 	(void)id;
 	locks_flush(file, fi->lock_owner);
-	reply_status(req, err ?: locks_check(file));
+	reply_synced(req, file, err);
 }
 
 void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info *fi)
@@ -328,7 +393,7 @@ void op_fsync(fuse_req_t req, fuse_ino_t id, int datasync, struct fuse_file_info
 	(void)id;
 	if (!err && !datasync)
 		err = unstable_sync_file(req, file->node, &file->reported_ns);
-	reply_status(req, err ?: locks_check(file));
+	reply_synced(req, file, err);
 }
 
 /* The server forgets a removed file at its last close, but O_PATH may still lead to it. */
@@ -349,8 +414,11 @@ void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 	(void)id;
 	/* Nobody waits for this request, whichever process it names. */
 	caller_end();
-	locks_release(file);
-	keep_final_attributes(file);
-	file_free(file);
+	/* An earlier daemon may have done all but answer. */
+	if (file) {
+		locks_release(file);
+		keep_final_attributes(file);
+		file_free(file);
+	}
 	reply_status(req, 0);
 }

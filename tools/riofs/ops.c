@@ -34,16 +34,18 @@ static void op_init(void *unused, struct fuse_conn_info *conn)
 			      FUSE_CAP_DONT_MASK | FUSE_CAP_HANDLE_KILLPRIV_V2 |
 			      FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_DIRECT_IO_ALLOW_MMAP |
 			      FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_NO_EXPORT_SUPPORT |
-			      (mnt.cache_ns ? FUSE_CAP_READDIRPLUS : 0);
+			      (mnt.file_cache_ns || mnt.dir_cache_ns ? FUSE_CAP_READDIRPLUS : 0);
 
 	(void)unused;
-	conn->want = conn->capable & wanted;
+	/* The kernel hears only the first answer. */
+	store->fuse_flags = store->fuse_flags ?: conn->capable & wanted;
+	conn->want = store->fuse_flags;
 	conn->max_write = session.max_io;
 	conn->max_background = MAX_BACKGROUND;
 	conn->congestion_threshold = MAX_BACKGROUND * 3 / 4;
 	mnt.maps_direct_io = conn->want & FUSE_CAP_DIRECT_IO_ALLOW_MMAP;
 	/* The only other way to take a name back would unhook it. */
-	mnt.wants_leases &= !!(conn->capable & FUSE_CAP_EXPIRE_ONLY);
+	mnt.can_expire = conn->capable & FUSE_CAP_EXPIRE_ONLY;
 	backing_negotiate(conn);
 }
 

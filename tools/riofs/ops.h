@@ -15,6 +15,7 @@ HANDLER(setattr);
 HANDLER(readlink);
 
 /* dir.c */
+int listings_restore(void);
 HANDLER(opendir);
 HANDLER(readdir);
 HANDLER(readdirplus);

@@ -1,60 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The command line, from people and from mount(8). */
-#include <errno.h>
+/* Mount options, as people type them and as mount(8) passes them on. */
 #include <fuse_opt.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mount.h>
+#include <sys/param.h>
 
-#include <rio/fs.h>
+#include <rio/wire.h>
 
 #include "common/escape.h"
 #include "common/parse.h"
-#include "common/version.h"
 #include "log.h"
-#include "mount.h"
+#include "nfs_options.h"
 #include "options.h"
 
-#define refuse(...)	(say(__VA_ARGS__), exit(EXIT_USAGE))
+#define CACHE_MS	3000
+#define SOFT_MS		30000
+#define MS_PER_MINUTE	60000
 
-static const char usage[] =
-	"usage: riofs HOST:DIR MOUNTPOINT -o OPTION[,OPTION]... [--foreground]\n"
-	"       mount -t riofs HOST:DIR MOUNTPOINT -o OPTION[,OPTION]...\n"
-	"\n"
-	"  key=FILE | noauth        the key that the server knows, or none\n"
-	"  port=N                   the server's port (7471)\n"
-	"  hard | soft              wait for a server that is away (default), or fail\n"
-	"  soft_timeout=SECONDS     when a soft mount fails (30)\n"
-	"  connect_timeout=SECONDS  how long to try the first connection (10)\n"
-	"  actimeo=SECONDS | noac   how long what has no lease may be cached (3)\n"
-	"  noleases                 cache names and attributes only for that long\n"
-	"  nconnect=N               connections to the server (one for each address)\n"
-	"  source=ADDRESS           the local address (the route's)\n"
-	"  tos=N                    the traffic class: 4 * DSCP + ECN (the port's default)\n"
-	"  ack_timeout=N            resend a packet after 4.096 us * 2^N (the route's)\n"
-	"  passthrough              fail rather than carry file data in the daemon\n"
-	"  nopassthrough            carry file data in the daemon\n"
-	"  ro, suid, dev, noexec, sync and the like, as for mount(8)\n";
+/* What takes effect only when the whole list is known. */
+struct list {
+	struct options *o;
+	uint32_t file_max_ms, dir_max_ms, soft_timeout_ms;
+	bool soft;
+};
 
-static const char *const for_libfuse[] = {
-	"ro", "rw", "suid", "nosuid", "dev", "nodev", "exec", "noexec", "sync", "async", "dirsync",
-	"noatime", NULL
+static const struct flag {
+	const char *word;
+	unsigned long set, clear;
+} flags[] = {
+	{ "ro", MS_RDONLY, 0 }, { "rw", 0, MS_RDONLY },
+	{ "nosuid", MS_NOSUID, 0 }, { "suid", 0, MS_NOSUID },
+	{ "nodev", MS_NODEV, 0 }, { "dev", 0, MS_NODEV },
+	{ "noexec", MS_NOEXEC, 0 }, { "exec", 0, MS_NOEXEC },
+	{ "nosymfollow", MS_NOSYMFOLLOW, 0 }, { "symfollow", 0, MS_NOSYMFOLLOW },
+	{ "sync", MS_SYNCHRONOUS, 0 }, { "async", 0, MS_SYNCHRONOUS },
+	{ "dirsync", MS_DIRSYNC, 0 }, { "noatime", MS_NOATIME, 0 },
+	{}
 };
 
 /* These are meant for mount(8) itself, or ask for what riofs does anyway. */
 static const char *const without_effect[] = {
 	"defaults", "auto", "noauto", "nofail", "_netdev", "user", "users", "nouser", "owner",
 	"group", "comment", "atime", "relatime", "norelatime", "diratime", "nodiratime",
-	"lazytime", "nolazytime", "allow_other", "default_permissions", NULL
+	"lazytime", "nolazytime", "allow_other", "default_permissions", "remount", "cto", "lock",
+	"acl", "intr", "rdma", NULL
 };
 
-static const char *find_word(const char *const *words, const char *word)
+/* For a remount, mount(8) passes on what the kernel's table shows. */
+static const char *const from_the_kernel[] = {
+	"user_id", "group_id", "max_read", "seclabel", "context", "idmapped", NULL
+};
+
+static const char *const lookup_words[] = {
+	[LOOKUPS_ALL] = "all", [LOOKUPS_POSITIVE] = "positive", [LOOKUPS_NONE] = "none", "pos", NULL
+};
+
+static const char *const *find_word(const char *const *words, const char *word)
 {
 	while (*words && strcasecmp(*words, word))
 		words++;
-	return *words;
+	return *words ? words : NULL;
 }
 
 static uint32_t number(const char *name, const char *value, uint32_t min, uint32_t max)
@@ -77,189 +84,222 @@ static uint32_t seconds(const char *name, const char *value)
 	return ms;
 }
 
-static bool set_value(struct options *o, const char *name, const char *value)
+/* A bare number is minutes, as it is for NFS. */
+static uint32_t minutes(const char *value)
 {
-	if (!strcasecmp(name, "key"))
-		o->session.key_file = value;
-	else if (!strcasecmp(name, "port"))
-		o->session.port = number("port", value, 1, UINT16_MAX);
-	else if (!strcasecmp(name, "nconnect"))
-		o->session.lanes = number("nconnect", value, 1, RIO_RPC_LANES_MAX);
-	else if (!strcasecmp(name, "source"))
-		o->session.source = value;
-	else if (!strcasecmp(name, "tos"))
-		o->session.tos = number("tos", value, 0, UINT8_MAX);
-	else if (!strcasecmp(name, "ack_timeout"))
-		o->session.ack_timeout = number("ack_timeout", value, 0, RIO_DEV_ACK_TIMEOUT_MAX);
-	else if (!strcasecmp(name, "connect_timeout"))
-		o->session.connect_timeout_ms = seconds("connect_timeout", value);
-	else if (!strcasecmp(name, "soft_timeout"))
-		o->soft_timeout_ms = seconds("soft_timeout", value) ?: 1;
-	else if (!strcasecmp(name, "actimeo"))
-		o->actimeo_ms = seconds("actimeo", value);
+	char text[64];
+	uint32_t ms;
+
+	snprintf(text, sizeof(text), "%s%s", value, value[strspn(value, "0123456789.")] ? "" : "min");
+	if (rio_parse_seconds(text, &ms))
+		refuse("retry must be from 0 to %u minutes, not '%s'", UINT32_MAX / MS_PER_MINUTE,
+		       RIO_ESCAPED(value));
+	return ms;
+}
+
+static enum store_lookups lookups(const char *value)
+{
+	const char *const *word = find_word(lookup_words, value);
+
+	if (!word)
+		refuse("lookupcache must be all, positive or none, not '%s'", RIO_ESCAPED(value));
+	return word - lookup_words > LOOKUPS_NONE ? LOOKUPS_POSITIVE : word - lookup_words;
+}
+
+static void set_cache_times(struct list *l, uint32_t ms)
+{
+	l->o->settings.file_cache_ms = ms;
+	l->o->settings.dir_cache_ms = ms;
+	l->file_max_ms = UINT32_MAX;
+	l->dir_max_ms = UINT32_MAX;
+}
+
+static bool set_cache_value(struct list *l, const char *name, const char *value)
+{
+	if (!strcasecmp(name, "actimeo"))
+		set_cache_times(l, seconds("actimeo", value));
+	else if (!strcasecmp(name, "acregmin"))
+		l->o->settings.file_cache_ms = seconds("acregmin", value);
+	else if (!strcasecmp(name, "acregmax"))
+		l->file_max_ms = seconds("acregmax", value);
+	else if (!strcasecmp(name, "acdirmin"))
+		l->o->settings.dir_cache_ms = seconds("acdirmin", value);
+	else if (!strcasecmp(name, "acdirmax"))
+		l->dir_max_ms = seconds("acdirmax", value);
+	else if (!strcasecmp(name, "lookupcache"))
+		l->o->settings.lookups = lookups(value);
 	else
 		return false;
 	return true;
 }
 
-static bool set_flag(struct options *o, const char *name)
+/* The working directory does not last as long as the attempts to connect may. */
+static const char *absolute(const char *path)
 {
-	const char *word = find_word(for_libfuse, name);
+	char *folder = !*path || *path == '/' ? NULL : get_current_dir_name(), *joined = NULL;
 
-	if (word) {
-		if (fuse_opt_add_opt(&o->fuse, word))
+	if (folder && asprintf(&joined, "%s/%s", folder, path) < 0)
+		exit(EXIT_MOUNT);
+	free(folder);
+	return joined ?: path;
+}
+
+static bool set_value(struct list *l, const char *name, const char *value)
+{
+	struct options *o = l->o;
+
+	if (!strcasecmp(name, "key")) {
+		o->session.key_file = absolute(value);
+	} else if (!strcasecmp(name, "port")) {
+		o->session.port = number("port", value, 1, UINT16_MAX);
+	} else if (!strcasecmp(name, "nconnect")) {
+		o->session.lanes = number("nconnect", value, 1, RIO_RPC_LANES_MAX);
+	} else if (!strcasecmp(name, "source")) {
+		o->session.source = value;
+	} else if (!strcasecmp(name, "tos")) {
+		o->session.tos = number("tos", value, 0, UINT8_MAX);
+	} else if (!strcasecmp(name, "ack_timeout")) {
+		o->session.ack_timeout = number("ack_timeout", value, 0, RIO_DEV_ACK_TIMEOUT_MAX);
+	} else if (!strcasecmp(name, "connect_timeout")) {
+		o->session.connect_timeout_ms = seconds("connect_timeout", value);
+	} else if (!strcasecmp(name, "soft_timeout")) {
+		l->soft_timeout_ms = seconds("soft_timeout", value) ?: 1;
+	} else if (!strcasecmp(name, "retry")) {
+		o->retry_ms = minutes(value);
+		o->has_retry = true;
+	} else {
+		return set_cache_value(l, name, value);
+	}
+	return true;
+}
+
+static bool set_mount_flag(struct options *o, const char *name)
+{
+	for (const struct flag *flag = flags; flag->word; flag++) {
+		if (strcasecmp(flag->word, name))
+			continue;
+		if (fuse_opt_add_opt(&o->fuse, flag->word))
 			exit(EXIT_MOUNT);
-		if (!strcmp(word, "sync") || !strcmp(word, "async"))
-			o->sync = !strcmp(word, "sync");
-		o->dirsync |= !strcmp(word, "dirsync");
-	} else if (!strcasecmp(name, "noauth")) {
+		o->flags = (o->flags | flag->set) & ~flag->clear;
+		return true;
+	}
+	return false;
+}
+
+static bool set_flag(struct list *l, const char *name)
+{
+	struct options *o = l->o;
+
+	if (!strcasecmp(name, "noauth")) {
 		o->session.no_auth = true;
 	} else if (!strcasecmp(name, "soft") || !strcasecmp(name, "hard")) {
-		o->soft = !strcasecmp(name, "soft");
+		l->soft = !strcasecmp(name, "soft");
+	} else if (!strcasecmp(name, "bg") || !strcasecmp(name, "fg")) {
+		o->retry_in_background = !strcasecmp(name, "bg");
 	} else if (!strcasecmp(name, "passthrough") || !strcasecmp(name, "nopassthrough")) {
 		o->need_passthrough = !strcasecmp(name, "passthrough");
 		o->no_passthrough = !o->need_passthrough;
 	} else if (!strcasecmp(name, "leases") || !strcasecmp(name, "noleases")) {
-		o->no_leases = !strcasecmp(name, "noleases");
-	} else if (!strcasecmp(name, "noac")) {
-		o->actimeo_ms = 0;
+		o->settings.no_leases = !strcasecmp(name, "noleases");
+	} else if (!strcasecmp(name, "ac") || !strcasecmp(name, "noac")) {
+		if (strcasecmp(name, "ac") || !(o->settings.file_cache_ms | o->settings.dir_cache_ms))
+			set_cache_times(l, strcasecmp(name, "ac") ? 0 : CACHE_MS);
 	} else if (!strcasecmp(name, "strictatime")) {
 		say("strictatime has no effect: the server's own mount decides when atime moves");
 	} else {
-		return false;
+		return set_mount_flag(o, name);
 	}
 	return true;
 }
 
 /* As in /etc/fstab, the last of two options that disagree wins. */
-static void parse_option(struct options *o, char *text)
+static void parse_option(struct list *l, char *text)
 {
 	char *name = rio_trim(strsep(&text, "="));
+	const char *value = text ? rio_trim(text) : "";
 
-	if ((!*name && !text) || !strncasecmp(name, "x-", 2) || find_word(without_effect, name))
+	if ((!*name && !text) || !strncasecmp(name, "x-", 2) || find_word(without_effect, name) ||
+	    (l->o->remount && find_word(from_the_kernel, name)))
 		return;
 	for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
 		*dash = '_';
-	if (set_flag(o, name)) {
+	if (set_flag(l, name)) {
 		if (text)
 			refuse("the option %s takes no value", name);
-	} else if (!set_value(o, name, text ? rio_trim(text) : "") && !o->sloppy) {
+	} else if (!set_value(l, name, value) && !explain_nfs_option(name, value) && !l->o->sloppy) {
 		refuse("unknown option '%s'; see riofs --help", RIO_ESCAPED(name));
 	}
 }
 
-/* This comes first, since mount(8) then passes the kernel's own options too. */
-static void refuse_remount(const char *list)
+void options_init(struct options *o)
+{
+	*o = (struct options){
+		.session.connect_timeout_ms = 10000,
+		.settings = { .file_cache_ms = CACHE_MS, .dir_cache_ms = CACHE_MS },
+	};
+}
+
+void options_parse(struct options *o, char *list)
+{
+	struct settings *s = &o->settings;
+	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms };
+
+	while (list)
+		parse_option(&l, strsep(&list, ","));
+	if (l.soft_timeout_ms && !l.soft)
+		refuse("soft_timeout has no effect without soft");
+	s->soft_timeout_ms = l.soft ? l.soft_timeout_ms ?: s->soft_timeout_ms ?: SOFT_MS : 0;
+	s->file_cache_ms = MIN(s->file_cache_ms, l.file_max_ms);
+	s->dir_cache_ms = MIN(s->dir_cache_ms, l.dir_max_ms);
+	s->sync = !!(o->flags & MS_SYNCHRONOUS);
+	s->dirsync = !!(o->flags & MS_DIRSYNC);
+}
+
+bool options_name_remount(const char *list)
 {
 	char *copy = strdup(list ?: "");
+	bool found = false;
 
-	for (char *rest = copy; rest;)
-		if (!strcasecmp(rio_trim(strsep(&rest, ",")), "remount"))
-			refuse("options cannot be changed on a live mount; unmount it first");
+	for (char *rest = copy; rest && !found;)
+		found = !strcasecmp(rio_trim(strsep(&rest, ",")), "remount");
 	free(copy);
+	return found;
 }
 
-/* DIR is absolute, so the first ":/" ends HOST even if that is an IPv6 address. */
-static void parse_source(struct options *o, const char *source)
-{
-	const char *colon = strstr(source, ":/");
+#define APPEND(out, size, ...)	snprintf((out) + strlen(out), (size) - strlen(out), __VA_ARGS__)
 
-	if (!colon || colon == source)
-		refuse("'%s' is not HOST:DIR, with DIR an absolute path on the server",
-		       RIO_ESCAPED(source));
-	o->source = source;
-	o->export = colon + 1;
-	if (strlen(o->export) > RIO_FS_PATH_MAX)
-		refuse("the path on the server is longer than %d bytes", RIO_FS_PATH_MAX);
-	o->session.server = strndup(source, colon - source);
+void options_describe_fixed(char *out, size_t size, const struct options *o)
+{
+	const struct rio_config *c = &o->session;
+
+	snprintf(out, size, "port=%u", c->port ?: RIO_DEFAULT_PORT);
+	if (c->no_auth)
+		APPEND(out, size, ",noauth");
+	if (c->key_file)
+		APPEND(out, size, ",key=%s", c->key_file);
+	if (c->lanes)
+		APPEND(out, size, ",nconnect=%u", c->lanes);
+	if (c->source)
+		APPEND(out, size, ",source=%s", c->source);
+	if (c->tos)
+		APPEND(out, size, ",tos=%u", c->tos);
+	if (c->ack_timeout)
+		APPEND(out, size, ",ack_timeout=%u", (unsigned int)c->ack_timeout);
+	APPEND(out, size, "%s,%spassthrough", o->settings.dirsync ? ",dirsync" : "",
+	       o->no_passthrough ? "no" : "");
 }
 
-static void parse_mountpoint(struct options *o, const char *path)
+void options_describe(char *out, size_t size, const char *fixed, const struct settings *s)
 {
-	struct stat st;
-
-	o->mountpoint = realpath(path, NULL);
-	if (!o->mountpoint || stat(o->mountpoint, &st))
-		refuse("cannot mount on %s: %s", RIO_ESCAPED(path), errno == ENOTCONN ?
-		       "a dead mount is there; unmount it first" : strerror(errno));
-	if (!S_ISDIR(st.st_mode))
-		refuse("cannot mount on %s: %s", RIO_ESCAPED(path), strerror(ENOTDIR));
-	o->session.label = o->mountpoint;
-}
-
-static void check(struct options *o)
-{
-	if (o->session.key_file && o->session.no_auth)
-		refuse("key= and noauth exclude each other");
-	if (o->session.key_file ? !*o->session.key_file : !o->session.no_auth)
-		refuse("give -o key=FILE, or -o noauth if the server runs with --no-auth");
-	if (o->soft_timeout_ms && !o->soft)
-		refuse("soft_timeout has no effect without soft");
-	if (o->soft)
-		o->session.away_timeout_ms = o->soft_timeout_ms ?: 30000;
-}
-
-/* Returns the lists of all -o arguments as one. */
-static char *parse_switches(struct options *o, int argc, char **argv)
-{
-	static const struct option longs[] = {
-		{ "options", required_argument, NULL, 'o' },
-		{ "foreground", no_argument, NULL, 'F' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{}
-	};
-	bool helper = !strncmp(program_invocation_short_name, "mount.", 6);
-	char *list = NULL;
-	int c;
-
-	while ((c = getopt_long(argc, argv, ":o:t:fsnvhV", longs, NULL)) != -1) {
-		switch (c) {
-		case 'o':
-			if (fuse_opt_add_opt(&list, optarg))
-				exit(EXIT_MOUNT);
-			break;
-		case 'f':
-		case 'F':
-			*(helper && c == 'f' ? &o->fake : &o->foreground) = true;
-			break;
-		case 's':
-			o->sloppy = true;
-			break;
-		case 'h':
-		case 'V':
-			fputs(c == 'h' ? usage : "riofs " RIO_RELEASE "\n", stdout);
-			exit(0);
-		case ':':
-			refuse("%s needs a value", RIO_ESCAPED(argv[optind - 1]));
-		case '?':
-			refuse("unknown argument '%s'; see riofs --help",
-			       RIO_ESCAPED(optopt ? ((char[]){ '-', optopt, 0 }) :
-						    argv[optind - 1]));
-		}
-	}
-	return list;
-}
-
-void options_parse(struct options *o, int argc, char **argv)
-{
-	/* @o keeps pointers into it. */
-	static char *list;
-
-	*o = (struct options){ .actimeo_ms = 3000, .session.connect_timeout_ms = 10000 };
-	list = parse_switches(o, argc, argv);
-	if (argc - optind > 2)
-		refuse("unexpected argument '%s'; options follow -o, with commas and no spaces",
-		       RIO_ESCAPED(argv[optind + 2]));
-	if (argc - optind < 2)
-		refuse("give HOST:DIR and a mount point; see riofs --help");
-	refuse_remount(list);
-	for (char *rest = list; rest;)
-		parse_option(o, strsep(&rest, ","));
-	parse_source(o, argv[optind]);
-	check(o);
-	/* Looking at the mount point would wait for the server of a mount that is there. */
-	if (!o->fake && mount_check_vacant(o->source, argv[optind + 1]))
-		exit(EXIT_MOUNT);
-	parse_mountpoint(o, argv[optind + 1]);
+	snprintf(out, size, "%s,%s", fixed, s->soft_timeout_ms ? "soft" : "hard");
+	if (s->soft_timeout_ms)
+		APPEND(out, size, ",soft_timeout=%.10g", s->soft_timeout_ms / 1e3);
+	if (s->file_cache_ms == s->dir_cache_ms)
+		APPEND(out, size, ",actimeo=%.10g", s->file_cache_ms / 1e3);
+	else
+		APPEND(out, size, ",acregmin=%.10g,acdirmin=%.10g", s->file_cache_ms / 1e3,
+		       s->dir_cache_ms / 1e3);
+	if (s->lookups != LOOKUPS_ALL)
+		APPEND(out, size, ",lookupcache=%s", lookup_words[s->lookups]);
+	APPEND(out, size, "%s%s", s->no_leases ? ",noleases" : "", s->sync ? ",sync" : "");
 }

@@ -31,7 +31,7 @@ static bool writes_to(int fds, const char *name, uint64_t ino)
 		return false;
 	return link.st_mode & S_IWUSR &&
 	       !statx(fds, name, AT_STATX_DONT_SYNC, STATX_INO, &stx) && stx.stx_ino == ino &&
-	       makedev(stx.stx_dev_major, stx.stx_dev_minor) == mount_device();
+	       makedev(stx.stx_dev_major, stx.stx_dev_minor) == store->watch.dev;
 }
 
 /* A descriptor may have come from another user, or from before a change of user. */

@@ -173,9 +173,21 @@ static void listen_once(const struct lease_watch *watch, uint64_t until_ns)
 		lease_wake();
 }
 
+static struct stale_names inherited;
+
+int recalls_restore(void)
+{
+	lease_restore();
+	return stale_names_restore(&inherited);
+}
+
 void *recalls_run(void *unused)
 {
 	pthread_setname_np(pthread_self(), "riofs-recalls");
+	/* The server may have restarted while there was no daemon. */
+	if (store->watch.restarts)
+		recalls_new_epoch();
+	names_expire_and_wait(&inherited);
 	while (!session.ended) {
 		uint64_t due_ns = reopens_expire();
 		struct lease_watch watch = lease_watch(!due_ns);
@@ -189,7 +201,8 @@ void *recalls_run(void *unused)
 
 void recalls_prepare(void)
 {
-	leases_agree(mnt.wants_leases && features_agreed() & RIO_FS_FEATURE_LEASES);
+	leases_agree(mnt.wants_leases && mnt.can_expire &&
+		     features_agreed() & RIO_FS_FEATURE_LEASES);
 }
 
 static void agree_again(struct task *task)
@@ -201,7 +214,7 @@ static void agree_again(struct task *task)
 	agreed = features_agreed() & RIO_FS_FEATURE_LEASES;
 	if (!agreed && !feature_is_absent(RIO_FS_FEATURE_LEASES))
 		return;
-	if (leases_agree(agreed && mnt.wants_leases)) {
+	if (leases_agree(agreed && mnt.wants_leases && mnt.can_expire)) {
 		recall_everything(&stale);
 		names_expire(&stale);
 	}

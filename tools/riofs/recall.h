@@ -7,9 +7,10 @@
 
 /* Call it once FUSE's features are known, before the first request. */
 void recalls_prepare(void);
+int recalls_restore(void);
 /* The thread that listens for recalls. It runs until the session ends. */
 void *recalls_run(void *unused);
-/* session.epoch has changed. */
+/* session.epoch has changed, or the settings have. */
 void recalls_new_epoch(void);
 
 /*

@@ -96,6 +96,7 @@ int removed_explain(const struct call *c, struct node *node)
 	pthread_mutex_lock(&node->lock);
 	node->seen.attr.nlink = 0;
 	node->presumed_removed = true;
+	node_save_attr(node);
 	pthread_mutex_unlock(&node->lock);
 	return -EREMOVED;
 }
@@ -245,6 +246,7 @@ int removed_set(struct call *c, struct node *node)
 		err = -EPERM;
 	else
 		apply(attr, set);
+	node_save_attr(node);
 	c->res.change.attr = *attr;
 	pthread_mutex_unlock(&node->lock);
 	return err;

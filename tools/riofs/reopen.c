@@ -11,6 +11,7 @@
 #include "clock.h"
 #include "data.h"
 #include "lease.h"
+#include "orphans.h"
 #include "reopen.h"
 #include "server_features.h"
 #include "session.h"
@@ -32,19 +33,26 @@ static void close_some(struct cached_opens *list)
 {
 	struct call c = { .proc = RIO_FS_CLOSE_MANY, .quiet = true };
 	__le64 *ids = c.args.close_many.open_ids;
+	struct stored_cached_open *records[RIO_FS_CLOSE_MAX];
 	struct cached_open *co, *next;
 	int n = 0;
 
 	for (co = TAILQ_FIRST(list); co && n < RIO_FS_CLOSE_MAX; co = next) {
 		next = TAILQ_NEXT(co, entry);
 		TAILQ_REMOVE(list, co, entry);
-		if (!backing_close(&co->fh, co->remote.open_id))
+		if (backing_close(&co->fh, co->remote.open_id)) {
+			store_free(co->stored);
+		} else {
+			records[n] = co->stored;
 			ids[n++] = co->remote.open_id;
+		}
 		free(co);
 	}
 	if (n && (feature_is_absent(RIO_FS_FEATURE_CLOSE_MANY) || call_run(&c)))
-		while (n--)
-			close_remote(ids[n]);
+		for (int i = 0; i < n; i++)
+			close_remote(ids[i]);
+	while (n--)
+		store_free(records[n]);
 }
 
 static void close_all(struct task *task)
@@ -52,6 +60,8 @@ static void close_all(struct task *task)
 	struct cached_opens list = TAILQ_HEAD_INITIALIZER(list);
 
 	(void)task;
+	/* The module would not wait for an earlier daemon's OPEN. */
+	orphans_wait();
 	pthread_mutex_lock(&lock);
 	while (!TAILQ_EMPTY(&to_close)) {
 		TAILQ_CONCAT(&list, &to_close, entry);
@@ -122,20 +132,37 @@ static void insert(struct node *node, struct cached_open *co)
 		lease_wake();
 }
 
+struct stored_cached_open *reopen_record(const struct rio_fs_handle *fh, __le64 open_id)
+{
+	struct stored_cached_open *s = store_alloc(sizeof(*s));
+
+	if (!s)
+		return NULL;
+	s->fh = *fh;
+	s->open_id = open_id;
+	store_publish(s, STORED_CACHED_OPEN);
+	return s;
+}
+
 struct cached_open *reopen_keep(struct node *node, const struct call *c, uint64_t user)
 {
 	const struct rio_fs_open_res *res = &c->res.open;
-	struct cached_open *co = NULL;
+	struct stored_cached_open *stored = NULL;
+	struct cached_open *co;
 
 	if (!user || !(le32toh(res->attr.flags) & RIO_FS_ATTR_REOPEN) || !backing_can_lend())
 		return NULL;
 	pthread_mutex_lock(&node->lock);
 	if ((lease_kinds(&res->attr, c->asked_ns) & LEASE_ATTRS) == LEASE_ATTRS &&
 	    lease_untouched_since(node->ino, c->asked_ns) && !node->changing && !node->writers)
-		co = malloc(sizeof(*co));
-	if (co) {
+		stored = reopen_record(&node->fh, c->args.open.open_id);
+	co = stored ? malloc(sizeof(*co)) : NULL;
+	if (!co) {
+		store_free(stored);
+	} else {
 		*co = (struct cached_open){
 			.refs = 2,
+			.stored = stored,
 			.fh = node->fh,
 			.remote = { res->grant, c->args.open.open_id },
 			.user = user,

@@ -10,6 +10,7 @@
 /* The node has a reference while it is cached, and so has each file that uses it. */
 struct cached_open {
 	atomic_uint refs;
+	struct stored_cached_open *stored;
 	struct rio_fs_handle fh;
 	struct rio_fs_file remote;
 	uint64_t user;
@@ -25,6 +26,8 @@ struct cached_open *reopen_keep(struct node *node, const struct call *c, uint64_
 struct cached_open *reopen_find(struct node *node, uint64_t user, __le32 flags,
 				struct rio_backing_seen *seen);
 void reopen_put(struct cached_open *co);
+/* Notes in the store that @open_id has to be closed. Returns NULL without memory. */
+struct stored_cached_open *reopen_record(const struct rio_fs_handle *fh, __le64 open_id);
 
 /* It may be called under any lock of a node. */
 void reopen_drop(struct node *node);

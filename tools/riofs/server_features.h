@@ -12,6 +12,8 @@
  * a call that rests on a feature must also be ready for rio_error -EOPNOTSUPP.
  */
 uint64_t features_agreed(void);
+/* The next use asks again, as the settings may have changed what is offered. */
+void features_forget(void);
 /* Whether the present server is known not to have agreed to @feature. It makes no call. */
 bool feature_is_absent(uint64_t feature);
 

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opens the session, and keeps a copy of its state that any thread can read at no cost. */
+#include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "clock.h"
 #include "log.h"
-#include "options.h"
 #include "session.h"
+#include "store.h"
 
-#define MAX_IO		(1 << 20)
 /*
  * Two lanes that have the slots of one, and each enough regions that hung calls stay within
  * their shares while only one is up. More such lanes would more than double a mount's memory.
@@ -26,16 +28,18 @@ struct session session;
  * Keeps the session trying while the server refuses the key, so that a mistake in its key
  * file costs no data. An older module lacks the flag, and ends the session.
  */
-static void outlast_refusals(const struct options *o)
+void session_apply_settings(void)
 {
 	struct rio_dev_away away = {
 		.size = sizeof(away),
 		.flags = RIO_DEV_AWAY_OUTLAST_REFUSAL,
 		.session = session.handle,
-		.away_timeout_ms = o->session.away_timeout_ms,
+		.away_timeout_ms = store->settings.soft_timeout_ms,
 	};
 
-	ioctl(rio_fd(session.rio), RIO_DEV_SESSION_AWAY, &away);
+	session.soft = away.away_timeout_ms;
+	if (ioctl(rio_fd(session.rio), RIO_DEV_SESSION_AWAY, &away))
+		rio_session_set_away_timeout(session.rio, session.handle, away.away_timeout_ms);
 }
 
 static bool has_room(const struct rio_session_info *info)
@@ -48,9 +52,8 @@ static bool has_room(const struct rio_session_info *info)
 }
 
 /* Only a connection shows which device is in use. If a wider session fails, the first stays. */
-static void widen(const struct options *o, struct rio_session_info *info)
+static void widen(struct rio_config config, struct rio_session_info *info)
 {
-	struct rio_config config = o->session;
 	struct rio_session_info wider;
 	struct rio_error error;
 	struct rio *rio;
@@ -72,32 +75,79 @@ static void widen(const struct options *o, struct rio_session_info *info)
 	*info = wider;
 }
 
-int session_open(const struct options *o)
+static void set_state(unsigned int state)
+{
+	session.away_ns = state == RIO_SESSION_CONNECTED ? 0 : session.away_ns ?: now_ns();
+	session.connected = state == RIO_SESSION_CONNECTED;
+	session.ended = state == RIO_SESSION_ENDED;
+}
+
+static void take_info(const struct rio_session_info *info)
+{
+	session.id = info->id;
+	session.epoch = info->epoch;
+	session.client_id = store->client_id;
+	session.max_io = store->max_io;
+	set_state(info->state);
+	session_apply_settings();
+}
+
+/* The others are about the options, the key or the server's opinion of it. */
+static bool may_pass(int err)
+{
+	switch (-err) {
+	case EADDRNOTAVAIL:
+	case EBUSY:
+	case ECONNABORTED:
+	case ECONNREFUSED:
+	case ECONNRESET:
+	case EHOSTUNREACH:
+	case ENETDOWN:
+	case ENETUNREACH:
+	case ENODEV:
+	case ENXIO:
+	case ESHUTDOWN:
+	case ETIMEDOUT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+int session_open(const struct rio_config *config, struct rio_error *error)
 {
 	struct rio_session_info info;
-	struct rio_error error;
 	int err;
 
-	err = rio_open(&session.rio, 0, &error);
-	session.handle = err ?: rio_session_open(session.rio, &o->session, &error);
-	if (session.handle < 0) {
-		say("%s", error.text);
-		return -1;
-	}
+	if (!session.rio && rio_open(&session.rio, 0, error))
+		return -EINVAL;
+	session.handle = rio_session_open(session.rio, config, error);
+	if (session.handle < 0)
+		return may_pass(session.handle) ? -EAGAIN : -EINVAL;
 	err = rio_session_query_sized(session.rio, session.handle, &info, sizeof(info));
 	if (err) {
-		say("cannot query the session: %s", strerror(-err));
-		return -1;
+		snprintf(error->text, sizeof(error->text), "cannot query the session: %s",
+			 strerror(-err));
+		return -EINVAL;
 	}
-	widen(o, &info);
-	outlast_refusals(o);
-	session.id = info.id;
-	session.epoch = info.epoch;
-	session.connected = true;
-	session.soft = o->soft;
-	session.client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
-	session.max_io = MIN(info.max_payload, MAX_IO);
+	widen(*config, &info);
+	store->session = session.handle;
+	store->client_id = (uint64_t)arc4random() << 32 | arc4random() | 1;
+	store->max_io = MIN(info.max_payload, MAX_IO);
+	take_info(&info);
 	return 0;
+}
+
+int session_resume(void)
+{
+	struct rio_session_info info;
+	int err;
+
+	session.handle = (int)store->session;
+	err = rio_adopt(&session.rio, FD_RIO) ?: rio_session_query(session.rio, session.handle, &info);
+	if (!err)
+		take_info(&info);
+	return err;
 }
 
 bool session_update(const struct rio_event *event)
@@ -108,8 +158,7 @@ bool session_update(const struct rio_event *event)
 	/* Whoever finds it connected must find the epoch of that connection. */
 	if (is_new)
 		session.epoch = event->epoch;
-	session.connected = event->state == RIO_SESSION_CONNECTED;
-	session.ended = ended;
+	set_state(event->state);
 	if (ended)
 		say("the session has ended, and all I/O fails; unmount");
 	return is_new;

@@ -17,8 +17,8 @@
 
 #define PATIENCE_MS	2000
 
+/* Guards the last figures, which are in the store. */
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct rio_fs_statfs_res last;
 
 /* A soft mount whose time is up gives the same error as our deadline, but at once. */
 static bool waited_in_vain(const struct call *c)
@@ -35,10 +35,10 @@ static int fetch(fuse_req_t req, fuse_ino_t id, struct rio_fs_statfs_res *res)
 		err = call_on(&c, node_of(FUSE_ROOT_ID));
 	pthread_mutex_lock(&last_lock);
 	if (!err)
-		last = c.res.statfs;
-	else if (last.bsize && waited_in_vain(&c))
+		store->statfs = c.res.statfs;
+	else if (store->statfs.bsize && waited_in_vain(&c))
 		err = 0;
-	*res = last;
+	*res = store->statfs;
 	pthread_mutex_unlock(&last_lock);
 	return err;
 }

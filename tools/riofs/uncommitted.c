@@ -4,6 +4,9 @@
  * COMMIT returns the write's own verifier. If it returns another, the server has
  * restarted, and the copies are written again in order.
  *
+ * The copies end with the daemon. The next one has only their verifier, as a copy without data,
+ * and reports a loss if that does not come back.
+ *
  * Each file has a gate, which is a reader-writer lock whose waits can be killed. Writes
  * share it, and commits and all other changes take it alone. Nothing passes until an
  * abandoned change has settled, since its old data could otherwise land on new.
@@ -35,6 +38,7 @@ struct copy {
 
 struct uncommitted {
 	uint64_t sequence;
+	struct stored_node *stored;
 	pthread_mutex_t lock;		/* guards the rest; the gate's sole holder may read @copies */
 	pthread_cond_t gate;
 	int inside;			/* how many share the gate, or -1 */
@@ -47,24 +51,25 @@ struct uncommitted {
 	uint64_t epoch;			/* in which the oldest copy was written */
 
 	uint64_t change;		/* the change attribute, if nobody else writes */
-	uint32_t losses;
-	int loss;
+	int loss;			/* the latest; they are counted in the store */
 };
 
 static _Atomic size_t all_bytes;
 
-struct uncommitted *uncommitted_new(uint64_t ino)
+struct uncommitted *uncommitted_new(const struct node *node)
 {
 	struct uncommitted *u = malloc(sizeof(*u));
 
 	if (u)
 		*u = (struct uncommitted){
-			.sequence = ino,
+			.sequence = node->ino,
+			.stored = node->stored,
 			.lock = PTHREAD_MUTEX_INITIALIZER,
 			.gate = PTHREAD_COND_INITIALIZER,
 			/* The kernel may have forgotten the file since a change was given up. */
 			.abandoned = true,
 			.copies = STAILQ_HEAD_INITIALIZER(u->copies),
+			.loss = -EIO,
 		};
 	return u;
 }
@@ -199,6 +204,12 @@ static size_t weight(const struct copy *copy)
 	return copy->len + sizeof(*copy);
 }
 
+static void count_loss(struct uncommitted *u, int err)
+{
+	STORE_SET(u->stored->losses, u->stored->losses + 1);
+	u->loss = err;
+}
+
 static void drop_copies(struct node *node, int err)
 {
 	struct uncommitted *u = node->uncommitted;
@@ -206,6 +217,9 @@ static void drop_copies(struct node *node, int err)
 	size_t bytes = 0;
 
 	pthread_mutex_lock(&u->lock);
+	if (err && !STAILQ_EMPTY(&u->copies))
+		count_loss(u, err);
+	STORE_SET(u->stored->writes, STORE_WRITES_NONE);
 	for (copy = STAILQ_FIRST(&u->copies); copy; copy = next) {
 		next = STAILQ_NEXT(copy, entry);
 		bytes += copy->len;
@@ -215,11 +229,21 @@ static void drop_copies(struct node *node, int err)
 	all_bytes -= u->bytes;
 	u->bytes = 0;
 	u->end = 0;
-	if (err && bytes) {
-		u->losses++;
-		u->loss = err;
+	if (err && bytes)
 		say_limited("%zu written bytes of a file may be lost: %s", bytes, strerror(-err));
-	}
+	pthread_mutex_unlock(&u->lock);
+}
+
+static void check_inherited(struct uncommitted *u, __le64 verifier)
+{
+	struct copy *copy = STAILQ_FIRST(&u->copies);
+
+	if (!copy || copy->data || copy->verifier == verifier)
+		return;
+	say_limited("the server may have lost writes to a file, whose copies ended with an earlier daemon");
+	pthread_mutex_lock(&u->lock);
+	count_loss(u, -EIO);
+	copy->verifier = verifier;
 	pthread_mutex_unlock(&u->lock);
 }
 
@@ -242,8 +266,10 @@ static int rewrite(struct uncommitted *u, struct call *c)
 	 * Half a pass would leave older bytes on top of newer, so all copies first count
 	 * as lost.
 	 */
+	STORE_SET(u->stored->writes, STORE_WRITES_MIXED);
 	STAILQ_FOREACH(copy, &u->copies, entry)
-		copy->verifier = ~c->res.change.verifier;
+		if (copy->data)
+			copy->verifier = ~c->res.change.verifier;
 	STAILQ_FOREACH(copy, &u->copies, entry)
 		for (size_t done = 0; done < copy->len; done += n) {
 			n = send_copy(u, copy, done, c);
@@ -275,6 +301,8 @@ static int commit(struct node *node, const struct rio_fs_file *remote, unsigned 
 			.args.io.flags = htole32(flags ?: RIO_FS_IO_DSYNC),
 		};
 		err = call_run(&c);
+		if (!err)
+			check_inherited(u, c.res.change.verifier);
 		if (err || all_survived(u, c.res.change.verifier))
 			break;
 		err = tries < REWRITES_MAX ? rewrite(u, &c) : -EIO;
@@ -341,8 +369,13 @@ static bool keep(struct uncommitted *u, struct copy *copy, uint64_t epoch)
 	bool full;
 
 	pthread_mutex_lock(&u->lock);
-	if (STAILQ_EMPTY(&u->copies))
+	if (STAILQ_EMPTY(&u->copies)) {
 		u->epoch = epoch;
+		STORE_SET(u->stored->verifier, copy->verifier);
+		STORE_SET(u->stored->writes, STORE_WRITES_ALIKE);
+	} else if (copy->verifier != u->stored->verifier) {
+		STORE_SET(u->stored->writes, STORE_WRITES_MIXED);
+	}
 	STAILQ_INSERT_TAIL(&u->copies, copy, entry);
 	u->end = MAX(u->end, copy->offset + copy->len);
 	u->bytes += weight(copy);
@@ -350,6 +383,25 @@ static bool keep(struct uncommitted *u, struct copy *copy, uint64_t epoch)
 	full = u->bytes > FILE_BYTES_MAX || all_bytes > ALL_BYTES_MAX;
 	pthread_mutex_unlock(&u->lock);
 	return full;
+}
+
+int uncommitted_inherit(struct file *file)
+{
+	struct uncommitted *u = file->node->uncommitted;
+	struct copy *copy;
+
+	if (u->stored->writes == STORE_WRITES_NONE || !STAILQ_EMPTY(&u->copies))
+		return 0;
+	copy = malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	/* No server has the verifier 0. */
+	*copy = (struct copy){
+		.remote = file->remote,
+		.verifier = u->stored->writes == STORE_WRITES_ALIKE ? u->stored->verifier : 0,
+	};
+	keep(u, copy, 0);
+	return 0;
 }
 
 int uncommitted_write(struct file *file, const void *data, size_t len, uint64_t offset)
@@ -397,8 +449,8 @@ int uncommitted_check_loss(struct uncommitted *u, _Atomic uint32_t *cursor)
 	int err;
 
 	pthread_mutex_lock(&u->lock);
-	err = *cursor == u->losses ? 0 : u->loss;
-	*cursor = u->losses;
+	err = *cursor == u->stored->losses ? 0 : u->loss;
+	*cursor = u->stored->losses;
 	pthread_mutex_unlock(&u->lock);
 	return err;
 }

@@ -7,8 +7,10 @@
 #include "file.h"
 
 /* Functions that return an int return a negative errno on failure. */
-struct uncommitted *uncommitted_new(uint64_t ino);
+struct uncommitted *uncommitted_new(const struct node *node);
 void uncommitted_free(struct uncommitted *uncommitted);
+/* Takes over the writes that an earlier daemon has not committed, though not their data. */
+int uncommitted_inherit(struct file *file);
 
 /* Returns how many bytes the server took. */
 int uncommitted_write(struct file *file, const void *data, size_t len, uint64_t offset);

@@ -17,6 +17,7 @@
 
 #include "clock.h"
 #include "log.h"
+#include "store.h"
 #include "unstable_records.h"
 
 #define KEPT_MAX	65536
@@ -37,14 +38,12 @@ struct lru {
 };
 
 struct item {
-	const char *name;	/* the key; it points to @text */
+	const char *name;	/* the key; it points into @stored */
+	struct stored_change *stored;
 	struct file_records *file;
 	TAILQ_ENTRY(item) file_entry;
 	struct lru *lru;
 	TAILQ_ENTRY(item) lru_entry;
-	struct record record;
-	uint64_t lost_ns;	/* when it was found to be lost, or 0 */
-	char text[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -121,7 +120,7 @@ static void leave_file(struct item *item)
 {
 	struct file_records *file = item->file;
 
-	if (item->lost_ns) {
+	if (item->stored->lost_ns) {
 		TAILQ_REMOVE(&file->lost, item, file_entry);
 	} else {
 		TAILQ_REMOVE(&file->pending, item, file_entry);
@@ -134,6 +133,7 @@ static void erase(struct item *item)
 	leave_file(item);
 	free_if_empty(item->file);
 	set_lru(item, NULL);
+	store_free(item->stored);
 	free(item);
 }
 
@@ -147,22 +147,43 @@ static void keep(struct item *item)
 	set_lru(item, &kept);
 }
 
-/* Finds or adds the pending item of @name. Returns NULL without memory. */
-static struct item *need_item(struct file_records *file, const char *name)
+/* Makes @s the pending item of its name, in the place of any other. Returns NULL without memory. */
+static struct item *enter(struct stored_change *s)
 {
-	size_t size = strlen(name) + 1;
-	struct item *item = malloc(sizeof(*item) + size), **found;
+	struct file_records *file = find_file(&s->fh) ?: add_file(&s->fh);
+	struct item *item = file ? malloc(sizeof(*item)) : NULL, **found = NULL;
+	struct stored_change *replaced;
 
-	if (!item)
-		return NULL;
-	*item = (struct item){ .name = item->text, .file = file };
-	memcpy(item->text, name, size);
-	found = tsearch(item, &file->by_name, compare_names);
+	if (item) {
+		*item = (struct item){ .name = s->name, .file = file };
+		found = tsearch(item, &file->by_name, compare_names);
+	}
 	if (!found || *found != item)
 		free(item);
-	else
-		TAILQ_INSERT_TAIL(&file->pending, item, file_entry);
-	return found ? *found : NULL;
+	if (!found) {
+		if (file)
+			free_if_empty(file);
+		return NULL;
+	}
+
+	item = *found;
+	replaced = item->stored;
+	if (replaced)
+		TAILQ_REMOVE(&file->pending, item, file_entry);
+	item->name = s->name;
+	item->stored = s;
+	TAILQ_INSERT_TAIL(&file->pending, item, file_entry);
+	set_lru(item, &fresh);
+	store_publish(s, STORED_CHANGE);
+	store_free(replaced);
+	return item;
+}
+
+static struct record record_of(const struct item *item)
+{
+	const struct stored_change *s = item->stored;
+
+	return (struct record){ s->value, s->changed_at, s->verifier, s->pid, s->seq };
 }
 
 uint64_t records_next_seq(void)
@@ -172,24 +193,25 @@ uint64_t records_next_seq(void)
 
 int records_put(const struct rio_fs_handle *fh, const char *name, const struct record *record)
 {
-	struct file_records *file;
-	struct item *item;
-	int ret = -ENOMEM;
+	size_t size = strlen(name) + 1;
+	struct stored_change *s = store_alloc(sizeof(*s) + size);
+	int ret;
+
+	if (!s)
+		return -ENOMEM;
+	s->fh = *fh;
+	s->value = record->value;
+	s->changed_at = record->changed_at;
+	s->verifier = record->verifier;
+	s->pid = record->pid;
+	memcpy(s->name, name, size);
 
 	pthread_mutex_lock(&lock);
-	file = find_file(fh) ?: add_file(fh);
-	item = file ? need_item(file, name) : NULL;
-	if (item) {
-		item->record = *record;
-		item->record.seq = next_seq++;
-		TAILQ_REMOVE(&file->pending, item, file_entry);
-		TAILQ_INSERT_TAIL(&file->pending, item, file_entry);
-		set_lru(item, &fresh);
-		ret = fresh.count;
-	} else if (file) {
-		free_if_empty(file);
-	}
+	s->seq = next_seq++;
+	ret = enter(s) ? fresh.count : -ENOMEM;
 	pthread_mutex_unlock(&lock);
+	if (ret < 0)
+		store_free(s);
 	return ret;
 }
 
@@ -202,7 +224,7 @@ bool records_take(const struct rio_fs_handle *fh, const char *name, struct recor
 	item = find_item(fh, name);
 	found = item;
 	if (found) {
-		*record = item->record;
+		*record = record_of(item);
 		erase(item);
 	}
 	pthread_mutex_unlock(&lock);
@@ -219,7 +241,7 @@ bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 
 	file = find_file(fh);
 	item = file ? TAILQ_FIRST(&file->pending) : NULL;
 	if (item) {
-		*record = item->record;
+		*record = record_of(item);
 		if (name)
 			snprintf(name, RIO_FS_NAME_MAX + 1, "%s", item->name);
 	}
@@ -230,9 +252,38 @@ bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 
 static void mark_lost(struct item *item)
 {
 	leave_file(item);
-	item->lost_ns = now_ns();
+	STORE_SET(item->stored->lost_ns, now_ns());
 	TAILQ_INSERT_TAIL(&item->file->lost, item, file_entry);
 	keep(item);
+}
+
+static int compare_seqs(const void *left, const void *right)
+{
+	const struct stored_change * const *a = left, * const *b = right;
+
+	return ((*a)->seq > (*b)->seq) - ((*a)->seq < (*b)->seq);
+}
+
+static int restore(void *record)
+{
+	struct stored_change *s = record;
+	struct item *item = enter(s);
+
+	if (!item)
+		return -ENOMEM;
+	next_seq = s->seq + 1;
+	if (s->lost_ns) {
+		TAILQ_REMOVE(&item->file->pending, item, file_entry);
+		tdelete(item, &item->file->by_name, compare_names);
+		TAILQ_INSERT_TAIL(&item->file->lost, item, file_entry);
+		keep(item);
+	}
+	return 0;
+}
+
+int records_restore(void)
+{
+	return store_each(STORED_CHANGE, compare_seqs, restore);
 }
 
 void records_resolve(const struct rio_fs_handle *fh, const char *name, uint64_t seq, bool lost)
@@ -241,7 +292,7 @@ void records_resolve(const struct rio_fs_handle *fh, const char *name, uint64_t 
 
 	pthread_mutex_lock(&lock);
 	item = find_item(fh, name);
-	if (item && item->record.seq == seq)
+	if (item && item->stored->seq == seq)
 		(lost ? mark_lost : erase)(item);
 	pthread_mutex_unlock(&lock);
 }
@@ -256,9 +307,9 @@ bool records_report_loss(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint
 	file = find_file(fh);
 	for (item = file ? TAILQ_FIRST(&file->lost) : NULL; item;
 	     item = TAILQ_NEXT(item, file_entry)) {
-		news |= item->lost_ns > *reported_ns;
-		if (pid && item->record.pid == pid) {
-			item->record.pid = 0;
+		news |= item->stored->lost_ns > *reported_ns;
+		if (pid && item->stored->pid == pid) {
+			item->stored->pid = 0;
 			news = true;
 		}
 	}
@@ -272,9 +323,9 @@ void records_sweep(uint64_t seq, __le64 verifier)
 	struct item *item, *next;
 
 	pthread_mutex_lock(&lock);
-	for (item = TAILQ_FIRST(&fresh.items); item && item->record.seq < seq; item = next) {
+	for (item = TAILQ_FIRST(&fresh.items); item && item->stored->seq < seq; item = next) {
 		next = TAILQ_NEXT(item, lru_entry);
-		if (verifier && item->record.verifier == verifier)
+		if (verifier && item->stored->verifier == verifier)
 			erase(item);
 		else
 			keep(item);

@@ -18,6 +18,8 @@ struct record {
 	uint64_t seq;		/* set by records_put() */
 };
 
+/* For a takeover. Returns 0 or -ENOMEM. */
+int records_restore(void);
 /* The sequence number that the next record will get. */
 uint64_t records_next_seq(void);
 /* Replaces the record of @name. Returns how many records no sweep has seen, or -ENOMEM. */

@@ -12,6 +12,7 @@
 #include "privileges.h"
 #include "recall.h"
 #include "removed.h"
+#include "request.h"
 #include "unstable.h"
 
 #define ACL_NAME	"system.posix_acl_access"
@@ -95,7 +96,7 @@ void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
 static void set(struct call *c, struct node *node)
 {
 	int err = lookup_error_take(c->req, node);
-	bool unsure = false;
+	bool unsure = request_may_have_run();
 
 	/* A write that arrived later would take a new capability away. */
 	if (!err && starts_with(c->name, "security."))

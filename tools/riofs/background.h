@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Getting away from whoever ran the command. */
+#ifndef RIOFS_BACKGROUND_H
+#define RIOFS_BACKGROUND_H
+
+/*
+ * Only the child returns, with a pipe. The command ends when that gets a byte: with success
+ * unless it is zero.
+ */
+int background_fork(void);
+/* Leaves the terminal, the session and the control groups. Returns 0, or -1 and says why. */
+int background_enter(const char *mountpoint);
+/* Keeps the OOM killer from this process and its children. */
+void shield_from_oom(void);
+
+#endif
