@@ -16,15 +16,17 @@ compile() {
 	} | clang "${folders[@]/#/-I}" "${@:2}" -x c -
 }
 
-# layouts TREE BITS: a line for each member, with its type and its offset, and for each
-# size. Reserved members may be given a meaning, and two unions only make room.
+# layouts TREE BITS [REGEX]: for the structures whose names start so, a line for each member, with its
+# type and its offset, and for each size. Reserved members may be given a meaning, and two unions
+# only make room. Standard input is more source.
 layouts() {
-	compile "$1" "-m$2" -fsyntax-only -Xclang -fdump-record-layouts-complete </dev/null |
-		awk -F' [|] ' -v growable="^struct ($growable)\$" '
+	compile "$1" "-m$2" -fsyntax-only -Xclang -fdump-record-layouts-complete |
+		awk -F' [|] ' -v growable="^struct ($growable)\$" \
+			-v wanted="^(struct|union) (${3:-rio_})[a-z0-9_]*\$" '
 		/Dumping AST/ { record = ""; next }
 		NF != 2 { next }
 		record == "" { record = $2; next }
-		record !~ /^(struct|union) rio_[a-z0-9_]*$/ { next }
+		record !~ wanted { next }
 		$2 ~ /^\[sizeof/ {
 			if (record !~ growable && record !~ /^union rio_fs_(args|res)$/)
 				print record ": " $2
@@ -46,13 +48,30 @@ layouts_are_kept() {
 	local bits
 
 	for bits in 64 32; do
-		layouts "$old/src" "$bits" >"$RIO_TMP/old"
-		layouts "$RIO_SRC" "$bits" >"$RIO_TMP/new"
+		layouts "$old/src" "$bits" </dev/null >"$RIO_TMP/old"
+		layouts "$RIO_SRC" "$bits" </dev/null >"$RIO_TMP/new"
 		grep -qx 'struct rio_frame.ends: __le64 ends at 16' "$RIO_TMP/old"
 		nothing_is_lost "$bits-bit layouts" "$RIO_TMP"/{old,new}
 	done
 }
 for_each_release layouts_are_kept
+
+# The members of the wire's structures are left to the check above.
+store_layout() {
+	local format=$RIO_SRC/tools/riofs/store_format.h
+
+	layouts "$RIO_SRC" 64 'store|settings' <"$format" | grep -vE '^[^:]*\.(entry|fh|grant|remote|statfs)\.' |
+		grep -vE '^[^:]*\.(watch|settings|root|head|intent|lock|begin|end)\.'
+	grep -oE '\b(STORED|STORE_WRITES|LOOKUPS|VERDICT|FD)_[A-Z_]+( = [0-9]+)?,' "$format"
+}
+
+# The file has what a daemon of that version expects. Another layout needs another version.
+test_the_store_has_the_layout_of_its_version() {
+	local version
+
+	version=$(sed -n 's/^#define STORE_VERSION\t//p' "$RIO_SRC/tools/riofs/store_format.h")
+	store_layout | diff <(grep -v "^#" "$RIO_SRC/selftests/compat/store-$version.layout") -
+}
 
 # constants TREE: the value of each macro and enumerator. The count of procedures and the
 # masks of all known flags may grow.

@@ -9,6 +9,6 @@ riofsd-odd-pkgs := inih libcrypto libsystemd
 riofsd-odd-cflags := -I$(top)/tools/riofsd
 riofsd-odd-ldlibs := -Wl,--wrap=options_parse,--wrap=dispatch_start
 
-either-tests := changes.sh refusals.sh cuts.sh
+either-tests := changes.sh refusals.sh cuts.sh takeover.sh
 changes.sh-timeout := 300
 cuts.sh-timeout := 400

@@ -1,25 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
 # "make test-install": a new Debian system with systemd, its own kernel and no checkout
-# gets the packages. ../package/system.sh has the cases, and this file the boots.
+# gets the packages. ../package has the cases, and this file the boots.
 
 create_system() {
-	local system=$run/tmp/system packages
+	local system=$run/tmp/system tmp=/build/runs/${run##*/}/tmp packages name commit
 
 	say "installing the packages on a new Debian system (about three minutes)"
 	packages=systemd-sysv,udev,dbus,kmod,procps,iproute2,openssh-server,man-db,initramfs-tools
+	packages+=,libpam-systemd,autofs,postgresql
 	# What is mounted in the new system must not stay mounted on the host.
 	logged system unshare --mount mmdebstrap --variant=apt --include="$packages" \
 		--dpkgopt=force-unsafe-io --dpkgopt="$checkout/selftests/package/dpkg.cfg" \
 		--customize-hook="${checkout@Q}/selftests/package/customize.sh \"\$1\"" \
 		trixie "$system"
-	logged system in_root selftests/package/disk.sh "/build/runs/${run##*/}/tmp"
-	kernel=$run/tmp system_disk=$run/tmp/system.img APPEND='root=/dev/vda rw'
+	while read -r -u 3 name commit; do
+		export_release "$name" "$commit"
+		logged system in_root selftests/package/release-deb.sh "$tmp/rio/releases/$name/src" \
+			"$commit" "$tmp/system/root/releases/$name"
+	done 3< <(grep '^[^#]' "$checkout/selftests/compat/releases")
+	logged system in_root selftests/package/disk.sh "$tmp"
+	kernel=$run/tmp system_disk=$run/tmp/system.img APPEND='root=/dev/vda rw net.ifnames=0'
 }
 
-# The case's own output goes to $record.
+# system_case CASE [SCRIPT]: the case's own output goes to $record.
 system_case() {
 	begin_test system "$1"
-	guest_run client 600 "/usr/local/selftests/package/system.sh -t $1" >&"$record" || status=$?
+	guest_run client 600 "/usr/local/selftests/package/${2:-system}.sh -t $1" >&"$record" || status=$?
 	problem=$lost
 	check_guests true '' >&"$record"
 	end_test
@@ -49,6 +55,11 @@ test_install() {
 	create_system
 	: >"$run/results"
 
+	# These two leave the disk as it was.
+	system_disk=$system_disk,snapshot=on start_guests rxe 2
+	system_case both_hosts_are_upgraded_under_a_database upgrade
+	stop_guests
+
 	start_guests rxe 1
 	system_case getting_started_works
 	system_case the_service_keeps_what_it_needs
@@ -56,10 +67,13 @@ test_install() {
 	system_case the_service_waits_for_its_disk_and_keeps_it_busy
 	system_case the_readme_gives_the_manuals_commands
 	system_case help_is_at_hand
+	system_case autofs_mounts_and_expires
+	system_case a_mount_outlives_the_login_that_made_it
 	shut_down it_shuts_down
 
 	start_guests rxe 1
 	system_case fstab_mounts_at_boot
+	system_case the_mount_was_there_until_its_user_had_stopped
 	system_case a_reader_waits_for_a_dead_server
 	shut_down it_shuts_down_with_the_server_dead
 

@@ -54,7 +54,7 @@ test_remount_changes_the_settings() {
 	stop_riofsd KILL
 	defer again KILL
 	assert_fails Input/output stat "$one"
-	mount -o remount,hard "$one"
+	mount -o remount,soft,soft_timeout=1,hard "$one"
 	assert_match "$(options_now)" ',hard,actimeo=0$'
 }
 

@@ -126,6 +126,17 @@ test_an_unlock_that_was_made_is_not_taken_back() {
 	gets 'w 5 5' rival lock-test w 0 0
 }
 
+test_a_soft_mount_gives_up_on_an_unlock_that_it_has_inherited() {
+	start soft,soft_timeout=0.1
+	agent app "$one/file" c
+	does app lock w
+	stop_riofsd KILL
+	defer again KILL
+	does app lock u 0 5
+	replace_daemon KILL
+	does app lock u 5 5
+}
+
 test_waiters_go_on_waiting() {
 	start
 	agent holder "$two/file" c
@@ -228,6 +239,13 @@ test_a_restart_runs_the_installed_program_if_that_works() {
 	assert_fails 'the earlier one runs again' rioctl restart "$one"
 	replace_daemon KILL
 	does app write 0 text
+
+	cp --remove-destination "$(type -P riofs)" "$bin/riofs"
+	rioctl restart "$one"
+	for _ in {1..5}; do
+		replace_daemon SEGV
+	done
+	daemon_logged "$one" 'keeps crashing; going back'
 	does app close
 }
 

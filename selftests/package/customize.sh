@@ -3,7 +3,7 @@
 # customize.sh SYSTEM
 # mmdebstrap's last step for "make test-install". It runs the manual's apt commands
 # in a chroot, where DKMS compiles at the host's speed, and sets up what a site
-# would have: a network, two host names (both are this guest) and ssh between them.
+# would have: a network, two host names (both are a lone guest) and ssh between them.
 
 set -euo pipefail
 checkout=$(realpath "${0%/*}/../..")
@@ -19,8 +19,12 @@ chroot . env -C /root DEBIAN_FRONTEND=noninteractive \
 	bash -ec "$(sed -n 's/^apt install /&-y /p' root/commands)"
 
 echo '192.0.2.1 server client' >etc/hosts
-printf '[NetDev]\nName=eth0\nKind=dummy\n' >etc/systemd/network/eth0.netdev
-printf '[Match]\nName=eth0\n[Network]\nAddress=192.0.2.1/24\n' >etc/systemd/network/eth0.network
+printf '[Match]\nKernelCommandLine=LAB_GUESTS=1\n[NetDev]\nName=eth0\nKind=dummy\n' \
+	>etc/systemd/network/eth0.netdev
+for host in client=1 server=2; do
+	printf '[Match]\nName=eth0\nKernelCommandLine=LAB_ROLE=%s\n[Network]\nAddress=192.0.2.%s/24\n' \
+		"${host%=*}" "${host#*=}" >"etc/systemd/network/${host%=*}.network"
+done
 echo '/dev/vda / ext4 defaults' >etc/fstab
 
 chroot . ssh-keygen -q -N '' -f /root/.ssh/id_ed25519
@@ -37,3 +41,4 @@ ExecStart=/usr/local/bin/agent.sh
 WantedBy=multi-user.target
 EOF
 chroot . systemctl enable lab systemd-networkd
+chroot . systemctl disable postgresql autofs

@@ -14,4 +14,4 @@ git -c safe.directory='*' clone -q file:///src /tmp/clone
 
 /cache/source/6.12/scripts/extract-vmlinux system/boot/vmlinuz-* >kernel
 cp system/boot/initrd.img-* initramfs
-mke2fs -q -t ext4 -E assume_storage_prezeroed=1 -d system system.img 4G
+mke2fs -q -t ext4 -E assume_storage_prezeroed=1 -d system system.img 5G

@@ -93,6 +93,45 @@ test_help_is_at_hand() {
 	assert_eq "${COMPREPLY[*]}" --json
 }
 
+test_autofs_mounts_and_expires() {
+	echo '/auto /etc/auto.riofs --timeout=2' >/etc/auto.master.d/riofs.autofs
+	echo "* -fstype=riofs,key=/etc/rio/client.key server:$export/&" >/etc/auto.riofs
+	systemctl start autofs
+	defer systemctl stop autofs
+	diff -r /usr/share/common-licenses /auto/first
+	assert_fails 'No such file' ls /auto/missing
+	wait_for -t 30 eval '! is_mounted /auto/first'
+
+	exec 5</auto/first/GPL
+	systemctl restart autofs
+	cmp - /usr/share/common-licenses/GPL <&5
+	exec 5<&-
+}
+
+# It leaves a service that writes to the mount as the system shuts down.
+test_a_mount_outlives_the_login_that_made_it() {
+	local login session
+
+	mkdir /mnt/login
+	ssh server "mount -t riofs server:$export /mnt/login -o key=/etc/rio/client.key &&
+		echo \$XDG_SESSION_ID >/run/session && sleep 600" &
+	login=$!
+	wait_for -t 60 test -s /run/session
+	session=$(</run/session)
+	loginctl kill-session --signal=KILL "$session"
+	wait "$login" && fail "the login has not ended"
+	wait_for eval "! systemctl is-active session-$session.scope"
+	diff -r /usr/share/common-licenses /mnt/login/first
+	rioctl restart /mnt/login
+
+	systemd-run --remain-after-exit -p After=riofsd.service -p RequiresMountsFor=/mnt/login \
+		-p ExecStop="/bin/sh -c 'sleep 3; echo goodbye >/mnt/login/last'" true
+}
+
+test_the_mount_was_there_until_its_user_had_stopped() {
+	assert_eq "$(<"$export/last")" goodbye
+}
+
 test_fstab_mounts_at_boot() {
 	defer journalctl -b --no-pager -u riofsd -u mnt-data.mount
 	assert_eq "$(findmnt -no FSTYPE "$mnt")" fuse.riofs

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "common/mount_socket.h"
 #include "common/record.h"
 #include "control.h"
@@ -19,6 +20,7 @@
 #include "session.h"
 #include "store.h"
 #include "task.h"
+#include "uncommitted_all.h"
 
 struct connection {
 	struct task task;
@@ -58,16 +60,21 @@ static bool answer(int fd, const char *refusal)
 /* Whatever else is in progress, the next daemon serves again. */
 static void step_down(int fd)
 {
+	const char *waiting = "a change is still waiting for the server; try again when that answers";
+	struct timespec until = to_timespec(now_ns() + RIO_MOUNT_DRAIN_MS * NS_PER_MS);
+
 	if (store->watch.obstacle || getppid() != mnt.supervisor) {
 		answer(fd, rio_obstacle_text(store->watch.obstacle ?: RIO_OBSTACLE_SUPERVISOR));
 		return;
 	}
-	if (!requests_pause(RIO_MOUNT_DRAIN_MS)) {
-		answer(fd, "a change is still waiting for the server; try again when that answers");
+	if (!requests_pause(&until)) {
+		answer(fd, waiting);
 		return;
 	}
-	/* Whoever asked may have given up long ago. */
-	if (answer(fd, "")) {
+	/* Whoever asked may have given up long ago, and then the answer fails. */
+	if (!uncommitted_drain_all(&until)) {
+		answer(fd, waiting);
+	} else if (answer(fd, "")) {
 		say("the daemon, process %d, makes way for the installed one", getpid());
 		STORE_SET(store->watch.verdict, VERDICT_REPLACE);
 		_exit(EXIT_SUCCESS);
@@ -107,8 +114,9 @@ static void serve(struct task *task)
 
 	if (len > 0 && message.request == RIO_MOUNT_PING) {
 		answer(c->fd, "");
+	} else if (len > 0 && pthread_mutex_trylock(&lock)) {
+		answer(c->fd, "another restart or remount is in progress");
 	} else if (len > 0) {
-		pthread_mutex_lock(&lock);
 		if (message.request == RIO_MOUNT_RESTART)
 			step_down(c->fd);
 		else if (message.request == RIO_MOUNT_SET && len == sizeof(message))

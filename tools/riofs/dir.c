@@ -25,7 +25,6 @@
 /* The kernel sends one request at a time for an open directory. */
 struct listing {
 	struct stored_listing *stored;
-	bool inherited;		/* and not read since */
 	struct batch *batch;
 	size_t at, last_at;	/* in it, where the last request ended and began */
 	uint64_t cookie, last_cookie;	/* that lead there */
@@ -155,21 +154,20 @@ static size_t add(fuse_req_t req, const struct node *dir, const struct listing *
 	return fuse_add_direntry_plus(req, out, room, name, &e, next);
 }
 
-/* Of an earlier daemon's offsets, these are the two that the kernel is likely to go on from. */
-static uint64_t cookie_at(struct listing *l, off_t offset)
+/* The next daemon gets only the two offsets that the kernel is likely to go on from. */
+static void save_place(struct stored_place *place, uint64_t offset, uint64_t cookie)
 {
-	if (l->inherited) {
-		offset_of_cookie(&l->offsets, l->stored->cookies[0]);
-		offset_of_cookie(&l->offsets, l->stored->cookies[1]);
-		l->inherited = false;
-	}
-	return cookie_of_offset(&l->offsets, offset);
+	if (place->offset == offset && place->cookie == cookie)
+		return;
+	STORE_SET(place->offset, 0);
+	place->cookie = cookie;
+	STORE_SET(place->offset, offset);
 }
 
 static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, struct listing *l,
 		 bool plus)
 {
-	uint64_t cookie = cookie_at(l, offset);
+	uint64_t cookie = cookie_of_offset(&l->offsets, offset);
 	size_t used = 0;
 	char *out;
 	int err;
@@ -181,6 +179,7 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 	if (!out)
 		return reply_status(req, err ?: -ENOMEM);
 
+	save_place(&l->stored->begin, offset, cookie);
 	l->request_ns = now_ns();
 	l->leased = lease_left_ns();
 	l->last_at = l->at;
@@ -198,9 +197,9 @@ static void list(fuse_req_t req, struct node *dir, size_t size, off_t offset, st
 		if (len > size - used)
 			break;
 		used += len;
+		offset = next;
 	}
-	l->stored->cookies[0] = cookie;
-	l->stored->cookies[1] = l->cookie;
+	save_place(&l->stored->end, offset, l->cookie);
 	if (err && !used)
 		reply_status(req, err);
 	else
@@ -293,9 +292,11 @@ static int restore(void *record)
 	l = malloc(sizeof(*l));
 	if (!l)
 		return -ENOMEM;
-	*l = (struct listing){ .stored = s, .inherited = true, .reported_ns = s->reported_ns };
+	*l = (struct listing){ .stored = s, .reported_ns = s->reported_ns };
 	dir->listings++;
-	return ids_restore(&ids, s->id, l);
+	return ids_restore(&ids, s->id, l) ?:
+	       offsets_restore(&l->offsets, s->begin.offset, s->begin.cookie) ?:
+	       offsets_restore(&l->offsets, s->end.offset, s->end.cookie);
 }
 
 int listings_restore(void)

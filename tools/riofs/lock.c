@@ -80,9 +80,11 @@ static int unlock(struct file *file, struct owner_key key, const struct range *r
 	pthread_mutex_lock(&locks.lock);
 	lo = lock_owner_find(file->node, key);
 	if (lo) {
+		unsigned int failures = locks.failures;
+
 		lo->users++;
 		/* An earlier daemon may have begun this unlock, and then the repair finishes it. */
-		while (lo->inherited && !locks_wait(&lo->idle, locks.failures))
+		while (lo->inherited && !locks_wait(&lo->idle, failures))
 			;
 		if (ranges_first(&lo->ranges, range->start, range->end, &held))
 			err = lock_owner_set(lo, file, range, false, 0);

@@ -165,6 +165,7 @@ struct lock_owner *lock_owner_get(struct file *file, struct owner_key key)
 		return NULL;
 	}
 	lo->users++;
+	lo->stored->file = file->id;
 	lo->grants[RIO_FS_LOCK_UNLOCK] = file->remote.grant;
 	if (lock_context_add(lo, file))
 		return lo;

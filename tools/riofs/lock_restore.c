@@ -74,14 +74,16 @@ static int restore_ticket(void *record)
 	return 0;
 }
 
-/* Each range names the open file that it was locked through. */
+/* The open files that hear if the locks turn out to be lost, even those that were being given up. */
 static int find_files(struct lock_owner *lo)
 {
+	struct file *file = file_find(lo->stored->file);
 	struct range held;
 
+	if (file && !lock_context_add(lo, file))
+		return -ENOMEM;
 	for (uint64_t at = 0; ranges_first(&lo->ranges, at, RIO_FS_LOCK_EOF, &held); at = held.end + 1) {
-		struct file *file = file_find(held.source);
-
+		file = file_find(held.source);
 		if (!file)
 			continue;
 		if (!lock_context_add(lo, file))
@@ -97,8 +99,10 @@ static int finish_owner(struct lock_owner *lo)
 	struct stored_owner *s = lo->stored;
 	struct range intent = range_of(&s->intent);
 
-	if (s->intends && lock_store_set(lo, &intent))
+	if (find_files(lo) || (s->intends && lock_store_set(lo, &intent)))
 		return -ENOMEM;
+	if (s->intends && file_find(intent.source))
+		lo->grants[intent.type] = file_find(intent.source)->remote.grant;
 	lock_store_intend(lo, NULL);
 	if (s->in_doubt) {
 		lo->inherited = true;
@@ -107,7 +111,7 @@ static int finish_owner(struct lock_owner *lo)
 		lo->at_risk = true;
 		lock_repair_range(lo, s->doubt_start, s->doubt_end);
 	}
-	return find_files(lo);
+	return 0;
 }
 
 static void keep(void *lo)

@@ -71,6 +71,20 @@ off_t offset_of_cookie(struct offsets *o, uint64_t cookie)
 	return offset;
 }
 
+int offsets_restore(struct offsets *o, uint64_t offset, uint64_t cookie)
+{
+	struct pair *pair;
+
+	if (offset < LARGE || offset > INT32_MAX)
+		return 0;
+	if (o->count >= o->size / 2 && grow(o))
+		return -ENOMEM;
+	pair = place_of(o, offset);
+	o->count += !pair->offset;
+	*pair = (struct pair){ offset, cookie };
+	return 0;
+}
+
 uint64_t cookie_of_offset(const struct offsets *o, off_t offset)
 {
 	const struct pair *pair;

@@ -16,6 +16,8 @@ struct offsets {
 /* Returns -ENOMEM without memory. */
 off_t offset_of_cookie(struct offsets *o, uint64_t cookie);
 uint64_t cookie_of_offset(const struct offsets *o, off_t offset);
+/* Takes over an offset that an earlier daemon gave out. Returns 0 or -ENOMEM. */
+int offsets_restore(struct offsets *o, uint64_t offset, uint64_t cookie);
 /* The listing starts over. */
 void offsets_rewind(struct offsets *o);
 void offsets_free(struct offsets *o);

@@ -23,7 +23,7 @@
 struct list {
 	struct options *o;
 	uint32_t file_max_ms, dir_max_ms, soft_timeout_ms;
-	bool soft;
+	bool soft, named_soft;
 };
 
 static const struct flag {
@@ -194,6 +194,7 @@ static bool set_flag(struct list *l, const char *name)
 		o->session.no_auth = true;
 	} else if (!strcasecmp(name, "soft") || !strcasecmp(name, "hard")) {
 		l->soft = !strcasecmp(name, "soft");
+		l->named_soft |= l->soft;
 	} else if (!strcasecmp(name, "bg") || !strcasecmp(name, "fg")) {
 		o->retry_in_background = !strcasecmp(name, "bg");
 	} else if (!strcasecmp(name, "passthrough") || !strcasecmp(name, "nopassthrough")) {
@@ -242,11 +243,11 @@ void options_init(struct options *o)
 void options_parse(struct options *o, char *list)
 {
 	struct settings *s = &o->settings;
-	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms };
+	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms, false };
 
 	while (list)
 		parse_option(&l, strsep(&list, ","));
-	if (l.soft_timeout_ms && !l.soft)
+	if (l.soft_timeout_ms && !l.soft && !l.named_soft)
 		refuse("soft_timeout has no effect without soft");
 	s->soft_timeout_ms = l.soft ? l.soft_timeout_ms ?: s->soft_timeout_ms ?: SOFT_MS : 0;
 	s->file_cache_ms = MIN(s->file_cache_ms, l.file_max_ms);

@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "clock.h"
 #include "request.h"
 #include "store.h"
 
@@ -139,11 +138,9 @@ void request_made(uint64_t id)
 	STORE_SET(own->made, id);
 }
 
-bool requests_pause(unsigned int timeout_ms)
+bool requests_pause(const struct timespec *until)
 {
-	struct timespec until = to_timespec(now_ns() + timeout_ms * NS_PER_MS);
-
-	return !pthread_rwlock_clockwrlock(&gate, CLOCK_MONOTONIC, &until);
+	return !pthread_rwlock_clockwrlock(&gate, CLOCK_MONOTONIC, until);
 }
 
 void requests_continue(void)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 struct fuse_in_header;
 
@@ -23,7 +24,7 @@ uint64_t request_made_before(void);
 void request_made(uint64_t id);
 
 /* Waits until no request is in progress that could not be repeated, and holds new ones back. */
-bool requests_pause(unsigned int timeout_ms);
+bool requests_pause(const struct timespec *until);
 void requests_continue(void);
 
 #endif

@@ -106,12 +106,18 @@ struct stored_cached_open {
 	__le64 open_id;
 };
 
+struct stored_place {
+	uint64_t offset;	/* or 0 */
+	uint64_t cookie;
+};
+
 struct stored_listing {
 	struct stored head;
 	uint64_t id;
 	uint64_t node;
 	uint64_t reported_ns;
-	uint64_t cookies[2];	/* where the last reply began and ended */
+	struct stored_place begin;	/* of the last reply */
+	struct stored_place end;
 };
 
 struct stored_lock {
@@ -129,6 +135,7 @@ struct stored_owner {
 	uint64_t key;
 	struct rio_fs_handle fh;
 	struct rio_fs_handle grant;
+	uint64_t file;		/* the latest that it has locked through */
 	uint64_t doubt_start;	/* if @in_doubt, the server may differ in these bytes */
 	uint64_t doubt_end;
 	struct stored_lock intent;	/* if @intends, it may have given this up */

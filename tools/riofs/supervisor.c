@@ -46,6 +46,14 @@ struct daemon {
 	int status;		/* as from wait() */
 };
 
+/* A crash starts the same program again, whatever has been installed since. */
+struct programs {
+	char path[PATH_MAX];
+	int present;
+	int earlier;		/* to go back to, or -1 */
+	bool untried;		/* the present one has yet to take over */
+};
+
 static int signals, waiter = -1;
 static bool ending;
 
@@ -204,12 +212,10 @@ static bool died_early(const struct daemon *d)
 }
 
 /* Returns whether the mount goes on. */
-static bool survive_crash(const struct daemon *d)
+static bool survive_crash(const struct daemon *d, unsigned int strikes)
 {
-	static unsigned int strikes;
 	const char *how = signal_of(d) ? strsignal(signal_of(d)) : "it failed";
 
-	strikes = died_early(d) ? strikes + 1 : 0;
 	if (store->watch.obstacle)
 		say("the daemon died (%s) and cannot be replaced, as %s; the mount is dead, so unmount it",
 		    how, rio_obstacle_text(store->watch.obstacle));
@@ -221,25 +227,44 @@ static bool survive_crash(const struct daemon *d)
 	return !store->watch.obstacle && strikes < STRIKES_MAX;
 }
 
-/* Returns a descriptor of the program that is now at @path, or -1. */
-static int open_installed(const char *path)
+static void forget_earlier(struct programs *p)
 {
-	int fd = open(path, O_PATH | O_CLOEXEC);
-
-	if (fd < 0)
-		say("cannot open %s: %m; the daemon keeps its program", RIO_ESCAPED(path));
-	store->watch.outdated = fd < 0;
-	return fd;
+	if (p->earlier >= 0)
+		close(p->earlier);
+	p->earlier = -1;
 }
 
-/* After a crash it runs the program that last worked, whatever has been installed since. */
-static int run_daemons(int program, const char *path, char *const argv[])
+static void go_to_installed(struct programs *p)
 {
-	int installed = -1;
+	int fd = open(p->path, O_PATH | O_CLOEXEC);
+
+	store->watch.outdated = fd < 0;
+	if (fd < 0)
+		return say("cannot open %s: %m; the daemon keeps its program", RIO_ESCAPED(p->path));
+	forget_earlier(p);
+	p->earlier = p->present;
+	p->present = fd;
+	p->untried = true;
+}
+
+static void go_back(struct programs *p)
+{
+	say("%s %s; going back to the earlier program", RIO_ESCAPED(p->path),
+	    p->untried ? "did not take over" : "keeps crashing");
+	close(p->present);
+	p->present = p->earlier;
+	p->earlier = -1;
+	p->untried = false;
+	store->watch.outdated = true;
+}
+
+static int run_daemons(struct programs *p, char *const argv[])
+{
+	unsigned int strikes = 0;
 	struct daemon d;
 
 	for (;; store->watch.restarts++) {
-		while (spawn(&d, installed >= 0 ? installed : program, argv)) {
+		while (spawn(&d, p->present, argv)) {
 			if (!store->watch.restarts)
 				return EXIT_MOUNT;
 			say("cannot start a daemon: %m; trying again");
@@ -254,39 +279,36 @@ static int run_daemons(int program, const char *path, char *const argv[])
 			return EXIT_SUCCESS;
 		if (!d.ready_ns && !store->watch.restarts)
 			return EXIT_MOUNT;
-		if (installed >= 0) {
-			close(d.ready_ns ? program : installed);
-			program = d.ready_ns ? installed : program;
-			installed = -1;
-			store->watch.outdated = !d.ready_ns;
-			if (!d.ready_ns) {
-				say("%s did not take over; going back to the earlier program",
-				    RIO_ESCAPED(path));
-				continue;
-			}
-		}
-		if (store->watch.verdict == VERDICT_REPLACE)
-			installed = open_installed(path);
-		else if (!survive_crash(&d))
+		p->untried &= !d.ready_ns;
+		strikes = store->watch.verdict == VERDICT_NONE && died_early(&d) ? strikes + 1 : 0;
+		if (store->watch.verdict == VERDICT_REPLACE) {
+			go_to_installed(p);
+		} else if (p->untried || (p->earlier >= 0 && strikes == STRIKES_MAX / 2)) {
+			go_back(p);
+		} else if (!survive_crash(&d, strikes)) {
 			return EXIT_FAILURE;
+		} else if (!strikes) {
+			forget_earlier(p);
+		}
 	}
 }
 
 int supervise(const int fds[FD_LIFE], char *const argv[], int ready)
 {
-	char path[PATH_MAX] = "";
-	int program = -1, status = EXIT_MOUNT;
+	static struct programs p = { .present = -1, .earlier = -1 };
+	int status = EXIT_MOUNT;
 
 	prctl(PR_SET_NAME, "riofs-supervise");
 	store->watch.supervisor = getpid();
 	waiter = ready;
-	if (!arrange_descriptors(fds, ready) && readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
-		program = open("/proc/self/exe", O_PATH | O_CLOEXEC);
-	signals = program < 0 ? -1 : open_signals();
+	if (!arrange_descriptors(fds, ready) &&
+	    readlink("/proc/self/exe", p.path, sizeof(p.path) - 1) > 0)
+		p.present = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+	signals = p.present < 0 ? -1 : open_signals();
 	if (signals < 0)
 		say("cannot start the daemon: %m");
 	else
-		status = run_daemons(program, path, argv);
+		status = run_daemons(&p, argv);
 
 	/* A mount that has failed stays, or its users would write to the folder beneath it. */
 	if (status != EXIT_FAILURE)

@@ -94,6 +94,7 @@ static void note(const struct node *node, const char *name, const struct record 
 	if (count < 0) {
 		struct call c = { .proc = RIO_FS_SYNC, .args.user.fh = node->fh };
 
+		records_drop(&node->fh, name);
 		call_run(&c);
 	} else if (count >= FRESH_MAX) {
 		start_sweep();
@@ -114,7 +115,7 @@ static void note_name(const struct call *c, const struct node *dir, const char *
 		note(dir, name, &record);
 		return;
 	}
-	records_take(&dir->fh, name, &record);
+	records_drop(&dir->fh, name);
 	/* A server that has restarted syncs every change until it is asked not to. */
 	features_agreed();
 }
@@ -146,12 +147,12 @@ void unstable_renamed(const struct call *c, const struct node *from, const struc
 	struct record source = { .value = NO_FILE }, target = source;
 	uint32_t flags = le32toh(c->args.rename.flags);
 
-	records_take(&from->fh, c->name, &source);
-	records_take(&to->fh, c->data, &target);
-	note_name(c, from, c->name,
-		  flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT) ? ANY_FILE : NO_FILE);
+	records_find(&from->fh, c->name, &source);
+	records_find(&to->fh, c->data, &target);
 	note_name(c, to, c->data, le64toh(c->unstable.moved));
 	pass_on(c, &source, to, c->data);
+	note_name(c, from, c->name,
+		  flags & (RIO_FS_RENAME_EXCHANGE | RIO_FS_RENAME_WHITEOUT) ? ANY_FILE : NO_FILE);
 	if (flags & RIO_FS_RENAME_EXCHANGE)
 		pass_on(c, &target, from, c->name);
 }
@@ -161,7 +162,7 @@ static void follow_mode(const struct call *c, const struct node *node)
 {
 	struct record record;
 
-	if (!records_take(&node->fh, MODE, &record))
+	if (!records_find(&node->fh, MODE, &record))
 		return;
 	if (record.verifier == c->res.change.verifier)
 		record.value = le32toh(c->res.change.attr.mode);
@@ -186,7 +187,7 @@ void unstable_set(const struct call *c, const struct node *node)
 		};
 
 		if (valid & a->set_by && stable)
-			records_take(&node->fh, a->name, &record);
+			records_drop(&node->fh, a->name);
 		else if (valid & a->set_by)
 			note(node, a->name, &record);
 	}
@@ -199,7 +200,7 @@ void unstable_acl_set(const struct call *c, const struct node *node)
 {
 	struct record record;
 
-	if (!records_take(&node->fh, MODE, &record))
+	if (!records_find(&node->fh, MODE, &record))
 		return;
 	record.value = (record.value & ~ACCESSPERMS) | (le32toh(c->res.attr.mode) & ACCESSPERMS);
 	note(node, MODE, &record);

@@ -44,6 +44,7 @@ struct item {
 	TAILQ_ENTRY(item) file_entry;
 	struct lru *lru;
 	TAILQ_ENTRY(item) lru_entry;
+	bool maker_told;	/* of its loss; the store hears when that answer has gone out */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -215,20 +216,27 @@ int records_put(const struct rio_fs_handle *fh, const char *name, const struct r
 	return ret;
 }
 
-bool records_take(const struct rio_fs_handle *fh, const char *name, struct record *record)
+bool records_find(const struct rio_fs_handle *fh, const char *name, struct record *record)
 {
 	struct item *item;
-	bool found;
 
 	pthread_mutex_lock(&lock);
 	item = find_item(fh, name);
-	found = item;
-	if (found) {
+	if (item)
 		*record = record_of(item);
-		erase(item);
-	}
 	pthread_mutex_unlock(&lock);
-	return found;
+	return item;
+}
+
+void records_drop(const struct rio_fs_handle *fh, const char *name)
+{
+	struct item *item;
+
+	pthread_mutex_lock(&lock);
+	item = find_item(fh, name);
+	if (item)
+		erase(item);
+	pthread_mutex_unlock(&lock);
 }
 
 bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
@@ -308,8 +316,10 @@ bool records_report_loss(const struct rio_fs_handle *fh, pid_t pid, _Atomic uint
 	for (item = file ? TAILQ_FIRST(&file->lost) : NULL; item;
 	     item = TAILQ_NEXT(item, file_entry)) {
 		news |= item->stored->lost_ns > *reported_ns;
-		if (pid && item->stored->pid == pid) {
+		if (item->maker_told)
 			item->stored->pid = 0;
+		if (pid && item->stored->pid == pid) {
+			item->maker_told = true;
 			news = true;
 		}
 	}

@@ -24,8 +24,9 @@ int records_restore(void);
 uint64_t records_next_seq(void);
 /* Replaces the record of @name. Returns how many records no sweep has seen, or -ENOMEM. */
 int records_put(const struct rio_fs_handle *fh, const char *name, const struct record *record);
-/* Removes the record of @name. Returns whether there was one. */
-bool records_take(const struct rio_fs_handle *fh, const char *name, struct record *record);
+/* Copies the record of @name. Returns whether there is one. */
+bool records_find(const struct rio_fs_handle *fh, const char *name, struct record *record);
+void records_drop(const struct rio_fs_handle *fh, const char *name);
 /* Copies the oldest record of @fh that is not lost, and its name if @name is not NULL. */
 bool records_oldest(const struct rio_fs_handle *fh, char name[RIO_FS_NAME_MAX + 1],
 		    struct record *record);
