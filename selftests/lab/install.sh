@@ -65,6 +65,9 @@ test_install() {
 	system_case the_service_keeps_what_it_needs
 	system_case the_configuration_is_read_as_windows_saves_it
 	system_case the_service_waits_for_its_disk_and_keeps_it_busy
+	system_case a_restart_keeps_a_removed_file server
+	system_case a_restart_keeps_as_many_as_the_manual_says server
+	system_case the_file_of_exports_is_awaited_and_reloaded server
 	system_case the_readme_gives_the_manuals_commands
 	system_case help_is_at_hand
 	system_case autofs_mounts_and_expires

@@ -34,6 +34,7 @@ void check_fuse(void);
 
 /* Returns whether this host is a server. It reports nothing if not. */
 bool check_local_server(bool is_client);
+
 /* doctor-mounts.c */
 /* @rio may be NULL. */
 void check_mounts(struct rio *rio);
