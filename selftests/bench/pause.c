@@ -56,19 +56,21 @@ static double longest_during(int dir, char *command)
 }
 
 /* Another process holds the descriptors, so that no command has to close them. */
-static void hold_files(int dir, long count)
+static pid_t hold_files(int dir, long count)
 {
 	struct rlimit limit = { count + 64, count + 64 };
 	int ready[2];
 	char name[32];
+	pid_t holder;
 
 	if (pipe(ready))
 		err(1, "pipe");
-	if (fork()) {
+	holder = fork();
+	if (holder) {
 		close(ready[1]);
 		if (read(ready[0], name, 1) != 1)
 			exit(1);
-		return;
+		return holder;
 	}
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || setrlimit(RLIMIT_NOFILE, &limit))
 		err(1, "cannot hold %ld files", count);
@@ -85,11 +87,12 @@ static void hold_files(int dir, long count)
 int main(int argc, char **argv)
 {
 	int dir = argc > 3 ? open(argv[1], O_PATH | O_CLOEXEC) : -1;
+	pid_t holder;
 
 	if (dir < 0)
 		errx(2, "usage: bench-pause DIR COUNT COMMAND...");
-	hold_files(dir, strtol(argv[2], NULL, 10));
+	holder = hold_files(dir, strtol(argv[2], NULL, 10));
 	for (int i = 3; i < argc; i++)
 		printf("%.0f ms: %s\n", longest_during(dir, argv[i]), argv[i]);
-	return 0;
+	return kill(holder, SIGKILL) || waitpid(holder, NULL, 0) < 0;
 }
