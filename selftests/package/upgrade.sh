@@ -29,10 +29,10 @@ serve_with_the_first_release() {
 start_database() {
 	local programs=(/usr/lib/postgresql/*/bin) settings=(/etc/postgresql/*/main)
 
+	defer cat /tmp/postgres.log
 	install -d -o postgres /run/postgresql
 	as_postgres "${programs[0]}/pg_ctl" start -w -t 120 -D "${settings[0]}" -l /tmp/postgres.log \
-		-o "-c data_directory=$mnt/db -c shared_buffers=1MB -c ssl=off"
-	defer cat /tmp/postgres.log
+		-o "-c data_directory=$mnt/db -c shared_buffers=1MB -c ssl=off -h ''"
 	as_postgres pgbench --initialize --quiet
 }
 

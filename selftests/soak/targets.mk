@@ -5,7 +5,6 @@ soak: FAULTS ?= 500
 soak: SEED ?= $(shell date +%s)
 soak: GUESTS ?= 2
 test-takeovers: TAKEOVERS ?= 200
-test-takeovers: SEED ?= $(shell date +%s)
 
 .PHONY: soak test-takeovers
 test-takeovers:
