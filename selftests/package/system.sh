@@ -164,7 +164,7 @@ test_the_packages_purge() {
 	local files file
 
 	umount "$mnt"
-	rmmod rio
+	wait_for rmmod rio
 	mapfile -t files < <(dpkg -L rio-tools rio-dkms | grep rio)
 	assert_ge ${#files[@]} 50 "the number of files"
 	dpkg --purge rio-tools rio-dkms
