@@ -56,7 +56,7 @@ upgrade_server() {
 	local before
 
 	before=$(there systemctl show -P MainPID riofsd)
-	there 'dpkg --force-confold -i /root/rio-tools_*.deb'
+	there 'dpkg -i /root/rio-tools_*.deb'
 	[[ $(there systemctl show -P MainPID riofsd) != "$before" ]] || fail "riofsd was not restarted"
 	there rioctl restart --help >/dev/null
 	work_goes_on
