@@ -158,4 +158,20 @@ test_options_of_nfs_are_named_with_what_to_use() {
 	assert_fails 'sec=krb5p is an option of NFS.*use key=FILE' riofs "$source" /tmp -o noauth,sec=krb5p
 }
 
+test_users_work_with_their_files_when_all_are_squashed() {
+	install -d -o 7 /scratch/anonymous
+	install -m 600 /dev/null /scratch/anonymous/private
+	install -d -m 700 /scratch/anonymous/closed
+	printf '%s\n' '[/scratch/anonymous]' 'squash = all' 'anon-uid = 7' >"$RIO_TMP/anonymous.conf"
+	RIOFSD=second start_riofsd --no-auth --port 7472 --state "$RIO_TMP/second" \
+		--config "$RIO_TMP/anonymous.conf"
+	mount_riofs port=7472 "$one" "$RIO_SERVER:/scratch/anonymous"
+	! has_passthrough || rioctl restart "$one"
+	as_user 1000 sh -ec "cd $one; mkdir d; echo 1 >d/f; echo 2 >>d/f; chmod 600 d/f; mv d/f d/g
+		test -w d/g; test ! -r private"
+	assert_eq "$(as_user 1001 xargs -a "$one/d/g") $(stat -c %u "$one/d/g")" '1 2 7'
+	assert_fails denied as_user 1000 cat "$one/private"
+	assert_fails denied as_user 1000 env -C "$one/closed" true
+}
+
 tap_main "$@"

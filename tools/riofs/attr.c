@@ -133,6 +133,16 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 	reply_attr(req, &(struct rio_backing_seen){ c.asked_ns, c.res.change.attr });
 }
 
+/* FUSE asks only on a mount without default_permissions. */
+void op_access(fuse_req_t req, fuse_ino_t id, int mask)
+{
+	struct call c = { .proc = RIO_FS_ACCESS, .req = req, .args.access.mask = htole32(mask) };
+	struct node *node = node_of(id);
+	int err = lookup_error_take(req, node) ?: call_on_held(&c, node);
+
+	reply_status(req, err == -EREMOVED ? 0 : err);
+}
+
 void op_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	char target[RIO_FS_PATH_MAX + 1];

@@ -90,6 +90,7 @@ static int find_export(struct options *o)
 	if (!err) {
 		node_set_root(&c.res.mount.root);
 		store->squashed = !!(flags & RIO_FS_MOUNT_SQUASH);
+		mnt.anonymous = flags & RIO_FS_MOUNT_SQUASH_ALL;
 		return flags & RIO_FS_MOUNT_RDONLY ? fuse_opt_add_opt(&o->fuse, "ro") : 0;
 	}
 	if (c.rio_error)
@@ -104,7 +105,8 @@ static int find_export(struct options *o)
 
 /*
  * The server checks every call, but a cached name is used without one. Only
- * default_permissions keeps a user out of a directory that another has walked.
+ * default_permissions keeps a user out of a directory that another has walked. Where the server
+ * takes all users for one, that would only keep them from the files that they have made.
  */
 static int mount_fuse(struct options *o)
 {
@@ -113,7 +115,8 @@ static int mount_fuse(struct options *o)
 	char name[RIO_FS_PATH_MAX];
 
 	snprintf(name, sizeof(name), "fsname=%s", o->source);
-	if (fuse_opt_add_opt(&o->fuse, "subtype=riofs,allow_other,default_permissions") ||
+	if (fuse_opt_add_opt(&o->fuse, "subtype=riofs,allow_other") ||
+	    (!mnt.anonymous && fuse_opt_add_opt(&o->fuse, "default_permissions")) ||
 	    fuse_opt_add_opt_escaped(&o->fuse, name))
 		return -1;
 	argv[2] = o->fuse;

@@ -16,6 +16,7 @@ struct mount {
 	const char *mountpoint;
 	const char *fixed_options;
 	bool squashed;			/* the server treats root as the user nobody */
+	bool anonymous;			/* and every other user too; set only for the set-up */
 	bool maps_direct_io;		/* FUSE can map a file that bypasses its cache */
 	bool can_expire;		/* a name, without unhooking it */
 	pid_t supervisor;

@@ -26,11 +26,13 @@
  * The server applies the umask and clears setuid bits. Without ATOMIC_O_TRUNC,
  * a truncating open is an OPEN that can be repeated and then a SETATTR.
  * A node's id ends when the kernel forgets it, so it cannot be a file handle.
+ * POSIX_ACL implies default_permissions.
  */
 static void op_init(void *unused, struct fuse_conn_info *conn)
 {
 	unsigned int wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO | FUSE_CAP_PARALLEL_DIROPS |
-			      FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_POSIX_ACL |
+			      FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
+			      (mnt.anonymous ? 0 : FUSE_CAP_POSIX_ACL) |
 			      FUSE_CAP_DONT_MASK | FUSE_CAP_HANDLE_KILLPRIV_V2 |
 			      FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_DIRECT_IO_ALLOW_MMAP |
 			      FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_NO_EXPORT_SUPPORT |
@@ -68,6 +70,7 @@ const struct fuse_lowlevel_ops riofs_ops = {
 	.forget_multi	= op_forget_multi,
 	.getattr	= op_getattr,
 	.setattr	= op_setattr,
+	.access		= op_access,
 	.readlink	= op_readlink,
 	.statfs		= op_statfs,
 	.mknod		= op_mknod,

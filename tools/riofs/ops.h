@@ -12,6 +12,7 @@ extern const struct fuse_lowlevel_ops riofs_ops;
 /* attr.c */
 HANDLER(getattr);
 HANDLER(setattr);
+HANDLER(access);
 HANDLER(readlink);
 
 /* dir.c */
