@@ -113,6 +113,7 @@ test_a_mount_outlives_the_login_that_made_it() {
 	local login session
 
 	mkdir /mnt/login
+	# shellcheck disable=SC2029 # both hosts have the same $export
 	ssh server "mount -t riofs server:$export /mnt/login -o key=/etc/rio/client.key &&
 		echo \$XDG_SESSION_ID >/run/session && sleep 600" &
 	login=$!

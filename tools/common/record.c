@@ -54,7 +54,8 @@ bool rio_record_read(uint64_t session_id, struct rio_record *record)
 	if (!file)
 		return false;
 	at = fgets(line, sizeof(line), file);
-	record->options[fread(record->options, 1, sizeof(record->options) - 1, file)] = '\0';
+	if (at)
+		record->options[fread(record->options, 1, sizeof(record->options) - 1, file)] = '\0';
 	fclose(file);
 	if (!at)
 		return false;

@@ -54,7 +54,7 @@ static void catch_crashes(void)
 	static const int numbers[] = { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV, 0 };
 
 	for (const int *number = numbers; *number; number++)
-		signal(*number, crashed);
+		sigaction(*number, &(struct sigaction){ .sa_handler = crashed }, NULL);
 }
 
 /* The process's descriptors stay open while any thread is stuck. This thread's do not. */
