@@ -4,4 +4,5 @@ leases-shuffle-srcs := shuffle.c
 leases-shuffle-uses := librio-common
 
 host-tests := hash
-tests := leases.sh holders.sh shuffle.sh
+tests := shuffle.sh
+either-tests := leases.sh holders.sh
