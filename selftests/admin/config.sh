@@ -100,10 +100,10 @@ test_a_mistake_is_named_and_its_export_left_out() {
 	leaves_out 2 'from 0 to 4294967294' "[$t/one]" 'anon-uid = -2'
 	leaves_out 2 'host names' "[$t/one]" 'addresses = 10.0.0.1 node7'
 	leaves_out 2 'host names' "[$t/one]" 'addresses = 10.0.0.0/33'
+	leaves_out 2 'host names' "[$t/one]" 'addresses = [2001:db8::1]'
 	leaves_out 2 'quote is not closed' "[$t/one]" 'subfolder = "sub'
 	leaves_out 2 "'\\.\\.'" "[$t/one]" 'subfolder = sub/../..'
 	leaves_out 2 'holds up to [0-9]+ bytes' "[$t/one]" "keys = $(printf 'a %.0s' {1..3000})"
-	leaves_out 1 'in quotes' "[$t/old data]"
 	leaves_out 2 'in quotes' "[$t/one]" "[$t/one kye a]" 'read-only = yes'
 	leaves_out 1 "lacks its ']'" "[$t/one"
 	leaves_out 2 'exported twice' "[$t/one]" "[$t/one/]"
@@ -130,6 +130,22 @@ test_a_mistake_that_has_no_export_refuses_the_file() {
 	assert_fails 'larger than 1 MiB' check
 	rm conf
 	assert_fails 'cannot read .*No such file' check
+}
+
+test_a_heading_that_may_be_of_any_export_refuses_the_file() {
+	refuses_all 2 "'setting = value'" "[$t/one]" "$t/two key a]" 'read-only = yes'
+	refuses_all 2 'no such setting' "[$t/one]" "$t/two key=a]" 'read-only = yes'
+	refuses_all 2 "'setting = value'" "[$t/one]" "x[$t/two key a]" 'read-only = yes'
+	refuses_all 1 'in quotes' "[$t/twokey a]" 'read-only = yes'
+	refuses_all 2 'in quotes' "[\"$t/old data\"]" "[$t/old data key a]" 'read-only = yes'
+	refuses_all 3 'in quotes' "[$t/one]" "[\"$t/one more\"]" "[$t/one more key a]"
+}
+
+test_two_sections_for_one_folder_get_a_warning() {
+	printf '%s\n' "[$t/one]" 'subfolder = sub' 'read-only = yes' "[$t/one/sub]" >conf
+	assert_match "$(check 2>&1)" "warning: .*lines 1 and 4 .* $t/one/sub .* line 4 counts"
+	printf '%s\n' "[$t/one]" "[$t/one key a]" 'subfolder = sub' 'read-only = yes' "[$t/one/sub]" >conf
+	assert_eq "$(check 2>&1 >/dev/null)" ''
 }
 
 test_an_empty_file_gets_a_warning() {

@@ -58,6 +58,44 @@ test_a_removed_file_lasts_until_it_is_closed() {
 	wait_for prints 0 removed_files
 }
 
+test_a_removed_file_outlasts_a_mistake_in_its_export() {
+	supervise 8 --drain 1
+	opens kept
+	rm "$one/kept"
+	mount -t tmpfs other "$top/two"
+	defer umount -l "$top/two"
+	configure "[$top/one]" 'read-olny = no' "[$top/two]"
+	restart
+	restart
+	logged_times 2 'handed 1 file' || fail 'the file was not passed on'
+	reload "[$top/one]"
+	does kept write 4 more
+	does kept fsync
+	does kept close
+	wait_for prints 0 removed_files
+}
+
+test_a_file_is_open_before_its_client_is_back() {
+	local daemon
+
+	supervise 8 --no-leases --drain 1
+	mkdir -p "$two"
+	riofs --foreground "$RIO_SERVER:$top/one" "$two" -o "key=$keys/b.key" &
+	daemon=$!
+	disown "$daemon"
+	defer drop_mount "$two"
+	wait_for -t 20 is_mounted "$two"
+	agent slow "$two/slow" c
+	kill -STOP "$daemon"
+	defer kill -CONT "$daemon"
+	restart
+	rm "$one/slow"
+	assert_eq "$(clients '[.clients[].key]')" '["a"]' 'the keys that are back'
+	kill -CONT "$daemon"
+	does slow write 4 more
+	does slow fsync
+}
+
 test_the_limit_is_kept_and_named() {
 	supervise 1
 	opens first

@@ -145,4 +145,23 @@ test_a_start_leaves_out_what_a_reload_would_and_its_clients_wait() {
 	assert_eq "$(<"$disk/data/file")" kept
 }
 
+test_a_misspelt_folder_removes_no_export() {
+	serve "[$top/one]" "[$top/two]" "[$top/missing]"
+	mount_as a "$top/one" "$one"
+	agent writer "$one/file" c
+	does writer write 0 kept
+	reload "[$top/one]" "[$top/missing]"
+	wait_for logged_times 1 "no longer exporting $top/two"
+
+	reload "[$top/oen]" "[$top/two]"
+	reload
+	assert_eq "$(clients '[.clients[].mounts[].access]')" '["waiting"]'
+	restart_riofsd TERM "${serving[@]}"
+	tell writer fsync
+	wait_for logged_times 1 'waits for an export'
+	reload "[$top/one]"
+	hear writer ok
+	assert_eq "$(<"$top/one/file")" kept
+}
+
 tap_main "$@"

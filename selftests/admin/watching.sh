@@ -75,6 +75,47 @@ test_calls_are_counted_and_timed() {
 		'[true,true,false]'
 }
 
+test_a_hung_disk_holds_up_no_list_and_no_other_removal() {
+	local disk=$top/disk loop
+
+	prepare "[$disk]" "[$top/one]" "[$top/two]"
+	mkdir "$disk"
+	modprobe -a loop dm-mod
+	mke2fs -q -t ext4 -O ^has_journal -b 4096 "$top/image" 16M >/dev/null
+	loop=$(losetup -f --show "$top/image")
+	dmsetup create --noudevsync hung --table "0 32768 linear $loop 0"
+	losetup -d "$loop"
+	dmsetup mknodes
+	mount /dev/mapper/hung "$disk"
+	dmsetup remove --noudevsync --deferred hung
+	defer umount "$disk"
+	start_riofsd "${serving[@]}"
+	mount_as a "$disk" "$one"
+	agent holder "$one/file" c
+	does holder lock w 0 1
+
+	# The new server has the lock but no descriptor, so it must read the inode.
+	restart_riofsd TERM "${serving[@]}"
+	wait_for prints 1 clients '.clients[0].locks'
+	sync -f "$disk"
+	echo 3 >/proc/sys/vm/drop_caches
+	defer dmsetup resume --noudevsync hung
+	dmsetup suspend --noudevsync --nolockfs hung
+	assert_eq "$(timeout $((5 * RIO_SLOWDOWN)) rioctl locks --json | jq -c '[.locks[].inode]')" '["0"]'
+	dmsetup resume --noudevsync hung
+	wait_for prints "$(stat -c %i "$disk/file")" locks '.locks[].inode'
+
+	does holder close
+	umount "$one"
+	wait_for prints 0 clients '.clients | length'
+	echo unwritten >"$disk/file"
+	dmsetup suspend --noudevsync --nolockfs hung
+	reload "[$top/one]" "[$top/two]"
+	reload "[$top/one]"
+	wait_for -t 5 logged_times 1 "no longer exporting $top/two"
+	assert_eq "$(grep -c 'no longer exporting' "$server_log")" 1 'the exports that have gone'
+}
+
 # is_text TEXT: it has no control character but newlines, and is UTF-8.
 is_text() {
 	! LC_ALL=C.UTF-8 grep -naxv '[[:print:]]*' <<<"$1" || fail "those lines are not text"

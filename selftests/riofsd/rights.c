@@ -148,6 +148,53 @@ TEST_F(riofsd, a_key_stays_inside_its_subfolder)
 	EXPECT_EQ(ESTALE, fs_open(&b, inner, NULL, READING, &file));
 }
 
+TEST_F(riofsd, a_section_of_no_export_leaves_its_key_out)
+{
+	start();
+	must(!mkdir("second", 0777));
+	reconfigure("[@/export]\n[@/exprot key b]\nread-only = yes\n[@/second]\n[@/second key b]\n");
+	EXPECT_EQ(ENOENT, fs_mount(&b, "export"));
+	EXPECT_EQ(0, fs_mount(&b, "second"));
+	EXPECT_EQ(0, fs_mount(&a, "export"));
+}
+
+TEST_F(riofsd, a_key_gets_its_own_section_in_any_order)
+{
+	start();
+	reconfigure("[@/export/dir]\n[@/export]\n[@/export key b]\nsubfolder = dir\nread-only = ?\n");
+	EXPECT_EQ(ENOENT, fs_mount(&b, "export/dir"));
+	reconfigure("[@/export/dir]\n[@/export]\n[@/export key b]\nsubfolder = dir\nread-only = yes\n");
+	ASSERT_EQ(0, fs_mount(&a, "export/dir"));
+	ASSERT_EQ(0, fs_mount(&b, "export/dir"));
+	EXPECT_EQ(0, fs_make(&a, RIO_FS_MKDIR, a.root, "by-a", 0777));
+	EXPECT_EQ(EROFS, fs_make(&b, RIO_FS_MKDIR, b.root, "by-b", 0777));
+
+	/* Between equals, the inner export counts. */
+	reconfigure("[@/export]\nsubfolder = dir\n[@/export key a]\nsubfolder = .\n"
+		    "[@/export/dir]\nread-only = yes\n");
+	EXPECT_EQ(EROFS, fs_make(&b, RIO_FS_MKDIR, b.root, "again", 0777));
+}
+
+TEST_F(riofsd, a_subfolder_is_removed_despite_a_mistake_for_another_key)
+{
+	start();
+	reconfigure("[@/export]\n[@/export key a]\nsubfolder = other\n"
+		    "[@/export key b]\nsubfolder = dir\n");
+	ASSERT_EQ(0, fs_mount(&b, "export/dir"));
+	reconfigure("[@/export]\n[@/export key a]\nsubfolder = othre\n");
+	EXPECT_EQ(1, server_said("/dir is no longer exported"));
+}
+
+TEST_F(riofsd, a_key_that_is_left_out_can_unlock)
+{
+	start();
+	file = open_path(&b, "file", READING | WRITING);
+	ASSERT_EQ(0, fs_lock(&b, file, RIO_FS_LOCK_WRITE, 0, 0, 0));
+	reconfigure("[@/export]\n[@/export key b]\nread-olny = yes\n");
+	EXPECT_EQ(0, fs_lock(&b, file, RIO_FS_LOCK_UNLOCK, 0, 0, 0));
+	EXPECT_EQ(0, fs_lock(&a, open_path(&a, "file", WRITING), RIO_FS_LOCK_WRITE, 0, 0, 0));
+}
+
 TEST_F(riofsd, only_listed_keys_get_in)
 {
 	start();

@@ -15,6 +15,7 @@
 #include "admin.h"
 #include "common/admin.h"
 #include "common/parse.h"
+#include "filename.h"
 #include "log.h"
 #include "report.h"
 
@@ -159,6 +160,7 @@ void admin_stop(void)
 		unlink(STATE_PATH(RIO_ADMIN_SOCKET));
 		close(listener);
 	}
+	filenames_stop();
 	if (pool)
 		pool_destroy(pool);
 }

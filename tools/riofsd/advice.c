@@ -28,7 +28,42 @@ static void check_key_names(struct policy *policy, const struct section *top)
 	for (size_t i = 0; !top->broken && i < top->nr_keys; i++)
 		check_key_name(policy, top->keys[i], top->given[SET_KEYS]);
 	STAILQ_FOREACH(section, &top->of_keys, entry)
-		check_key_name(policy, section->key, section->line);
+		if (!section->broken)
+			check_key_name(policy, section->key, section->line);
+}
+
+static bool have_key_in_common(const struct section *a, const struct section *b)
+{
+	if (a->key[0] || b->key[0])
+		return !strcmp(a->key, b->key);
+	for (size_t i = 0; i < a->nr_keys; i++)
+		if (section_lists_key(b, a->keys[i]))
+			return true;
+	return !a->nr_keys;
+}
+
+/* Looks for a section of an inner export that takes the place of @outer. See judge_handle(). */
+static void warn_of_tie(const struct policy *policy, const struct section *outer)
+{
+	const struct section *top, *inner;
+
+	STAILQ_FOREACH(top, &policy->config.exports, entry) {
+		if (top == outer->top || !top->folder ||
+		    !path_below(outer->top->folder->real_path, top->folder->real_path))
+			continue;
+		for_each_section(inner, top) {
+			if (inner->export != outer->export || !have_key_in_common(inner, outer) ||
+			    rights_equal(&inner->rights, &outer->rights))
+				continue;
+			if (inner->line)
+				say("warning: %s, lines %u and %u give %s different rights; line %u counts where both admit a client",
+				    options.config, outer->line, inner->line, inner->path,
+				    inner->line);
+			else
+				say("warning: %s, line %u: %s is an argument too, and has the rights of one",
+				    options.config, outer->line, inner->path);
+		}
+	}
 }
 
 static bool is_exported(const struct policy *policy, const char *path)
@@ -104,10 +139,13 @@ static void warn_if_state_is_exported(const struct section *top, const char *sta
 void policy_advise(struct policy *policy)
 {
 	char *state = realpath(options.state_path, NULL);
-	const struct section *top;
+	const struct section *top, *section;
 
 	STAILQ_FOREACH(top, &policy->config.exports, entry) {
 		check_key_names(policy, top);
+		for_each_section(section, top)
+			if (is_served(section) && setter_of(section, SET_SUBFOLDER)->subfolder)
+				warn_of_tie(policy, section);
 		if (state)
 			warn_if_state_is_exported(top, state);
 	}

@@ -10,20 +10,30 @@
 
 struct client_limits client_limits = { .opens = 65536, .locks = 8192 };
 
-struct client *client_create(struct rio_server_session *session)
+struct client *client_create_stand_in(void)
 {
-	const char *peer = rio_server_session_peer(session), *key = rio_server_session_key(session);
 	struct client *client = calloc(1, sizeof(*client));
 
 	if (!client)
 		return NULL;
 	client->refs = 1;
+	pthread_mutex_init(&client->lock, NULL);
+	arc4random_buf(&client->salt, sizeof(client->salt));
+	stpcpy(client->name, "a client of the last run");
+	return client;
+}
+
+struct client *client_create(struct rio_server_session *session)
+{
+	const char *peer = rio_server_session_peer(session), *key = rio_server_session_key(session);
+	struct client *client = client_create_stand_in();
+
+	if (!client)
+		return NULL;
 	client->session = session;
 	client->since_ns = now_ns();
 	memcpy(client->session_id, rio_server_session_id(session), sizeof(client->session_id));
 	snprintf(client->peer, sizeof(client->peer), "%s", peer);
-	pthread_mutex_init(&client->lock, NULL);
-	arc4random_buf(&client->salt, sizeof(client->salt));
 	client->stamp = arc4random() | 1;
 	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");
 	snprintf(client->name, sizeof(client->name), key ? "%s (key %s)" : "%s", peer, key);

@@ -82,6 +82,8 @@ extern struct client_limits client_limits;
 
 /* Returns NULL without memory. */
 struct client *client_create(struct rio_server_session *session);
+/* One that has no session, and only holds files open. */
+struct client *client_create_stand_in(void);
 void client_put(struct client *client);
 
 #endif

@@ -3,7 +3,8 @@
  * Reads the file of exports.
  *
  * A restriction that was skipped would grant more than its author meant. So a mistake breaks its
- * whole section, and one that belongs to no export refuses the file.
+ * whole section. One that may belong to any export leaves its key out of them all or, if that key
+ * is not known either, refuses the file.
  *
  * inih parses the lines, and gets them from next_line(). It tells of neither an empty section nor
  * any bad line but the first, cuts long headings and lines short, and joins an indented line to
@@ -35,6 +36,7 @@ struct parser {
 	struct section *section;	/* the latest */
 	struct sections of_keys;	/* until they are given to their exports */
 	bool awaits_setting;		/* inih has a line that can only be one */
+	bool like_heading;		/* the line is none, but may be meant as one */
 	bool refused;
 };
 
@@ -56,6 +58,8 @@ void config_mistake(struct config *config, unsigned int line, const char *format
 static void bad_line(struct parser *p, const char *name, const char *problem)
 {
 	config_mistake(p->config, p->line, "%s%s%s", name, *name ? ": " : "", problem);
+	if (p->like_heading)
+		p->section = NULL;
 	if (p->section)
 		p->section->broken = true;
 	else
@@ -146,6 +150,7 @@ static void take_heading(struct parser *p, const char *line)
 {
 	char *text = rio_trim(strdupa(line + 1)), *folder = strdupa(line), *key = NULL;
 	const char *problem;
+	bool goes_on;
 
 	p->section = NULL;
 	cut_folder(&text, folder);
@@ -153,12 +158,25 @@ static void take_heading(struct parser *p, const char *line)
 		bad_line(p, "", "a heading starts with the absolute path of a folder, as in [/srv/data]");
 		return;
 	}
+	goes_on = !strchr("]#;", text[strspn(text, " \t")]);
 	problem = cut_key(text, &key);
 	p->section = section_add(key ? &p->of_keys : &p->config->exports, folder, p->line);
 	if (problem || !p->section)
 		bad_line(p, "", problem ?: "out of memory");
-	else if (key)
-		stpcpy(p->section->key, key);
+	if (!p->section)
+		return;
+	stpcpy(p->section->key, key ?: "");
+	p->section->bad_heading = problem;
+	p->section->may_name_key = problem && goes_on;
+}
+
+/* It starts with a path, or has a bracket that is not just part of a value or a comment. */
+static bool is_like_heading(const char *line)
+{
+	size_t bracket = strcspn(line, "[]#;\r\n");
+
+	return line[strspn(line, "\"'")] == '/' || line[bracket] == ']' ||
+	       (line[bracket] == '[' && bracket < strcspn(line, "=:\r\n"));
 }
 
 static char *next_line(char *line, int size, void *arg)
@@ -179,19 +197,20 @@ static char *next_line(char *line, int size, void *arg)
 	line[0] = '\0';
 	if (!len || *start == '#' || *start == ';')
 		return line;
+	p->like_heading = is_like_heading(start);
 	/* inih wants room for a line's end. */
 	if (len > (size_t)size - 3) {
-		p->section = *start == '[' ? NULL : p->section;
 		snprintf(problem, sizeof(problem),
 			 "a line holds up to %d bytes; a list can be given in several", size - 3);
 		bad_line(p, "", problem);
 		return line;
 	}
 	*(char *)mempcpy(line, start, len) = '\0';
-	if (*line == '[')
+	p->awaits_setting = *line != '[';
+	if (!p->awaits_setting) {
+		p->like_heading = false;
 		take_heading(p, line);
-	else
-		p->awaits_setting = true;
+	}
 	return line;
 }
 
@@ -251,26 +270,78 @@ static void inherit(struct section *section)
 	section->mount_point = setter_of(section, SET_MOUNT_POINT)->mount_point;
 }
 
+/* Whether a bad heading has the folder of a good one, and no other that lacks only its quotes. */
+static bool has_one_export(const struct config *config, const struct section *bad)
+{
+	size_t len = strlen(bad->name);
+	const struct section *top;
+	bool found = false;
+
+	STAILQ_FOREACH(top, &config->exports, entry) {
+		if (top->bad_heading || strncmp(top->name, bad->name, len))
+			continue;
+		if (isblank((unsigned char)top->name[len]))
+			return false;
+		found |= !top->name[len];
+	}
+	return found;
+}
+
+bool section_lists_key(const struct section *top, const char *key)
+{
+	for (size_t i = 0; i < top->nr_keys; i++)
+		if (!strcmp(top->keys[i], key))
+			return true;
+	return !top->nr_keys;
+}
+
+/* @orphan may be meant for any export on which its key has no section. */
+static void leave_key_out(struct parser *p, const struct section *orphan)
+{
+	struct section *top, *section;
+
+	config_mistake(p->config, orphan->line,
+		       "this needs a section [%s] for the export itself; until then the key %s gets only the exports on which it has a section",
+		       orphan->name, orphan->key);
+	STAILQ_FOREACH(top, &p->config->exports, entry) {
+		if (find_like(&top->of_keys, top->name, orphan->key))
+			continue;
+		section = section_add(&top->of_keys, top->name, orphan->line);
+		if (!section) {
+			top->broken = true;
+			continue;
+		}
+		section->top = top;
+		section->broken = true;
+		stpcpy(section->key, orphan->key);
+	}
+}
+
 static void join_sections(struct parser *p)
 {
+	struct sections orphans = STAILQ_HEAD_INITIALIZER(orphans);
 	struct config *config = p->config;
 	struct section *section;
 
-	STAILQ_FOREACH(section, &config->exports, entry)
+	STAILQ_FOREACH(section, &config->exports, entry) {
 		refuse_twins(config, &config->exports, section);
+		p->refused |= section->may_name_key && !has_one_export(config, section);
+	}
 	while ((section = STAILQ_FIRST(&p->of_keys))) {
 		STAILQ_REMOVE_HEAD(&p->of_keys, entry);
 		section->top = find_like(&config->exports, section->name, "");
 		if (!section->top) {
-			config_mistake(config, section->line,
-				       "this needs a section [%s] for the export itself",
-				       section->name);
-			section_free(section);
+			STAILQ_INSERT_TAIL(&orphans, section, entry);
 			continue;
 		}
 		inherit(section);
 		STAILQ_INSERT_TAIL(&section->top->of_keys, section, entry);
 		refuse_twins(config, &section->top->of_keys, section);
+	}
+	while ((section = STAILQ_FIRST(&orphans))) {
+		STAILQ_REMOVE_HEAD(&orphans, entry);
+		leave_key_out(p, section);
+		section_free(section);
 	}
 }
 

@@ -35,6 +35,8 @@ struct section {
 	unsigned int line;		/* of its heading; 0 for an argument */
 	unsigned int given[NR_SETTINGS];	/* the line of each, or 0 */
 	bool broken;			/* it is left out, and so are those of its keys */
+	bool bad_heading;
+	bool may_name_key;		/* that heading goes on after its folder */
 
 	struct rights rights;
 	bool mount_point;
@@ -48,6 +50,8 @@ struct section {
 	struct export *folder;		/* of @name, if it was found; never served itself */
 	struct export *export;		/* what the section serves, or NULL */
 	char *path;			/* of that, as clients name it */
+	bool not_found;			/* @name leads to no folder that can be exported */
+	bool has_id;			/* it is left out, and has kept an id from before */
 };
 
 struct config {
@@ -66,6 +70,9 @@ void config_clear(struct config *config);
 /* Logs and counts a mistake at @line of the file, or with 0 in the arguments. */
 void config_mistake(struct config *config, unsigned int line, const char *format, ...)
 	__printf(3, 4);
+
+/* Whether the setting "keys" of the export's own section @top lets @key in. */
+bool section_lists_key(const struct section *top, const char *key);
 
 /* The section that has @setting for @section: itself, or its export's. */
 static inline const struct section *setter_of(const struct section *section, enum setting setting)

@@ -194,7 +194,6 @@ static int run(struct op *op)
 {
 	const struct proc *proc = procs[op->req.proc];
 
-	op->lease_clock = lease_clock();
 	changes_note_start();
 	switch (op->req.form->family) {
 	case RIO_FS_FAMILY_USER:
@@ -217,6 +216,12 @@ static void run_on_worker(struct job *job)
 		op_finish(op, err);
 }
 
+static bool is_unlock(const struct op *op)
+{
+	return op->req.proc == RIO_FS_LOCK &&
+	       le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK;
+}
+
 static int judge_or_hold(struct op *op)
 {
 	for (;;) {
@@ -225,6 +230,9 @@ static int judge_or_hold(struct op *op)
 
 		if (err != LEFT_OUT)
 			return err;
+		/* An unlock needs no rights, only the export's key. */
+		if (op->export && is_unlock(op))
+			return -EACCES;
 		if (held_add(op, generation))
 			return OP_WAITS;
 	}
@@ -244,8 +252,7 @@ static int admit(struct op *op)
 	op_identify(op);
 
 	/* Always allow an unlock, or a key that has lost its rights would block other clients. */
-	if (op->req.proc == RIO_FS_LOCK &&
-	    le32toh(op->req.args.lock.lock.type) == RIO_FS_LOCK_UNLOCK)
+	if (is_unlock(op))
 		return 0;
 	if (err)
 		return err;
@@ -274,6 +281,8 @@ void dispatch_start(struct op *op)
 	const struct proc *proc = procs[op->req.proc];
 	int err;
 
+	/* Before the rights are copied, so that a reload which changes them denies it a lease. */
+	op->lease_clock = lease_clock();
 	if (op->req.proc == RIO_FS_MOUNT) {
 		err = run(op);
 	} else {

@@ -49,6 +49,7 @@ struct export {
 	off_t max_size;		/* of a file */
 	struct group *group;	/* see watch.c */
 	_Atomic uint64_t failed_syncs;	/* see verifier_of() */
+	atomic_uint overdue_searches;	/* see filename.c */
 	uint32_t id;
 	unsigned char mac_key[MAC_SIZE];
 	struct pool *pools[RIO_SERVER_LOOPS_MAX];	/* see serving.c */

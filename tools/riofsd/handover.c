@@ -5,8 +5,9 @@
  * session has which file open. The list has the files with names too: a client opens nothing
  * again after a restart, and one that is removed afterwards must be known to be open.
  *
- * The next run empties the store, and keeps each entry until its session makes a call. It gives up
- * on a session that has no connection when the time for its expiry has passed.
+ * The next run empties the store. A stand-in holds a session's files open until that session makes
+ * a call, or has no connection when the time for its expiry has passed. A removed file is pinned
+ * through any export of its disk. If those are all left out, its descriptor waits here.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -46,8 +47,7 @@ struct record {
 
 struct inherited {
 	struct record record;
-	struct desc *pin;		/* if the file has been removed */
-	bool done;			/* its session has it, or is given up */
+	struct client *stand_in;	/* NULL once its session has it, or is given up */
 	bool connected;
 };
 
@@ -57,12 +57,23 @@ struct stored {
 	int fd;
 };
 
+/* A removed file that is open, and has no export to be pinned through. */
+struct homeless {
+	LIST_ENTRY(homeless) entry;
+	struct fid fid;
+	uint32_t export_id;
+	int fd;
+	struct job closer;
+};
+
 /* Guards all that follows. It comes before node_lock and the RPC library's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct inherited *entries;	/* from the last run, in the order of their sessions */
 static size_t nr_entries;
 static void *stored;			/* for tsearch() */
 static unsigned int nr_stored, nr_lost;
+static LIST_HEAD(, homeless) homeless;
+static struct pool *closers;		/* the last close of a removed file waits for its disk */
 static int list_fd = -1, timer = -1;
 static struct rio_server *server;
 
@@ -77,6 +88,13 @@ static int compare_stored(const void *a, const void *b)
 static int compare_sessions(const void *a, const void *b)
 {
 	return memcmp(a, b, RIO_RPC_SESSION_ID_SIZE);
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+	const struct record *a = left, *b = right;
+
+	return compare_sessions(a, b) ?: strncmp(a->key_name, b->key_name, sizeof(a->key_name));
 }
 
 static struct stored *find_stored(uint64_t dev, uint64_t ino)
@@ -106,8 +124,11 @@ static bool add_stored(int fd, const struct stat *st)
 
 static void free_stored(void *arg)
 {
-	close(((struct stored *)arg)->fd);
-	free(arg);
+	struct stored *file = arg;
+
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file);
 }
 
 static void forget_stored(void)
@@ -138,50 +159,102 @@ void handover_prepare(void)
 }
 
 /* The same disk may have been mounted again, but a descriptor has kept its device number. */
-static struct desc *pin_of(const struct record *record, const struct policy *policy)
+static const struct export *home_of(const struct homeless *file, const struct policy *policy)
 {
-	const struct stored *file = find_stored(record->dev, record->ino);
-	struct desc *pin = NULL;
+	const struct export *home = NULL;
 
-	for (unsigned int i = 0; file && !pin && i < policy->nr_exports; i++) {
-		const struct export *export = policy->exports[i];
-		struct node *node = export->id == record->export_id ? node_get(&record->fid) : NULL;
-		int fd = node ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
-
-		if (fd >= 0)
-			pin = desc_new(node, export, fd, 0);
-		if (node)
-			node_put(node);
-	}
-	return pin;
+	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++)
+		if (e->export && e->export->root.dev == file->fid.dev &&
+		    (!home || e->id == file->export_id))
+			home = e->export;
+	return home;
 }
 
-static int compare_files(const void *left, const void *right)
+static bool awaits_an_export(const struct policy *policy)
 {
-	const struct record *a = left, *b = right;
-
-	return memcmp(&a->fid, &b->fid, sizeof(a->fid));
+	for (size_t i = 0; i < policy->nr_ids; i++)
+		if (!policy->ids[i].export)
+			return true;
+	return false;
 }
 
-/* The opens of one file share a descriptor. Returns how many files have one. */
-static unsigned int pin_entries(void)
+static void close_homeless(struct job *job)
 {
-	const struct policy *policy = access_lock();
+	struct homeless *file = container_of(job, struct homeless, closer);
+
+	close(file->fd);
+	free(file);
+}
+
+static void drop_homeless(struct homeless *file)
+{
+	LIST_REMOVE(file, entry);
+	file->closer.run = close_homeless;
+	if (closers)
+		pool_submit(closers, &file->closer);
+	else
+		close_homeless(&file->closer);
+}
+
+/* Returns how many files are pinned, or still wait. */
+static unsigned int pin_homeless(const struct policy *policy)
+{
+	bool may_wait = awaits_an_export(policy);
 	unsigned int count = 0;
 
-	qsort(entries, nr_entries, sizeof(*entries), compare_files);
-	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
-		if (e > entries && e[-1].pin && !compare_files(e - 1, e)) {
-			e->pin = e[-1].pin;
-			e->pin->refs++;
-		} else {
-			e->pin = pin_of(&e->record, policy);
-			count += !!e->pin;
+	for (struct homeless *file = LIST_FIRST(&homeless), *next; file; file = next) {
+		const struct export *home = home_of(file, policy);
+
+		next = LIST_NEXT(file, entry);
+		if (!file_is_open(&file->fid) || (!home && !may_wait)) {
+			drop_homeless(file);
+			continue;
 		}
+		count++;
+		if (!home)
+			continue;
+		file_pin(home, &file->fid, file->fd);
+		LIST_REMOVE(file, entry);
+		free(file);
 	}
-	access_unlock();
-	qsort(entries, nr_entries, sizeof(*entries), compare_sessions);
 	return count;
+}
+
+void handover_retry(const struct policy *policy)
+{
+	pthread_mutex_lock(&lock);
+	pin_homeless(policy);
+	pthread_mutex_unlock(&lock);
+}
+
+/* The first open of a removed file takes its descriptor. */
+static void take_stored(const struct record *record)
+{
+	struct stored *found = find_stored(record->dev, record->ino);
+	struct homeless *file = found && found->fd >= 0 ? malloc(sizeof(*file)) : NULL;
+
+	if (!file)
+		return;
+	*file = (struct homeless){ .fid = record->fid, .export_id = record->export_id,
+				   .fd = found->fd };
+	found->fd = -1;
+	LIST_INSERT_HEAD(&homeless, file, entry);
+}
+
+static void restore_entries(void)
+{
+	qsort(entries, nr_entries, sizeof(*entries), compare_owners);
+	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
+		if (e > entries && e[-1].stand_in && !compare_owners(e - 1, e)) {
+			e->stand_in = e[-1].stand_in;
+			e->stand_in->refs++;
+		} else {
+			e->stand_in = client_create_stand_in();
+		}
+		if (e->stand_in)
+			open_restore(e->stand_in, e->record.open_id, &e->record.fid);
+		take_stored(&e->record);
+	}
 }
 
 static void read_list(void)
@@ -215,9 +288,11 @@ static struct inherited *next_of(struct inherited *e)
 
 static void finish(struct inherited *e)
 {
-	desc_put(e->pin);
-	e->pin = NULL;
-	e->done = true;
+	if (!e->stand_in)
+		return;
+	open_close(e->stand_in, e->record.open_id);
+	client_put(e->stand_in);
+	e->stand_in = NULL;
 }
 
 static void note_connected(void *arg, struct rio_server_session *session)
@@ -241,9 +316,14 @@ static void on_timer(void *arg)
 		if (!e->connected)
 			finish(e);
 		e->connected = false;
-		waiting |= !e->done;
+		waiting |= !!e->stand_in;
 	}
-	if (!waiting) {
+	for (struct homeless *file = LIST_FIRST(&homeless), *next; file; file = next) {
+		next = LIST_NEXT(file, entry);
+		if (!file_is_open(&file->fid))
+			drop_homeless(file);
+	}
+	if (!waiting && LIST_EMPTY(&homeless)) {
 		free(entries);
 		entries = NULL;
 		nr_entries = 0;
@@ -273,7 +353,12 @@ void handover_start(struct rio_server *rpc_server)
 		return;
 	if (list_fd >= 0)
 		read_list();
-	pinned = nr_entries ? pin_entries() : 0;
+	if (nr_entries)
+		restore_entries();
+	pinned = pin_homeless(access_lock());
+	access_unlock();
+	if (!LIST_EMPTY(&homeless))
+		closers = pool_create(1);
 	if (nr_stored)
 		say("took over %u of %u file(s) that were removed while open", pinned, nr_stored);
 	forget_stored();
@@ -288,9 +373,10 @@ void handover_adopt(struct client *client)
 {
 	pthread_mutex_lock(&lock);
 	for (struct inherited *e = first_of(client->session_id); e; e = next_of(e)) {
-		if (e->done || strncmp(e->record.key_name, client->key_name, RIO_KEYFILE_NAME_MAX))
+		if (!e->stand_in ||
+		    strncmp(e->record.key_name, client->key_name, RIO_KEYFILE_NAME_MAX))
 			continue;
-		open_restore(client, e->record.open_id, &e->record.fid, e->pin);
+		open_restore(client, e->record.open_id, &e->record.fid);
 		finish(e);
 	}
 	pthread_mutex_unlock(&lock);
@@ -308,17 +394,15 @@ static unsigned int store_room(void)
 }
 
 /* A new descriptor has neither a kernel lease nor the right to write. */
-static void store_if_removed(struct record *record, const struct desc *desc)
+static void store_if_removed(struct record *record, int own_fd, uint32_t export_id)
 {
 	struct stat st;
 	int fd;
 
-	record->dev = 0;
-	record->ino = 0;
-	if (!desc || fstat(desc->fd, &st) || st.st_nlink)
+	if (fstat(own_fd, &st) || st.st_nlink)
 		return;
 	if (!find_stored(st.st_dev, st.st_ino)) {
-		fd = nr_stored < store_room() ? open(FD_PATH(desc->fd), O_PATH | O_CLOEXEC) : -1;
+		fd = nr_stored < store_room() ? open(FD_PATH(own_fd), O_PATH | O_CLOEXEC) : -1;
 		if (fd < 0 || !add_stored(fd, &st)) {
 			nr_lost++;
 			return;
@@ -326,12 +410,25 @@ static void store_if_removed(struct record *record, const struct desc *desc)
 	}
 	record->dev = st.st_dev;
 	record->ino = st.st_ino;
-	record->export_id = desc->export->id;
+	record->export_id = export_id;
 }
 
-static void keep(struct record *record, const struct desc *desc)
+static void keep(struct record *record)
 {
-	store_if_removed(record, desc);
+	struct desc *desc = file_descriptor(&record->fid);
+	const struct homeless *file;
+
+	record->dev = 0;
+	record->ino = 0;
+	LIST_FOREACH(file, &homeless, entry)
+		if (fid_equal(&file->fid, &record->fid))
+			break;
+	if (file)
+		store_if_removed(record, file->fd, file->export_id);
+	else if (desc)
+		store_if_removed(record, desc->fd, desc->export->id);
+	desc_put(desc);
+
 	/* The last part of the list is kept for files that have been removed. */
 	if (!store_room() || nr_listed >= (record->ino ? RECORDS_LIMIT : RECORDS_LIMIT / 8 * 7))
 		return;
@@ -350,12 +447,9 @@ void handover_keep(struct client *client)
 	memcpy(record.key_name, client->key_name, sizeof(record.key_name));
 	pthread_mutex_lock(&lock);
 	for (int i = 0; i < count; i++) {
-		struct desc *desc = file_descriptor(&opens[i].fid);
-
 		record.open_id = opens[i].id;
 		record.fid = opens[i].fid;
-		keep(&record, desc);
-		desc_put(desc);
+		keep(&record);
 	}
 	pthread_mutex_unlock(&lock);
 	free(opens);
@@ -391,11 +485,14 @@ void handover_finish(void)
 {
 	int err;
 
+	/* A reload may still be under way. */
+	pthread_mutex_lock(&lock);
 	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
-		if (!e->done)
-			keep(&e->record, e->pin);
+		if (e->stand_in)
+			keep(&e->record);
 		finish(e);
 	}
+	pthread_mutex_unlock(&lock);
 	err = nr_listed || nr_stored ? send_all() : 0;
 	if (err)
 		say("cannot hand the open files to the service manager: %s", strerror(-err));

@@ -4,11 +4,14 @@
 #define RIOFSD_HANDOVER_H
 
 #include "client.h"
+#include "policy.h"
 
 /* Before any descriptor is opened. */
 void handover_prepare(void);
 /* On the first loop, after reload_start(). Takes over what the last run has left. */
 void handover_start(struct rio_server *server);
+/* Off the loops, before @policy is installed. Gives it the files that wait for their disk. */
+void handover_retry(const struct policy *policy);
 /* A session has begun. Gives it the files that it had open in the last run. */
 void handover_adopt(struct client *client);
 

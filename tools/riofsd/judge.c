@@ -34,10 +34,7 @@ static const struct section *own_or_common(const struct section *top, const char
 	STAILQ_FOREACH(section, &top->of_keys, entry)
 		if (!strcmp(section->key, key))
 			return section;
-	for (size_t i = 0; i < top->nr_keys; i++)
-		if (!strcmp(top->keys[i], key))
-			return top;
-	return top->nr_keys && !top->broken ? NULL : top;
+	return top->broken || section_lists_key(top, key) ? top : NULL;
 }
 
 const struct section *section_for(const struct section *top, const struct rio_keyfile *key)
@@ -84,24 +81,55 @@ static bool is_left_out(const struct section *top, const struct caller *caller)
 	return section && !is_served(section);
 }
 
-/* A folder may be both an export and another's subfolder. The first section to admit counts. */
+/* Whether the caller's @section has a say on the export @e. Its own has one even if it refuses. */
+static bool has_say(const struct section *section, const struct export_id *e,
+		    const struct caller *caller)
+{
+	if (!is_served(section))
+		return section->key[0] && (e->section == section || e->section == section->top);
+	return section->export == e->export &&
+	       (section->key[0] || admits_address(section, &caller->address));
+}
+
+static size_t depth_of(const struct section *top)
+{
+	return strlen(top->folder ? top->folder->real_path : top->name);
+}
+
+static bool outranks(const struct section *a, const struct section *b)
+{
+	if (!a->key[0] != !b->key[0])
+		return a->key[0];
+	return depth_of(a->top) > depth_of(b->top);
+}
+
+/*
+ * A folder may be both an export and another's subfolder. A key's own section counts before a
+ * common one, and then that of the innermost export.
+ */
 struct verdict judge_handle(const struct policy *policy, const struct caller *caller, uint32_t id)
 {
+	const struct section *top = NULL, *section = NULL, *best = NULL;
 	struct verdict verdict = { .err = -ESTALE };
 
 	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++) {
-		const struct section *section;
-
 		if (e->id != id)
 			continue;
-		section = section_admitting(e->top, caller);
-		if (section && section->export == e->export)
-			return (struct verdict){ 0, e->export, rights_under(section, caller->key) };
+		if (top != e->section->top)
+			section = section_for(e->section->top, caller->key);
+		top = e->section->top;
+		if (section && has_say(section, e, caller) && (!best || outranks(section, best)))
+			best = section;
 		verdict.export = e->export;
-		if (is_left_out(e->top, caller))
+		if (section && !is_served(section))
 			verdict.err = LEFT_OUT;
 		else if (e->export && verdict.err != LEFT_OUT)
 			verdict.err = -EACCES;
+	}
+	if (best && is_served(best)) {
+		verdict.err = admits_address(best, &caller->address) ? 0 : -EACCES;
+		if (!verdict.err)
+			verdict.rights = rights_under(best, caller->key);
 	}
 	return verdict;
 }

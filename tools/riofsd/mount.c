@@ -100,11 +100,13 @@ static bool list(struct op *op, const struct policy *policy, uint32_t *count)
 
 		if (!section)
 			continue;
+		verdict = judge_handle(policy, &caller, section->export->id);
+		if (verdict.err)
+			continue;
 		if (skip) {
 			skip--;
 			continue;
 		}
-		verdict = judge_handle(policy, &caller, section->export->id);
 		if (!append(op, section->path, &verdict.rights))
 			return false;
 		++*count;

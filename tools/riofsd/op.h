@@ -42,7 +42,7 @@ struct op {
 	struct parked_call parked;
 	bool expects_miss;	/* that the next name is not in describe.c's cache */
 
-	uint64_t lease_clock;	/* from before it looked at any file */
+	uint64_t lease_clock;	/* from before it looked at its rights or any file */
 	unsigned int nr_changes;
 	struct lease_waiter waiter;
 	int result;		/* while it waits for recalls */

@@ -383,19 +383,14 @@ void file_pin_if_unlinked(const struct export *export, struct node *node, int fd
 		file_pin(export, &node->fid, fd);
 }
 
-/* Brings back an open of the last run, with no grant yet. The caller keeps its @pin, if any. */
-void open_restore(struct client *client, uint64_t id, const struct fid *fid, struct desc *pin)
+/* Brings back an open of the last run, with no grant yet. */
+void open_restore(struct client *client, uint64_t id, const struct fid *fid)
 {
 	struct node *node = node_get(fid);
 
 	if (!node)
 		return;
-	if (!open_add(client, id, node, &(struct handle){})) {
-		pthread_mutex_lock(&node_lock);
-		if (pin_locked(node, pin))
-			pin->refs++;
-		pthread_mutex_unlock(&node_lock);
-	}
+	open_add(client, id, node, &(struct handle){});
 	node_put(node);
 }
 

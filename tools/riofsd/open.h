@@ -15,7 +15,7 @@ struct open_info {
 unsigned int open_count(const struct client *client);
 /* Returns the length of an array, which the caller frees, or -ENOMEM. */
 int open_list(const struct client *client, struct open_info **list);
-void open_restore(struct client *client, uint64_t id, const struct fid *fid, struct desc *pin);
+void open_restore(struct client *client, uint64_t id, const struct fid *fid);
 struct desc *file_descriptor(const struct fid *fid);
 
 int open_check(struct client *client, uint64_t id, const struct fid *fid);

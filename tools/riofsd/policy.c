@@ -8,6 +8,7 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +58,7 @@ static void find_folder(struct policy *policy, struct section *top)
 	if (err) {
 		cannot_export(policy, top, export_strerror(err));
 		top->broken = true;
+		top->not_found = true;
 		return;
 	}
 	STAILQ_FOREACH(other, &policy->config.exports, entry) {
@@ -210,65 +212,167 @@ static const char *start_export(const struct policy *policy, struct export *expo
 	return why;
 }
 
-static int add_id(struct policy *policy, uint32_t id, struct export *export,
-		  const struct section *top)
+/* Lists @id for @section. All entries of one id have the same export. */
+static int add_id(struct policy *policy, struct export_id id, const struct section *section)
 {
-	struct export_id *ids;
-
-	for (size_t i = 0; i < policy->nr_ids; i++)
-		if (policy->ids[i].id == id &&
-		    (policy->ids[i].top == top || policy->ids[i].export != export))
+	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++) {
+		if (e->id != id.id)
+			continue;
+		if (e->section == section || (id.export && id.export != e->export))
 			return 0;
-	ids = reallocarray(policy->ids, policy->nr_ids + 1, sizeof(*ids));
-	if (!ids)
-		return fail("cannot list the exports: %m");
-	policy->ids = ids;
-	ids[policy->nr_ids++] = (struct export_id){ id, export, top };
-	if (export)
-		export_get(export);
-	return 0;
+		id.export = e->export;
+	}
+	id.section = section;
+	return export_ids_add(&policy->ids, &policy->nr_ids, &id);
 }
 
-static bool is_served_in_full(const struct section *top)
+static int add_export(struct policy *policy, struct export *export, const struct section *section)
+{
+	char name[PATH_MAX];
+	struct export_id id = { .id = export->id, .export = export, .name = name };
+
+	rio_escape(name, sizeof(name), section->name);
+	stpcpy(id.key, section->key);
+	return add_id(policy, id, section);
+}
+
+/* Finds the subfolder of a section that is left out among what other sections serve. */
+static struct export *find_meant(const struct policy *policy, const struct section *section)
+{
+	const struct export *folder = section->top->folder;
+	char path[2 * PATH_MAX];
+
+	if (!section->subfolder)
+		return NULL;
+	snprintf(path, sizeof(path), "%s/%s", folder ? folder->real_path : section->name,
+		 section->subfolder);
+	path_tidy(path);
+	for (unsigned int i = 0; i < policy->nr_exports; i++)
+		if (!strcmp(policy->exports[i]->real_path, path))
+			return policy->exports[i];
+	return NULL;
+}
+
+/* An export's own entry stands for the keys that share its folder. */
+static int list_present(struct policy *policy, const struct section *top)
 {
 	const struct section *section;
 
-	for_each_section(section, top)
-		if (!is_served(section))
-			return false;
-	return true;
+	for_each_section(section, top) {
+		struct export *export = section->export;
+
+		if (section != top && !export)
+			export = find_meant(policy, section);
+		if (export && (section == top || export != top->export) &&
+		    add_export(policy, export, section))
+			return -1;
+	}
+	return 0;
+}
+
+static struct section *find_top(const struct policy *policy, const char *name)
+{
+	struct section *top;
+
+	STAILQ_FOREACH(top, &policy->config.exports, entry)
+		if (!strcmp(EXPORT_ID_NAME(top), name))
+			break;
+	return top;
 }
 
 /*
  * An export whose section is left out stays known, and open if it was. Its clients keep their
  * files and locks, and wait until the mistake is mended or the disk is back.
  */
-static int keep_id(void *arg, uint32_t id, struct export *export, const char *name)
+static int keep_id(struct policy *policy, const struct export_id *id)
 {
-	struct policy *policy = arg;
+	struct section *top = find_top(policy, id->name), *section;
+
+	for_each_section(section, top)
+		if (!strcmp(section->key, id->key))
+			break;
+	section = section ?: top;
+	if (!section || is_served(section))
+		return 0;
+	section->has_id = true;
+	section->top->has_id = true;
+	return add_id(policy, *id, section);
+}
+
+/* The folder of @top has changed. The keys that are left out may be meant to keep the old one. */
+static int keep_for_keys(struct policy *policy, const struct export_id *id,
+			 const struct section *top)
+{
+	const struct section *section;
+
+	if (id->key[0] || !is_served(top) || top->export->id == id->id)
+		return 0;
+	STAILQ_FOREACH(section, &top->of_keys, entry) {
+		struct export_id own = *id;
+
+		stpcpy(own.key, section->key);
+		if (!is_served(section) && !section->has_id && add_id(policy, own, section))
+			return -1;
+	}
+	return 0;
+}
+
+/*
+ * The file no longer has the export of @id. But a heading that leads nowhere, and never did, may be
+ * a misspelling of it, unless it stood beside the right one before.
+ */
+static int keep_if_misspelt(struct policy *policy, const struct policy *old,
+			    const struct export_id *id)
+{
+	bool was_there = old && find_top(old, id->name);
 	const struct section *top;
 
+	/* It is exported under another name. */
 	STAILQ_FOREACH(top, &policy->config.exports, entry)
-		if (!strcmp(EXPORT_ID_NAME(top), name))
-			return is_served_in_full(top) ? 0 : add_id(policy, id, export, top);
+		if (is_served(top) && top->export->id == id->id)
+			return 0;
+	STAILQ_FOREACH(top, &policy->config.exports, entry) {
+		if (!top->line || top->has_id || !(top->not_found || top->bad_heading) ||
+		    (was_there && find_top(old, EXPORT_ID_NAME(top))))
+			continue;
+		if (!id->key[0])
+			say("%s, line %u: this may be meant for %s, whose clients wait until it is mended or removed",
+			    options.config, top->line, id->name);
+		return add_id(policy, *id, top);
+	}
 	return 0;
+}
+
+static int keep_ids(struct policy *policy, const struct policy *old, const struct export_id *ids,
+		    size_t count)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = keep_id(policy, &ids[i]);
+	for (size_t i = 0; !err && i < count; i++) {
+		const struct section *top = find_top(policy, ids[i].name);
+
+		err = top ? keep_for_keys(policy, &ids[i], top) :
+			    keep_if_misspelt(policy, old, &ids[i]);
+	}
+	return err;
 }
 
 static int list_ids(struct policy *policy, const struct policy *old)
 {
-	const struct section *top, *section;
-	int err = 0;
+	const struct section *top;
+	struct export_id *ids;
+	size_t count;
+	int err;
 
-	STAILQ_FOREACH(top, &policy->config.exports, entry) {
-		for_each_section(section, top)
-			if (!err && section->export)
-				err = add_id(policy, section->export->id, section->export, top);
-	}
-	if (!old)
-		return err ?: export_ids_read(keep_id, policy);
-	for (size_t i = 0; !err && i < old->nr_ids; i++)
-		err = keep_id(policy, old->ids[i].id, old->ids[i].export,
-			      EXPORT_ID_NAME(old->ids[i].top));
+	STAILQ_FOREACH(top, &policy->config.exports, entry)
+		if (list_present(policy, top))
+			return -1;
+	if (old)
+		return keep_ids(policy, old, old->ids, old->nr_ids);
+	err = export_ids_read(&ids, &count) ?: keep_ids(policy, NULL, ids, count);
+	export_ids_free(ids, count);
 	return err;
 }
 
@@ -306,9 +410,7 @@ void policy_free(struct policy *policy)
 	}
 	for (unsigned int i = 0; i < policy->nr_exports; i++)
 		export_put(policy->exports[i]);
-	for (size_t i = 0; i < policy->nr_ids; i++)
-		export_put(policy->ids[i].export);
-	free(policy->ids);
+	export_ids_free(policy->ids, policy->nr_ids);
 	config_clear(&policy->config);
 	keyring_free(policy->ring);
 	free(policy);

@@ -239,6 +239,15 @@ struct pool *pool_create(unsigned int max_threads)
 	return pool;
 }
 
+/* Adds a thread, for jobs that workers submit. The caller must be acting as the server. */
+void pool_grow(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	if (pool->nr < pool->max)
+		add_worker(pool);
+	pthread_mutex_unlock(&pool->lock);
+}
+
 /* Runs what is still queued first. Later jobs are never run. */
 void pool_stop(struct pool *pool)
 {

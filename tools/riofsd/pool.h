@@ -27,6 +27,7 @@ struct pool;
 extern __thread unsigned int home_loop;
 
 struct pool *pool_create(unsigned int max_threads);
+void pool_grow(struct pool *pool);
 void pool_stop(struct pool *pool);
 void pool_destroy(struct pool *pool);
 void pool_submit(struct pool *pool, struct job *job);

@@ -6,6 +6,7 @@
 #include "access.h"
 #include "advice.h"
 #include "dispatch.h"
+#include "handover.h"
 #include "held.h"
 #include "log.h"
 #include "reload.h"
@@ -40,8 +41,10 @@ static void load_job(struct job *job)
 		policy_free(policy);
 		policy = NULL;
 	}
-	if (policy)
+	if (policy) {
 		policy_advise(policy);
+		handover_retry(policy);
+	}
 	loaded = policy;
 	eventfd_write(loaded_event, 1);
 }

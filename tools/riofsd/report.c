@@ -3,7 +3,6 @@
  * @out is in memory, so writing to it under a lock waits for nothing. Finding a file's name may
  * wait for its disk, so the lists of files and locks are copied first, a client at a time.
  */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 
 #include "access.h"
 #include "clock.h"
+#include "filename.h"
 #include "grace.h"
 #include "holder.h"
 #include "lock.h"
@@ -96,51 +96,20 @@ static int print_clients(FILE *out, int (*print)(FILE *out, struct client *clien
 	return err;
 }
 
-/* A file's name, as far as the kernel knows it. */
-struct name {
-	struct fid fid;
-	char path[2 * PATH_MAX];	/* empty if unknown */
-	uint64_t inode;			/* 0 if unknown */
-	bool removed;
-};
-
-/* The kernel gives "/" for a file that is outside the export, or whose name it has forgotten. */
-static void look_in(const struct export *export, struct name *name)
-{
-	int fd = export->root.dev == name->fid.dev ? fid_open(export, &name->fid, O_PATH) : -1;
-	char below[PATH_MAX] = "";
-	ssize_t len;
-	struct stat st;
-
-	if (fd < 0)
-		return;
-	if (!fstat(fd, &st)) {
-		name->inode = fid_inode_number(&name->fid, st.st_dev, st.st_ino);
-		name->removed = !st.st_nlink;
-	}
-	len = readlink(FD_PATH(fd), below, sizeof(below) - 1);
-	close(fd);
-	len -= strlen(" (deleted)");
-	if (name->removed && len > 0 && !strcmp(below + len, " (deleted)"))
-		below[len] = '\0';
-	if (below[0] && below[1])
-		snprintf(name->path, sizeof(name->path), "%s%s", export->path[1] ? export->path : "",
-			 below);
-}
-
 /* @name is that of the file before, which is often the same. */
-static void print_file(FILE *out, struct client *client, const struct fid *fid, struct name *name)
+static void print_file(FILE *out, struct client *client, const struct fid *fid,
+		       struct filename *name)
 {
 	const struct use *use;
 
 	if (!fid_equal(fid, &name->fid)) {
-		*name = (struct name){ .fid = *fid };
+		*name = (struct filename){ .fid = *fid };
 		/* The list grows only at its head. */
 		access_lock();
 		use = SLIST_FIRST(&client->uses);
 		access_unlock();
 		for (; use && !name->path[0]; use = SLIST_NEXT(use, entry))
-			look_in(use->export, name);
+			filename_find(use->export, name);
 	}
 	print_text(out, "path", name->path[0] ? name->path : NULL);
 	/* Not every reader of JSON has room for 64 bits. */
@@ -201,7 +170,7 @@ static int print_client(FILE *out, struct client *client, bool *any)
 static int print_client_and_files(FILE *out, struct client *client, bool *any)
 {
 	struct open_info *opens;
-	struct name name = {};
+	struct filename name = {};
 	int count = open_list(client, &opens);
 
 	if (count < 0)
@@ -247,7 +216,7 @@ static void print_lock(FILE *out, const struct lock_info *lock)
 static int print_locks(FILE *out, struct client *client, bool *any)
 {
 	struct lock_info *locks;
-	struct name name = {};
+	struct filename name = {};
 	int count = locks_list(client, &locks);
 
 	for (int i = 0; i < count; i++) {

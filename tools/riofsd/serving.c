@@ -2,7 +2,7 @@
 /*
  * An export is served until its last reference has gone. The policy holds one, and so does each
  * session that has used it and each descriptor that was opened through it. A call holds none: its
- * session outlives it. A thread of this file's own then syncs the export and lets its disk go.
+ * session outlives it. One of this file's threads then syncs the export and lets its disk go.
  */
 #include <errno.h>
 #include <openssl/hmac.h>
@@ -20,6 +20,7 @@
 #include "watch.h"
 
 #define THREADS_MAX		128U	/* in a pool */
+#define RETIRERS_MAX		16	/* the exports of one disk get a quarter of them */
 #define FILES_PER_EXPORT	24
 #define FILES_PER_WORKER	12	/* it needs up to four, and workers get a third of all */
 
@@ -54,7 +55,7 @@ int serving_init(const unsigned char *secret, unsigned int loops)
 	nr_loops = loops;
 	if (chdir("/proc/self/fd"))
 		return fail("cannot enter /proc/self/fd: %m; mount /proc");
-	retirer = pool_create(1);
+	retirer = pool_create(RETIRERS_MAX);
 	return retirer ? 0 : fail("cannot start a thread: %m");
 }
 
@@ -121,7 +122,9 @@ const char *serving_start(struct export *export, unsigned int count)
 		return "cannot start a thread";
 	export->direct_io = options.direct_io && !export->in_memory;
 	export->retirer = retirer;
-	export->retirement.run = retire;
+	export->retirement = (struct job){ .run = retire, .key = export->root.dev, .owner = export,
+					   .only_reads = true };
+	pool_grow(retirer);
 	verifier_begin(export);
 	watch_add(export);
 	disks_remember(export);
