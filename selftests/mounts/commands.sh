@@ -2,24 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # What mount(8), umount(8) and df(1) do with a mount.
 
-. "$(dirname "$0")/../riofs/common.sh"
+. "$(dirname "$0")/helpers.sh"
 
-source=$RIO_SERVER:$RIO_EXPORT
-
-# mount(8) looks for its helpers in /sbin alone.
 setup() {
 	fresh_server
-	mkdir -p "$one" "$RIO_EXPORT/below" /tmp/sbin
-	ln -s "$(command -v mount.riofs)" "$(command -v riofs)" /tmp/sbin
-	cp -L /usr/sbin/mount.fuse /tmp/sbin
-	echo "$source $one riofs noauth 0 0" >/tmp/fstab
-}
-
-mount_with_helpers() {
-	mount --bind /tmp/sbin /usr/sbin
-	defer umount /usr/sbin
-	defer drop_mount "$one"
-	mount --fstab /tmp/fstab "$one"
+	mkdir -p "$RIO_EXPORT/below"
+	prepare_helpers noauth
 }
 
 unmounts() {

@@ -2,24 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # The options that an administrator brings along from NFS, and remount.
 
-. "$(dirname "$0")/../leases/common.sh"
+. "$(dirname "$0")/helpers.sh"
 
-source=$RIO_SERVER:$RIO_EXPORT
-
-# mount(8) looks for its helpers in /sbin alone.
 setup() {
 	fresh_server
-	mkdir -p "$one" /tmp/sbin
-	ln -s "$(command -v mount.riofs)" "$(command -v riofs)" /tmp/sbin
-	cp -L /usr/sbin/mount.fuse /tmp/sbin
-	echo "$source $one riofs noauth,nconnect=1 0 0" >/tmp/fstab
-}
-
-mount_with_helpers() {
-	mount --bind /tmp/sbin /usr/sbin
-	defer umount /usr/sbin
-	defer drop_mount "$one"
-	mount --fstab /tmp/fstab "$one"
+	prepare_helpers noauth,nconnect=1
 }
 
 options_now() {
