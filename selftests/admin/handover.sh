@@ -81,16 +81,17 @@ test_a_file_is_open_before_its_client_is_back() {
 	supervise 8 --no-leases --drain 1
 	mkdir -p "$two"
 	riofs --foreground "$RIO_SERVER:$top/one" "$two" -o "key=$keys/b.key" &
-	daemon=$!
-	disown "$daemon"
+	supervisor=$!
+	disown "$supervisor"
 	defer drop_mount "$two"
 	wait_for -t 20 is_mounted "$two"
 	agent slow "$two/slow" c
+	daemon=$(daemon_of "$supervisor")
 	kill -STOP "$daemon"
 	defer kill -CONT "$daemon"
 	restart
 	rm "$one/slow"
-	assert_eq "$(clients '[.clients[].key]')" '["a"]' 'the keys that are back'
+	! logged_times 1 '(key b) resumed' || fail 'the client is back too early'
 	kill -CONT "$daemon"
 	does slow write 4 more
 	does slow fsync

@@ -55,6 +55,20 @@ going_back_leaves_the_mount_whole() {
 }
 for_each_release going_back_leaves_the_mount_whole
 
+on_the_old_module_a_crash_ends_the_mount() {
+	need_takeover
+	use_module old
+	has_a_store && skip "this release's module has what a takeover needs"
+	fresh_server
+	mount_client "$one"
+	assert_fails 'rio.ko is of release 0.1.0' rioctl restart "$one"
+	kill -KILL "$(daemon_of "$supervisor")"
+	wait_for -t 20 has_ended "$supervisor"
+	daemon_logged "$one" 'cannot be replaced, as the loaded rio.ko'
+	assert_fails 'not connected' stat "$one/file"
+}
+for_each_release on_the_old_module_a_crash_ends_the_mount
+
 # The version follows the magic.
 test_a_store_of_a_later_version_is_refused() {
 	start new

@@ -139,7 +139,7 @@ test_options_of_nfs_are_named_with_what_to_use() {
 
 	defer drop_mount "$one"
 	said=$(riofs "$source" "$one" -o noauth,proto=rdma,sec=sys,intr,Vers=4.2,timeo=600,rsize=1m 2>&1)
-	assert_eq "$(wc -l <<<"$said")" 3 "the number of lines"
+	assert_eq "$(grep -c NFS <<<"$said")" 3 "the number of options named"
 	assert_match "$said" 'Vers is an option of NFS.*timeo is an option of NFS.*use soft,soft_timeout='
 	is_mounted "$one"
 	assert_fails 'sec=krb5p is an option of NFS.*use key=FILE' riofs "$source" /tmp -o noauth,sec=krb5p
