@@ -163,7 +163,7 @@ static const struct export *home_of(const struct homeless *file, const struct po
 {
 	const struct export *home = NULL;
 
-	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++)
+	for (const struct export_id *e = policy->ids; e && e < policy->ids + policy->nr_ids; e++)
 		if (e->export && e->export->root.dev == file->fid.dev &&
 		    (!home || e->id == file->export_id))
 			home = e->export;
@@ -244,7 +244,7 @@ static void take_stored(const struct record *record)
 static void restore_entries(void)
 {
 	qsort(entries, nr_entries, sizeof(*entries), compare_owners);
-	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
+	for (struct inherited *e = entries; e && e < entries + nr_entries; e++) {
 		if (e > entries && e[-1].stand_in && !compare_owners(e - 1, e)) {
 			e->stand_in = e[-1].stand_in;
 			e->stand_in->refs++;
@@ -312,7 +312,7 @@ static void on_timer(void *arg)
 		return;
 	pthread_mutex_lock(&lock);
 	rio_server_sessions(server, note_connected, NULL);
-	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
+	for (struct inherited *e = entries; e && e < entries + nr_entries; e++) {
 		if (!e->connected)
 			finish(e);
 		e->connected = false;
@@ -487,7 +487,7 @@ void handover_finish(void)
 
 	/* A reload may still be under way. */
 	pthread_mutex_lock(&lock);
-	for (struct inherited *e = entries; e < entries + nr_entries; e++) {
+	for (struct inherited *e = entries; e && e < entries + nr_entries; e++) {
 		if (e->stand_in)
 			keep(&e->record);
 		finish(e);

@@ -112,7 +112,7 @@ struct verdict judge_handle(const struct policy *policy, const struct caller *ca
 	const struct section *top = NULL, *section = NULL, *best = NULL;
 	struct verdict verdict = { .err = -ESTALE };
 
-	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++) {
+	for (const struct export_id *e = policy->ids; e && e < policy->ids + policy->nr_ids; e++) {
 		if (e->id != id)
 			continue;
 		if (top != e->section->top)

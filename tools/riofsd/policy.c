@@ -215,7 +215,7 @@ static const char *start_export(const struct policy *policy, struct export *expo
 /* Lists @id for @section. All entries of one id have the same export. */
 static int add_id(struct policy *policy, struct export_id id, const struct section *section)
 {
-	for (const struct export_id *e = policy->ids; e < policy->ids + policy->nr_ids; e++) {
+	for (const struct export_id *e = policy->ids; e && e < policy->ids + policy->nr_ids; e++) {
 		if (e->id != id.id)
 			continue;
 		if (e->section == section || (id.export && id.export != e->export))
