@@ -131,10 +131,14 @@ test_a_soft_mount_gives_up_on_an_unlock_that_it_has_inherited() {
 	agent app "$one/file" c
 	does app lock w
 	stop_riofsd KILL
-	defer again KILL
 	does app lock u 0 5
 	replace_daemon KILL
 	does app lock u 5 5
+
+	# Both unlocks hold, and the grace period ends before this mount does.
+	again KILL
+	agent rival "$two/file"
+	does rival lock-wait w 0 10
 }
 
 test_waiters_go_on_waiting() {
