@@ -81,8 +81,12 @@ static int revalidate(struct file *file)
 	if (err)
 		return err;
 	node_update_attr(file->node, &c.res.attr, c.asked_ns);
-	if (uncommitted_changed_by_others(file->node->uncommitted, c.res.attr.change))
+	/* Only one thread hears of a change, and it may not have dropped the cache yet. */
+	file->node->revalidating++;
+	if (uncommitted_changed_by_others(file->node->uncommitted, c.res.attr.change) ||
+	    file->node->revalidating > 1)
 		fuse_lowlevel_notify_inval_inode(mnt.fuse, node_id(file->node), 0, 0);
+	file->node->revalidating--;
 	return 0;
 }
 
