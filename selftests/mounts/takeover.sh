@@ -18,6 +18,16 @@ start() {
 	mount_client "$one" "$@"
 }
 
+is_stopped() {
+	! grep -h '^State:' /proc/"$1"/task/*/status | grep -v stopped
+}
+
+# The signal alone leaves the process's threads a moment in which to go on.
+stop_process() {
+	kill -STOP "$1"
+	wait_for is_stopped "$1"
+}
+
 of_mount() {
 	rioctl mounts --json | jq -r --arg point "$one" ".mounts[] | select(.mountpoint == \$point) | $1"
 }
@@ -70,7 +80,7 @@ test_data_flows_while_there_is_no_daemon() {
 	echo other >"$RIO_EXPORT/other"
 	agent reader "$one/other" r
 	does app write 0 again
-	kill -STOP "$supervisor"
+	stop_process "$supervisor"
 	defer kill -CONT "$supervisor"
 	end_process "$(daemon_of "$supervisor")"
 	does app write 0 third
@@ -88,7 +98,7 @@ unheard() {
 	"${@:3}" &
 	job=$!
 	wait_for is_calling "$1"
-	kill -STOP "$daemon"
+	stop_process "$daemon"
 	fsfreeze -u /scratch
 	wait_for eval "$2"
 	replace_daemon KILL
@@ -114,10 +124,11 @@ test_an_unlock_that_was_made_is_not_taken_back() {
 	agent rival "$two/file"
 	does app lock w 0 10
 	daemon=$(daemon_of "$supervisor")
-	freeze_server
+	defer thaw_server
+	stop_process "$(riofsd_pid)"
 	tell app lock u 0 5
 	wait_for is_calling lock
-	kill -STOP "$daemon"
+	stop_process "$daemon"
 	thaw_server
 	does rival lock-wait w 0 5
 	replace_daemon KILL
@@ -158,8 +169,8 @@ test_a_caller_can_be_killed_while_the_old_calls_wait() {
 
 	start
 	[[ ! -e $one/folder ]]
-	freeze_server
 	defer thaw_server
+	stop_process "$(riofsd_pid)"
 	mkdir "$one/folder" &
 	maker=$!
 	wait_for is_calling mkdir
@@ -255,7 +266,7 @@ test_a_restart_runs_the_installed_program_if_that_works() {
 
 test_a_restart_replaces_a_daemon_that_is_stuck() {
 	start
-	kill -STOP "$(daemon_of "$supervisor")"
+	stop_process "$(daemon_of "$supervisor")"
 	assert_eq "$(of_mount .health)" stuck
 	assert_match "$(rioctl restart "$one" 2>&1)" 'does not answer; killing it.*has taken over'
 	assert_eq "$(of_mount .health)" ok
