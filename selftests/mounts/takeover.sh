@@ -199,7 +199,7 @@ test_leases_are_still_recalled() {
 test_a_failure_still_unhooks_no_name() {
 	local job
 
-	start noac,soft,soft_timeout=0.1
+	start noleases,actimeo=600,lookupcache=none,soft,soft_timeout=0.1
 	mkdir -p "$one/home/job"
 	env -C "$one/home/job" sleep 600 &
 	job=$!

@@ -175,14 +175,35 @@ static bool read_from_open(fuse_req_t req, struct file *file, size_t size, off_t
 	return served;
 }
 
+static void note_read(struct node *node)
+{
+	uint64_t last = node->last_read;
+
+	while (last < request_number() &&
+	       !atomic_compare_exchange_weak(&node->last_read, &last, request_number()))
+		continue;
+}
+
+/*
+ * FUSE has stored a write in its cache before it sends it. If that page is dropped meanwhile, a
+ * later READ can bring the old bytes back. The next lock or open then has to drop them again.
+ */
+static void check_overtaken(struct node *node)
+{
+	if (node->last_read > request_number())
+		uncommitted_changed_by_others(node->uncommitted, 0);
+}
+
 static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 			struct fuse_file_info *fi)
 {
 	char *data = aligned_alloc(ALIGNMENT, roundup(size, ALIGNMENT));
 	struct file *file = file_of(fi);
 	uint64_t epoch = 0;
-	int n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
+	int n;
 
+	note_read(file->node);
+	n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
 	if (n >= 0 && uncommitted_end_at_risk(node_of(id)->uncommitted, epoch))
 		n = uncommitted_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);
 	if (n < 0)
@@ -256,6 +277,7 @@ void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_
 		if (n > 0 && (fi->flags & O_DSYNC || mnt.sync) && fi->flags & O_DIRECT)
 			n = uncommitted_commit(file, 0) ?: n;
 	}
+	check_overtaken(file->node);
 	if (n < 0)
 		reply_status(req, n);
 	else

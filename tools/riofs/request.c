@@ -23,6 +23,7 @@ static struct stored_request **begun;
 static size_t nr_begun;
 
 static __thread struct stored_request *own;
+static __thread uint64_t number;
 static __thread bool repeated;
 
 static int restore(void *record)
@@ -102,14 +103,13 @@ static bool take_over(uint64_t unique)
 
 void request_begin(const struct fuse_in_header *in)
 {
-	uint64_t unique = in->unique & ~RESENT;
-
+	number = in->unique & ~RESENT;
 	if (is_unrepeatable(in->opcode))
 		pthread_rwlock_rdlock(&gate);
 	else if (in->opcode != FUSE_OPEN && in->opcode != FUSE_OPENDIR)
 		return;
-	repeated = in->unique & RESENT && take_over(unique);
-	STORE_SET(own->unique, unique);
+	repeated = in->unique & RESENT && take_over(number);
+	STORE_SET(own->unique, number);
 }
 
 void request_end(const struct fuse_in_header *in)
@@ -121,6 +121,11 @@ void request_end(const struct fuse_in_header *in)
 		pthread_rwlock_unlock(&gate);
 	if (!(in->unique & RESENT) && !store->watch.served)
 		store->watch.served = true;
+}
+
+uint64_t request_number(void)
+{
+	return number;
 }
 
 bool request_may_have_run(void)
