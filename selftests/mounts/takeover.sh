@@ -200,16 +200,16 @@ test_a_failure_still_unhooks_no_name() {
 	local job
 
 	start noleases,actimeo=600,lookupcache=none,soft,soft_timeout=0.1
-	mkdir -p "$one/home/job"
-	env -C "$one/home/job" sleep 600 &
+	mkdir "$one/job"
+	env -C "$one/job" sleep 600 &
 	job=$!
 	defer end_process "$job"
 	wait_for grep -qx sleep "/proc/$job/comm"
 	replace_daemon KILL
 	stop_riofsd KILL
 	defer again KILL
-	assert_fails Input/output stat "$one/home/job"
-	assert_eq "$(readlink "/proc/$job/cwd")" "$one/home/job"
+	assert_fails Input/output stat "$one/job"
+	assert_eq "$(readlink "/proc/$job/cwd")" "$one/job"
 }
 
 test_a_listing_goes_on() {
