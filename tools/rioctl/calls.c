@@ -80,7 +80,7 @@ static void print_calls(struct rio *rio, const struct rio_session_info *session,
 
 static void print_stopped(void)
 {
-	struct stopped_process *stopped;
+	struct process *stopped;
 	size_t count = find_stopped(&stopped);
 
 	for (size_t i = 0; i < count; i++) {

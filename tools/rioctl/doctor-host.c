@@ -80,7 +80,7 @@ static void check_session(const struct rio_session_info *session)
 void check_sessions(struct rio *rio)
 {
 	struct rio_session_info *sessions;
-	struct stopped_process *stopped;
+	struct process *stopped;
 	int nr_sessions = list_sessions(rio, &sessions);
 	size_t nr_stopped = find_stopped(&stopped);
 

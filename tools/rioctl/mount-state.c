@@ -25,24 +25,11 @@ const char *health_name(enum health health)
 	return names[health];
 }
 
-/* Returns the letter of the process's state, or 0 if it is gone. */
-static char state_of(pid_t pid, pid_t *parent)
-{
-	char line[128], *end;
-
-	read_line(line, sizeof(line), "/proc/%d/stat", pid);
-	end = strrchr(line, ')');
-	if (!end || strlen(end) < 4 || end[2] == 'Z')
-		return 0;
-	*parent = (pid_t)strtol(end + 3, NULL, 10);
-	return end[2];
-}
-
 bool is_supervised(const struct rio_record *record)
 {
-	pid_t parent;
+	struct process daemon;
 
-	return state_of(record->daemon, &parent) && parent == record->supervisor;
+	return process_read(record->daemon, &daemon) && daemon.parent == record->supervisor;
 }
 
 /* Without a record, the mount's session is the one that has its path for a label. */
@@ -77,10 +64,10 @@ static void examine_daemon(struct mount_state *state)
 {
 	struct rio_record *record = &state->record;
 	char refusal[RIO_MOUNT_REFUSAL_MAX];
-	pid_t parent;
+	struct process daemon;
 	int err;
 
-	if (state_of(record->daemon, &parent) == 'T')
+	if (process_read(record->daemon, &daemon) && daemon.stopped)
 		return judge(state, HEALTH_STUCK, "its daemon is stopped");
 	/* A daemon that is killed with the question in hand leaves it to be asked again. */
 	err = rio_mount_ask(state->session.id, RIO_MOUNT_PING, NULL, 0, PING_MS, refusal);
@@ -91,9 +78,9 @@ static void examine_daemon(struct mount_state *state)
 		judge(state, HEALTH_DEAD, "its daemon is gone");
 	else if (err)
 		judge(state, HEALTH_STUCK, "its daemon does not answer");
-	if (!state_of(record->daemon, &parent))
+	if (!process_read(record->daemon, &daemon))
 		record->daemon = 0;
-	else if (parent != record->supervisor)
+	else if (daemon.parent != record->supervisor)
 		judge(state, HEALTH_UNSUPERVISED, "its supervisor has died, so a crash would end it");
 }
 

@@ -62,12 +62,17 @@ void print_session_names(const struct rio_session_info *session);
 const char *procedure_name(char name[PROCEDURE_NAME_MAX], uint32_t service, uint16_t procedure);
 
 /* stopped.c */
-struct stopped_process {
+struct process {
 	int pid;
+	int parent;
+	bool stopped;
+	bool traced;	/* held by a debugger, perhaps only for one system call */
 	char name[64];
 };
 
+/* Returns false if the process is gone. */
+bool process_read(int pid, struct process *process);
 /* Finds the stopped processes that have /dev/rio open. The caller frees the array. */
-size_t find_stopped(struct stopped_process **processes);
+size_t find_stopped(struct process **processes);
 
 #endif /* RIOCTL_H */

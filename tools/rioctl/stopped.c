@@ -26,31 +26,37 @@ static bool has_device_open(int pid)
 	return found;
 }
 
-static bool is_stopped(const char *folder, struct stopped_process *process)
+bool process_read(int pid, struct process *process)
 {
 	char line[128], *start, *end;
 
-	read_line(line, sizeof(line), "%s/stat", folder);
+	read_line(line, sizeof(line), "/proc/%d/stat", pid);
 	start = strchr(line, '(');
 	end = strrchr(line, ')');
-	if (!start || !end || (strncmp(end, ") T", 3) && strncmp(end, ") t", 3)))
+	if (!start || !end || strlen(end) < 4 || end[2] == 'Z')
 		return false;
+	process->pid = pid;
+	process->parent = (int)strtol(end + 3, NULL, 10);
+	process->stopped = end[2] == 'T';
+	process->traced = end[2] == 't';
 	*end = '\0';
-	process->pid = (int)strtol(line, NULL, 10);
 	snprintf(process->name, sizeof(process->name), "%s", start + 1);
 	return true;
 }
 
-size_t find_stopped(struct stopped_process **processes)
+size_t find_stopped(struct process **processes)
 {
-	struct stopped_process process;
+	struct process process;
 	size_t count = 0;
 	glob_t folders;
 
 	*processes = NULL;
 	glob("/proc/[0-9]*", 0, NULL, &folders);
 	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		if (is_stopped(folders.gl_pathv[i], &process) && has_device_open(process.pid)) {
+		int pid = (int)strtol(folders.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+
+		if (process_read(pid, &process) && (process.stopped || process.traced) &&
+		    has_device_open(pid)) {
 			*processes = resize(*processes, count + 1, sizeof(process));
 			(*processes)[count++] = process;
 		}

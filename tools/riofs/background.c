@@ -3,6 +3,7 @@
  * The root control group is the one place that no service manager empties: not at a logout,
  * not when a unit stops, and at shutdown only after every service has stopped.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -66,6 +67,16 @@ static void leave_control_groups(void)
 			    RIO_ESCAPED(path));
 	}
 	rio_mounts_close(&mounts);
+}
+
+void background_tell(int *ready, bool started)
+{
+	if (*ready < 0)
+		return;
+	if (write(*ready, &started, 1) < 0 && errno != EPIPE)
+		say("cannot tell 'mount' how it went: %m");
+	close(*ready);
+	*ready = -1;
 }
 
 int background_enter(const char *mountpoint)

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "atomic.h"
 #include "cache.h"
 #include "data.h"
 #include "file.h"
@@ -175,15 +176,6 @@ static bool read_from_open(fuse_req_t req, struct file *file, size_t size, off_t
 	return served;
 }
 
-static void note_read(struct node *node)
-{
-	uint64_t last = node->last_read;
-
-	while (last < request_number() &&
-	       !atomic_compare_exchange_weak(&node->last_read, &last, request_number()))
-		continue;
-}
-
 /*
  * FUSE has stored a write in its cache before it sends it. If that page is dropped meanwhile, a
  * later READ can bring the old bytes back. The next lock or open then has to drop them again.
@@ -202,7 +194,7 @@ static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 	uint64_t epoch = 0;
 	int n;
 
-	note_read(file->node);
+	raise_to(&file->node->last_read, request_number());
 	n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
 	if (n >= 0 && uncommitted_end_at_risk(node_of(id)->uncommitted, epoch))
 		n = uncommitted_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);

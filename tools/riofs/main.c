@@ -41,10 +41,9 @@
 static int try_on_in_background(const struct options *o, int *ready, const char *failure)
 {
 	say("%s; trying on in the background", failure);
-	if (background_enter(o->mountpoint) || write(*ready, &(bool){ true }, 1) != 1)
+	if (background_enter(o->mountpoint))
 		return -1;
-	close(*ready);
-	*ready = -1;
+	background_tell(ready, true);
 	return 0;
 }
 

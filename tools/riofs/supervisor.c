@@ -23,6 +23,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "background.h"
 #include "clock.h"
 #include "common/escape.h"
 #include "common/record.h"
@@ -96,16 +97,6 @@ static int open_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static void tell_waiter(bool started)
-{
-	if (waiter < 0)
-		return;
-	if (write(waiter, &started, 1) < 0 && errno != EPIPE)
-		say("cannot tell 'mount' how it went: %m");
-	close(waiter);
-	waiter = -1;
-}
-
 static int spawn(struct daemon *d, int program, char *const argv[])
 {
 	int life[2];
@@ -148,7 +139,7 @@ static void await_death(struct daemon *d)
 		if (read(d->life, &byte, 1) != 1)
 			break;
 		d->ready_ns = now_ns();
-		tell_waiter(true);
+		background_tell(&waiter, true);
 	}
 	close(d->life);
 }
@@ -315,6 +306,6 @@ int supervise(const int fds[FD_LIFE], char *const argv[], int ready)
 		mount_detach();
 	mount_abort();
 	rio_record_remove(session.id);
-	tell_waiter(false);
+	background_tell(&waiter, false);
 	return status;
 }
