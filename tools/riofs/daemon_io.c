@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "atomic.h"
 #include "cache.h"
 #include "data.h"
 #include "file.h"
@@ -177,12 +176,13 @@ static bool read_from_open(fuse_req_t req, struct file *file, size_t size, off_t
 }
 
 /*
- * FUSE has stored a write in its cache before it sends it. If that page is dropped meanwhile, a
- * later READ can bring the old bytes back. The next lock or open then has to drop them again.
+ * FUSE stores a write in its cache, unlocks the page, and only then makes its request. If the page
+ * is dropped in between, any READ since the last write may have brought the old bytes back. The
+ * next lock or open then has to drop them again.
  */
 static void check_overtaken(struct node *node)
 {
-	if (node->last_read > request_number())
+	if (atomic_exchange(&node->was_read, false))
 		uncommitted_changed_by_others(node->uncommitted, 0);
 }
 
@@ -194,7 +194,6 @@ static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 	uint64_t epoch = 0;
 	int n;
 
-	raise_to(&file->node->last_read, request_number());
 	n = data ? read_all(file, data, size, offset, &epoch) : -ENOMEM;
 	if (n >= 0 && uncommitted_end_at_risk(node_of(id)->uncommitted, epoch))
 		n = uncommitted_commit(file, 0) ?: read_all(file, data, size, offset, &epoch);
@@ -211,6 +210,7 @@ static void daemon_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
  */
 void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset, struct fuse_file_info *fi)
 {
+	node_of(id)->was_read = true;
 	if (data_path != &daemon_path)
 		reply_status(req, -EOPNOTSUPP);
 	else if (!read_from_open(req, file_of(fi), size, offset))

@@ -12,7 +12,6 @@
 
 #include <rio/proto/lease.h>
 
-#include "atomic.h"
 #include "call.h"
 #include "clock.h"
 #include "hash.h"
@@ -96,6 +95,14 @@ static void publish_term(void)
 static struct slot *slot_of(uint64_t ino)
 {
 	return &slots[(ino + hash_below(hash_word(ino / SLOTS), SLOTS)) % SLOTS];
+}
+
+static void raise_to(_Atomic uint64_t *time, uint64_t ns)
+{
+	uint64_t old = *time;
+
+	while (old < ns && !atomic_compare_exchange_weak(time, &old, ns))
+		continue;
 }
 
 void lease_refuse(uint64_t ino, uint64_t delay_ns)

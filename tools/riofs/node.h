@@ -44,7 +44,7 @@ struct node {
 	LIST_HEAD(, file) closing;	/* these two under locks.lock */
 	unsigned int releases;		/* how many of those have been released */
 	struct uncommitted *_Atomic uncommitted;	/* set once, under @lock */
-	_Atomic uint64_t last_read;		/* the number of FUSE's latest READ */
+	_Atomic bool was_read;			/* FUSE has sent a READ since its last WRITE */
 	_Atomic unsigned int revalidating;	/* new locks that are checking FUSE's cache */
 
 	pthread_mutex_t lock;		/* guards what follows */

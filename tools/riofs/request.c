@@ -23,7 +23,6 @@ static struct stored_request **begun;
 static size_t nr_begun;
 
 static __thread struct stored_request *own;
-static __thread uint64_t number;
 static __thread bool repeated;
 
 static int restore(void *record)
@@ -103,7 +102,8 @@ static bool take_over(uint64_t unique)
 
 void request_begin(const struct fuse_in_header *in)
 {
-	number = in->unique & ~RESENT;
+	uint64_t number = in->unique & ~RESENT;
+
 	if (is_unrepeatable(in->opcode))
 		pthread_rwlock_rdlock(&gate);
 	else if (in->opcode != FUSE_OPEN && in->opcode != FUSE_OPENDIR)
@@ -121,11 +121,6 @@ void request_end(const struct fuse_in_header *in)
 		pthread_rwlock_unlock(&gate);
 	if (!(in->unique & RESENT) && !store->watch.served)
 		store->watch.served = true;
-}
-
-uint64_t request_number(void)
-{
-	return number;
 }
 
 bool request_may_have_run(void)

@@ -17,8 +17,6 @@ void request_thread_end(void);
 void request_begin(const struct fuse_in_header *in);
 void request_end(const struct fuse_in_header *in);
 
-/* These rise in the order in which the kernel has made its requests. */
-uint64_t request_number(void);
 /* Whether an earlier daemon had begun the thread's request, if that changes names or appends. */
 bool request_may_have_run(void);
 /* For an open: the id that an earlier daemon gave it, which the kernel never heard; or 0. */

@@ -51,6 +51,7 @@ struct uncommitted {
 	uint64_t epoch;			/* in which the oldest copy was written */
 
 	uint64_t change;		/* the change attribute, if nobody else writes */
+	_Atomic unsigned int sightings;	/* how often it was set to the server's */
 	int loss;			/* the latest; they are counted in the store */
 };
 
@@ -140,14 +141,16 @@ static int enter(struct node *node, bool alone)
 	return 0;
 }
 
+/* A change attribute that was seen meanwhile may include this change already. */
 static int run_change(struct uncommitted *u, struct call *c)
 {
+	unsigned int sightings = u->sightings;
 	int err;
 
 	c->sequence = u->sequence;
 	err = call_run(c);
 	pthread_mutex_lock(&u->lock);
-	if (!err)
+	if (!err && sightings == u->sightings)
 		u->change++;
 	u->abandoned |= c->abandoned;
 	pthread_mutex_unlock(&u->lock);
@@ -462,6 +465,7 @@ bool uncommitted_changed_by_others(struct uncommitted *u, __le64 change)
 	pthread_mutex_lock(&u->lock);
 	foreign = u->change != le64toh(change);
 	u->change = le64toh(change);
+	u->sightings++;
 	pthread_mutex_unlock(&u->lock);
 	return foreign;
 }
