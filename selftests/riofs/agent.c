@@ -106,6 +106,17 @@ static long do_store(void)
 	return 0;
 }
 
+/* load LENGTH: the file's start, through a mapping, for which FUSE asks for no attributes. */
+static long do_load(void)
+{
+	char *map = mmap(NULL, number(0), PROT_READ, MAP_SHARED, fd, 0);
+
+	if (map == MAP_FAILED)
+		return -1;
+	snprintf(answer, sizeof(answer), "%.*s", (int)number(0), map);
+	return munmap(map, number(0));
+}
+
 /* seek-data OFFSET */
 static long do_seek_data(void)
 {
@@ -267,6 +278,7 @@ static const struct command {
 	{ "write", do_write },
 	{ "fill", do_fill },
 	{ "store", do_store },
+	{ "load", do_load },
 	{ "seek-data", do_seek_data },
 	{ "read", do_read },
 	{ "copy", do_copy },

@@ -142,6 +142,16 @@ host_files() {
 	echo $((used - ${#of_server[@]}))
 }
 
+# trace_syscall PID SYSCALL [DELAY]: logs it to $RIO_TMP/trace until the case ends. Sets $tracer.
+trace_syscall() {
+	rm -f "$RIO_TMP"/{trace,strace}
+	strace -f -e "trace=$2" ${3:+-e "inject=$2:delay_enter=$3"} -o "$RIO_TMP/trace" -p "$1" \
+		2>"$RIO_TMP/strace" &
+	tracer=$!
+	defer end_process "$tracer"
+	wait_for grep -q attached "$RIO_TMP/strace"
+}
+
 freeze_server() {
 	kill -STOP "$(riofsd_pid)"
 }

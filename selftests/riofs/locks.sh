@@ -121,6 +121,28 @@ a_lock_carries_data_between_clients() {
 }
 on_both_paths a_lock_carries_data_between_clients
 
+# The first lock sees the append in the file's attributes, before its reply has come.
+test_a_mount_that_hears_twice_of_its_own_write_still_notices_anothers() {
+	mount_client /mnt/a nopassthrough,actimeo=600
+	echo old >"$two/twice"
+	agent appender /mnt/a/twice wa
+	agent a /mnt/a/twice
+	agent b "$two/twice"
+	trace_syscall "$(riofsd_pid)" fdatasync "$((2 * RIO_SLOWDOWN))s"
+	tell appender write 0 x
+	wait_for grep -q fdatasync "$RIO_TMP/trace"
+	does a lock r
+	is_silent appender
+	hear appender ok
+	end_process "$tracer"
+	gets old a load 3
+	does a lock u
+	does b write 0 new
+	does b close
+	does a lock r
+	gets new a load 3
+}
+
 test_locks_outlive_a_restart_and_a_crash() {
 	local signal
 
