@@ -6,9 +6,8 @@
 #include <linux/jiffies.h>
 #include <linux/moduleparam.h>
 
-#include <rio/proto/connect.h>
-
 #include "rio/conn.h"
+#include "rio/hooks.h"
 #include "rio/stats.h"
 
 #define RIO_STALL_MIN_MS	10
@@ -31,6 +30,7 @@ void rio_conn_init(struct rio_conn *conn, const struct rio_conn_ops *ops,
 	conn->config = *config;
 	conn->info.id = atomic_inc_return(&ids);
 	rio_stat_inc(connections);
+	rio_hook_conn_add(conn);
 }
 
 void rio_conn_lock(struct rio_conn *conn)
@@ -51,6 +51,7 @@ void rio_conn_unlock(struct rio_conn *conn)
 /* The transport is about to free @conn, which has closed. Takes the lock. */
 void rio_conn_release(struct rio_conn *conn)
 {
+	rio_hook_conn_remove(conn);
 	rio_stat_dec(connections);
 	spin_lock_bh(conn->config.lock);
 	conn->config.events->released(conn->config.owner);
@@ -61,7 +62,7 @@ static void rio_conn_fence(struct rio_conn *conn)
 {
 	if (conn->failed)
 		return;
-	conn->failed = true;
+	WRITE_ONCE(conn->failed, true);
 	conn->ops->fence(conn);
 }
 
@@ -111,4 +112,59 @@ void rio_conn_refused(struct rio_conn *conn, unsigned int reason)
 	snprintf(conn->reason, sizeof(conn->reason), "%pISpc refused the connection: %s",
 		 &conn->config.peer, rio_refusal_text(reason));
 	rio_conn_fence(conn);
+}
+
+/* Fail a connect attempt with @error, in the words that help most. */
+void rio_conn_unreachable(struct rio_conn *conn, int error)
+{
+	const char *cause;
+
+	switch (error) {
+	case -ENETUNREACH:
+		cause = "no route to this address";
+		break;
+	case -EHOSTUNREACH:
+		cause = "no host answers at this address";
+		break;
+	case -ECONNREFUSED:
+		cause = "nothing listens on this port";
+		break;
+	case -ETIMEDOUT:
+		cause = "no answer from the host";
+		break;
+	default:
+		rio_conn_fail(conn, error == -EPROTO ? -EIO : error, "%pe", ERR_PTR(error));
+		return;
+	}
+	rio_conn_fail(conn, error, "%s", cause);
+}
+
+/**
+ * rio_conn_agree() - take the server's answer to the request in @conn->info
+ * @conn: the connection
+ * @data: the answer, from the wire
+ * @len: its length
+ * @accept: filled in
+ *
+ * Context: the owner's lock.
+ * Return: whether the terms are usable. If not, the connection has failed.
+ */
+bool rio_conn_agree(struct rio_conn *conn, const void *data, size_t len, struct rio_terms *accept)
+{
+	struct rio_terms request;
+	enum rio_refusal flaw;
+
+	flaw = rio_connect_parse(&conn->info.request, sizeof(conn->info.request), &request) ?:
+	       rio_connect_parse(data, len, accept);
+	if (!flaw && !rio_terms_within(accept, &request))
+		flaw = RIO_REFUSE_PARAMETERS;
+	if (flaw) {
+		rio_conn_fail(conn, rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
+		return false;
+	}
+	memcpy(&conn->info.accept, data, sizeof(conn->info.accept));
+	conn->info.max_payload = accept->max_payload;
+	conn->keepalive.interval = msecs_to_jiffies(accept->keepalive_ms);
+	conn->keepalive.heard = jiffies;
+	return true;
 }

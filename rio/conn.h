@@ -35,13 +35,24 @@
 #include <linux/spinlock.h>
 #include <linux/uio.h>
 #include <rio/buf.h>
+#include <rio/proto/connect.h>
 #include <rio/proto/frame.h>
+
+#include "rio/keepalive.h"
 
 struct net;
 struct rio_conn;
 
 enum rio_transport_kind {
 	RIO_TRANSPORT_RDMA,
+	RIO_TRANSPORT_TCP,
+	RIO_NR_TRANSPORTS
+};
+
+/* TLS's pre-shared key, as <rio/wire.h> derives it. */
+struct rio_tls_key {
+	u8 id[RIO_TLS_ID_SIZE];
+	u8 secret[RIO_TLS_SECRET_SIZE];
 };
 
 /**
@@ -129,7 +140,10 @@ struct rio_conn_events {
  * @vector: any number; connections with different ones are spread over the CPUs
  * @affinity: not 0, and the same for connections that take each other's place
  * @depth: frames in flight each way, at least RIO_CREDITS_MIN
+ * @slots: the most messages that have an advert or an offer at a time
  * @keepalive_ms: the interval to propose
+ * @tls: for TCP with TLS, the key; lasts as long as @lock
+ * @stands_in: its messages may move to RDMA, so it is not to promise more than that
  */
 struct rio_conn_config {
 	enum rio_transport_kind kind;
@@ -144,7 +158,10 @@ struct rio_conn_config {
 	unsigned int vector;
 	u32 affinity;
 	unsigned int depth;
+	unsigned int slots;
 	u32 keepalive_ms;
+	const struct rio_tls_key *tls;
+	bool stands_in;
 };
 
 /**
@@ -184,7 +201,6 @@ struct rio_conn_info {
  *	called in any state, but not from an event.
  * @awaits: returns what keeps a message from being reported, as a constant
  *	string for people, or NULL. The connection is open.
- * @silence: returns for how many jiffies a ping has gone unanswered, or 0
  *
  * Only @push may raise an event before it returns, and only the sent event.
  */
@@ -194,7 +210,6 @@ struct rio_conn_ops {
 	int (*queue)(struct rio_conn *conn, struct rio_msg *msg);
 	void (*push)(struct rio_conn *conn);
 	const char *(*awaits)(const struct rio_conn *conn, const struct rio_msg *msg);
-	unsigned long (*silence)(const struct rio_conn *conn);
 };
 
 /**
@@ -202,21 +217,27 @@ struct rio_conn_ops {
  * @ops: the transport's
  * @config: the owner's settings and its lock
  * @info: what was agreed
+ * @keepalive: runs while it is open
  * @was_open: the opened event has been raised
  * @failed: the fence has started
  * @distrusted: the peer broke a rule, and its further frames are ignored
  * @error: why the connection failed
  * @reason: the same in words
+ * @hook_node: for tests
  */
 struct rio_conn {
 	const struct rio_conn_ops *ops;
 	struct rio_conn_config config;
 	struct rio_conn_info info;
+	struct rio_keepalive keepalive;
 	bool was_open;
 	bool failed;
 	bool distrusted;
 	int error;
 	char reason[192];
+#ifdef CONFIG_RIO_TEST_HOOKS
+	struct list_head hook_node;
+#endif
 };
 
 /* Creating may sleep and needs no lock. A connection must then be started or failed. */
@@ -244,9 +265,10 @@ static inline void rio_conn_push(struct rio_conn *conn)
 	conn->ops->push(conn);
 }
 
+/* Return: for how many jiffies a ping has gone unanswered, or 0. */
 static inline unsigned long rio_conn_silence(const struct rio_conn *conn)
 {
-	return conn->ops->silence(conn);
+	return conn->keepalive.pinged ? jiffies - conn->keepalive.pinged : 0;
 }
 
 static inline const char *rio_msg_awaits(const struct rio_conn *conn, const struct rio_msg *msg)
@@ -269,9 +291,15 @@ void rio_conn_init(struct rio_conn *conn, const struct rio_conn_ops *ops,
 void rio_conn_lock(struct rio_conn *conn) __acquires(conn->config.lock);
 void rio_conn_unlock(struct rio_conn *conn) __releases(conn->config.lock);
 void rio_conn_release(struct rio_conn *conn);
+void rio_conn_unreachable(struct rio_conn *conn, int error);
+bool rio_conn_agree(struct rio_conn *conn, const void *data, size_t len, struct rio_terms *accept);
 
 /* How long a wait lasts before it is logged, in jiffies. Needs no lock. */
 unsigned long rio_stall_time(void);
+
+/* Whether this kernel can give a connection TLS. */
+#define RIO_HAS_TLS	(IS_ENABLED(CONFIG_NET_HANDSHAKE) && IS_ENABLED(CONFIG_TLS) && \
+			 IS_ENABLED(CONFIG_KEYS))
 
 int rio_transport_init(void);
 void rio_transport_exit(void);

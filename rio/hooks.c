@@ -26,8 +26,11 @@
 #include <linux/debugfs.h>
 #include <linux/delay.h>
 
+#include "rio/conn.h"
 #include "rio/hooks.h"
 
+static DEFINE_MUTEX(rio_hook_mutex);	/* guards the list; taken before an owner's lock */
+static LIST_HEAD(rio_hook_conns);
 struct dentry *rio_hook_dir;
 static atomic_t rio_hook_steps;
 static atomic_t rio_hook_mappings;
@@ -73,9 +76,40 @@ void rio_hook_pause_server(void)
 		msleep(20);
 }
 
+void rio_hook_conn_add(struct rio_conn *conn)
+{
+	mutex_lock(&rio_hook_mutex);
+	list_add_tail(&conn->hook_node, &rio_hook_conns);
+	mutex_unlock(&rio_hook_mutex);
+}
+
+void rio_hook_conn_remove(struct rio_conn *conn)
+{
+	mutex_lock(&rio_hook_mutex);
+	list_del(&conn->hook_node);
+	mutex_unlock(&rio_hook_mutex);
+}
+
+static int rio_break_set(void *data, u64 value)
+{
+	struct rio_conn *conn;
+
+	mutex_lock(&rio_hook_mutex);
+	list_for_each_entry(conn, &rio_hook_conns, hook_node) {
+		spin_lock_bh(conn->config.lock);
+		if (value && rio_conn_is_open(conn))
+			rio_conn_fail(conn, -ECONNRESET, "broken by a test");
+		spin_unlock_bh(conn->config.lock);
+	}
+	mutex_unlock(&rio_hook_mutex);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(rio_break_fops, NULL, rio_break_set, "%llu\n");
+
 void __init rio_hooks_init(void)
 {
 	rio_hook_dir = debugfs_create_dir("rio", NULL);
+	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
 	debugfs_create_atomic_t("fail_step", 0600, rio_hook_dir, &rio_hook_steps);
 	debugfs_create_atomic_t("fail_mappings", 0600, rio_hook_dir, &rio_hook_mappings);
 	debugfs_create_atomic_t("miss_routes", 0600, rio_hook_dir, &rio_hook_routes);

@@ -6,6 +6,8 @@
 #include <linux/err.h>
 #include <linux/types.h>
 
+struct rio_conn;
+
 #ifdef CONFIG_RIO_TEST_HOOKS
 extern struct dentry *rio_hook_dir;
 
@@ -16,6 +18,8 @@ bool rio_hook_misses_established(void);
 bool rio_hook_misses_invalidation(void);
 bool rio_hook_read_falls_short(void);
 void rio_hook_pause_server(void);
+void rio_hook_conn_add(struct rio_conn *conn);
+void rio_hook_conn_remove(struct rio_conn *conn);
 void rio_hooks_init(void);
 void rio_hooks_exit(void);
 #else
@@ -26,6 +30,8 @@ static inline bool rio_hook_misses_established(void) { return false; }
 static inline bool rio_hook_misses_invalidation(void) { return false; }
 static inline bool rio_hook_read_falls_short(void) { return false; }
 static inline void rio_hook_pause_server(void) {}
+static inline void rio_hook_conn_add(struct rio_conn *conn) {}
+static inline void rio_hook_conn_remove(struct rio_conn *conn) {}
 static inline void rio_hooks_init(void) {}
 static inline void rio_hooks_exit(void) {}
 #endif

@@ -64,6 +64,17 @@ void rio_payload_write(struct rio_payload *payload, const void *from, u32 len)
 	rio_buf_write(&payload->buf, from, len);
 }
 
+void *rio_payload_at(struct rio_payload *payload, u32 offset, u32 *len)
+{
+	*len = min_t(u32, *len, PAGE_SIZE - offset_in_page(offset));
+	return page_address(payload->vec[offset >> PAGE_SHIFT].bv_page) + offset_in_page(offset);
+}
+
+void rio_payload_get(struct rio_payload *payload)
+{
+	kref_get(&payload->ref);
+}
+
 void rio_payload_put(struct rio_payload *payload)
 {
 	if (payload)

@@ -22,13 +22,16 @@ struct rio_srv_conn;
 
 /*
  * The memory of one payload, which a request shares with the transfers of it. The module
- * and the library each define it, and these three functions.
+ * and the library each define it, and these functions.
  */
 struct rio_payload;
 
 /* Return: the memory that a payload of @len bytes takes. */
 __u32 rio_payload_size(__u32 len);
 void rio_payload_write(struct rio_payload *payload, const void *from, __u32 len);
+/* Return: the byte at @offset. Lowers *@len to the bytes that follow it in memory. */
+void *rio_payload_at(struct rio_payload *payload, __u32 offset, __u32 *len);
+void rio_payload_get(struct rio_payload *payload);
 /* @payload may be NULL. */
 void rio_payload_put(struct rio_payload *payload);
 

@@ -12,6 +12,9 @@
 
 #include "payload.h"
 
+/* Between two ticks of a connection that is in use. */
+#define RIO_SRV_TICK		msecs_to_jiffies(50)
+
 struct net;
 struct rio_srv_transport;
 
@@ -65,5 +68,12 @@ struct rio_srv_transport {
 
 /* Each kind of transport has one such function. Return: NULL if memory is short. */
 struct rio_srv_transport *rio_rdma_server_create(const struct rio_srv_transport_config *config);
+struct rio_srv_transport *rio_tcp_server_create(const struct rio_srv_transport_config *config);
+
+/* The clock of a server's deadlines, in milliseconds. */
+static inline u64 rio_srv_now(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
 
 #endif /* _RIO_SRV_TRANSPORT_H */

@@ -69,7 +69,11 @@
 	X(file_cache_drops)							\
 	X(lease_renewals)	/* as riofs reports them */			\
 	X(lease_recalls)							\
-	X(lease_resets)		/* all of a mount's were dropped */
+	X(lease_resets)		/* all of a mount's were dropped */		\
+	X(tcp_pulls)		/* adverts that a server had to ask for */	\
+	X(moves_to_tcp)		/* of a lane, for want of RDMA */		\
+	X(moves_to_rdma)							\
+	X(server_dropped_payloads) /* that came over TCP too early */
 
 /* Gauges count what is in use. The module warns if one is left at unload. */
 #define RIO_GAUGES(X)								\

@@ -8,6 +8,7 @@
 
 static const struct rio_transport *const rio_transports[] = {
 	[RIO_TRANSPORT_RDMA] = &rio_rdma_transport,
+	[RIO_TRANSPORT_TCP] = &rio_tcp_transport,
 };
 
 /**

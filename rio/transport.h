@@ -18,5 +18,6 @@ struct rio_transport {
 };
 
 extern const struct rio_transport rio_rdma_transport;
+extern const struct rio_transport rio_tcp_transport;
 
 #endif /* _RIO_TRANSPORT_H */

@@ -32,3 +32,17 @@ int rio_proof(struct crypto_shash *hmac, const struct rio_rpc_transcript *transc
 	shash_desc_zero(desc);
 	return err;
 }
+
+/* No transcript starts as these labels do, so no proof gives the key away. */
+int rio_proof_tls_key(struct crypto_shash *hmac, struct rio_tls_key *key)
+{
+	u8 id[RIO_RPC_MAC_SIZE];
+	int err;
+
+	err = crypto_shash_tfm_digest(hmac, RIO_TLS_ID_LABEL, strlen(RIO_TLS_ID_LABEL), id);
+	if (err)
+		return err;
+	memcpy(key->id, id, sizeof(key->id));
+	return crypto_shash_tfm_digest(hmac, RIO_TLS_SECRET_LABEL, strlen(RIO_TLS_SECRET_LABEL),
+				       key->secret);
+}

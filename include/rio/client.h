@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * RPC over RDMA for kernel modules: sessions and calls.
+ * RPC over RDMA or TCP for kernel modules: sessions and calls.
  *
  * The functions are exported in the symbol namespace RIO, and are described
  * where they are defined.
@@ -49,6 +49,8 @@ struct rio_rpc_slot;
  * @key: RIO_RPC_KEY_SIZE bytes, or NULL together with @no_auth
  * @no_auth: run without a key
  * @label: names the session in lists, such as a mount point; may be NULL
+ * @proto: what to connect by, to the ports in @addrs; RDMA
+ * @tcp_port: with RIO_PROTO_AUTO, TCP's port at those addresses; RIO_DEFAULT_TCP_PORT
  */
 struct rio_rpc_config {
 	struct sockaddr_storage addrs[RIO_RPC_ADDRS_MAX];
@@ -67,6 +69,8 @@ struct rio_rpc_config {
 	const u8 *key;
 	bool no_auth;
 	const char *label;
+	enum rio_proto proto;
+	u16 tcp_port;
 };
 
 enum rio_rpc_session_state {
@@ -94,6 +98,8 @@ enum rio_rpc_session_state {
  * @tos_lanes: a bit for each connected lane whose traffic class is known, as on RoCE
  * @tos: for each of those, the class in use
  * @vectors: the completion vectors of the device that a lane last came up on, or 0
+ * @proto: as configured
+ * @tcp_lanes: a bit for each lane that is connected over TCP
  */
 struct rio_rpc_session_info {
 	u64 id;
@@ -112,6 +118,8 @@ struct rio_rpc_session_info {
 	u32 tos_lanes;
 	u8 tos[RIO_RPC_LANES_MAX];
 	u32 vectors;
+	enum rio_proto proto;
+	u32 tcp_lanes;
 };
 
 /**

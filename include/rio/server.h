@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * RPC over RDMA for kernel modules: serving calls.
+ * RPC over RDMA or TCP for kernel modules: serving calls.
  *
  * The functions are exported in the symbol namespace RIO, and are described
  * where they are defined.
@@ -148,6 +148,7 @@ struct rio_rpc_server *rio_rpc_server_create(const struct rio_rpc_server_config 
 int rio_rpc_server_set_keys(struct rio_rpc_server *server, const struct rio_rpc_key *keys,
 			    unsigned int count);
 int rio_rpc_server_listen(struct rio_rpc_server *server, const struct sockaddr_storage *addr);
+int rio_rpc_server_listen_tcp(struct rio_rpc_server *server, const struct sockaddr_storage *addr);
 void rio_rpc_server_drain(struct rio_rpc_server *server, u32 timeout_ms);
 void rio_rpc_server_destroy(struct rio_rpc_server *server);
 

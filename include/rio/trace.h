@@ -43,7 +43,8 @@ enum rio_conn_state {
 	X(RIO_TX_, ACK) X(RIO_TX_, DRAINED)
 
 #define RIO_FRAME_TYPES(X)							\
-	X(RIO_FRAME_, MESSAGE) X(RIO_FRAME_, READ_ACK) X(RIO_FRAME_, CREDIT)
+	X(RIO_FRAME_, MESSAGE) X(RIO_FRAME_, READ_ACK) X(RIO_FRAME_, CREDIT)	\
+	X(RIO_FRAME_, PULL) X(RIO_FRAME_, DATA)
 
 #define RIO_CM_EVENTS(X)							\
 	X(RDMA_CM_EVENT_, ADDR_RESOLVED) X(RDMA_CM_EVENT_, ADDR_ERROR)		\
@@ -197,7 +198,7 @@ DECLARE_EVENT_CLASS(rio_frame_class,
 		  __print_flags(__entry->flags, "|",
 				{ RIO_FRAME_F_ADVERT, "ADVERT" }, { RIO_FRAME_F_OFFER, "OFFER" },
 				{ RIO_FRAME_F_ENDS, "ENDS" }, { RIO_FRAME_F_WRITTEN, "WRITTEN" },
-				{ RIO_FRAME_F_PING, "PING" }),
+				{ RIO_FRAME_F_PING, "PING" }, { RIO_FRAME_F_FOLLOWS, "FOLLOWS" }),
 		  __entry->credits, __entry->payload)
 );
 

@@ -18,7 +18,7 @@
  * @index: the lane's, within the session
  * @conn: the id of its latest connection
  * @epoch: from its latest WELCOME
- * @peer: the one of the session's addresses that it uses
+ * @peer: the address of its path
  */
 struct rio_lane_id {
 	u64 session;

@@ -15,6 +15,21 @@
 #define RIO_BACKOFF_MIN_MS	10U
 #define RIO_BACKOFF_MAX_MS	1000U
 
+static void rio_lane_log_move(struct rio_rpc_lane *lane)
+{
+	bool fell_back = rio_path_is_fallback(&lane->path, &lane->session->config);
+
+	if (fell_back == lane->connector.fell_back)
+		return;
+	lane->connector.fell_back = fell_back;
+	if (fell_back)
+		rio_stat_inc(moves_to_tcp);
+	else
+		rio_stat_inc(moves_to_rdma);
+	pr_notice_ratelimited("%pISpc: lane %u has moved %s\n", lane->id.peer, lane->id.index,
+			      fell_back ? "to TCP, until RDMA works" : "back to RDMA");
+}
+
 static void rio_lane_welcomed(struct rio_rpc_lane *lane, const struct rio_rpc_welcome *welcome)
 {
 	u64 epoch = le64_to_cpu(welcome->epoch);
@@ -26,6 +41,7 @@ static void rio_lane_welcomed(struct rio_rpc_lane *lane, const struct rio_rpc_we
 	if (lane->connector.complained)
 		pr_info_ratelimited("%pISpc: connected%s\n", lane->id.peer,
 				    lost ? "; the server has lost the session" : "");
+	rio_lane_log_move(lane);
 	lane->state = RIO_LANE_UP;
 	lane->since = jiffies;
 	lane->connector.failures = 0;
@@ -97,7 +113,7 @@ static bool rio_lane_is_hopeless(const struct rio_rpc_lane *lane, int error)
 	if (rio_is_refusal(error) && !READ_ONCE(session->outlasts_refusal))
 		return true;
 	return READ_ONCE(session->state.info.state) == RIO_RPC_CONNECTING &&
-	       lane->connector.failures >= config->nr_addrs &&
+	       lane->connector.failures >= rio_nr_paths(config) &&
 	       time_after_eq(jiffies,
 			     session->opened + msecs_to_jiffies(config->connect_timeout_ms));
 }
@@ -112,18 +128,11 @@ static void rio_connector_retry(struct rio_connector *connector)
 	queue_delayed_work(rio_connect_wq, &connector->work, msecs_to_jiffies(ms));
 }
 
-static void rio_lane_next_address(struct rio_rpc_lane *lane)
-{
-	const struct rio_rpc_config *config = &lane->session->config;
-
-	if (++lane->id.peer == config->addrs + config->nr_addrs)
-		lane->id.peer = config->addrs;
-}
-
 /* The lane has no connection, for @reason: say so, and try again or give up. */
 static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *reason)
 {
 	struct rio_rpc_session *session = lane->session;
+	unsigned int nr_paths = rio_nr_paths(&session->config);
 	bool was_welcome = rio_lane_is_welcome(lane);
 	bool news = rio_session_lane_down(lane, error, reason);
 
@@ -132,9 +141,9 @@ static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *re
 		rio_slots_lose(&lane->table, 0, true);
 		return;
 	}
-	/* Each address may fail for its own reason, so log the first round of them. */
-	if (session->config.nr_addrs > 1)
-		news = lane->connector.failures < session->config.nr_addrs;
+	/* Each path may fail for its own reason, so log the first round of them. */
+	if (nr_paths > 1)
+		news = lane->connector.failures < nr_paths;
 	if ((was_welcome || news) && __ratelimit(&session->log_limit)) {
 		pr_warn("%s\n", reason);
 		lane->connector.complained = true;
@@ -150,7 +159,8 @@ static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *re
 	}
 	lane->answered = false;
 	if (!was_welcome || error == -ETIMEDOUT || error == -ENODEV)
-		rio_lane_next_address(lane);
+		rio_path_set(&lane->path, &session->config, lane->id.index,
+			     (lane->path.rank + 1) % nr_paths);
 
 	if (rio_is_refusal(error) && !lane->connector.refused_since)
 		lane->connector.refused_since = jiffies ?: 1;

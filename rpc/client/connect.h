@@ -13,6 +13,7 @@ struct rio_rpc_lane;
  * @failures: attempts that have failed since the last handshake
  * @delay_ms: before the next attempt
  * @complained: a failure has been logged since the last handshake
+ * @fell_back: the last handshake was on TCP, for want of RDMA
  * @away_since: when the server was last known to be there
  * @refused_since: when it first refused the lane since the last handshake, or 0
  */
@@ -21,6 +22,7 @@ struct rio_connector {
 	unsigned int failures;
 	unsigned int delay_ms;
 	bool complained;
+	bool fell_back;
 	unsigned long away_since;
 	unsigned long refused_since;
 };

@@ -3,22 +3,16 @@
  * Moving a lane back to its home address. Each lane has a home among the server's
  * addresses, and moves to another when that one fails. While it is away it tries
  * its home every two seconds with a probe, which is a connection that carries no
- * message. When a probe opens, the lane reconnects to its home.
+ * message. When a probe opens, the lane reconnects to its home. A lane that has fallen
+ * back to TCP tries each of the addresses in turn, and takes the first that RDMA reaches.
  */
 #include "session.h"
 
 #define RIO_FAILBACK_MS		2000
 
-static const struct sockaddr_storage *rio_lane_home(const struct rio_rpc_lane *lane)
-{
-	const struct rio_rpc_config *config = &lane->session->config;
-
-	return &config->addrs[lane->id.index % config->nr_addrs];
-}
-
 static bool rio_lane_is_displaced(const struct rio_rpc_lane *lane)
 {
-	return lane->state == RIO_LANE_UP && lane->id.peer != rio_lane_home(lane);
+	return lane->state == RIO_LANE_UP && lane->path.rank;
 }
 
 void rio_failback_arm(struct rio_rpc_lane *lane)
@@ -36,7 +30,7 @@ static void rio_probe_opened(void *owner)
 	if (!rio_lane_is_displaced(lane))
 		return;
 	rio_lane_drop(lane, "the path that it stood in for is back");
-	lane->id.peer = rio_lane_home(lane);
+	lane->path = lane->failback.path;
 }
 
 static const char *rio_probe_received(void *owner, const struct rio_frame_info *f, u64 ended)
@@ -61,6 +55,15 @@ static const struct rio_conn_events rio_probe_events = {
 	.flush = rio_lane_flush,
 };
 
+static void rio_failback_choose(struct rio_rpc_lane *lane)
+{
+	const struct rio_rpc_config *config = &lane->session->config;
+	struct rio_path *path = &lane->failback.path;
+	unsigned int choices = rio_path_is_fallback(&lane->path, config) ? config->nr_addrs : 1;
+
+	rio_path_set(path, config, lane->id.index, (path->rank + 1) % choices);
+}
+
 static void rio_failback_work(struct work_struct *work)
 {
 	struct rio_rpc_lane *lane = container_of(work, struct rio_rpc_lane, failback.work.work);
@@ -71,13 +74,17 @@ static void rio_failback_work(struct work_struct *work)
 	/* Only this work sets the probe, so none can appear while the lock is dropped. */
 	spin_lock_bh(&lane->lock);
 	wanted = rio_lane_is_displaced(lane) && !lane->failback.probe;
+	if (wanted)
+		rio_failback_choose(lane);
 	spin_unlock_bh(&lane->lock);
 	if (!wanted)
 		return;
 
 	rio_lane_conn_config(lane, &rio_probe_events, &config);
-	config.peer = *rio_lane_home(lane);
+	config.kind = lane->failback.path.kind;
+	config.peer = lane->failback.path.peer;
 	config.depth = RIO_CREDITS_MIN;
+	config.slots = 1;
 	probe = rio_conn_create(&config);
 
 	spin_lock_bh(&lane->lock);
@@ -89,10 +96,8 @@ static void rio_failback_work(struct work_struct *work)
 	spin_unlock_bh(&lane->lock);
 }
 
-/* A lane starts at its home. */
 void rio_failback_init(struct rio_rpc_lane *lane)
 {
-	lane->id.peer = rio_lane_home(lane);
 	INIT_DELAYED_WORK(&lane->failback.work, rio_failback_work);
 }
 

@@ -5,17 +5,20 @@
 
 #include <linux/workqueue.h>
 
-struct rio_conn;
+#include "path.h"
+
 struct rio_rpc_lane;
 
 /**
- * struct rio_failback - a lane's attempts to reach its home while it uses another address
+ * struct rio_failback - a lane's attempts to reach its home while it uses another path
  * @work: makes the next probe
- * @probe: a connection to the home address, or NULL
+ * @probe: a connection on @path, or NULL
+ * @path: the one that was tried last
  */
 struct rio_failback {
 	struct delayed_work work;
 	struct rio_conn *probe;
+	struct rio_path path;
 };
 
 void rio_failback_arm(struct rio_rpc_lane *lane);

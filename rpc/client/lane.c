@@ -74,19 +74,22 @@ void rio_lane_conn_config(struct rio_rpc_lane *lane, const struct rio_conn_event
 
 	spin_lock_bh(&lane->lock);
 	*config = (struct rio_conn_config) {
-		.kind = RIO_TRANSPORT_RDMA,
+		.kind = lane->path.kind,
 		.events = events,
 		.owner = lane,
 		.lock = &lane->lock,
 		.net = session->net,
-		.peer = *lane->id.peer,
+		.peer = lane->path.peer,
 		.source = session->config.source,
 		.tos = session->config.tos,
 		.ack_timeout = session->config.ack_timeout,
 		.vector = session->state.info.id + lane->id.index,
 		.affinity = lane->affinity,
 		.depth = session->config.queue_depth,
+		.slots = session->config.slots,
 		.keepalive_ms = session->config.keepalive_ms,
+		.tls = session->config.proto == RIO_PROTO_TLS ? &session->tls : NULL,
+		.stands_in = session->config.proto == RIO_PROTO_AUTO,
 	};
 	spin_unlock_bh(&lane->lock);
 }

@@ -8,6 +8,7 @@
 #include "failback.h"
 #include "handshake.h"
 #include "inspect.h"
+#include "path.h"
 
 enum rio_lane_state {
 	RIO_LANE_DOWN,
@@ -23,6 +24,7 @@ enum rio_lane_state {
  * @lock: guards all but @session; lent to the lane's connections
  * @session: owns the lane
  * @id: names it
+ * @path: of its present or its next connection
  * @affinity: lets the server give all its connections to one thread
  * @state: where the connection stands
  * @since: when it entered the handshake, came up or began to part
@@ -49,6 +51,7 @@ struct rio_rpc_lane {
 	spinlock_t lock;
 	struct rio_rpc_session *session;
 	struct rio_lane_id id;
+	struct rio_path path;
 	u32 affinity;
 	enum rio_lane_state state;
 	unsigned long since;

@@ -52,7 +52,9 @@ static bool rio_config_valid(const struct rio_rpc_config *config)
 	       (!config->keepalive_ms || config->keepalive_ms >= RIO_KEEPALIVE_MIN_MS) &&
 	       config->cancel_grace_ms <= RIO_CANCEL_GRACE_MAX_MS &&
 	       config->ack_timeout <= RIO_RPC_ACK_TIMEOUT_MAX &&
-	       !config->key == config->no_auth;
+	       !config->key == config->no_auth && config->proto <= RIO_PROTO_TLS &&
+	       (config->key || config->proto != RIO_PROTO_TLS) &&
+	       (!config->tcp_port || config->proto == RIO_PROTO_AUTO);
 }
 
 static void rio_session_configure(struct rio_rpc_session *session,
@@ -70,10 +72,12 @@ static void rio_session_configure(struct rio_rpc_session *session,
 	config->keepalive_ms = wanted->keepalive_ms ?: RIO_DEFAULT_KEEPALIVE_MS;
 	config->response_timeout_ms = wanted->response_timeout_ms ?: RIO_DEFAULT_RESPONSE_MS;
 	config->cancel_grace_ms = wanted->cancel_grace_ms ?: RIO_DEFAULT_CANCEL_GRACE_MS;
+	config->tcp_port = wanted->tcp_port ?: RIO_DEFAULT_TCP_PORT;
 
 	info->id = atomic_long_inc_return(&rio_session_ids);
 	strscpy(info->label, wanted->label ?: "", sizeof(info->label));
 	info->peer = config->addrs[0];
+	info->proto = config->proto;
 	info->lanes = lanes;
 	info->slots = lanes * config->slots;
 	/* What nearly every device can do, until this one is known. */
@@ -88,7 +92,7 @@ static int rio_session_set_key(struct rio_rpc_session *session, const u8 *key)
 	if (IS_ERR(hmac))
 		return PTR_ERR(hmac);
 	session->hmac = hmac;
-	return 0;
+	return session->config.proto == RIO_PROTO_TLS ? rio_proof_tls_key(hmac, &session->tls) : 0;
 }
 
 /* On failure, and in the end, rio_session_free() frees the slots. */
@@ -103,6 +107,8 @@ static int rio_lane_init(struct rio_rpc_lane *lane, struct rio_rpc_session *sess
 	rio_delivery_init(&lane->delivery);
 	rio_pending_init(&lane->pending, &lane->id, &lane->timer, &lane->delivery);
 	rio_connector_init(&lane->connector);
+	lane->id.peer = &lane->path.peer;
+	rio_path_set(&lane->path, &session->config, lane->id.index, 0);
 	rio_failback_init(lane);
 	return rio_slots_init(&lane->table, &lane->id, &lane->pending, session->config.slots);
 }
@@ -135,6 +141,7 @@ static void rio_session_free(struct rio_rpc_session *session)
 	rio_for_each_lane(lane, session)
 		rio_slots_destroy(&lane->table);
 	crypto_free_shash(session->hmac);
+	memzero_explicit(&session->tls, sizeof(session->tls));
 	put_net(session->net);
 	kvfree(session);
 }
@@ -185,7 +192,7 @@ static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
  *
  * Context: may sleep.
  * Return: the session, with one reference, or an error pointer: -EINVAL if a
- * member of @config is out of range.
+ * member of @config is out of range, or -EOPNOTSUPP for TLS on a kernel without it.
  */
 struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config)
 {
@@ -196,6 +203,8 @@ struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config
 
 	if (!rio_config_valid(config))
 		return ERR_PTR(-EINVAL);
+	if (config->proto == RIO_PROTO_TLS && !RIO_HAS_TLS)
+		return ERR_PTR(-EOPNOTSUPP);
 	session = rio_step_alloc(kvzalloc(struct_size(session, lanes, lanes), GFP_KERNEL_ACCOUNT));
 	if (!session)
 		return ERR_PTR(-ENOMEM);

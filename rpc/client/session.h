@@ -16,6 +16,7 @@
  * @config: with the defaults filled in, and without its key and label
  * @net: the opener's network namespace
  * @hmac: keyed, or NULL
+ * @tls: derived from the key, if the session uses TLS
  * @wire_id: names the session to the server
  * @opened: when, in jiffies
  * @outlasts_refusal: a refusal does not end it
@@ -31,6 +32,7 @@ struct rio_rpc_session {
 	struct rio_rpc_config config;
 	struct net *net;
 	struct crypto_shash *hmac;
+	struct rio_tls_key tls;
 	u8 wire_id[RIO_RPC_SESSION_ID_SIZE];
 	unsigned long opened;
 	bool outlasts_refusal;

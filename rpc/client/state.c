@@ -65,6 +65,8 @@ void rio_session_lane_up(struct rio_rpc_lane *lane)
 	info->epoch = lane->id.epoch;
 	info->vectors = lane->conn->info.vectors;
 	info->slots = info->lanes * lane->table.nr_slots;
+	if (lane->conn->config.kind == RIO_TRANSPORT_TCP)
+		info->tcp_lanes |= BIT(lane->id.index);
 	if (lane->conn->info.has_tos) {
 		info->tos_lanes |= BIT(lane->id.index);
 		info->tos[lane->id.index] = lane->conn->info.tos;
@@ -87,6 +89,7 @@ bool rio_session_lane_down(struct rio_rpc_lane *lane, int error, const char *rea
 	was_up = session->state.lanes_up & BIT(lane->id.index);
 	WRITE_ONCE(session->state.lanes_up, session->state.lanes_up & ~BIT(lane->id.index));
 	info->tos_lanes &= ~BIT(lane->id.index);
+	info->tcp_lanes &= ~BIT(lane->id.index);
 	if (info->state != RIO_RPC_ENDED) {
 		news = strcmp(info->reason, reason);
 		info->error = error;

@@ -35,6 +35,8 @@ int rio_admin_describe(struct rio_rpc_session *rpc, struct rio_session_info *to)
 	memcpy(to->tos, info->tos, sizeof(to->tos));
 	to->tos_lanes = info->tos_lanes;
 	to->vectors = min_t(u32, info->vectors, U16_MAX);
+	to->proto = info->proto;
+	to->tcp_lanes = info->tcp_lanes;
 	kfree(info);
 	return 0;
 }

@@ -89,7 +89,7 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 {
 	unsigned int i;
 
-	if (arg->reserved || arg->reserved2 || !arg->nr_addrs ||
+	if (arg->reserved || !arg->nr_addrs ||
 	    arg->nr_addrs > RIO_DEV_ADDRS_MAX || arg->tos > U8_MAX || arg->ack_timeout > U8_MAX ||
 	    !memchr(arg->label, 0, sizeof(arg->label)))
 		return -EINVAL;
@@ -118,6 +118,8 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 	config->response_timeout_ms = arg->response_timeout_ms;
 	config->cancel_grace_ms = arg->cancel_grace_ms;
 	config->label = arg->label;
+	config->proto = arg->proto;
+	config->tcp_port = arg->tcp_port;
 	return 0;
 }
 

@@ -17,7 +17,7 @@
 #include <rio/proto/message.h>
 #include <rio/proto/slot.h>
 
-#include "env.h"
+#include "rio/env.h"
 #include "rio/srv_conn.h"
 
 #define RIO_ENGINE_SERVICES_MAX	16	/* with the diagnostic service */

@@ -30,8 +30,8 @@ static_assert(RIO_RPC_KEY_NAME_MAX == RIO_ENGINE_KEY_NAME_MAX);
  * @engine: its RPC logic
  * @config: with the defaults filled in
  * @services: in the engine's order
- * @transport: its listeners and connections
- * @log_limit: for its lines and those of @transport
+ * @transports: its listeners and connections, by their kind
+ * @log_limit: for its lines and those of @transports
  * @wq: for its sessions and lanes
  * @wait: woken when a session has ended
  * @lock: the engine's exclusion for the server; also guards @sessions
@@ -41,7 +41,7 @@ struct rio_rpc_server {
 	struct rio_engine engine;
 	struct rio_rpc_server_config config;
 	struct rio_rpc_service services[RIO_ENGINE_SERVICES_MAX];
-	struct rio_srv_transport *transport;
+	struct rio_srv_transport *transports[RIO_NR_TRANSPORTS];
 	struct ratelimit_state log_limit;
 	struct workqueue_struct *wq;
 	wait_queue_head_t wait;
@@ -128,11 +128,6 @@ struct rio_srv_request {
 #define to_rio_server(ptr)	container_of(ptr, struct rio_rpc_server, engine)
 #define to_srv_session(ptr)	container_of(ptr, struct rio_srv_session, base)
 #define to_srv_lane(ptr)	container_of(ptr, struct rio_srv_lane, base)
-
-static inline u64 rio_srv_now(void)
-{
-	return jiffies64_to_msecs(get_jiffies_64());
-}
 
 /* Each file calls only those that are listed before it. */
 

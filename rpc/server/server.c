@@ -119,11 +119,19 @@ static bool rio_srv_configure(struct rio_rpc_server_config *config)
 	       config->nr_services <= RIO_RPC_SERVICES_MAX;
 }
 
-static struct rio_srv_transport *rio_srv_create_transport(struct rio_rpc_server *server)
+static void rio_srv_destroy_transports(struct rio_rpc_server *server)
+{
+	enum rio_transport_kind kind;
+
+	for (kind = 0; kind < RIO_NR_TRANSPORTS; kind++)
+		if (server->transports[kind])
+			server->transports[kind]->ops->destroy(server->transports[kind]);
+}
+
+static bool rio_srv_create_transports(struct rio_rpc_server *server)
 {
 	const struct rio_rpc_server_config *config = &server->config;
-
-	return rio_rdma_server_create(&(struct rio_srv_transport_config) {
+	const struct rio_srv_transport_config common = {
 		.events = &rio_srv_peer_events,
 		.arg = &server->engine,
 		.log_limit = &server->log_limit,
@@ -137,7 +145,11 @@ static struct rio_srv_transport *rio_srv_create_transport(struct rio_rpc_server 
 		.stall_ms = config->stall_ms,
 		.max_handshakes = config->max_handshakes,
 		.receive_memory = config->receive_memory,
-	});
+	};
+
+	server->transports[RIO_TRANSPORT_RDMA] = rio_rdma_server_create(&common);
+	server->transports[RIO_TRANSPORT_TCP] = rio_tcp_server_create(&common);
+	return server->transports[RIO_TRANSPORT_RDMA] && server->transports[RIO_TRANSPORT_TCP];
 }
 
 /**
@@ -170,12 +182,12 @@ struct rio_rpc_server *rio_rpc_server_create(const struct rio_rpc_server_config 
 	server->wq = rio_step_alloc(alloc_workqueue("rio-server", WQ_UNBOUND, 0));
 	if (!server->wq)
 		goto free_server;
-	server->transport = rio_srv_create_transport(server);
-	if (!server->transport)
-		goto destroy_wq;
+	if (!rio_srv_create_transports(server))
+		goto destroy_transports;
 	return server;
 
-destroy_wq:
+destroy_transports:
+	rio_srv_destroy_transports(server);
 	destroy_workqueue(server->wq);
 free_server:
 	kfree(server);
@@ -184,7 +196,7 @@ free_server:
 EXPORT_SYMBOL_RIO(rio_rpc_server_create);
 
 /**
- * rio_rpc_server_listen() - serve on one more address
+ * rio_rpc_server_listen() - serve on one more address, over RDMA
  * @server: the server
  * @addr: IPv4 or IPv6, with a port. A wildcard stands for all devices, present
  *	and future, in its own family. Any other address is taken up again when
@@ -195,9 +207,38 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_create);
  */
 int rio_rpc_server_listen(struct rio_rpc_server *server, const struct sockaddr_storage *addr)
 {
-	return server->transport->ops->listen(server->transport, addr);
+	struct rio_srv_transport *rdma = server->transports[RIO_TRANSPORT_RDMA];
+
+	return rdma->ops->listen(rdma, addr);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
+
+/**
+ * rio_rpc_server_listen_tcp() - serve on one more address, over TCP
+ * @server: the server
+ * @addr: IPv4 or IPv6, with a port. A wildcard stands for its own family only.
+ *
+ * Sessions can move between these connections and RDMA's. TLS is refused.
+ *
+ * Context: may sleep.
+ * Return: 0, or a negative errno such as -EADDRINUSE.
+ */
+int rio_rpc_server_listen_tcp(struct rio_rpc_server *server, const struct sockaddr_storage *addr)
+{
+	struct rio_srv_transport *tcp = server->transports[RIO_TRANSPORT_TCP];
+
+	return tcp->ops->listen(tcp, addr);
+}
+EXPORT_SYMBOL_RIO(rio_rpc_server_listen_tcp);
+
+static void rio_srv_stop_transports(struct rio_rpc_server *server, u64 until)
+{
+	enum rio_transport_kind kind;
+
+	for (kind = 0; kind < RIO_NR_TRANSPORTS; kind++)
+		server->transports[kind]->ops->stop(server->transports[kind],
+						    until - min(until, rio_srv_now()));
+}
 
 /**
  * rio_rpc_server_drain() - stop gracefully, ahead of rio_rpc_server_destroy()
@@ -212,7 +253,9 @@ EXPORT_SYMBOL_RIO(rio_rpc_server_listen);
 void rio_rpc_server_drain(struct rio_rpc_server *server, u32 timeout_ms)
 {
 	WRITE_ONCE(server->engine.stopping, true);
-	server->transport->ops->stop(server->transport, timeout_ms);
+	/* All are told before any is waited for. */
+	rio_srv_stop_transports(server, 0);
+	rio_srv_stop_transports(server, rio_srv_now() + timeout_ms);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_server_drain);
 
@@ -231,7 +274,7 @@ void rio_rpc_server_destroy(struct rio_rpc_server *server)
 	unsigned int bucket;
 
 	WRITE_ONCE(server->engine.stopping, true);
-	server->transport->ops->destroy(server->transport);
+	rio_srv_destroy_transports(server);
 	mutex_lock(&server->lock);
 	hash_for_each(server->sessions, bucket, session, node)
 		rio_srv_session_end(session, RIO_REFUSE_NONE);

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/provider.h"
+
 static inline bool adapter_is(const char *name)
 {
 	return !strcmp(getenv("RIO_ADAPTER") ?: "", name);
@@ -17,7 +19,14 @@ static inline bool adapter_is(const char *name)
 		SKIP(return, name " " why);	\
 } while (0)
 
-#define NEEDS_SEND_WITH_INV()	NOT_ON("bnxt_re", "lets no program post a SEND_WITH_INV")
-#define NEEDS_SHARED_QUEUES()	NOT_ON("irdma", "has no shared receive queues")
+#define NEEDS_SEND_WITH_INV() do {					\
+	NEEDS_RDMA();							\
+	NOT_ON("bnxt_re", "lets no program post a SEND_WITH_INV");	\
+} while (0)
+
+#define NEEDS_SHARED_QUEUES() do {					\
+	NEEDS_RDMA();							\
+	NOT_ON("irdma", "has no shared receive queues");		\
+} while (0)
 
 #endif /* ADAPTER_LACKS_H */

@@ -62,15 +62,15 @@ choose_stacks() {
 	local stack wanted
 
 	read -ra wanted <<<"$stacks"
-	[[ $stacks ]] || wanted=(riofs{,-daemon,-nconnect} nfs{,4} nvme rnbd kernel-{api,server} librio
-		verbs)
+	[[ $stacks ]] || wanted=(riofs{,-daemon,-nconnect,-tls} nfs{,4,-tls} nvme rnbd
+		kernel-{api,server} librio verbs)
 	chosen=()
 	for stack in "${wanted[@]}"; do
 		[[ ${classes[$stack]:-} ]] || fail "bench.sh: '$stack' is not one of: ${!classes[*]}"
 		[[ $(cells_of "$stack") ]] || continue
 		[[ $stack != riofs-nconnect || $stacks || $clock == wall ]] || continue
-		if [[ $stack == rnbd ]] && ! can_attach_rnbd; then
-			echo "bench: RNBD is left out: it needs its modules, and RoCE or InfiniBand" >&2
+		if [[ ${needs[$stack]:-} ]] && ! "can_attach_$stack"; then
+			echo "bench: $stack is left out: it needs ${needs[$stack]}" >&2
 			continue
 		fi
 		chosen+=("$stack")

@@ -3,7 +3,7 @@
 
 # Cells by a regular expression, the stack, what it is held against, and the least ratio.
 # Against "nfs" means against the better of its two versions.
-def targets: [
+def rdma_targets: [
 	["^(read|write)-4k", "riofs", "nfs", 1.5],
 	["^write-12k", "riofs", "nfs", 1.5],
 	["^(read|write)-[0-9]", "riofs", "best block peer", null],
@@ -27,6 +27,14 @@ def targets: [
 	["^buffered-read-640m$", "riofs", "buffered-read", 0.91]
 ];
 
+def tcp_targets: [
+	["^(read|write)-4k", "riofs", "nfs", 1.2],
+	["-1m-", "riofs", "nfs", 1],
+	["^(read|write)-(4k|1m)", "riofs-tls", "nfs-tls", 1],
+	["^(?!(read|write)-(4k|1m)|call|buffered-read-640m)", "riofs", "nfs", null],
+	["^(?!(read|write)-(4k|1m))", "riofs-tls", "nfs-tls", null]
+];
+
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
 # Like group_by, but in the order of first appearance.
@@ -45,9 +53,11 @@ def baseline($cells; $cell; $stack; $against):
 	if $peers then [$cells[$cell][$peers[]].median] | max
 	else $cells[$cell][$against].median // $cells[$against][$stack].median end;
 
-def ratios:
+def ratios($provider):
 	. as $cells | [
-		keys_unsorted[] as $cell | targets[] as [$pattern, $stack, $against, $target] |
+		keys_unsorted[] as $cell |
+		(if $provider == "tcp" then tcp_targets else rdma_targets end)[] as
+			[$pattern, $stack, $against, $target] |
 		select($cell | test($pattern)) |
 		$cells[$cell][$stack].median as $own | baseline($cells; $cell; $stack; $against) as $other |
 		select($own and $other) |
@@ -60,4 +70,4 @@ groups([.provider, .clock, .setting]) | map(
 	(.[0] | {provider, clock, kernel, setting}) + {
 		cells: (groups(.cell) | map({(.[0].cell): (groups(.stack) |
 			map({(.[0].stack): summary}) | add)}) | add)
-	} | .ratios = (.cells | ratios))
+	} | .provider as $provider | .ratios = (.cells | ratios($provider)))

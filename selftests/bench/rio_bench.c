@@ -18,6 +18,8 @@ static unsigned long long ns;
 
 module_param(server, charp, 0);
 module_param(port, charp, 0);
+static bool tcp;
+module_param(tcp, bool, 0);
 module_param(depth, uint, 0);
 module_param(count, uint, 0);
 module_param(ns, ullong, 0444);
@@ -109,6 +111,7 @@ static struct rio_rpc_session *bench_connect(void)
 
 	if (!server || inet_pton_with_scope(&init_net, AF_UNSPEC, server, port, config.addrs))
 		return ERR_PTR(-EINVAL);
+	config.proto = tcp ? RIO_PROTO_TCP : RIO_PROTO_RDMA;
 	return rio_rpc_session_open(&config);
 }
 

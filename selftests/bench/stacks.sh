@@ -10,6 +10,8 @@ declare -A classes=(
 	[riofs-nconnect]='storage files'
 	[nfs]='storage files'
 	[nfs4]='storage files'
+	[riofs-tls]='storage files riofs'
+	[nfs-tls]='storage files'
 	[nvme]=storage
 	[rnbd]=storage
 	[kernel-api]=calls
@@ -18,11 +20,17 @@ declare -A classes=(
 	[verbs]=calls
 )
 
+# Those that cannot run everywhere have a function can_attach_NAME.
+declare -A needs=(
+	[rnbd]='its modules, and RoCE or InfiniBand' [verbs]=RDMA
+	[riofs-tls]='TCP and tlshd, on one host' [nfs-tls]='TCP and tlshd, on one host'
+)
+
 # Stacks that have the same server are served once.
 declare -A servers=(
 	[riofs]=riofsd [riofs-daemon]=riofsd [riofs-nconnect]=riofsd
 	[nfs]=nfsd [nvme]=nvmet [rnbd]=rnbd [kernel-api]=diag [librio]=diag [verbs]=verbs
-	[nfs4]=nfsd [kernel-server]=ktestd
+	[nfs4]=nfsd [kernel-server]=ktestd [riofs-tls]=riofsd [nfs-tls]=nfsd
 )
 
 data=/run/rio-bench/data
@@ -30,7 +38,11 @@ mountpoint=/run/rio-bench/mnt
 nqn=nqn.2014-08.org.nvmexpress:rio-bench
 diag_port=7472 ktestd_port=7473
 
-# daemon COMMAND...: a server that listens through the RDMA connection manager.
+# With the provider tcp, every stack takes TCP, and those with TLS join in.
+transport=rdma
+! over_tcp || transport=tcp
+
+# daemon COMMAND...: a server that listens.
 daemon() {
 	"$@" >&2 &
 	defer eval "kill $! 2>/dev/null; wait_for -t 30 has_ended $!"
@@ -38,10 +50,11 @@ daemon() {
 }
 
 serve_riofsd() {
-	local squash=()
+	local more=()
 
-	[[ $as == user ]] || squash=(--no-root-squash)
-	daemon riofsd --listen "$server" --key "$key" "${squash[@]}" ${poll:+--poll "$poll"} \
+	[[ $as == user ]] || more=(--no-root-squash)
+	! over_tcp || more+=(--tls)
+	daemon riofsd --listen "$server" --key "$key" "${more[@]}" ${poll:+--poll "$poll"} \
 		--state "$data.state" "$data"
 }
 
@@ -50,14 +63,15 @@ serve_diag() {
 }
 
 serve_ktestd() {
-	modprobe --first-time rio_ktestd address="$server" port=$ktestd_port
+	modprobe --first-time rio_ktestd address="$server" port=$ktestd_port \
+		tcp="$(over_tcp && echo 1 || echo 0)"
 	defer rmmod rio_ktestd
 }
 
 # riofs_with OPTIONS
 riofs_with() {
 	target=$mountpoint
-	riofs "$server:$data" "$target" -o "key=$key,$1"
+	riofs "$server:$data" "$target" -o "key=$key,proto=$transport,$1"
 }
 
 attach_riofs() {
@@ -72,8 +86,34 @@ attach_riofs-nconnect() {
 	riofs_with passthrough,nconnect=2
 }
 
+# NFS takes TLS only with a certificate, which here is its own authority. Both ends are one host.
+need_tlshd() {
+	local files=$RIO_TMP/tlshd
+
+	[[ ! ${tlshd:-} ]] || return 0
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj "/CN=$server" \
+		-addext "subjectAltName=IP:$server,DNS:$server" -keyout "$files.key" \
+		-out "$files.pem" 2>/dev/null
+	printf '%s\n' '[authenticate.client]' "x509.truststore=$files.pem" '[authenticate.server]' \
+		"x509.certificate=$files.pem" "x509.private_key=$files.key" >"$files.conf"
+	# tlshd also wants a name for the client's address.
+	echo "$server $server" | cat /etc/hosts - >"$files.hosts"
+	mount --bind "$files.hosts" /etc/hosts
+	defer umount /etc/hosts
+	start_tlshd --config "$files.conf"
+}
+
+can_attach_riofs-tls() {
+	over_tcp && [[ $server == "$client" ]] && command -v tlshd >/dev/null
+}
+
+attach_riofs-tls() {
+	need_tlshd
+	riofs_with passthrough,tls
+}
+
 serve_nfsd() {
-	local options=rw,insecure,no_subtree_check,fsid=0
+	local options=rw,insecure,no_subtree_check,fsid=0 listen=(--rdma=20049)
 
 	modprobe -a nfsd rpcrdma
 	mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
@@ -87,15 +127,19 @@ serve_nfsd() {
 	defer exportfs -u "$client:$data"
 	rpc.mountd --foreground &
 	defer kill $!
-	rpc.nfsd --grace-time 10 --rdma=20049 16
+	! over_tcp || listen=()
+	rpc.nfsd --grace-time 10 "${listen[@]}" 16
 	defer rpc.nfsd 0
 }
 
 # nfs_with OPTIONS PATH
 nfs_with() {
+	local proto=rdma,port=20049
+
+	! over_tcp || proto=tcp
 	target=$mountpoint
 	modprobe -a nfsv3 nfsv4 rpcrdma
-	wait_for -t 30 mount -t nfs -o "$1,rdma,port=20049,rsize=1048576,wsize=1048576" \
+	wait_for -t 30 mount -t nfs -o "$1,$proto,rsize=1048576,wsize=1048576" \
 		"$server:$2" "$target"
 }
 
@@ -105,9 +149,18 @@ attach_nfs() {
 
 # The first open waits for the end of the server's grace period.
 attach_nfs4() {
-	nfs_with vers=4.2 /
+	nfs_with "vers=4.2${1:+,$1}" /
 	[[ ${grace_over:-} ]] || : <"$target/data"
 	grace_over=1
+}
+
+can_attach_nfs-tls() {
+	can_attach_riofs-tls
+}
+
+attach_nfs-tls() {
+	need_tlshd
+	attach_nfs4 xprtsec=tls
 }
 
 # How many calls the client of $stack has made.
@@ -132,14 +185,14 @@ serve_nvmet() {
 	local subsystem=$top/subsystems/$nqn port=$top/ports/7471
 
 	need_ram_disks
-	modprobe nvmet-rdma
+	modprobe nvmet-$transport
 	mountpoint -q "${top%/*}" || mount -t configfs configfs "${top%/*}"
 	mkdir "$subsystem"{,/namespaces/1} "$port"
 	defer rmdir "$port" "$subsystem"{/namespaces/1,}
 	echo 1 >"$subsystem/attr_allow_any_host"
 	echo -n /dev/ram0 >"$subsystem/namespaces/1/device_path"
 	echo 1 >"$subsystem/namespaces/1/enable"
-	echo rdma >"$port/addr_trtype"
+	echo $transport >"$port/addr_trtype"
 	echo ipv4 >"$port/addr_adrfam"
 	echo "$server" >"$port/addr_traddr"
 	echo 4420 >"$port/addr_trsvcid"
@@ -160,8 +213,8 @@ find_nvme_disk() {
 }
 
 attach_nvme() {
-	modprobe nvme-rdma
-	nvme connect --transport rdma --traddr "$server" --trsvcid 4420 --nqn $nqn >&2
+	modprobe nvme-$transport
+	nvme connect --transport $transport --traddr "$server" --trsvcid 4420 --nqn $nqn >&2
 	wait_for -t 30 find_nvme_disk
 }
 
@@ -177,7 +230,8 @@ serve_rnbd() {
 
 # RTRS needs WRITE with immediate data, which iWARP lacks.
 can_attach_rnbd() {
-	modinfo rnbd-client >/dev/null 2>&1 && ! grep -q RNIC /sys/class/infiniband/*/node_type
+	! over_tcp && modinfo rnbd-client >/dev/null 2>&1 &&
+		! grep -q RNIC /sys/class/infiniband/*/node_type
 }
 
 attach_rnbd() {
@@ -194,6 +248,10 @@ detach_rnbd() {
 }
 
 perftest=(ib_send_lat --rdma_cm --events --CPU-freq --size 64 --iters 1000)
+
+can_attach_verbs() {
+	! over_tcp
+}
 
 answer_perftest() {
 	trap 'kill $!; exit' TERM

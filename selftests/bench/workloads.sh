@@ -121,7 +121,8 @@ tool_unpack() {
 }
 
 calls_kernel-api() {
-	modprobe rio_bench server="$server" port="${4:-$diag_port}" count="$2" depth="$3"
+	modprobe rio_bench server="$server" port="${4:-$diag_port}" count="$2" depth="$3" \
+		tcp="$(over_tcp && echo 1 || echo 0)"
 	record "$1" "$(($2 * 1000000000 / $(</sys/module/rio_bench/parameters/ns)))"
 	rmmod rio_bench
 }
@@ -133,7 +134,8 @@ calls_kernel-server() {
 calls_librio() {
 	local result
 
-	result=$(rioctl bench "$server" --port "$diag_port" --no-auth --count "$2" --depth "$3" --json |
+	result=$(rioctl bench "$server" --port "$diag_port" --proto "$transport" --no-auth \
+		--count "$2" --depth "$3" --json |
 		jq -r '"\(.calls_per_second) \"p50_us\": \(.latency_us.p50), \"p99_us\": \(.latency_us.p99)"')
 	record "$1" "${result%% *}" "${result#* }"
 }

@@ -116,7 +116,9 @@ TEST_F(dev, an_open_checks_its_fields)
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.tos = 256));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.ack_timeout = 32));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.ack_timeout = 256));
-	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.reserved2 = 1));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.proto = RIO_PROTO_TLS + 1));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.proto = RIO_PROTO_TLS));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.tcp_port = 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.lanes = RIO_RPC_LANES_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.slots = RIO_RPC_SLOTS_MAX + 1));
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.queue_depth = RIO_CREDITS_MIN - 1));

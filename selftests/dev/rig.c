@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/provider.h"
 #include "rig.h"
 
 #define PAUSE_MS 5
@@ -84,7 +85,9 @@ void freeze_server(void)
 
 struct rio_config config_for(uint16_t port)
 {
-	return (struct rio_config){ .server = getenv("RIO_ADDR"), .port = port, .no_auth = true };
+	return (struct rio_config){
+		.server = getenv("RIO_ADDR"), .port = port, .no_auth = true, .proto = TEST_PROTO,
+	};
 }
 
 int open_session(const struct rio_config *config)

@@ -24,6 +24,9 @@ struct ktestd_call {
 	u32 run;
 };
 
+static bool tcp;
+module_param(tcp, bool, 0);
+
 static struct rio_rpc_server_config config = { .no_auth = true };
 module_param_named(no_shared_receives, config.no_shared_receives, bool, 0);
 module_param_named(max_payload, config.max_payload, uint, 0);
@@ -177,7 +180,7 @@ static int __init ktestd_init(void)
 		return PTR_ERR(new);
 	err = config.no_auth ? 0 : rio_rpc_server_set_keys(new, keys, nr_keys);
 	err = err ?: inet_pton_with_scope(&init_net, AF_UNSPEC, address, port, &addr) ?:
-	      rio_rpc_server_listen(new, &addr);
+	      (tcp ? rio_rpc_server_listen_tcp : rio_rpc_server_listen)(new, &addr);
 	if (err)
 		rio_rpc_server_destroy(new);
 	else

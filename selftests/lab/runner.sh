@@ -14,6 +14,7 @@ tests_of() {
 
 	read -ra patterns <<<"${T:-*}"
 	while read -r kind seconds path; do
+		[[ $kind != rdma || $PROVIDER == tcp ]] || kind=guest
 		[[ $kind != dma || ! $DMA$ADAPTER ]] || kind=guest
 		[[ $kind == "$1" ]] || continue
 		for pattern in "${patterns[@]}"; do

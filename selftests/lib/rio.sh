@@ -2,7 +2,7 @@
 # riofsd, mounts, counters and the RDMA device. What a helper starts, it also
 # undoes when the case ends.
 
-: "${RIO_EXPORT:=/scratch/export}" "${RIO_MNT:=/mnt/rio}"
+: "${RIO_EXPORT:=/scratch/export}" "${RIO_MNT:=/mnt/rio}" "${RIO_PORT:=7471}"
 
 # Setting this for one call addresses another server: RIOFSD=second start_riofsd ...
 : "${RIOFSD:=riofsd}"
@@ -15,9 +15,21 @@ has_ended() {
 	[[ ${stat[2]} == Z && ${stat[19]} == 1 ]]
 }
 
+over_tcp() {
+	[[ ${RIO_PROVIDER:-} == tcp ]]
+}
+
+need_rdma() {
+	! over_tcp || skip "this is about verbs"
+}
+
 # is_listening PID
 is_listening() {
-	[[ $(rdma resource show cm_id) =~ LISTEN[^$'\n']*" pid $1 " ]]
+	if ! over_tcp; then
+		[[ $(rdma resource show cm_id) =~ LISTEN[^$'\n']*" pid $1 " ]]
+	else
+		[[ $(ss -Hltnp) == *",pid=$1,"* ]]
+	fi
 }
 
 listens_or_ended() {
@@ -131,8 +143,21 @@ add_rdma_device() {
 }
 
 remove_rdma_device() {
+	need_rdma
 	defer add_rdma_device
 	rdma link delete "$RIO_IBDEV"
+}
+
+# start_tlshd [OPTION]...: the kernel's helper for TLS handshakes, until the case ends. Sets $tlshd.
+start_tlshd() {
+	modprobe tls
+	tlshd --stderr "$@" >>"$RIO_TMP/tlshd.log" 2>&1 &
+	tlshd=$!
+	disown "$tlshd"
+	defer eval "kill $tlshd 2>/dev/null; wait_for has_ended $tlshd"
+	# It listens once it sleeps with a netlink socket that is in a group.
+	wait_for awk -v pid="$tlshd" '$3 == pid && $4 != 0 { found = 1 } END { exit !found }' \
+		/proc/net/netlink
 }
 
 # Passthrough came with Linux 6.9.

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "verbs.h"
 
@@ -25,6 +26,7 @@ enum {
 struct peer_listener {
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *id;
+	int fd;		/* of TCP, without those */
 };
 
 /* Each case is a child process. These take long to start, so do that once, before. */
@@ -55,7 +57,7 @@ static struct rdma_cm_event *next_event(struct rdma_event_channel *events, const
 	return event;
 }
 
-static struct sockaddr_storage parse_address(const char *host, unsigned int port)
+struct sockaddr_storage peer_parse_address(const char *host, unsigned int port)
 {
 	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *found;
 	struct sockaddr_storage addr = {};
@@ -70,14 +72,15 @@ static struct sockaddr_storage parse_address(const char *host, unsigned int port
 }
 
 /* Return: the receives that @wire promises. */
-static unsigned int put_terms(struct peer *p, uint8_t *wire, const struct peer_terms *given)
+unsigned int peer_put_terms(struct peer *p, uint8_t *wire, const struct peer_terms *given)
 {
 	struct peer_terms t = given ? *given : (struct peer_terms) {};
 	unsigned int credits = t.credits ?: DEFAULT_CREDITS;
 	const struct peer_terms *request = &p->theirs;
-	struct ibv_device_attr device;
+	struct ibv_device_attr device = {};
 
-	peer_must(!ibv_query_device(p->verbs->id->verbs, &device), "ibv_query_device");
+	if (p->verbs->id)
+		peer_must(!ibv_query_device(p->verbs->id->verbs, &device), "ibv_query_device");
 	if (device.vendor_id == BROADCOM && !t.featureless)
 		t.features |= FEATURE_LOCAL_INV;
 	peer_put(wire, 0, 4, t.magic ?: MAGIC);
@@ -91,13 +94,13 @@ static unsigned int put_terms(struct peer *p, uint8_t *wire, const struct peer_t
 	return credits;
 }
 
-static void take_terms(struct peer *p, uint8_t *wire, const struct rdma_conn_param *param)
+void peer_take_terms(struct peer *p, uint8_t *wire, const void *data, size_t len)
 {
 	struct peer_terms *t = &p->theirs;
 
-	if (param->private_data_len < PEER_CONNECT_SIZE)
-		peer_fail("only %u bytes of private data", param->private_data_len);
-	memcpy(wire, param->private_data, PEER_CONNECT_SIZE);
+	if (len < PEER_CONNECT_SIZE)
+		peer_fail("only %zu bytes of private data", len);
+	memcpy(wire, data, PEER_CONNECT_SIZE);
 	t->magic = peer_get(wire, 0, 4);
 	t->version = peer_get(wire, 4, 2);
 	t->features = peer_get(wire, 8, 4);
@@ -113,7 +116,7 @@ static void take_terms(struct peer *p, uint8_t *wire, const struct rdma_conn_par
 	p->credits = t->credits;
 }
 
-static struct peer *new_peer(void)
+struct peer *peer_new(void)
 {
 	static unsigned int count;
 	struct peer_verbs *v = calloc(1, sizeof(*v));
@@ -124,20 +127,24 @@ static struct peer *new_peer(void)
 	p->verbs = v;
 	v->peer = p;
 	v->number = ++count;
-	v->events = open_channel();
+	v->events = over_tcp() ? NULL : open_channel();
 	STAILQ_INIT(&v->inbox);
 	return p;
 }
 
-static void free_peer(struct peer *p)
+void peer_free(struct peer *p)
 {
 	struct peer_verbs *v = p->verbs;
 
 	while (peer_peek(p))
 		peer_receive(p);
-	peer_destroy_queues(p);
-	rdma_destroy_id(v->id);
-	rdma_destroy_event_channel(v->events);
+	if (v->stream) {
+		peer_stream_close(p);
+	} else {
+		peer_destroy_queues(p);
+		rdma_destroy_id(v->id);
+		rdma_destroy_event_channel(v->events);
+	}
 	free(v);
 	free(p);
 }
@@ -165,9 +172,9 @@ void peer_close(struct peer *p)
 {
 	peer_note("#%u    closed by the test", p->verbs->number);
 	LIST_REMOVE(p->verbs, node);
-	if (!p->closed)
+	if (!p->closed && p->verbs->id)
 		rdma_disconnect(p->verbs->id);
-	free_peer(p);
+	peer_free(p);
 }
 
 void peer_close_all(void)
@@ -188,12 +195,16 @@ void peer_expect_close(struct peer *p)
 
 struct peer_listener *peer_listen(const char *host, unsigned int port)
 {
-	struct sockaddr_storage addr = parse_address(host, port);
+	struct sockaddr_storage addr = peer_parse_address(host, port);
 	struct peer_listener *l = calloc(1, sizeof(*l));
 	int on = 1;
 
 	if (!l)
 		peer_fail("out of memory");
+	if (over_tcp()) {
+		l->fd = peer_tcp_listen(host, port);
+		return l;
+	}
 	l->events = open_channel();
 	peer_must(!rdma_create_id(l->events, &l->id, NULL, RDMA_PS_TCP), "rdma_create_id");
 	peer_must(!rdma_set_option(l->id, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on,
@@ -205,15 +216,19 @@ struct peer_listener *peer_listen(const char *host, unsigned int port)
 
 void peer_unlisten(struct peer_listener *l)
 {
-	rdma_destroy_id(l->id);
-	rdma_destroy_event_channel(l->events);
+	if (l->id) {
+		rdma_destroy_id(l->id);
+		rdma_destroy_event_channel(l->events);
+	} else {
+		close(l->fd);
+	}
 	free(l);
 }
 
 /* Whether a connect request is waiting. */
 bool peer_is_called(struct peer_listener *l)
 {
-	struct pollfd fd = { .fd = l->events->fd, .events = POLLIN };
+	struct pollfd fd = { .fd = l->id ? l->events->fd : l->fd, .events = POLLIN };
 
 	return poll(&fd, 1, 0) > 0;
 }
@@ -227,10 +242,10 @@ static struct rdma_cm_event *next_request(struct peer_listener *l)
 	return event;
 }
 
-struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *terms)
+static struct peer *accept_verbs(struct peer_listener *l, const struct peer_terms *terms)
 {
 	struct rdma_cm_event *event = next_request(l);
-	struct peer *p = new_peer();
+	struct peer *p = peer_new();
 	struct peer_verbs *v = p->verbs;
 	struct rdma_conn_param param = {
 		.private_data = p->accept,
@@ -240,10 +255,11 @@ struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *t
 	};
 
 	v->id = event->id;
-	take_terms(p, p->request, &event->param.conn);
+	peer_take_terms(p, p->request, event->param.conn.private_data,
+			event->param.conn.private_data_len);
 	rdma_ack_cm_event(event);
 	peer_must(!rdma_migrate_id(v->id, v->events), "rdma_migrate_id");
-	p->granted = put_terms(p, p->accept, terms);
+	p->granted = peer_put_terms(p, p->accept, terms);
 	p->plain_sends = peer_get(p->accept, 8, 4) & FEATURE_LOCAL_INV;
 	peer_create_queues(p, p->granted + SPARE_RECEIVES);
 	LIST_INSERT_HEAD(&peer_all, v, node);
@@ -255,6 +271,11 @@ struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *t
 		return p;
 	peer_close(p);
 	return NULL;
+}
+
+struct peer *peer_try_accept(struct peer_listener *l, const struct peer_terms *terms)
+{
+	return l->id ? accept_verbs(l, terms) : peer_tcp_accept(l->fd, terms);
 }
 
 /* Requests that the client has given up in the meantime are passed over. */
@@ -270,14 +291,18 @@ struct peer *peer_accept(struct peer_listener *l, const struct peer_terms *terms
 
 void peer_reject(struct peer_listener *l, enum peer_refusal reason)
 {
-	struct rdma_cm_event *event = next_request(l);
-	struct rdma_cm_id *id = event->id;
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
 	uint8_t wire[8];
 
-	rdma_ack_cm_event(event);
 	peer_put(wire, 0, 4, MAGIC);
 	peer_put(wire, 4, 2, VERSION);
 	peer_put(wire, 6, 2, reason);
+	if (!l->id)
+		return peer_tcp_reject(l->fd, wire);
+	event = next_request(l);
+	id = event->id;
+	rdma_ack_cm_event(event);
 	/* This fails if the client has given up, which the test finds out itself. */
 	rdma_reject(id, wire, sizeof(wire));
 	rdma_destroy_id(id);
@@ -295,7 +320,7 @@ static void expect_event(struct peer_verbs *v, enum rdma_cm_event_type type)
 
 static void find_route(struct peer_verbs *v, const char *host, unsigned int port)
 {
-	struct sockaddr_storage addr = parse_address(host, port);
+	struct sockaddr_storage addr = peer_parse_address(host, port);
 
 	peer_must(!rdma_create_id(v->events, &v->id, NULL, RDMA_PS_TCP), "rdma_create_id");
 	peer_must(!rdma_resolve_addr(v->id, NULL, (struct sockaddr *)&addr, PEER_PATIENCE_MS),
@@ -327,7 +352,7 @@ static void send_request(struct peer *p, const char *host, unsigned int port,
 	};
 
 	find_route(p->verbs, host, port);
-	p->granted = put_terms(p, p->request, terms);
+	p->granted = peer_put_terms(p, p->request, terms);
 	peer_create_queues(p, p->granted + SPARE_RECEIVES);
 	peer_must(!rdma_connect(p->verbs->id, &param), "rdma_connect");
 }
@@ -342,10 +367,11 @@ static struct peer *await_answer(struct peer *p, enum rdma_cm_event_type accepte
 			peer_fail("the server rejected us with reason %u", reason_of(event));
 		*reason = reason_of(event);
 		rdma_ack_cm_event(event);
-		free_peer(p);
+		peer_free(p);
 		return NULL;
 	}
-	take_terms(p, p->accept, &event->param.conn);
+	peer_take_terms(p, p->accept, event->param.conn.private_data,
+			event->param.conn.private_data_len);
 	rdma_ack_cm_event(event);
 	LIST_INSERT_HEAD(&peer_all, p->verbs, node);
 	return p;
@@ -354,15 +380,18 @@ static struct peer *await_answer(struct peer *p, enum rdma_cm_event_type accepte
 struct peer *peer_connect(const char *host, unsigned int port, const struct peer_terms *terms,
 			  unsigned int *reason)
 {
-	struct peer *p = new_peer();
+	struct peer *p;
 
+	if (over_tcp())
+		return peer_tcp_connect(host, port, terms, reason);
+	p = peer_new();
 	send_request(p, host, port, terms);
 	return await_answer(p, RDMA_CM_EVENT_ESTABLISHED, reason);
 }
 
 struct peer *peer_connect_sharing(const char *host, unsigned int port)
 {
-	struct peer *p = new_peer();
+	struct peer *p = peer_new();
 
 	p->verbs->wants_srq = true;
 	send_request(p, host, port, NULL);
@@ -381,7 +410,7 @@ static void move_qp(struct rdma_cm_id *id, enum ibv_qp_state state)
 /* librdmacm leaves the last step to its caller if it sees no queue pair on the id. */
 struct peer *peer_connect_halfway(const char *host, unsigned int port)
 {
-	struct peer *p = new_peer();
+	struct peer *p = peer_new();
 	struct rdma_cm_id *id;
 	struct ibv_qp *qp;
 

@@ -90,7 +90,7 @@ static void decode(struct peer_frame *f, const uint8_t *buf, size_t len)
 	size_t at = FRAME_SIZE, inline_len;
 
 	f->type = peer_get(buf, 0, 1);
-	f->flags = peer_get(buf, 1, 1);
+	f->flags = peer_get(buf, 1, 1) & ~(over_tcp() ? F_FOLLOWS : 0);
 	f->credits = peer_get(buf, 2, 2);
 	f->header_len = peer_get(buf, 4, 2);
 	f->status = peer_get(buf, 6, 2);
@@ -171,8 +171,11 @@ static void transmit(struct peer *p, struct peer_frame *f, unsigned int grant)
 	note_frame(p, "->", f);
 
 	/* A frame that breaks a rule may close the connection before it completes. */
-	peer_post_send(p, encode(v->send_buffer, f),
-		       f->invalidates && !p->plain_sends ? &f->invalidate_rkey : NULL);
+	if (v->stream)
+		peer_stream_send(p, f, encode(v->send_buffer, f));
+	else
+		peer_post_send(p, encode(v->send_buffer, f),
+			       f->invalidates && !p->plain_sends ? &f->invalidate_rkey : NULL);
 }
 
 void peer_force(struct peer *p, struct peer_frame f)

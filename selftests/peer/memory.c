@@ -29,13 +29,17 @@ static bool transfer(struct peer *p, enum ibv_wr_opcode opcode, struct peer_regi
 
 bool peer_read(struct peer *p, struct peer_region region)
 {
-	return transfer(p, IBV_WR_RDMA_READ, region);
+	return p->verbs->stream ? peer_stream_read(p, region) :
+				  transfer(p, IBV_WR_RDMA_READ, region);
 }
 
 /* iWARP completes a WRITE before the other side has looked at it. */
 bool peer_write(struct peer *p, struct peer_region region)
 {
-	return transfer(p, IBV_WR_RDMA_WRITE, region);
+	if (!p->verbs->stream)
+		return transfer(p, IBV_WR_RDMA_WRITE, region);
+	peer_stream_write(p, region);
+	return true;
 }
 
 static uint32_t bind_window(struct peer *p, const struct peer_exposed *e)
@@ -63,7 +67,7 @@ static uint32_t bind_window(struct peer *p, const struct peer_exposed *e)
  * A program has no fast registration. rxe lets a peer invalidate only its memory
  * windows; siw has no windows, and lets a peer invalidate any region.
  */
-uint8_t *peer_expose(struct peer *p, uint32_t len, struct peer_region *region)
+static uint8_t *register_new(struct peer *p, uint32_t len, struct peer_region *region)
 {
 	unsigned int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
 			      IBV_ACCESS_REMOTE_WRITE;
@@ -83,4 +87,9 @@ uint8_t *peer_expose(struct peer *p, uint32_t len, struct peer_region *region)
 	region->len = len;
 	region->rkey = e->window ? bind_window(p, e) : e->mr->rkey;
 	return memory;
+}
+
+uint8_t *peer_expose(struct peer *p, uint32_t len, struct peer_region *region)
+{
+	return p->verbs->stream ? peer_stream_expose(p, len, region) : register_new(p, len, region);
 }

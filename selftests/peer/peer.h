@@ -10,6 +10,8 @@
  * peers takes frames, checks them against the manual, returns credits and
  * answers pings. All else waits in the peer's inbox. A wait that runs out, or a
  * frame that breaks a rule, fails the test and prints the last frames.
+ *
+ * It speaks TCP if RIO_PROVIDER says so, and RDMA otherwise.
  */
 #ifndef PEER_H
 #define PEER_H
@@ -28,10 +30,11 @@ enum {
 	PEER_KEY_SIZE = 32,
 };
 
-enum peer_frame_type { FRAME_MESSAGE = 1, FRAME_READ_ACK, FRAME_CREDIT };
+enum peer_frame_type { FRAME_MESSAGE = 1, FRAME_READ_ACK, FRAME_CREDIT, FRAME_PULL, FRAME_DATA };
 enum { F_ADVERT = 0x01, F_OFFER = 0x02, F_ENDS = 0x04, F_WRITTEN = 0x08, F_PING = 0x10 };
+enum { F_FOLLOWS = 0x20 };
 enum { ACK_OK, ACK_REFUSED };
-enum { FEATURE_LOCAL_INV = 0x01, FEATURE_LARGE_INLINE = 0x02 };
+enum { FEATURE_LOCAL_INV = 0x01, FEATURE_LARGE_INLINE = 0x02, FEATURE_TLS = 0x04 };
 
 enum peer_message_type {
 	M_HELLO = 1, M_CHALLENGE, M_PROOF, M_WELCOME, M_REFUSE, M_CALL, M_REPLY, M_CANCEL,
@@ -50,6 +53,7 @@ enum peer_refusal {
 	REFUSE_NONE, REFUSE_MAGIC, REFUSE_VERSION, REFUSE_PARAMETERS, REFUSE_RESOURCES,
 	REFUSE_LIMIT, REFUSE_STOPPING, REFUSE_KEY_MISMATCH, REFUSE_KEY_NEEDED, REFUSE_KEY_UNUSED,
 	REFUSE_KEY_REVOKED, REFUSE_SUPERSEDED, REFUSE_SESSION_BUSY, REFUSE_HANDSHAKE,
+	REFUSE_TLS_UNUSED,
 };
 
 /* The private data of a request or an accept. Zero chooses a value that works. */
@@ -85,17 +89,20 @@ struct peer_frame {
 	bool invalidates;		/* send it as a SEND_WITH_INV, */
 	uint32_t invalidate_rkey;	/* of this */
 	uint32_t send_len;		/* if not zero, what is sent, whatever the fields say */
+	bool withholds;			/* on TCP, the payload that should follow does not */
 	uint8_t header[PEER_HEADER_MAX];
 	uint8_t payload[PEER_INLINE_MAX];
 };
 
-/* One connection. The test owns it, and may set the first five at any time. */
+/* One connection. The test owns it, and may set the first seven at any time. */
 struct peer {
 	bool stingy;			/* grants no credit, until peer_grant() */
 	bool impatient;			/* takes a send that is stuck for the connection's end */
 	bool mute;			/* sends nothing that the test does not ask for */
 	bool wants_forget;		/* FORGET goes to the inbox instead of being dropped */
 	bool plain_sends;		/* no frame invalidates; set with FEATURE_LOCAL_INV */
+	bool deaf;			/* on TCP, it does not read its socket, */
+	bool ignores_pulls;		/* or does not answer a PULL */
 
 	bool closed;			/* the connection manager has said so */
 	struct peer_terms theirs;
@@ -104,6 +111,8 @@ struct peer {
 	unsigned int owed;		/* receives that are posted and not yet granted */
 	unsigned int frames;		/* received, */
 	unsigned int pings;		/* and how many of them were pings */
+	unsigned int pulls;		/* on TCP, PULLs received, */
+	unsigned int unasked;		/* and adverts whose payload came without one */
 	uint8_t *data;			/* where READs land and WRITEs start */
 
 	uint8_t request[PEER_CONNECT_SIZE];
@@ -227,6 +236,12 @@ void peer_close(struct peer *p);
 void peer_close_all(void);
 /* Waits until the other side has closed the connection, and frees @p. */
 void peer_expect_close(struct peer *p);
+
+/* dial.c and stream.c, for TCP: a bare socket, and bytes that go into the stream as they are. */
+int peer_tcp_dial(const char *host, unsigned int port);
+int peer_tcp_listen(const char *host, unsigned int port);
+bool peer_tcp_is_readable(int fd);
+void peer_send_bytes(struct peer *p, const void *bytes, size_t len);
 
 /* frame.c. peer_send() waits for a credit, and peer_force() does not. */
 void peer_send(struct peer *p, struct peer_frame f);

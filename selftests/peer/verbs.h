@@ -6,6 +6,7 @@
 #include <rdma/rdma_cma.h>
 #include <sys/queue.h>
 
+#include "lib/provider.h"
 #include "peer.h"
 
 enum {
@@ -28,6 +29,7 @@ struct peer_verbs {
 	LIST_ENTRY(peer_verbs) node;
 	struct peer *peer;
 	unsigned int number;		/* names it in the transcript */
+	struct peer_stream *stream;	/* on TCP, in the place of all that is of verbs */
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *id;
 	struct ibv_pd *pd;
@@ -55,6 +57,25 @@ extern struct peer_verbs_list peer_all;
 
 /* Fails the test with errno unless @ok. */
 void peer_must(bool ok, const char *what);
+
+struct sockaddr_storage peer_parse_address(const char *host, unsigned int port);
+struct peer *peer_new(void);
+void peer_free(struct peer *p);
+unsigned int peer_put_terms(struct peer *p, uint8_t *wire, const struct peer_terms *given);
+void peer_take_terms(struct peer *p, uint8_t *wire, const void *data, size_t len);
+
+struct peer *peer_tcp_accept(int listener, const struct peer_terms *terms);
+void peer_tcp_reject(int listener, const uint8_t *reject);
+struct peer *peer_tcp_connect(const char *host, unsigned int port, const struct peer_terms *terms,
+			      unsigned int *reason);
+void peer_stream_open(struct peer *p, int fd);
+void peer_stream_close(struct peer *p);
+int peer_stream_fd(const struct peer *p);
+void peer_stream_poll(struct peer *p);
+bool peer_stream_send(struct peer *p, const struct peer_frame *f, size_t len);
+bool peer_stream_read(struct peer *p, struct peer_region region);
+void peer_stream_write(struct peer *p, struct peer_region region);
+uint8_t *peer_stream_expose(struct peer *p, uint32_t len, struct peer_region *region);
 
 void peer_create_queues(struct peer *p, unsigned int receives);
 void peer_destroy_queues(struct peer *p);

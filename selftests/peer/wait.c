@@ -111,6 +111,11 @@ static void serve_all(void)
 	LIST_FOREACH(v, &peer_all, node) {
 		if (n + 2 > POLLED_MAX)
 			break;
+		if (v->stream) {
+			if (!v->peer->closed && !v->peer->deaf)
+				fds[n++] = (struct pollfd) { peer_stream_fd(v->peer), POLLIN, 0 };
+			continue;
+		}
 		fds[n++] = (struct pollfd) { .fd = v->channel->fd, .events = POLLIN };
 		fds[n++] = (struct pollfd) { .fd = v->events->fd, .events = POLLIN };
 	}
@@ -121,6 +126,10 @@ static void serve_all(void)
 
 	/* Events first: a peer that is marked closed has then taken its last frames. */
 	LIST_FOREACH(v, &peer_all, node) {
+		if (v->stream) {
+			peer_stream_poll(v->peer);
+			continue;
+		}
 		peer_poll_events(v->peer);
 		peer_poll_completions(v->peer);
 	}

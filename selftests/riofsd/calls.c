@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/provider.h"
 #include "calls.h"
 #include "server.h"
 
@@ -15,6 +16,7 @@ int client_connect(struct client *c, const char *key_file)
 		.server = getenv("RIO_ADDR"),
 		.key_file = key_file,
 		.no_auth = !key_file,
+		.proto = TEST_PROTO,
 	};
 
 	memset(c, 0, sizeof(*c));

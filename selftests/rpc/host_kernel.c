@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/provider.h"
 #include "host_ops.h"
 
 #define PARAMETERS "/sys/module/rio_ktestd/parameters"
@@ -34,10 +35,10 @@ static int start(struct rio_server_config *c, const uint8_t *key)
 	unload();
 	run("modprobe rio_ktestd port=%u depth=%u slots=%u lease_ms=%u keepalive_ms=%u "
 	    "handshake_ms=%u stall_ms=%u max_handshakes=%u no_shared_receives=%d "
-	    "lane_memory=%u %s%s",
+	    "lane_memory=%u tcp=%d %s%s",
 	    host_port, c->depth, c->slots, c->lease_ms, c->keepalive_ms, c->handshake_ms,
 	    c->stall_ms, c->max_handshakes, c->no_shared_receives,
-	    (unsigned int)c->session_memory, key ? "keys=" : "",
+	    (unsigned int)c->session_memory, over_tcp(), key ? "keys=" : "",
 	    key ? hex(key, NULL) : "");
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/provider.h"
 #include "host_ops.h"
 
 enum { HELD_MAX = 256 };
@@ -82,7 +83,7 @@ static void set_paused(bool paused)
 
 void host_listen(uint16_t port)
 {
-	must(rio_server_listen(server, NULL, port), "rio_server_listen");
+	must(test_listen(server, NULL, port), "rio_server_listen");
 }
 
 static int try_keys(const uint8_t *first, const uint8_t *second)
@@ -131,7 +132,7 @@ static int start(struct rio_server_config *config, const uint8_t *key)
 	err = err ?: rio_server_add_service(server, &service);
 	if (!err && key)
 		err = try_keys(key, NULL);
-	err = err ?: rio_server_listen(server, NULL, host_port);
+	err = err ?: test_listen(server, NULL, host_port);
 	host_is_running = false;
 	if (err)
 		stop();

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/provider.h"
 #include "rig.h"
 
 static LIST_HEAD(, link) links = LIST_HEAD_INITIALIZER(links);
@@ -31,6 +32,7 @@ static bool open_session(struct link *l, const char *host, struct rio_config *co
 
 	config->server = config->server ?: host;
 	config->port = l->port;
+	config->proto = config->proto ?: TEST_PROTO;
 	config->no_auth = !config->key;
 	l->lane.key = config->key;
 	l->session = rio_session_open(rig, config, &error);

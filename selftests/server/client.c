@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/provider.h"
 #include "client.h"
 #include "common/key.h"
 
@@ -70,6 +71,7 @@ bool rig_close(void)
 int rig_try_session(struct rio_config config)
 {
 	config.server = config.server ?: getenv("RIO_ADDR");
+	config.proto = TEST_PROTO;
 	config.no_auth = !config.key && !config.key_file;
 	return rio_session_open(rio, &config, &refusal);
 }

@@ -9,6 +9,7 @@
 #include <rio-server.h>
 #include <rio/librio.h>
 
+#include "lib/provider.h"
 #include "kselftest_harness.h"
 
 #define SERVICE	1000
@@ -55,6 +56,7 @@ static int open_session(const char *address, const char *key_file, unsigned int 
 	struct rio_config config = { .server = address, .key_file = key_file, .lanes = lanes };
 	struct rio_error error;
 
+	config.proto = TEST_PROTO;
 	return rio_session_open(rio, &config, &error);
 }
 
@@ -112,7 +114,7 @@ TEST(sessions_are_listed_and_closed_from_another_thread)
 	ASSERT_EQ(0, rio_server_create(&config, &server));
 	ASSERT_EQ(0, rio_server_add_service(server, &service));
 	ASSERT_EQ(0, rio_server_load_keys(server, (const char *[]){ "keys" }, 1));
-	ASSERT_EQ(0, rio_server_listen(server, NULL, 0));
+	ASSERT_EQ(0, test_listen(server, NULL, 0));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, serve, NULL));
 	ASSERT_EQ(0, rio_open(&rio, 0, &error));
 

@@ -10,6 +10,7 @@
 
 #include <server/probe.h>
 
+#include "lib/provider.h"
 #include "soak.h"
 
 #define DEPTH		8
@@ -83,12 +84,16 @@ void calls_work(const char *journal_path, const char *server, const char *key_fi
 		.connect_timeout_ms = 60000,
 		.keepalive_ms = KEEPALIVE_MS * strtol(getenv("RIO_SLOWDOWN") ?: "1", NULL, 10),
 	};
+	/* With this, its lanes move between RDMA and TCP. */
+	const char *tcp_port = getenv("SOAK_TCP_PORT");
 	static struct probe probes[DEPTH];
 	struct rio_error error;
 	int session;
 
 	journal = journal_open(journal_path, sizeof(*book), seed);
 	book = (struct book *)journal->body;
+	config.proto = tcp_port ? RIO_PROTO_AUTO : TEST_PROTO;
+	config.tcp_port = tcp_port ? strtoul(tcp_port, NULL, 10) : 0;
 	config.lanes = 1 + pick(journal, 3);
 	config.slots = 4 << pick(journal, 3);
 	config.queue_depth = 8 << pick(journal, 3);

@@ -23,6 +23,8 @@ struct kcounter_call {
 
 static ushort port;
 module_param(port, ushort, 0);
+static ushort tcp_port;
+module_param(tcp_port, ushort, 0);
 static char *secret = "";
 module_param(secret, charp, 0);
 
@@ -100,6 +102,9 @@ static int kcounter_start(void)
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	err = rio_rpc_server_set_keys(new, &key, 1) ?: rio_rpc_server_listen(new, &addr);
+	((struct sockaddr_in *)&addr)->sin_port = htons(tcp_port);
+	if (!err && tcp_port)
+		err = rio_rpc_server_listen_tcp(new, &addr);
 	if (err)
 		rio_rpc_server_destroy(new);
 	else

@@ -28,7 +28,7 @@
 #define HEX_CHARS	"0123456789abcdefABCDEF"
 #define UTF8_BOM	"\xef\xbb\xbf"
 
-enum setting { SECRET, NAME, EXPORT, READ_ONLY, ROOT_SQUASH, NR_SETTINGS };
+enum setting { SECRET, NAME, EXPORT, READ_ONLY, ROOT_SQUASH, TLS, NR_SETTINGS };
 
 static const struct {
 	const char *word;
@@ -36,7 +36,7 @@ static const struct {
 } words[] = {
 	{ "secret", SECRET }, { "key", SECRET }, { "name", NAME },
 	{ "export", EXPORT }, { "exports", EXPORT },
-	{ "readonly", READ_ONLY }, { "rootsquash", ROOT_SQUASH },
+	{ "readonly", READ_ONLY }, { "rootsquash", ROOT_SQUASH }, { "tls", TLS },
 };
 
 bool rio_keyfile_name_valid(const char *name)
@@ -132,7 +132,8 @@ static const char *parse_value(struct rio_keyfile *key, enum setting setting, ch
 		return parse_export(key, value, quoted);
 	default:
 		return parse_switch(value, !assigned && !quoted && !*value,
-				    setting == READ_ONLY ? &key->read_only : &key->root_squash);
+				    setting == READ_ONLY ? &key->read_only :
+				    setting == TLS ? &key->needs_tls : &key->root_squash);
 	}
 }
 
@@ -160,7 +161,7 @@ static const char *parse_line(struct rio_keyfile *key, char *line, bool seen[NR_
 			setting = words[i].setting;
 	}
 	if (!value && strspn(line, HEX_CHARS " x") < 16)
-		return "expected name, secret, export, read-only or root-squash";
+		return "expected name, secret, export, read-only, root-squash or tls";
 	if (seen[setting] && setting != EXPORT)
 		return "this setting was given before; a file holds one key";
 	seen[setting] = true;
@@ -269,6 +270,8 @@ static void print_key(FILE *out, const struct rio_keyfile *key)
 		fputs("read-only = yes\n", out);
 	if (key->root_squash)
 		fputs("root-squash = yes\n", out);
+	if (key->needs_tls)
+		fputs("tls = yes\n", out);
 }
 
 static int write_file(const struct rio_keyfile *key, const char *path)

@@ -19,6 +19,7 @@ struct rio_keyfile {
 	size_t nr_exports;
 	bool read_only;
 	bool root_squash;	/* even where the server would not squash */
+	bool needs_tls;		/* files are served only on a connection that has it */
 	bool asks_for_root;	/* it says "root-squash = no", which gives no right */
 };
 

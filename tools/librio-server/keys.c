@@ -29,6 +29,30 @@ bool rs_differ(const void *a, const void *b, size_t len)
 	return CRYPTO_memcmp(a, b, len);
 }
 
+static bool derive(const struct rio_engine_key *key, const char *label, uint8_t *out)
+{
+	return HMAC(EVP_sha256(), key->secret, sizeof(key->secret), (const uint8_t *)label,
+		    strlen(label), out, NULL);
+}
+
+/* As for a proof, each key is tried in turn. @arg is a shard. */
+bool rs_find_tls_key(void *arg, const void *id, size_t len, uint8_t *secret)
+{
+	struct rio_server *srv = ((struct rs_shard *)arg)->srv;
+	uint8_t own[RIO_RPC_MAC_SIZE];
+	bool found = false;
+
+	pthread_mutex_lock(&srv->lock);
+	for (unsigned int i = 0; !found && i < srv->engine.nr_keys; i++) {
+		const struct rio_engine_key *key = &srv->engine.keys[i];
+
+		found = derive(key, RIO_TLS_ID_LABEL, own) && !memcmp(own, id, len) &&
+			(!secret || derive(key, RIO_TLS_SECRET_LABEL, secret));
+	}
+	pthread_mutex_unlock(&srv->lock);
+	return found;
+}
+
 void rs_keys_free(struct rio_server *srv)
 {
 	if (srv->engine.keys)
@@ -99,7 +123,7 @@ static int load_key(void *arg, const char *path)
 		rs_log(rs_here(l->srv), LOG_ERR, "%s", why);
 		return err;
 	}
-	if (file->nr_exports || file->read_only || file->root_squash) {
+	if (file->nr_exports || file->read_only || file->root_squash || file->needs_tls) {
 		rs_log(rs_here(l->srv), LOG_ERR,
 		       "%s limits its holder in ways that only riofsd enforces", path);
 		return -EINVAL;

@@ -61,6 +61,14 @@ int rs_source_add(struct rs_loop *loop, struct rs_source *source, int fd,
 	return add_source(loop, source, EPOLLIN);
 }
 
+/* While @wanted, the source is also ready when it can be written to. */
+int rs_source_want_room(struct rs_loop *loop, struct rs_source *source, bool wanted)
+{
+	struct epoll_event event = { .events = EPOLLIN | (wanted ? EPOLLOUT : 0), .data.ptr = source };
+
+	return epoll_ctl(loop->epoll_fd, EPOLL_CTL_MOD, source->fd, &event) ? -errno : 0;
+}
+
 void rs_source_remove(struct rs_loop *loop, struct rs_source *source)
 {
 	if (source->ready)

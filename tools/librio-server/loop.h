@@ -32,7 +32,8 @@
 	X(cancels) X(waits) X(reads) X(writes) X(read_acks) X(acks_in_replies)	\
 	X(memory_waits) X(registrations) X(posts) X(pings) X(window_grows)	\
 	X(window_shrinks) X(shared_resizes) X(shared_low_water)			\
-	X(device_removals) X(lines_suppressed) X(poll_hits) X(poll_misses)
+	X(device_removals) X(lines_suppressed) X(poll_hits) X(poll_misses)	\
+	X(dropped_payloads)
 
 struct rs_counters {
 #define RS_FIELD(name) uint64_t name;
@@ -98,6 +99,7 @@ int rs_loop_watch(struct rs_loop *loop, int fd, void (*ready)(void *arg), void *
 int rs_loop_unwatch(struct rs_loop *loop, int fd);
 int rs_source_add(struct rs_loop *loop, struct rs_source *source, int fd,
 		  void (*ready)(void *arg), void *arg);
+int rs_source_want_room(struct rs_loop *loop, struct rs_source *source, bool wanted);
 void rs_source_remove(struct rs_loop *loop, struct rs_source *source);
 void rs_timer_set(struct rs_loop *loop, uint64_t when);
 

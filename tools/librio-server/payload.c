@@ -12,6 +12,17 @@ void rio_payload_write(struct rio_payload *payload, const void *from, uint32_t l
 	memcpy(payload->data, from, len);
 }
 
+void *rio_payload_at(struct rio_payload *payload, uint32_t offset, uint32_t *len)
+{
+	(void)len;
+	return (char *)payload->data + offset;
+}
+
+void rio_payload_get(struct rio_payload *payload)
+{
+	payload->refs++;
+}
+
 void rio_payload_put(struct rio_payload *payload)
 {
 	if (!payload || --payload->refs)

@@ -182,3 +182,8 @@ const struct sockaddr *rio_request_address(const struct rio_request *request)
 
 	return (const struct sockaddr *)&rs_lane_of(req->base.lane)->address;
 }
+
+bool rio_request_encrypted(const struct rio_request *request)
+{
+	return rs_lane_of(container_of(request, struct rs_request, pub)->base.lane)->encrypted;
+}

@@ -31,17 +31,20 @@ void rio_server_drain(struct rio_server *srv, uint32_t timeout_ms)
 
 static void drain(struct rs_shard *shard, uint64_t by)
 {
-	struct rs_transport *transport = shard->transport;
 	bool begun = shard->stopping;
 
 	shard->stopping = true;
 	WRITE_ONCE(shard->srv->engine.stopping, true);
-	if (shard->srv->closing)
-		transport->ops->close(transport, NULL);
-	else if (rs_due(&shard->loop, by))
-		transport->ops->close(transport, "still connected when the time to stop ran out");
-	else if (!begun)
-		transport->ops->stop(transport);
+	for (enum rs_kind kind = 0; kind < RS_NR_KINDS; kind++) {
+		struct rs_transport *t = rs_transport_of(shard, kind);
+
+		if (shard->srv->closing)
+			t->ops->close(t, NULL);
+		else if (rs_due(&shard->loop, by))
+			t->ops->close(t, "still connected when the time to stop ran out");
+		else if (!begun)
+			t->ops->stop(t);
+	}
 }
 
 static bool drained(struct rio_server *srv)
@@ -74,7 +77,8 @@ static int run_round(struct rs_shard *shard, bool block)
 	rs_advance(shard);
 	rs_loop_run_tasks(&shard->loop);
 	if (rs_loop_begins_tick(&shard->loop)) {
-		shard->transport->ops->tick(shard->transport);
+		for (enum rs_kind kind = 0; kind < RS_NR_KINDS; kind++)
+			rs_transport_of(shard, kind)->ops->tick(rs_transport_of(shard, kind));
 		if (!shard->loop.index)
 			rs_sessions_tick(srv);
 	}

@@ -141,6 +141,7 @@ static void init(struct rio_server *srv)
 	add_service(srv, &(struct rio_sized_service){ .service = rs_diag_service });
 	srv->transports.config = config;
 	srv->transports.events = &rs_peer_events;
+	srv->transports.find_tls_key = rs_find_tls_key;
 	rs_places_init(&srv->transports.places, config->loops);
 	srv->nr_running = 1;
 	srv->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -167,9 +168,9 @@ static int shard_create(struct rio_server *srv, unsigned int index)
 	INIT_LIST_HEAD(&shard->answered);
 	INIT_LIST_HEAD(&shard->ready);
 	srv->loops[index] = &shard->loop;
-	shard->transport = rs_rdma_create(&shard->loop, &srv->transports, shard);
-	srv->transports.of[index] = shard->transport;
-	return shard->transport ? 0 : -ENOMEM;
+	srv->transports.of[RS_RDMA][index] = rs_rdma_create(&shard->loop, &srv->transports, shard);
+	srv->transports.of[RS_TCP][index] = rs_tcp_create(&shard->loop, &srv->transports, shard);
+	return rs_transport_of(shard, RS_RDMA) && rs_transport_of(shard, RS_TCP) ? 0 : -ENOMEM;
 }
 
 static void shard_free(struct rs_shard *shard)
@@ -185,9 +186,13 @@ static void shard_free(struct rs_shard *shard)
 /* The first loop goes first, since it waits for those who still call rio_server_drain(). */
 static void server_free(struct rio_server *srv)
 {
-	for (unsigned int i = RIO_SERVER_LOOPS_MAX; i--;)
-		if (srv->transports.of[i])
-			srv->transports.of[i]->ops->destroy(srv->transports.of[i]);
+	for (enum rs_kind kind = 0; kind < RS_NR_KINDS; kind++) {
+		struct rs_transport **of = srv->transports.of[kind];
+
+		for (unsigned int i = RIO_SERVER_LOOPS_MAX; i--;)
+			if (of[i])
+				of[i]->ops->destroy(of[i]);
+	}
 	for (unsigned int i = 0; i < RIO_SERVER_LOOPS_MAX && srv->loops[i]; i++)
 		shard_free(rs_shard_at(srv, i));
 	rs_keys_free(srv);
@@ -247,23 +252,41 @@ int rio_server_add_service(struct rio_server *srv, const struct rio_service *ser
 	return rio_server_add_service_sized(srv, &sized);
 }
 
-int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
+static int listen_by(struct rio_server *srv, enum rs_kind kind, const char *host, uint16_t port,
+		     unsigned int flags)
 {
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
-	struct rs_transport *transport = srv->transports.of[0];
+	struct rs_transport *transport = srv->transports.of[kind][0];
 	char service[sizeof("65535")];
 	struct addrinfo *all;
 	int err;
 
-	snprintf(service, sizeof(service), "%u", port ?: RIO_DEFAULT_PORT);
+	snprintf(service, sizeof(service), "%u", port);
 	err = getaddrinfo(host, service, &hints, &all);
 	if (err) {
 		rs_log(srv->loops[0], LOG_ERR, "cannot listen on %s: %s", host ?: "*",
 		       gai_strerror(err));
 		return -EADDRNOTAVAIL;
 	}
-	err = transport->ops->listen(transport, all, !host);
+	err = transport->ops->listen(transport, all, flags | (host ? 0 : RS_LISTEN_WILDCARD));
 	freeaddrinfo(all);
 	srv->listens |= !err;
 	return err;
+}
+
+int rio_server_listen(struct rio_server *srv, const char *host, uint16_t port)
+{
+	return listen_by(srv, RS_RDMA, host, port ?: RIO_DEFAULT_PORT, 0);
+}
+
+int rio_server_listen_tcp(struct rio_server *srv, const char *host, uint16_t port,
+			  unsigned int flags)
+{
+	if (flags & ~RIO_SERVER_TLS)
+		return -EINVAL;
+	if (flags && srv->config.no_auth) {
+		rs_log(srv->loops[0], LOG_ERR, "TLS needs a key, and this server runs without one");
+		return -EINVAL;
+	}
+	return listen_by(srv, RS_TCP, host, port ?: RIO_DEFAULT_TCP_PORT, flags ? RS_LISTEN_TLS : 0);
 }

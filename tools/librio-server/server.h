@@ -17,9 +17,8 @@ _Static_assert(RIO_SERVER_KEY_NAME_MAX == RIO_ENGINE_KEY_NAME_MAX, "the limits d
 struct rs_shard {
 	struct rs_loop loop;
 	struct rio_server *srv;
-	struct rs_transport *transport;
 	pthread_t thread;
-	bool stopping;			/* its transport has been told */
+	bool stopping;			/* its transports have been told */
 	struct list_head spare_requests;
 
 	/* What rs_advance() has to do. */
@@ -74,6 +73,7 @@ struct rs_lane {
 	struct rio_engine_lane base;
 	struct rs_shard *shard;
 	struct sockaddr_storage address;	/* of its latest connection */
+	bool encrypted;			/* likewise */
 	uint32_t affinity;
 	unsigned int refs;
 	struct list_head ready_node;
@@ -107,6 +107,11 @@ struct rs_request {
 static inline struct rs_shard *rs_shard_at(const struct rio_server *srv, unsigned int index)
 {
 	return container_of(srv->loops[index], struct rs_shard, loop);
+}
+
+static inline struct rs_transport *rs_transport_of(const struct rs_shard *shard, enum rs_kind kind)
+{
+	return shard->srv->transports.of[kind][shard->loop.index];
 }
 
 /* Each file calls only those that are listed before it. */
@@ -150,6 +155,7 @@ bool rs_random(void *buf, size_t len);
 bool rs_prove(const struct rio_engine_key *key, const struct rio_rpc_transcript *transcript,
 	      __u8 role, __u8 *mac);
 bool rs_differ(const void *a, const void *b, size_t len);
+bool rs_find_tls_key(void *arg, const void *id, size_t len, uint8_t *secret);
 void rs_keys_free(struct rio_server *srv);
 
 /* diag.c */

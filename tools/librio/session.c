@@ -10,6 +10,7 @@
 #include "common/address.h"
 #include "common/escape.h"
 #include "common/key.h"
+#include "common/proto.h"
 #include "private.h"
 
 void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text)
@@ -49,7 +50,17 @@ static int check_config(const struct rio_config *config, struct rio_error *error
 		explain(error, "the configuration needs a newer librio, or was not zeroed");
 		return -EINVAL;
 	}
-	if (check_range("the number of connections", config->lanes, 1, RIO_RPC_LANES_MAX, error) ||
+	if (config->proto == RIO_PROTO_TLS && config->no_auth) {
+		explain(error, "TLS needs a key");
+		return -EINVAL;
+	}
+	if (config->tcp_port && config->proto == RIO_PROTO_RDMA) {
+		explain(error, "a TCP port has no effect on RDMA; choose tcp or auto as the protocol");
+		return -EINVAL;
+	}
+	if (check_range("the protocol", config->proto, 0, RIO_PROTO_TLS, error) ||
+	    check_range("the TCP port", config->tcp_port, 1, UINT16_MAX, error) ||
+	    check_range("the number of connections", config->lanes, 1, RIO_RPC_LANES_MAX, error) ||
 	    check_range("the number of slots", config->slots, 1, RIO_RPC_SLOTS_MAX, error) ||
 	    check_range("the queue depth", config->queue_depth, RIO_CREDITS_MIN, RIO_CREDITS_MAX,
 			error) ||
@@ -140,6 +151,10 @@ static int open_once(struct rio *rio, struct rio_dev_open *open, const char *ser
 		explain(error, "%s", open->reason);
 	else if (err == -EMFILE)
 		explain(error, "a descriptor holds at most %u sessions", RIO_DEV_SESSIONS_MAX);
+	else if (err == -E2BIG && open->proto)
+		explain(error, "the loaded rio module has no TCP; upgrade it");
+	else if (err == -EOPNOTSUPP && open->proto == RIO_PROTO_TLS)
+		explain(error, "this kernel has no TLS for rio: that takes Linux 6.5, with CONFIG_TLS and CONFIG_NET_HANDSHAKE");
 	else if (err == -E2BIG && open->ack_timeout)
 		explain(error, "the loaded rio module cannot set the acknowledgment timeout; upgrade it");
 	else
@@ -216,13 +231,15 @@ static void name_source(const char *source, int err, struct rio_error *error)
 
 int rio_session_open(struct rio *rio, const struct rio_config *config, struct rio_error *error)
 {
-	uint16_t port = config->port ? config->port : RIO_DEFAULT_PORT;
+	uint16_t port = rio_proto_port(config->proto, config->port, config->tcp_port);
 	struct rio_dev_open open = {
 		.size = sizeof(open),
 		.flags = (config->no_auth ? RIO_DEV_OPEN_NO_AUTH : 0) |
 			 (config->no_wait ? RIO_DEV_OPEN_NO_WAIT : 0),
 		.tos = config->tos,
 		.ack_timeout = config->ack_timeout,
+		.proto = config->proto,
+		.tcp_port = config->proto == RIO_PROTO_AUTO ? config->tcp_port : 0,
 		.lanes = config->lanes,
 		.slots = config->slots,
 		.queue_depth = config->queue_depth,

@@ -68,6 +68,12 @@ static void check_session(const struct rio_session_info *session)
 {
 	char peer[RIO_ADDRESS_TEXT_MAX];
 
+	if (session->proto == RIO_PROTO_AUTO && session->tcp_lanes && has_rdma_device()) {
+		report(WARNING, "sessions", "session %llu (%s) with %s has fallen back to TCP",
+		       session->id, RIO_ESCAPED(session->label),
+		       rio_address_format(&session->peer, peer));
+		advise("it moves back by itself. To find out why RDMA fails: rioctl doctor HOST");
+	}
 	if (session->state == RIO_SESSION_CONNECTED && session->lanes_up == session->lanes)
 		return;
 	report(WARNING, "sessions", "session %llu (%s) with %s is %s, with %u of %u connections: %s",
@@ -77,16 +83,18 @@ static void check_session(const struct rio_session_info *session)
 	advise("to see what waits: rioctl calls. To give up: rioctl abort --session %llu", session->id);
 }
 
-void check_sessions(struct rio *rio)
+bool check_sessions(struct rio *rio)
 {
 	struct rio_session_info *sessions;
 	struct process *stopped;
 	int nr_sessions = list_sessions(rio, &sessions);
 	size_t nr_stopped = find_stopped(&stopped);
+	bool has_tcp = false;
 
 	for (int i = 0; i < nr_sessions; i++) {
 		check_session(&sessions[i]);
 		report_traffic_class(&sessions[i]);
+		has_tcp |= sessions[i].proto != RIO_PROTO_RDMA;
 	}
 	for (size_t i = 0; i < nr_stopped; i++) {
 		report(FAILURE, "sessions", "%s (process %d) is stopped, and all that needs it waits",
@@ -95,6 +103,7 @@ void check_sessions(struct rio *rio)
 	}
 	free(sessions);
 	free(stopped);
+	return has_tcp;
 }
 
 static bool may_lock_any_amount(void)

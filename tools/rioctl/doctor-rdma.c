@@ -12,6 +12,7 @@
 
 #include "common/address.h"
 #include "common/escape.h"
+#include "common/proto.h"
 #include "doctor.h"
 
 #define DEVICES "/sys/class/infiniband/"
@@ -211,6 +212,15 @@ static void advise_soft_rdma(const char *netdev)
 	advise("modprobe siw && rdma link add siw0 type siw netdev %s", RIO_ESCAPED(netdev));
 }
 
+bool has_rdma_device(void)
+{
+	struct port *ports;
+	size_t count = list_ports(&ports);
+
+	free(ports);
+	return count;
+}
+
 void check_devices(void)
 {
 	enum verdict unusable = FAILURE;
@@ -221,6 +231,7 @@ void check_devices(void)
 	if (!count) {
 		report(FAILURE, "devices", "this host has no RDMA device");
 		advise_soft_rdma("INTERFACE");
+		advise("or do without: riofsd --tcp, mount -o proto=tcp, rioctl doctor --proto tcp");
 	}
 	for (size_t i = 0; i < count; i++)
 		if (is_active(&ports[i]) && find_addressed(&ports[i], netdev))
@@ -289,8 +300,8 @@ static bool check_address(const char *host, const struct rio_config *config,
 	char why[512], text[RIO_ADDRESS_TEXT_MAX];
 	int err;
 
-	if (rio_address_resolve(host, config->port ? config->port : RIO_DEFAULT_PORT, &server, 1,
-				why, sizeof(why)) < 0 ||
+	if (rio_address_resolve(host, rio_proto_port(config->proto, config->port, config->tcp_port),
+				&server, 1, why, sizeof(why)) < 0 ||
 	    (config->source && rio_address_resolve(config->source, 0, &source, 1, why, sizeof(why)) < 0)) {
 		report(FAILURE, "name", "%s", why);
 		return false;
@@ -303,7 +314,10 @@ static bool check_address(const char *host, const struct rio_config *config,
 		return false;
 	}
 	find_interface(&source, netdev);
-	return check_interface(text, netdev);
+	if (config->proto == RIO_PROTO_RDMA)
+		return check_interface(text, netdev);
+	report(GOOD, "route", "%s is reached through %s", text, RIO_ESCAPED(netdev));
+	return true;
 }
 
 /* Checks each address of the server. @netdev is set to the interface of the last good one. */

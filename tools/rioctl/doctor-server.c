@@ -13,6 +13,8 @@ static void report_running(const json_t *status)
 	report(GOOD, "riofsd", "process %lld serves %lld export(s) on port %lld, with %lld key(s)",
 	       number_of(status, "pid"), number_of(status, "exports"), number_of(status, "port"),
 	       number_of(status, "keys"));
+	if (number_of(status, "tcp_port"))
+		report(GOOD, "riofsd", "it serves TCP on port %lld", number_of(status, "tcp_port"));
 	if (!number_of(status, "mistakes"))
 		return;
 	report(WARNING, "riofsd", "it found %lld mistake(s) in its exports and keys",
@@ -20,7 +22,7 @@ static void report_running(const json_t *status)
 	advise("journalctl -u riofsd, or its own arguments with --check; then reload it");
 }
 
-bool check_local_server(bool is_client)
+bool check_local_server(bool is_client, bool *has_tcp)
 {
 	struct rio_error error;
 	json_t *status = NULL;
@@ -28,6 +30,7 @@ bool check_local_server(bool is_client)
 
 	if (!err) {
 		report_running(status);
+		*has_tcp = number_of(status, "tcp_port");
 		json_decref(status);
 		return true;
 	}

@@ -12,6 +12,7 @@
 #include "admin.h"
 #include "common/escape.h"
 #include "common/key.h"
+#include "common/proto.h"
 #include "doctor.h"
 #include "target.h"
 
@@ -41,7 +42,15 @@ static bool check_key_file(const char *path)
 
 static void advise_on_connecting(int err, const struct rio_config *config)
 {
-	if (err != -ENOKEY && err != -EKEYREJECTED && err != -EKEYREVOKED) {
+	bool refused = err == -ENOKEY || err == -EKEYREJECTED || err == -EKEYREVOKED;
+
+	if (err == -ESRCH) {
+		advise("install ktls-utils, and: systemctl enable --now tlshd");
+	} else if (!refused && config->proto != RIO_PROTO_RDMA) {
+		advise("on the server, 'ss -ltn' must list this port, and a firewall must pass it.");
+		advise("To start it: riofsd --%s --key FILE DIR",
+		       config->proto == RIO_PROTO_TLS ? "tls" : "tcp");
+	} else if (!refused) {
 		advise("on the server, 'rdma resource show cm_id' must list a LISTEN on this port,");
 		advise("and 'rioctl doctor' must pass. To start it: riofsd --key FILE DIR");
 		advise("A firewall must pass UDP port 4791 for RoCE, or the port in TCP for iWARP.");
@@ -99,29 +108,40 @@ static void check_server(struct rio *rio, const struct rio_config *config, const
 		report_traffic_class(&info);
 }
 
+/* A host that has no device, and has chosen TCP, lacks nothing. */
+static void check_rdma(bool is_server, bool has_tcp)
+{
+	if (has_tcp && !has_rdma_device()) {
+		report(GOOD, "devices", "this host has no RDMA device, and TCP needs none");
+		return;
+	}
+	check_devices();
+	check_verbs(is_server);
+	check_dma();
+}
+
 int doctor_main(int argc, char **argv)
 {
 	static const struct option_spec options[] = { ADMIN_STATE_OPTION, { } };
 	const struct syntax syntax = { "doctor", "[HOST]", 0, 1, { target_options, options } };
 	struct rio_config config = target_config(*parse_arguments(&syntax, argc, argv));
 	bool is_client = config.server || !access("/sys/module/rio", F_OK), is_server, ready;
+	bool has_tcp = false;
 	char netdev[IF_NAMESIZE];
 	struct rio *rio = NULL;
 
 	setlinebuf(stdout);
 	admin_place.port = config.server ? 0 : config.port;
-	is_server = check_local_server(is_client);
+	is_server = check_local_server(is_client, &has_tcp);
 	is_client |= !is_server;
 	if (is_client)
 		rio = check_module();
 	else
 		report(GOOD, "module", "rio is not loaded, and a server does not need it");
 	if (rio)
-		check_sessions(rio);
+		has_tcp |= check_sessions(rio);
 	check_mounts(rio);
-	check_devices();
-	check_verbs(is_server);
-	check_dma();
+	check_rdma(is_server, config.proto != RIO_PROTO_RDMA || (has_tcp && !config.server));
 	check_locked_memory();
 	if (is_client)
 		check_fuse();

@@ -23,7 +23,8 @@ __attribute__((format(printf, 1, 2))) void advise(const char *format, ...);
 /* doctor-host.c */
 /* Returns the open device, or NULL. */
 struct rio *check_module(void);
-void check_sessions(struct rio *rio);
+/* Returns whether a session may use TCP. */
+bool check_sessions(struct rio *rio);
 void report_traffic_class(const struct rio_session_info *session);
 void check_locked_memory(void);
 void check_verbs(bool is_server);
@@ -33,13 +34,14 @@ void check_fuse(void);
 /* doctor-server.c */
 
 /* Returns whether this host is a server. It reports nothing if not. */
-bool check_local_server(bool is_client);
+bool check_local_server(bool is_client, bool *has_tcp);
 
 /* doctor-mounts.c */
 /* @rio may be NULL. */
 void check_mounts(struct rio *rio);
 
 /* doctor-rdma.c */
+bool has_rdma_device(void);
 void check_devices(void);
 bool check_route(const struct rio_config *config, char netdev[IF_NAMESIZE]);
 

@@ -20,6 +20,7 @@ static const struct option_spec options[] = {
 	{ "read-only", 0, OPTION_FLAG, &key.read_only, .help = "allow no change" },
 	{ "root-squash", 0, OPTION_FLAG, &key.root_squash,
 	  .help = "squash root, even where the server would not" },
+	{ "tls", 0, OPTION_FLAG, &key.needs_tls, .help = "allow files only over TLS" },
 	{ }
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/address.h"
 #include "common/escape.h"
+#include "common/proto.h"
 #include "mount-state.h"
 #include "options.h"
 
@@ -70,6 +71,7 @@ static void print_json(const struct rio_mounts *mount, const struct mount_state 
 	       obstacle_of(state) ? "false" : "true");
 	json_id("session", session->id);
 	json_text("peer", session->id ? rio_address_format(&session->peer, peer) : NULL);
+	json_text("transport", rio_transport_name(session));
 	printf(", \"lanes\": %u, \"lanes_up\": %u, \"calls\": %u}", session->lanes, session->lanes_up,
 	       session->calls);
 }
@@ -91,6 +93,8 @@ static void print_text(const struct rio_mounts *mount, const struct mount_state 
 		printf("  connections  %u of %u to %s, session %llu, %u calls in flight\n",
 		       session->lanes_up, session->lanes, rio_address_format(&session->peer, peer),
 		       session->id, session->calls);
+	if (session->lanes_up)
+		printf("  transport    %s\n", rio_transport_name(session));
 	if (record->daemon)
 		printf("  daemon       process %d, after %u restarts\n", record->daemon,
 		       record->restarts);

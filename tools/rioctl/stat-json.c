@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/escape.h"
+#include "common/proto.h"
 #include "stat.h"
 
 /* With @before, prints the differences from it. */
@@ -37,6 +38,8 @@ static void print_session(const struct rio_session_info *session)
 	       session_state_name(session), session->epoch, session->lanes, session->lanes_up,
 	       session->slots, session->calls, session->max_payload, session->error);
 	rio_json_string(stdout, session->reason);
+	printf(", \"proto\": \"%s\", \"tcp_lanes\": %d", rio_proto_name(session->proto),
+	       __builtin_popcount(session->tcp_lanes));
 	putchar('}');
 }
 

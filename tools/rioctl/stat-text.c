@@ -5,6 +5,7 @@
 
 #include "common/address.h"
 #include "common/escape.h"
+#include "common/proto.h"
 #include "stat.h"
 
 static void print_values(const char *title, const struct counters *counters, uint32_t flags)
@@ -38,6 +39,8 @@ static void print_session(const struct rio_session_info *session)
 	       session->id, RIO_ESCAPED(session->label), rio_address_format(&session->peer, peer),
 	       session_state_name(session), session->lanes_up, session->lanes, session->calls,
 	       session->slots);
+	if (session->tcp_lanes)
+		printf("  connected by: %s\n", rio_transport_name(session));
 	if (session->reason[0])
 		printf("  last failure: %s\n", RIO_ESCAPED(session->reason));
 }

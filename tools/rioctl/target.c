@@ -5,17 +5,21 @@
 #include <string.h>
 
 #include "common/escape.h"
+#include "common/proto.h"
 #include "target.h"
 
-static const char *key_file, *source;
-static bool no_auth;
-static uint64_t port, lanes, tos, ack_timeout;
+static const char *key_file, *source, *proto_name;
+static bool no_auth, tls;
+static uint64_t port, tcp_port, lanes, tos, ack_timeout;
 static uint32_t connect_timeout_ms = 3000, timeout_ms = 10000;
 
 const struct option_spec target_options[] = {
 	{ "key FILE", 'k', OPTION_TEXT, &key_file, .help = "prove the key in FILE" },
 	{ "no-auth", 0, OPTION_FLAG, &no_auth, .help = "use no key, as the server must too" },
 	{ "port N", 'p', OPTION_NUMBER, &port, 1, UINT16_MAX, "the server's port (7471)" },
+	{ "proto NAME", 0, OPTION_TEXT, &proto_name, .help = "rdma, tcp or auto (rdma)" },
+	{ "tcp-port N", 0, OPTION_NUMBER, &tcp_port, 1, UINT16_MAX, "its port for TCP (7470)" },
+	{ "tls", 0, OPTION_FLAG, &tls, .help = "encrypt; implies --proto tcp" },
 	{ "source ADDRESS", 0, OPTION_TEXT, &source, .help = "the local address" },
 	{ "tos N", 0, OPTION_NUMBER, &tos, 0, UINT8_MAX, "the traffic class (0)" },
 	{ "ack-timeout N", 0, OPTION_NUMBER, &ack_timeout, 0, RIO_DEV_ACK_TIMEOUT_MAX,
@@ -36,6 +40,11 @@ uint16_t target_port(void)
 
 struct rio_config target_config(const char *host)
 {
+	uint32_t proto;
+	const char *problem = rio_proto_choose(proto_name, tls, &proto);
+
+	if (problem)
+		usage_error("--proto %s: %s", RIO_ESCAPED(proto_name), problem);
 	if (key_file && no_auth)
 		usage_error("--key and --no-auth exclude each other");
 	return (struct rio_config){
@@ -47,6 +56,8 @@ struct rio_config target_config(const char *host)
 		.tos = tos,
 		.ack_timeout = ack_timeout,
 		.port = port,
+		.proto = proto,
+		.tcp_port = tcp_port,
 		.lanes = lanes,
 		.connect_timeout_ms = connect_timeout_ms,
 	};
@@ -76,14 +87,16 @@ void target_open(struct target *target, const char *host, unsigned int depth)
 {
 	struct rio_config config = target_config(host);
 	struct rio_error error;
+	int err;
 
 	if (!key_file && !no_auth)
 		usage_error("give --key FILE, or --no-auth if the server runs without a key");
 	if (depth > 128)
 		config.slots = depth < RIO_RPC_SLOTS_MAX ? depth : RIO_RPC_SLOTS_MAX;
 	target->rio = open_device(depth);
-	if (target_try_open(target, &config, &error))
-		die("%s", error.text);
+	err = target_try_open(target, &config, &error);
+	if (err)
+		die("%s%s", error.text, err == -ENODEV ? "; without RDMA, use --proto tcp" : "");
 }
 
 struct rio_call target_call(const struct target *target, enum rio_diag_procedure procedure)

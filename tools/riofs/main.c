@@ -98,6 +98,8 @@ static int find_export(struct options *o)
 		why = "the server does not export it, or it does not exist";
 	else if (err == -EACCES)
 		why = "the server does not allow this client to use it";
+	else if (err == -ENOPROTOOPT)
+		why = "the server allows that only over TLS; add the option tls";
 	say("cannot mount %s: %s", RIO_ESCAPED(o->source), why);
 	return -1;
 }

@@ -14,13 +14,12 @@ static const struct nfs_option {
 	bool refused;
 	const char *advice;	/* NULL if riofs does what it asks for */
 } nfs_options[] = {
-	{ "proto ", "rdma rdma6 ", false, NULL },
 	{ "local_lock xprtsec ", "none ", false, NULL },
 	{ "sec ", "sys ", false, NULL },
 	{ "sec ", NULL, true,
 	  "riofs has no Kerberos, and trusts the user ids of a host that has a key; use key=FILE" },
-	{ "xprtsec ", NULL, true, "riofs does not encrypt; key=FILE only proves both hosts" },
-	{ "proto tcp udp ", NULL, false, "riofs always uses RDMA; leave it out" },
+	{ "xprtsec ", NULL, true, "riofs takes no certificates; to encrypt, use tls with key=FILE" },
+	{ "udp ", NULL, false, "riofs has no UDP; leave it out, or use proto=tcp" },
 	{ "vers nfsvers minorversion v2 v3 v4 v4.0 v4.1 v4.2 ", NULL, false,
 	  "riofs agrees on its features with the server; leave it out" },
 	{ "rsize wsize bsize ", NULL, false,

@@ -11,6 +11,7 @@
 
 #include "common/escape.h"
 #include "common/parse.h"
+#include "common/proto.h"
 #include "log.h"
 #include "nfs_options.h"
 #include "options.h"
@@ -45,7 +46,7 @@ static const char *const without_effect[] = {
 	"defaults", "auto", "noauto", "nofail", "_netdev", "user", "users", "nouser", "owner",
 	"group", "comment", "atime", "relatime", "norelatime", "diratime", "nodiratime",
 	"lazytime", "nolazytime", "allow_other", "default_permissions", "remount", "cto", "lock",
-	"acl", "intr", "rdma", NULL
+	"acl", "intr", NULL
 };
 
 /* For a remount, mount(8) passes on what the kernel's table shows. */
@@ -152,6 +153,10 @@ static bool set_value(struct list *l, const char *name, const char *value)
 		o->session.key_file = absolute(value);
 	} else if (!strcasecmp(name, "port")) {
 		o->session.port = number("port", value, 1, UINT16_MAX);
+	} else if (!strcasecmp(name, "tcp_port")) {
+		o->session.tcp_port = number("tcp_port", value, 1, UINT16_MAX);
+	} else if (!strcasecmp(name, "proto")) {
+		o->proto = value;
 	} else if (!strcasecmp(name, "nconnect")) {
 		o->session.lanes = number("nconnect", value, 1, RIO_RPC_LANES_MAX);
 	} else if (!strcasecmp(name, "source")) {
@@ -192,6 +197,10 @@ static bool set_flag(struct list *l, const char *name)
 
 	if (!strcasecmp(name, "noauth")) {
 		o->session.no_auth = true;
+	} else if (!strcasecmp(name, "rdma") || !strcasecmp(name, "tcp")) {
+		o->proto = name;
+	} else if (!strcasecmp(name, "tls")) {
+		o->tls = true;
 	} else if (!strcasecmp(name, "soft") || !strcasecmp(name, "hard")) {
 		l->soft = !strcasecmp(name, "soft");
 		l->named_soft |= l->soft;
@@ -244,9 +253,13 @@ void options_parse(struct options *o, char *list)
 {
 	struct settings *s = &o->settings;
 	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms, false };
+	const char *problem;
 
 	while (list)
 		parse_option(&l, strsep(&list, ","));
+	problem = rio_proto_choose(o->proto, o->tls, &o->session.proto);
+	if (problem)
+		refuse("proto=%s: %s", RIO_ESCAPED(o->proto), problem);
 	if (l.soft_timeout_ms && !l.soft && !l.named_soft)
 		refuse("soft_timeout has no effect without soft");
 	s->soft_timeout_ms = l.soft ? l.soft_timeout_ms ?: s->soft_timeout_ms ?: SOFT_MS : 0;
@@ -273,7 +286,12 @@ void options_describe_fixed(char *out, size_t size, const struct options *o)
 {
 	const struct rio_config *c = &o->session;
 
-	snprintf(out, size, "port=%u", c->port ?: RIO_DEFAULT_PORT);
+	snprintf(out, size, "%s=%u", rio_proto_is_tcp(c->proto) ? "proto=tcp,tcp_port" : "port",
+		 rio_proto_port(c->proto, c->port, c->tcp_port));
+	if (c->proto == RIO_PROTO_AUTO)
+		APPEND(out, size, ",proto=auto,tcp_port=%u", c->tcp_port ?: RIO_DEFAULT_TCP_PORT);
+	if (o->tls)
+		APPEND(out, size, ",tls");
 	if (c->no_auth)
 		APPEND(out, size, ",noauth");
 	if (c->key_file)

@@ -18,6 +18,8 @@ struct options {
 	const char *export;		/* DIR */
 	char *mountpoint;		/* absolute, with no symbolic link */
 	struct rio_config session;
+	const char *proto;		/* as typed, or NULL */
+	bool tls;
 	struct settings settings;
 	char *fuse;			/* the options that libfuse applies */
 	unsigned long flags;		/* the same, as MS_* */

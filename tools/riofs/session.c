@@ -107,11 +107,24 @@ static bool may_pass(int err)
 	case ENODEV:
 	case ENXIO:
 	case ESHUTDOWN:
+	case ESRCH:
 	case ETIMEDOUT:
 		return true;
 	default:
 		return false;
 	}
+}
+
+static void advise(const struct rio_config *config, int err, struct rio_error *error)
+{
+	size_t len = strlen(error->text);
+	const char *advice = "";
+
+	if (config->proto == RIO_PROTO_RDMA && err == -ENODEV)
+		advice = "; without RDMA, mount with proto=tcp from a riofsd that has --tcp";
+	else if (config->proto != RIO_PROTO_RDMA && err == -ECONNREFUSED)
+		advice = "; does its riofsd run, with --tcp?";
+	snprintf(error->text + len, sizeof(error->text) - len, "%s", advice);
 }
 
 int session_open(const struct rio_config *config, struct rio_error *error)
@@ -122,8 +135,10 @@ int session_open(const struct rio_config *config, struct rio_error *error)
 	if (!session.rio && rio_open(&session.rio, 0, error))
 		return -EINVAL;
 	session.handle = rio_session_open(session.rio, config, error);
-	if (session.handle < 0)
+	if (session.handle < 0) {
+		advise(config, session.handle, error);
 		return may_pass(session.handle) ? -EAGAIN : -EINVAL;
+	}
 	err = rio_session_query_sized(session.rio, session.handle, &info, sizeof(info));
 	if (err) {
 		snprintf(error->text, sizeof(error->text), "cannot query the session: %s",

@@ -36,25 +36,25 @@ unsigned int access_generation(void)
 	return generation;
 }
 
-static bool caller_of(const struct client *client, const struct in6_addr *address,
+static bool caller_of(const struct client *client, const struct origin *origin,
 		      struct caller *caller)
 {
-	*caller = (struct caller){ client->key, *address };
+	*caller = (struct caller){ client->key, *origin };
 	return client->key || !client->key_label[0];
 }
 
 bool access_caller(const struct op *op, struct caller *caller)
 {
-	return caller_of(op->client, &op->address, caller);
+	return caller_of(op->client, &op->origin, caller);
 }
 
 /* The session of a revoked key is ending, and the key may come back, so its calls wait. */
-static struct verdict judge(const struct client *client, const struct in6_addr *address,
+static struct verdict judge(const struct client *client, const struct origin *origin,
 			    uint32_t id)
 {
 	struct caller caller;
 
-	if (!caller_of(client, address, &caller))
+	if (!caller_of(client, origin, &caller))
 		return (struct verdict){ .err = LEFT_OUT };
 	return judge_handle(current, &caller, id);
 }
@@ -69,10 +69,11 @@ static struct use *find_use(const struct client *client, uint32_t id)
 	return use;
 }
 
-static struct route *find_route(struct use *use, const struct in6_addr *address)
+static struct route *find_route(struct use *use, const struct origin *origin)
 {
 	for (unsigned int i = 0; i < MIN(use->nr_routes, ROUTES_MAX); i++)
-		if (IN6_ARE_ADDR_EQUAL(&use->routes[i].address, address))
+		if (IN6_ARE_ADDR_EQUAL(&use->routes[i].origin.address, &origin->address) &&
+		    use->routes[i].origin.encrypted == origin->encrypted)
 			return &use->routes[i];
 	return NULL;
 }
@@ -107,9 +108,9 @@ static int remember(struct op *op, const struct verdict *verdict)
 		/* Another disk has taken its place, and this session is ending. */
 		err = LEFT_OUT;
 	} else {
-		route = find_route(use, &op->address) ?:
+		route = find_route(use, &op->origin) ?:
 			&use->routes[use->nr_routes++ % ROUTES_MAX];
-		*route = (struct route){ op->address, err, verdict->rights };
+		*route = (struct route){ op->origin, err, verdict->rights };
 		op->export = use->export;
 		op->rights = verdict->rights;
 	}
@@ -148,7 +149,7 @@ static int judge_first_call(struct op *op, uint32_t id)
 	int err;
 
 	pthread_mutex_lock(&lock);
-	verdict = judge(op->client, &op->address, id);
+	verdict = judge(op->client, &op->origin, id);
 	err = remember(op, &verdict);
 	resumes = !err && !find_use(op->client, id)->mounted && note_mount(op, op->export->path);
 	pthread_mutex_unlock(&lock);
@@ -166,7 +167,7 @@ int access_handle(struct op *op, uint32_t id)
 
 	pthread_mutex_lock(&client->lock);
 	use = find_use(client, id);
-	route = use ? find_route(use, &op->address) : NULL;
+	route = use ? find_route(use, &op->origin) : NULL;
 	if (route) {
 		err = route->err;
 		op->export = use->export;
@@ -187,7 +188,7 @@ int access_mount(struct op *op, const char *path, const char **rest)
 		verdict = judge_mount(current, &caller, path, rest);
 	err = remember(op, &verdict);
 	pthread_mutex_unlock(&lock);
-	return err;
+	return err == -EACCES && verdict.lacks_tls ? -ENOPROTOOPT : err;
 }
 
 static void end_session(struct client *client)
@@ -219,7 +220,7 @@ static bool judge_again(struct client *client, struct use *use)
 
 	for (unsigned int i = 0; i < MIN(use->nr_routes, ROUTES_MAX); i++) {
 		struct route *route = &use->routes[i];
-		struct verdict verdict = judge(client, &route->address, use->export->id);
+		struct verdict verdict = judge(client, &route->origin, use->export->id);
 
 		if (verdict.export && verdict.export != use->export)
 			verdict.err = LEFT_OUT;

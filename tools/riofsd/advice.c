@@ -87,6 +87,8 @@ static void check_key_file(const struct policy *policy, const struct rio_keyfile
 		if (!is_exported(policy, key->exports[i]))
 			say("key %s names %s, which is not one of the exported folders; that line gives it nothing",
 			    key->name, key->exports[i]);
+	if (key->needs_tls && !options.tls)
+		say("warning: key %s needs TLS, so without --tls it gets no files", key->name);
 	if (!key->asks_for_root)
 		return;
 	STAILQ_FOREACH(top, &policy->config.exports, entry) {
@@ -146,6 +148,10 @@ void policy_advise(struct policy *policy)
 		for_each_section(section, top)
 			if (is_served(section) && setter_of(section, SET_SUBFOLDER)->subfolder)
 				warn_of_tie(policy, section);
+		for_each_section(section, top)
+			if (section->tls && !options.tls)
+				say("warning: %s, line %u needs TLS, so without --tls it admits nobody",
+				    options.config, section->given[SET_TLS]);
 		if (state)
 			warn_if_state_is_exported(top, state);
 	}
@@ -174,6 +180,8 @@ static void print_section(const struct section *section)
 		printf(" to %u:%u", rights.anon_uid, rights.anon_gid);
 	for (size_t i = 0; i < admits->nr_networks; i++)
 		printf("%s %s", i ? "" : ", from", network_format(&admits->networks[i], text));
+	if (needs_tls(section, NULL))
+		fputs(", only over TLS", stdout);
 	puts(section->mount_point ? ", mount point" : "");
 }
 

@@ -12,15 +12,16 @@
 #include <rio-server.h>
 
 #include "lock_types.h"
+#include "network.h"
 #include "pool.h"
 #include "rights.h"
 #include "tally.h"
 
 #define ROUTES_MAX	RIO_RPC_LANES_MAX
 
-/* The verdict on a session's calls to one export from one address. */
+/* The verdict on a session's calls to one export from one origin. */
 struct route {
-	struct in6_addr address;
+	struct origin origin;
 	int err;
 	struct rights rights;
 };

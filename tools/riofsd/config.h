@@ -20,6 +20,7 @@ enum setting {
 	SET_MOUNT_POINT,
 	SET_ADDRESSES,
 	SET_KEYS,
+	SET_TLS,
 	NR_SETTINGS
 };
 
@@ -40,6 +41,7 @@ struct section {
 
 	struct rights rights;
 	bool mount_point;
+	bool tls;			/* calls without it are refused */
 	char *subfolder;
 	struct network *networks;	/* none admits every address */
 	size_t nr_networks;

@@ -57,8 +57,13 @@ const struct section *section_admitting(const struct section *top, const struct 
 {
 	const struct section *section = section_for(top, caller->key);
 
-	return section && is_served(section) && admits_address(section, &caller->address) ?
+	return section && is_served(section) && admits_address(section, &caller->origin.address) ?
 	       section : NULL;
+}
+
+bool needs_tls(const struct section *section, const struct rio_keyfile *key)
+{
+	return setter_of(section, SET_TLS)->tls || (key && key->needs_tls);
 }
 
 struct rights rights_under(const struct section *section, const struct rio_keyfile *key)
@@ -88,7 +93,7 @@ static bool has_say(const struct section *section, const struct export_id *e,
 	if (!is_served(section))
 		return section->key[0] && (e->section == section || e->section == section->top);
 	return section->export == e->export &&
-	       (section->key[0] || admits_address(section, &caller->address));
+	       (section->key[0] || admits_address(section, &caller->origin.address));
 }
 
 static size_t depth_of(const struct section *top)
@@ -127,7 +132,11 @@ struct verdict judge_handle(const struct policy *policy, const struct caller *ca
 			verdict.err = -EACCES;
 	}
 	if (best && is_served(best)) {
-		verdict.err = admits_address(best, &caller->address) ? 0 : -EACCES;
+		bool admitted = admits_address(best, &caller->origin.address);
+
+		verdict.lacks_tls = admitted && !caller->origin.encrypted &&
+				    needs_tls(best, caller->key);
+		verdict.err = admitted && !verdict.lacks_tls ? 0 : -EACCES;
 		if (!verdict.err)
 			verdict.rights = rights_under(best, caller->key);
 	}

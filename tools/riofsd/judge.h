@@ -10,7 +10,7 @@
 
 struct caller {
 	const struct rio_keyfile *key;	/* NULL with --no-auth */
-	struct in6_addr address;
+	struct origin origin;
 };
 
 /* @err is 0, -EACCES, -ESTALE or -ENOENT for what is not exported, or LEFT_OUT. */
@@ -18,6 +18,7 @@ struct verdict {
 	int err;
 	struct export *export;		/* also with -EACCES and LEFT_OUT, if the policy has it */
 	struct rights rights;
+	bool lacks_tls;			/* which is all that -EACCES is for */
 };
 
 /* For a handle of the export @id. */
@@ -30,6 +31,7 @@ struct verdict judge_mount(const struct policy *policy, const struct caller *cal
 const struct section *section_for(const struct section *top, const struct rio_keyfile *key);
 /* The same, if it is served and admits the caller's address. */
 const struct section *section_admitting(const struct section *top, const struct caller *caller);
+bool needs_tls(const struct section *section, const struct rio_keyfile *key);
 struct rights rights_under(const struct section *section, const struct rio_keyfile *key);
 /* Whether @path, from a key file, stands for what @section serves. */
 bool section_is_named(const struct section *section, const char *path);

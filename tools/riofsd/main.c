@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* riofsd: exports folders to riofs clients. Start-up, signals and shutdown. */
-#include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,12 +15,12 @@
 #include "admin.h"
 #include "aliases.h"
 #include "change.h"
-#include "common/address.h"
 #include "creds.h"
 #include "desc.h"
 #include "grace.h"
 #include "handover.h"
 #include "holder.h"
+#include "listen.h"
 #include "lock.h"
 #include "log.h"
 #include "options.h"
@@ -104,7 +103,7 @@ static int watch_signals_and_grace(void)
 
 /*
  * Half of the descriptors are for the cache. A worker needs up to four more,
- * which makes a third; the rest is for the exports, the loops and the RDMA devices.
+ * which makes a third; the rest is for the exports, the loops, the RDMA devices and TCP.
  */
 static int share_out_descriptors(void)
 {
@@ -173,38 +172,6 @@ static int create_server(void)
 	return err ? fail("cannot start the server: %s", strerror(-err)) : 0;
 }
 
-static int listen_on(const char *text)
-{
-	struct sockaddr_storage addrs[8];
-	char why[512], host[NI_MAXHOST];
-	int count = rio_address_resolve(text, options.port, addrs, 8, why, sizeof(why));
-
-	if (count < 0) {
-		say("--listen: %s", why);
-		return -1;
-	}
-	if (((struct sockaddr_in *)addrs)->sin_port != htons(options.port)) {
-		say("--listen takes an address alone; give the port with --port");
-		return -1;
-	}
-	for (int i = 0; i < count; i++)
-		if (getnameinfo((struct sockaddr *)&addrs[i], sizeof(addrs[i]), host, sizeof(host),
-				NULL, 0, NI_NUMERICHOST) ||
-		    rio_server_listen(server, host, options.port))
-			return -1;
-	return 0;
-}
-
-static int listen_everywhere(void)
-{
-	if (!options.nr_listen)
-		return rio_server_listen(server, NULL, options.port);
-	for (unsigned int i = 0; i < options.nr_listen; i++)
-		if (listen_on(options.listen[i]))
-			return -1;
-	return 0;
-}
-
 /* A session that has expired must be known to trust no lease. */
 static int start_leases(void)
 {
@@ -221,7 +188,7 @@ static int start(void)
 		return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
-	    listen_everywhere() ||
+	    listen_everywhere(server) ||
 	    (options.nr_keys && aliases_open(options.state_path, options.port)))
 		return -1;
 

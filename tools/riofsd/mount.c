@@ -21,6 +21,9 @@ static int choose_export(struct op *op, const char *path)
 
 	if (err == LEFT_OUT)
 		say_limited("%s asked for %s, whose export was left out", op->client->name, path);
+	else if (err == -ENOPROTOOPT)
+		say_limited("%s asked for %s, which it may have only over TLS", op->client->name,
+			    path);
 	else if (err)
 		say_limited("%s asked for %s, which is not exported%s", op->client->name, path,
 			    err == -EACCES ? " to that key or address" : "");

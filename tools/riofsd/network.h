@@ -16,6 +16,12 @@ struct network {
 /* Takes ADDRESS, ADDRESS/BITS or "any". */
 bool network_parse(const char *text, struct network *network);
 const char *network_format(const struct network *network, char text[NETWORK_TEXT_MAX]);
+/* The connection that a call came on, as far as rights depend on it. */
+struct origin {
+	struct in6_addr address;
+	bool encrypted;
+};
+
 bool network_contains(const struct network *network, const struct in6_addr *address);
 
 void address_of(const struct sockaddr *sockaddr, struct in6_addr *address);

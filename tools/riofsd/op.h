@@ -20,7 +20,7 @@ struct op {
 	struct client *client;
 	struct rights rights;
 	struct rio_request *call;
-	struct in6_addr address;	/* that it came from */
+	struct origin origin;
 	uint64_t start_ns;
 	bool held;			/* these two belong to held.c */
 	TAILQ_ENTRY(op) held_entry;

@@ -32,13 +32,16 @@ struct options options = {
 static const char usage[] =
 	"Usage: riofsd [OPTION]... (--key FILE... | --no-auth) DIR...\n"
 	"       riofsd [OPTION]... (--key FILE... | --no-auth) --config FILE [DIR]...\n"
-	"Export each DIR to riofs clients over RDMA.\n"
+	"Export each DIR to riofs clients over RDMA, and over TCP if asked to.\n"
 	"\n"
 	"  --config FILE          export what this file says; SIGHUP reloads it\n"
 	"  --check                report mistakes in the exports and keys, and exit\n"
 	"  --folders              list the exported folders without looking at them, and exit\n"
 	"  --listen ADDR          serve on this address; may be repeated (all)\n"
 	"  --port N               serve on this port (7471)\n"
+	"  --tcp                  serve over TCP too, even if there is no RDMA device\n"
+	"  --tcp-port N           on this port; implies --tcp (7470)\n"
+	"  --tls                  let TCP clients use TLS; implies --tcp, and needs --key\n"
 	"  --key FILE             admit holders of this key; may be repeated, and may\n"
 	"                         name a folder of *.key files; SIGHUP reloads them\n"
 	"  --no-auth              admit anyone who can connect\n"
@@ -64,6 +67,9 @@ static const struct option known[] = {
 	{ "folders", no_argument, NULL, 'E' },
 	{ "listen", required_argument, NULL, 'l' },
 	{ "port", required_argument, NULL, 'p' },
+	{ "tcp", no_argument, NULL, 't' },
+	{ "tcp-port", required_argument, NULL, 'o' },
+	{ "tls", no_argument, NULL, 'X' },
 	{ "key", required_argument, NULL, 'k' },
 	{ "no-auth", no_argument, NULL, 'A' },
 	{ "no-root-squash", no_argument, NULL, 'R' },
@@ -171,9 +177,15 @@ static int take(int letter, const char *name)
 		options.listen[options.nr_listen++] = optarg;
 		return 0;
 	case 'p':
+	case 'o':
 		if (number(name, 1, UINT16_MAX, &port))
 			return -1;
-		options.port = port;
+		*(letter == 'p' ? &options.port : &options.tcp_port) = port;
+		return 0;
+	case 't':
+	case 'X':
+		options.tls |= letter == 'X';
+		options.tcp_port = options.tcp_port ?: RIO_DEFAULT_TCP_PORT;
 		return 0;
 	case 'k':
 		return add_key(optarg);
@@ -242,6 +254,8 @@ int options_parse(int argc, char **argv)
 
 	if (options.nr_keys && options.server.no_auth)
 		return fail("--key and --no-auth contradict each other; give one");
+	if (options.tls && options.server.no_auth)
+		return fail("--tls needs a key, so it cannot go with --no-auth");
 	if (!options.nr_keys && !options.server.no_auth && !options.check && !options.list_folders)
 		return fail("no key: give --key FILE (make one with rioctl keygen FILE), or --no-auth to admit anyone");
 	if (!options.nr_dirs && !options.config && !options.list_folders)

@@ -26,6 +26,8 @@ struct options {
 	const char *state_dir;
 	char *state_path;		/* the same, as an absolute path */
 	uint16_t port;
+	uint16_t tcp_port;		/* 0 without TCP */
+	bool tls;
 	bool squash;
 	bool read_only;
 	bool no_leases;

@@ -315,9 +315,10 @@ int report_status(FILE *out)
 {
 	const struct policy *policy = access_lock();
 
-	fprintf(out, "{\"pid\": %d, \"port\": %u, \"exports\": %u, \"keys\": %u, \"mistakes\": %u}",
+	fprintf(out, "{\"pid\": %d, \"port\": %u, \"exports\": %u, \"keys\": %u, \"mistakes\": %u",
 		getpid(), options.port, policy->nr_exports, policy->ring->count,
 		policy_mistakes(policy));
+	fprintf(out, ", \"tcp_port\": %u}", options.tcp_port);
 	access_unlock();
 	return 0;
 }

@@ -35,7 +35,8 @@ static void handle(void *arg, struct rio_request *call)
 	op->out = call->reply;
 	op->out_max = call->reply_max;
 	op->start_ns = now_ns();
-	address_of(rio_request_address(call), &op->address);
+	address_of(rio_request_address(call), &op->origin.address);
+	op->origin.encrypted = rio_request_encrypted(call);
 
 	err = request_parse(&op->req, call->procedure, call->args, call->args_len, call->payload,
 			    call->payload_len);

@@ -27,6 +27,12 @@ static const char *take_mount_point(struct section *section, char *value)
 	return take_switch(value, &section->mount_point);
 }
 
+static const char *take_tls(struct section *section, char *value)
+{
+	section->tls = !strcasecmp(value, "required");
+	return section->tls ? NULL : take_switch(value, &section->tls);
+}
+
 static const char *take_squash(struct section *section, char *value)
 {
 	if (!strcasecmp(value, "none") || !strcasecmp(value, "no"))
@@ -125,6 +131,7 @@ static const struct known_setting {
 	{ "anongid", SET_ANON_GID, take_anon_gid, false },
 	{ "subfolder", SET_SUBFOLDER, take_subfolder, false },
 	{ "mountpoint", SET_MOUNT_POINT, take_mount_point, false },
+	{ "tls", SET_TLS, take_tls, false },
 	{ "addresses", SET_ADDRESSES, take_address, true },
 	{ "address", SET_ADDRESSES, take_address, true },
 	{ "keys", SET_KEYS, take_key, true },
@@ -151,7 +158,7 @@ const char *setting_take(struct section *section, const char *name, char *value,
 	while (k->name && !is_named(name, k->name))
 		k++;
 	if (!k->name)
-		return "there is no such setting; use read-only, squash, anon-uid, anon-gid, subfolder, mount-point, addresses or keys";
+		return "there is no such setting; use read-only, squash, anon-uid, anon-gid, subfolder, mount-point, tls, addresses or keys";
 	if (section->given[k->setting] && !k->is_list)
 		return "this section has set that already";
 	section->given[k->setting] = line;

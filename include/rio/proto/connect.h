@@ -115,6 +115,8 @@ static inline const char *rio_refusal_text(unsigned int reason)
 		return "the session has expired and its calls are still ending";
 	case RIO_REFUSE_HANDSHAKE:
 		return "a message out of turn in the handshake";
+	case RIO_REFUSE_TLS_UNUSED:
+		return "the client wants TLS, and the server runs without it";
 	default:
 		return "unknown reason";
 	}
@@ -127,6 +129,7 @@ static inline int rio_refusal_errno(unsigned int reason)
 	case RIO_REFUSE_MAGIC:
 	case RIO_REFUSE_VERSION:
 	case RIO_REFUSE_PARAMETERS:
+	case RIO_REFUSE_TLS_UNUSED:
 		return -EPROTONOSUPPORT;
 	case RIO_REFUSE_KEY_MISMATCH:
 	case RIO_REFUSE_KEY_UNUSED:

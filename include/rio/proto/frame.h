@@ -20,6 +20,7 @@ struct rio_frame_info {
 	__u16 header_len;
 	__u16 status;
 	__u32 payload_len;
+	__u32 follows;		/* bytes of payload behind the frame, in a stream */
 	__u64 ends;
 	struct rio_remote advert;
 	struct rio_remote offer;
@@ -136,19 +137,8 @@ static inline const char *rio_frame_check_type(const struct rio_frame_info *f, _
 	return f->header_len || f->payload_len ? "a control frame with a body" : NULL;
 }
 
-/*
- * Validate the @len bytes received at @buf, which is aligned to 8 bytes.
- * Return: NULL with @f filled in, or what is wrong with the frame.
- */
-static inline const char *rio_frame_parse_up_to(void *buf, size_t len, __u32 max_payload,
-						__u32 max_inline, struct rio_frame_info *f)
+static inline void rio_frame_read_start(const struct rio_frame *wire, struct rio_frame_info *f)
 {
-	const struct rio_frame *wire = buf;
-	const struct rio_region *region;
-	const char *cause;
-
-	if (len < sizeof(*wire))
-		return "short frame";
 	*f = (struct rio_frame_info) {
 		.type = wire->type,
 		.flags = wire->flags,
@@ -158,11 +148,14 @@ static inline const char *rio_frame_parse_up_to(void *buf, size_t len, __u32 max
 		.payload_len = __le32_to_cpu(wire->payload_len),
 		.ends = __le64_to_cpu(wire->ends),
 	};
-	cause = rio_frame_check_type(f, max_payload, max_inline);
-	if (cause)
-		return cause;
-	if (len != rio_frame_len(f))
-		return len < rio_frame_len(f) ? "short frame" : "oversized frame";
+}
+
+/* The start of the frame has passed its checks, and all of it is at @buf. */
+static inline const char *rio_frame_read_rest(void *buf, __u32 max_payload,
+					      struct rio_frame_info *f)
+{
+	const struct rio_frame *wire = buf;
+	const struct rio_region *region;
 
 	region = (const struct rio_region *)(wire + 1);
 	if ((f->flags & RIO_FRAME_F_ADVERT) &&
@@ -173,6 +166,26 @@ static inline const char *rio_frame_parse_up_to(void *buf, size_t len, __u32 max
 		return "offer length out of range";
 	rio_frame_locate(f, buf);
 	return NULL;
+}
+
+/*
+ * Validate the @len bytes received at @buf, which is aligned to 8 bytes.
+ * Return: NULL with @f filled in, or what is wrong with the frame.
+ */
+static inline const char *rio_frame_parse_up_to(void *buf, size_t len, __u32 max_payload,
+						__u32 max_inline, struct rio_frame_info *f)
+{
+	const char *cause;
+
+	if (len < sizeof(struct rio_frame))
+		return "short frame";
+	rio_frame_read_start(buf, f);
+	cause = rio_frame_check_type(f, max_payload, max_inline);
+	if (cause)
+		return cause;
+	if (len != rio_frame_len(f))
+		return len < rio_frame_len(f) ? "short frame" : "oversized frame";
+	return rio_frame_read_rest(buf, max_payload, f);
 }
 
 /* The same, for a frame that RIO_FEATURE_LARGE_INLINE does not cover. */

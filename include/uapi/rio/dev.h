@@ -93,7 +93,8 @@ struct rio_dev_addr {
  * @reason: out: if the session could not connect, why, as a line for people
  * @ack_timeout: the adapter resends a packet after 4.096 us * 2^@ack_timeout; up to
  *	RIO_DEV_ACK_TIMEOUT_MAX. iWARP ignores it. Release 0.1.0 ends before this member.
- * @reserved2: zero
+ * @proto: an enum rio_proto. EOPNOTSUPP says that the kernel has no TLS.
+ * @tcp_port: with RIO_PROTO_AUTO, TCP's port at @addrs
  */
 struct rio_dev_open {
 	__u32 size;
@@ -116,7 +117,8 @@ struct rio_dev_open {
 	__u32 reserved;
 	char reason[RIO_DEV_REASON_MAX];
 	__u32 ack_timeout;
-	__u32 reserved2;
+	__u16 proto;
+	__u16 tcp_port;
 };
 
 /* Names one thing: a session, a buffer or a call's cookie, as the ioctl says. */
@@ -169,6 +171,8 @@ enum rio_session_state {
  * @tos_lanes: a bit for each connected lane whose class is known, as on RoCE
  * @vectors: the completion vectors of the device that a lane last came up on, or 0
  * @reserved: zero
+ * @proto: an enum rio_proto, as given at open
+ * @tcp_lanes: a bit for each lane that is connected over TCP
  */
 struct rio_session_info {
 	__u32 size;
@@ -190,6 +194,8 @@ struct rio_session_info {
 	__u32 tos_lanes;
 	__u16 vectors;
 	__u16 reserved;
+	__u32 proto;
+	__u32 tcp_lanes;
 };
 
 /* Pins @len writable bytes at @addr until they are unregistered and unused. */

@@ -35,6 +35,14 @@
 #define RIO_RPC_XID_LANE_SHIFT	10
 #define RIO_RPC_XID_SEQ_SHIFT	16
 
+/* What a client carries a session on. */
+enum rio_proto {
+	RIO_PROTO_RDMA		= 0,
+	RIO_PROTO_TCP		= 1,
+	RIO_PROTO_AUTO		= 2,	/* RDMA, and TCP while that fails */
+	RIO_PROTO_TLS		= 3,	/* TCP with TLS; needs a key */
+};
+
 enum rio_rpc_type {
 	RIO_RPC_HELLO		= 1,
 	RIO_RPC_CHALLENGE	= 2,

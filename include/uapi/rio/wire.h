@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
 /*
  * The transport's wire format: what goes into the connection manager's
- * private data and into each SEND. Everything is little-endian. Reserved
- * fields are sent as zero and ignored; unknown flags are an error.
+ * private data and into each SEND, or one after the other into a TCP stream.
+ * Everything is little-endian. Reserved fields are sent as zero and ignored;
+ * unknown flags are an error.
  */
 #ifndef _UAPI_RIO_WIRE_H
 #define _UAPI_RIO_WIRE_H
@@ -12,6 +13,7 @@
 #define RIO_MAGIC		0x216f6972	/* "rio!" */
 #define RIO_VERSION		1
 #define RIO_DEFAULT_PORT	7471
+#define RIO_DEFAULT_TCP_PORT	7470		/* siw takes TCP's 7471 */
 
 #define RIO_HEADER_MAX		448		/* a message's header */
 #define RIO_INLINE_MAX		4096		/* a payload inside a SEND */
@@ -35,6 +37,17 @@
 #define RIO_FEATURE_LOCAL_INV	0x01
 /* The client may put a payload of up to RIO_LARGE_INLINE_MAX bytes inside a SEND. */
 #define RIO_FEATURE_LARGE_INLINE 0x02
+/* On TCP, TLS starts after the accept. A server that cannot agree to this refuses. */
+#define RIO_FEATURE_TLS		0x04
+
+/*
+ * TLS's pre-shared key is the HMAC-SHA256 of the first text under rio's key. Its identity is
+ * the start of the HMAC of the second, in lower-case hexadecimal.
+ */
+#define RIO_TLS_SECRET_LABEL	"rio tls 1 secret"
+#define RIO_TLS_ID_LABEL	"rio tls 1 identity"
+#define RIO_TLS_SECRET_SIZE	32
+#define RIO_TLS_ID_SIZE		16
 
 /**
  * struct rio_connect - private data of a connect request and of its accept
@@ -49,7 +62,7 @@
  * @max_credits: the most credits that the sender will ever have outstanding
  * @keepalive_ms: a side that has heard nothing for this long sends a ping. The
  *	accept's value binds both sides.
- * @reserved1: zero, but see RIO_CONNECT_AFFINITY
+ * @reserved1: zero, but see RIO_CONNECT_AFFINITY and RIO_CONNECT_KEY_HINT
  */
 struct rio_connect {
 	__le32 magic;
@@ -68,6 +81,8 @@ struct rio_connect {
  * a server can give them to one thread. It is random, or zero from a client that lacks it.
  */
 #define RIO_CONNECT_AFFINITY	0
+/* In a request for TLS, this one has the first bytes of the identity. */
+#define RIO_CONNECT_KEY_HINT	1
 
 /* Why a server will not have a connection, in a reject or in a handshake. */
 enum rio_refusal {
@@ -85,6 +100,7 @@ enum rio_refusal {
 	RIO_REFUSE_SUPERSEDED	= 11,	/* the lane has a newer connection */
 	RIO_REFUSE_SESSION_BUSY	= 12,	/* expired, but its handlers still run */
 	RIO_REFUSE_HANDSHAKE	= 13,	/* a message out of turn */
+	RIO_REFUSE_TLS_UNUSED	= 14,	/* the server has none */
 };
 
 /* Private data of a reject. @version is the one that the server speaks. */
@@ -98,6 +114,9 @@ enum rio_frame_type {
 	RIO_FRAME_MESSAGE	= 1,
 	RIO_FRAME_READ_ACK	= 2,
 	RIO_FRAME_CREDIT	= 3,	/* a grant, a ping or a ping's answer */
+	/* On TCP, these two stand for a READ of the advert at @ends. They take no credit. */
+	RIO_FRAME_PULL		= 4,
+	RIO_FRAME_DATA		= 5,	/* the payload follows */
 };
 
 /* A region follows, from which the receiver READs the payload. */
@@ -110,6 +129,8 @@ enum rio_frame_type {
 #define RIO_FRAME_F_WRITTEN	0x08
 /* On a CREDIT frame: answer with any frame. */
 #define RIO_FRAME_F_PING	0x10
+/* On TCP, with an advert: the payload follows, unasked. A written one always follows. */
+#define RIO_FRAME_F_FOLLOWS	0x20
 
 enum rio_ack_status {
 	RIO_ACK_OK		= 0,	/* read, or not needed */

@@ -23,32 +23,13 @@
 /* Fail a connect attempt with @err, in the words that help most. */
 static void rio_cm_fail(struct rio_rdma_conn *conn, int err)
 {
-	const char *cause;
-
-	switch (err) {
-	case -ENODEV:
-		cause = "no RDMA device reaches this address (see \"rdma link\")";
-		break;
-	case -EADDRNOTAVAIL:
-		cause = "the source address is not on an RDMA device";
-		break;
-	case -ENETUNREACH:
-		cause = "no route to this address";
-		break;
-	case -EHOSTUNREACH:
-		cause = "no host answers at this address";
-		break;
-	case -ECONNREFUSED:
-		cause = "nothing listens on this port";
-		break;
-	case -ETIMEDOUT:
-		cause = "no answer from the host";
-		break;
-	default:
-		rio_conn_fail(&conn->base, err == -EPROTO ? -EIO : err, "%pe", ERR_PTR(err));
-		return;
-	}
-	rio_conn_fail(&conn->base, err, "%s", cause);
+	if (err == -ENODEV)
+		rio_conn_fail(&conn->base, err,
+			      "no RDMA device reaches this address (see \"rdma link\")");
+	else if (err == -EADDRNOTAVAIL)
+		rio_conn_fail(&conn->base, err, "the source address is not on an RDMA device");
+	else
+		rio_conn_unreachable(&conn->base, err);
 }
 
 static void rio_cm_check(struct rio_rdma_conn *conn, int err)
@@ -75,20 +56,10 @@ static void rio_cm_proposal(const struct rio_rdma_conn *conn, struct rio_terms *
 
 static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_conn_param *param)
 {
-	struct rio_terms request, accept;
-	enum rio_refusal flaw;
+	struct rio_terms accept;
 
-	rio_cm_proposal(conn, &request);
-	flaw = rio_connect_parse(param->private_data, param->private_data_len, &accept);
-	if (!flaw && !rio_terms_within(&accept, &request))
-		flaw = RIO_REFUSE_PARAMETERS;
-	if (flaw) {
-		rio_conn_fail(&conn->base, rio_refusal_errno(flaw), "%s", rio_refusal_text(flaw));
+	if (!rio_conn_agree(&conn->base, param->private_data, param->private_data_len, &accept))
 		return;
-	}
-
-	memcpy(&conn->base.info.accept, param->private_data, sizeof(conn->base.info.accept));
-	conn->base.info.max_payload = accept.max_payload;
 	conn->invalidates = accept.features & RIO_FEATURE_LOCAL_INV;
 	if (accept.features & RIO_FEATURE_LARGE_INLINE)
 		rio_larges_enable(conn);
@@ -97,12 +68,11 @@ static void rio_cm_established(struct rio_rdma_conn *conn, const struct rdma_con
 	if (conn->base.info.has_tos)
 		conn->base.info.tos = conn->id->route.path_rec->traffic_class;
 	rio_credits_init(&conn->credits, conn->depth, accept.credits, accept.max_credits);
-	conn->keepalive = msecs_to_jiffies(accept.keepalive_ms);
-	conn->heard = jiffies;
 	conn->next_stall = jiffies;
 	conn->base.was_open = true;
 	rio_rdma_enter(conn, RIO_CONN_OPEN);
-	mod_timer(&conn->timer, jiffies + min3(conn->keepalive, rio_stall_time(), RIO_NUDGE_TIME));
+	mod_timer(&conn->timer,
+		  jiffies + min3(conn->base.keepalive.interval, rio_stall_time(), RIO_NUDGE_TIME));
 	conn->base.config.events->opened(conn->base.config.owner);
 }
 

@@ -122,7 +122,6 @@ static const struct rio_conn_ops rio_rdma_conn_ops = {
 	.queue = rio_send_queue,
 	.push = rio_send_push,
 	.awaits = rio_send_awaits,
-	.silence = rio_watchdog_silence,
 };
 
 static struct rio_conn *rio_rdma_conn_create(const struct rio_conn_config *config)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The test hooks that act on a client's RDMA connections: hold_completions,
- * held_completions, break_connections and slow_polls. rio/hooks.c describes them.
+ * held_completions and slow_polls. rio/hooks.c describes them.
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
@@ -70,12 +70,6 @@ static unsigned int rio_hook_count(struct rio_rdma_conn *conn)
 	return held;
 }
 
-static unsigned int rio_hook_break(struct rio_rdma_conn *conn)
-{
-	rio_conn_fail(&conn->base, -ECONNRESET, "broken by a test");
-	return 0;
-}
-
 /* As if the CPU were taken away while ib_core's poller rearms the queue. */
 static int rio_hook_poll(struct irq_poll *iop, int budget)
 {
@@ -122,14 +116,6 @@ static int rio_held_get(void *data, u64 *value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(rio_held_fops, rio_held_get, NULL, "%llu\n");
 
-static int rio_break_set(void *data, u64 value)
-{
-	if (value)
-		rio_hook_each(rio_hook_break);
-	return 0;
-}
-DEFINE_DEBUGFS_ATTRIBUTE(rio_break_fops, NULL, rio_break_set, "%llu\n");
-
 static int rio_slow_set(void *data, u64 value)
 {
 	if (value)
@@ -142,6 +128,5 @@ void rio_rdma_hooks_init(void)
 {
 	debugfs_create_file_unsafe("hold_completions", 0600, rio_hook_dir, NULL, &rio_hold_fops);
 	debugfs_create_file_unsafe("held_completions", 0400, rio_hook_dir, NULL, &rio_held_fops);
-	debugfs_create_file_unsafe("break_connections", 0200, rio_hook_dir, NULL, &rio_break_fops);
 	debugfs_create_file_unsafe("slow_polls", 0200, rio_hook_dir, NULL, &rio_slow_fops);
 }

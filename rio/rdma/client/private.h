@@ -190,13 +190,7 @@ enum rio_queue {
  * @nr_free_txs: their number
  * @free_mrs: first in, first out, so that an rkey returns as late as possible
  * @nr_free_mrs: their number
- * @frame_flags: RIO_FRAME_F_PING, if a ping is to be sent
- * @answer_due: any frame is to be sent, as when the peer has pinged
  * @greeted: a frame has arrived
- * @keepalive: the agreed interval, in jiffies
- * @heard: when the last frame arrived
- * @pinged: when the silence since then led to a ping, or 0
- * @starved: since when messages have had no credit, or 0
  * @pool_full: no region is to be mapped until one ends, or the watchdog has run
  * @pool_full_since: since when the bounce pool has had room for no message, or 0
  * @next_stall: no stall is logged before this time
@@ -244,13 +238,7 @@ struct rio_rdma_conn {
 	unsigned int nr_free_txs;
 	struct list_head free_mrs;
 	unsigned int nr_free_mrs;
-	u8 frame_flags;
-	bool answer_due;
 	bool greeted;
-	unsigned long keepalive;
-	unsigned long heard;
-	unsigned long pinged;
-	unsigned long starved;
 	bool pool_full;
 	unsigned long pool_full_since;
 	unsigned long next_stall;
@@ -273,12 +261,6 @@ static inline unsigned int rio_rdma_nr_txs(const struct rio_rdma_conn *conn)
 	return conn->depth + RIO_TX_RESERVE;
 }
 
-/* A timestamp for members in which 0 means never. */
-static inline unsigned long rio_stamp(void)
-{
-	return jiffies ?: -1UL;
-}
-
 /* state.c */
 extern struct workqueue_struct *rio_conn_wq;
 void rio_rdma_enter(struct rio_rdma_conn *conn, enum rio_conn_state state);
@@ -291,7 +273,6 @@ void rio_cm_disconnect(struct rio_rdma_conn *conn);
 
 /* watchdog.c */
 void rio_watchdog(struct timer_list *timer);
-unsigned long rio_watchdog_silence(const struct rio_conn *base);
 
 /* verbs.c */
 int rio_verbs_create(struct rio_rdma_conn *conn);

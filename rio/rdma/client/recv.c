@@ -98,11 +98,8 @@ static const char *rio_rx_frame(struct rio_rdma_conn *conn, const struct rio_rx 
 		return cause;
 
 	trace_rio_frame_recv(conn->base.info.id, ended, f);
-	conn->heard = jiffies;
-	conn->pinged = 0;
+	rio_keepalive_heard(&conn->base.keepalive, f);
 	conn->greeted = true;
-	if (f->flags & RIO_FRAME_F_PING)
-		conn->answer_due = true;
 	if (f->type != RIO_FRAME_MESSAGE)
 		return NULL;
 	rio_stat_add(received_bytes, f->payload_len);

@@ -147,7 +147,7 @@ static void rio_chain_frame(struct rio_rdma_conn *conn, struct rio_tx_chain *cha
 	const struct rio_msg *msg = tx->msg;
 
 	f->credits = rio_credits_spend(&conn->credits);
-	conn->answer_due = false;
+	conn->base.keepalive.answer_due = false;
 
 	ib_dma_sync_single_for_cpu(device, tx->buf.sge.addr, len, DMA_TO_DEVICE);
 	rio_frame_build(tx->buf.data, f);
@@ -251,7 +251,7 @@ static int rio_chain_msg(struct rio_rdma_conn *conn, struct rio_tx_chain *chain,
 		rio_stat_inc(offers);
 	}
 	if (!msg->control)
-		conn->starved = 0;
+		conn->base.keepalive.starved = 0;
 	rio_stat_add(sent_bytes, f.payload_len);
 	rio_chain_frame(conn, chain, tx, &f);
 	return 0;
@@ -262,15 +262,10 @@ static void rio_chain_credit(struct rio_rdma_conn *conn, struct rio_tx_chain *ch
 {
 	struct rio_frame_info f;
 
-	if (!(conn->frame_flags || conn->answer_due || rio_credits_update_due(&conn->credits)) ||
+	if (!rio_keepalive_wants_frame(&conn->base.keepalive, &conn->credits) ||
 	    rio_lacks(conn, true, 0))
 		return;
-	f = (struct rio_frame_info) { .type = RIO_FRAME_CREDIT, .flags = conn->frame_flags };
-	if (conn->frame_flags)
-		rio_stat_inc(keepalives);
-	else if (!conn->answer_due)
-		rio_stat_inc(credit_updates);
-	conn->frame_flags = 0;
+	rio_keepalive_frame(&conn->base.keepalive, &f);
 	rio_chain_frame(conn, chain, rio_tx_get(conn, NULL), &f);
 }
 
@@ -299,7 +294,7 @@ static void rio_note_waits(struct rio_rdma_conn *conn)
 	conn->tickets_pushed = conn->tickets;
 	if (list_empty(&conn->queues[RIO_QUEUE_MAPPED]))
 		conn->pool_full_since = 0;
-	conn->starved = starved ? conn->starved ?: rio_stamp() : 0;
+	rio_keepalive_starved(&conn->base.keepalive, starved);
 }
 
 /* Post every queued message that can go. Those with no advert are reported at once. */

@@ -5,46 +5,6 @@
  */
 #include "private.h"
 
-/* Return: for how many jiffies a ping has gone unanswered, or 0. */
-unsigned long rio_watchdog_silence(const struct rio_conn *base)
-{
-	const struct rio_rdma_conn *conn = to_rdma_conn(base);
-
-	return conn->pinged ? jiffies - conn->pinged : 0;
-}
-
-/*
- * Ping a silent peer, and fail the connection if it does not answer. The time
- * counts from the ping and not from the last frame, so that a pause of this host
- * is not blamed on the peer. Return: when to look again.
- */
-static unsigned long rio_watch_peer(struct rio_rdma_conn *conn)
-{
-	unsigned long patience = (RIO_KEEPALIVE_MISSES - 1) * conn->keepalive;
-
-	if (!conn->pinged) {
-		if (time_before(jiffies, conn->heard + conn->keepalive))
-			return conn->heard + conn->keepalive;
-		conn->pinged = rio_stamp();
-		conn->frame_flags = RIO_FRAME_F_PING;
-	} else if (rio_watchdog_silence(&conn->base) >= patience) {
-		rio_stat_inc(keepalive_timeouts);
-		rio_conn_fail(&conn->base, -ETIMEDOUT, "nothing heard for %u ms",
-			      jiffies_to_msecs(jiffies - conn->heard));
-	}
-	return time_before(conn->pinged + patience, jiffies + conn->keepalive) ?
-	       conn->pinged + patience : jiffies + conn->keepalive;
-}
-
-static void rio_watch_credits(struct rio_rdma_conn *conn)
-{
-	/* If the peer is silent too, leave it to the keepalive, whose message says more. */
-	if (conn->starved && !conn->pinged &&
-	    time_after(jiffies, conn->starved + RIO_KEEPALIVE_MISSES * conn->keepalive))
-		rio_conn_fail(&conn->base, -ETIMEDOUT, "the peer has returned no credit for %u ms",
-			      jiffies_to_msecs(jiffies - conn->starved));
-}
-
 /* Log a late send completion. The owner cannot, as the message has been reported. */
 static void rio_watch_completions(struct rio_rdma_conn *conn)
 {
@@ -78,10 +38,9 @@ void rio_watchdog(struct timer_list *timer)
 		 * siw sends its accept before it starts to read the socket, and sees a
 		 * frame that came in between only when the next one does.
 		 */
-		conn->answer_due |= !conn->greeted;
+		conn->base.keepalive.answer_due |= !conn->greeted;
 		conn->pool_full = false;
-		rio_watch_credits(conn);
-		timer_reduce(timer, rio_watch_peer(conn));
+		timer_reduce(timer, rio_keepalive_watch(&conn->base));
 		rio_watch_completions(conn);
 	} else if (conn->state != RIO_CONN_ROUTED && !timer_pending(timer)) {
 		/* While routed, the connection waits only for this host. */

@@ -27,8 +27,6 @@
 /* Completions that are taken off a queue at a time. */
 #define RIO_POLL_BATCH		16
 
-/* How often a connection that is in use looks at its clocks. */
-#define RIO_SRV_TICK		msecs_to_jiffies(50)
 
 /**
  * struct rio_rdma_server - a server's listeners and connections

@@ -10,6 +10,10 @@ export RIO_SRC=/rio/src HOME=/root LANG=C.UTF-8 TERM=dumb
 export PATH=/rio/bin:/rio/selftests/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 PATH+=:$RIO_SRC/selftests/lab/guest
 export RIO_TMP=/tmp/rio-test RIO_NETDEV=lab0 RIO_IBDEV=${RIO_PROVIDER}0
+export RIO_PORT=7471
+if [[ $RIO_PROVIDER == tcp ]]; then
+	PATH=$RIO_SRC/selftests/lab/guest/tcp:$PATH RIO_PORT=7470 RIO_IBDEV=''
+fi
 export {A,UB,T}SAN_OPTIONS=log_path=/run/lab/sanitizer/report:print_stacktrace=1
 
 host=1
@@ -34,10 +38,11 @@ mount_file_systems() {
 }
 
 set_up_kernel() {
-	local provider=${RIO_PROVIDER/rxe/rdma_rxe} link=dummy
+	local rdma=(rdma_ucm "${RIO_PROVIDER/rxe/rdma_rxe}") link=dummy
 
 	((LAB_GUESTS == 1)) || link=virtio_net
-	modprobe -a virtio_console fuse rdma_ucm "$provider" "$link"
+	[[ $RIO_IBDEV ]] || rdma=()
+	modprobe -a virtio_console fuse "${rdma[@]}" "$link"
 	chmod 666 /dev/fuse
 	echo "$LAB_ROLE" >/proc/sys/kernel/hostname
 	echo 60 >/proc/sys/kernel/hung_task_timeout_secs

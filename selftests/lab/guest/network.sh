@@ -8,5 +8,5 @@ link set $RIO_NETDEV mtu 9000 up
 address replace $RIO_ADDR/24 dev $RIO_NETDEV
 address replace $RIO_ADDR6/64 dev $RIO_NETDEV nodad
 EOF
-[[ -e /sys/class/infiniband/$RIO_IBDEV ]] ||
+[[ ! $RIO_IBDEV || -e /sys/class/infiniband/$RIO_IBDEV ]] ||
 	rdma link add "$RIO_IBDEV" type "$RIO_PROVIDER" netdev "$RIO_NETDEV"

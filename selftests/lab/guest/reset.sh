@@ -43,8 +43,8 @@ reset_network() {
 }
 
 remove_second_link() {
-	[[ -e /sys/class/infiniband/second ]] || return 0
-	rdma link delete second
+	[[ ! -e /sys/class/infiniband/second ]] || rdma link delete second
+	[[ -e /sys/class/net/spare ]] || return 0
 	ip address flush spare
 	ip link set spare down
 }

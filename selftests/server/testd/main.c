@@ -11,6 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "lib/provider.h"
 #include "common/parse.h"
 #include "private.h"
 
@@ -19,7 +20,7 @@
 static const char usage[] =
 	"usage: rio-testd (--key FILE... | --no-auth) [--listen ADDR] [--port N]\n"
 	"       [--loop run|poll|level|edge|uring] [--ledger FILE] [--drain-ms N]\n"
-	"       [--no-shared-receives] [--SETTING N]...\n"
+	"       [--no-shared-receives] [--tcp-port N] [--SETTING N]...\n"
 	"SETTING is a number in struct rio_server_config, such as lease-ms or depth.\n"
 	"It prints \"ready\" once it listens. SIGTERM drains it, SIGHUP reloads the key\n"
 	"files that still exist, and SIGUSR1 answers every waiting call. A key named\n"
@@ -29,7 +30,7 @@ static struct rio_server_config config = { .size = sizeof(config) };
 static struct rio_server *server;
 static const char *key_paths[KEYS_MAX], *host, *ledger_path;
 static loop_fn *loop = rio_server_run;
-static uint32_t port, drain_ms = 5000, session_memory, receive_memory;
+static uint32_t port, tcp_port, drain_ms = 5000, session_memory, receive_memory;
 static size_t nr_keys;
 static int signal_fd, status_fd;
 
@@ -38,6 +39,7 @@ static const struct {
 	uint32_t *value;
 } numbers[] = {
 	{ "port", &port },
+	{ "tcp-port", &tcp_port },
 	{ "drain-ms", &drain_ms },
 	{ "max-payload", &config.max_payload },
 	{ "depth", &config.depth },
@@ -202,7 +204,9 @@ int main(int argc, char **argv)
 	watch_status();
 	service_start(server, ledger_path);
 
-	ret = rio_server_listen(server, host, port);
+	ret = test_listen(server, host, port);
+	if (!ret && tcp_port)
+		ret = rio_server_listen_tcp(server, host, tcp_port, 0);
 	if (!ret) {
 		puts("ready");
 		fflush(stdout);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * librio-server: serve rio calls from a program, on rdma-core.
+ * librio-server: serve rio calls from a program, on rdma-core and over TCP.
  *
  * By default the library starts no thread. Whichever drives rio_server_run() or
  * rio_server_process() is "the loop", and every callback runs there. A function
@@ -57,7 +57,8 @@ struct sockaddr;
  * @handshake_ms: time from a connect request to the end of its handshake (10 s)
  * @stall_ms: how long a client may hold up a frame or a READ (30 s)
  * @max_sessions: further clients are refused (4096)
- * @max_handshakes: connections yet to prove a key; further ones are refused (256)
+ * @max_handshakes: connections yet to prove a key. Further ones are refused on
+ *	RDMA. TCP has as many again, of which the oldest makes way. (256)
  * @session_memory: bytes of payloads and replies that one session may hold.
  *	Its lanes get equal parts, and further calls wait their turn. (32 MiB)
  * @receive_memory: bytes of receives, over all connections, beyond the four
@@ -65,7 +66,7 @@ struct sockaddr;
  * @alignment: of payloads and replies; a power of two from 4096 to the size of
  *	a page. Less than a page lets small ones share it. (a page)
  * @loops: threads that serve connections, or RIO_SERVER_LOOPS_AUTO (1)
- * @poll_us: how long a busy connection may be polled before its loop sleeps (never)
+ * @poll_us: how long a busy RDMA connection is polled before its loop sleeps (never)
  * @large_inline: how many connections at a time may bring payloads of up to 16 KiB
  *	inside their frames. Each then has receives of that size to itself. (none)
  * @reserved: zero
@@ -222,11 +223,21 @@ int rio_server_set_keys(struct rio_server *server, const struct rio_server_key *
 int rio_server_load_keys(struct rio_server *server, const char *const *paths, size_t count);
 
 /*
- * Listens on each address of @host, or for NULL on all IPv4 and IPv6 addresses
- * of all devices, present and future. A @port of zero is RIO_DEFAULT_PORT.
+ * Listens for RDMA on each address of @host, or for NULL on all IPv4 and IPv6
+ * addresses of all devices, present and future. A @port of zero is RIO_DEFAULT_PORT.
  * A failure is logged, with its cause.
  */
 int rio_server_listen(struct rio_server *server, const char *host, uint16_t port);
+
+/* Clients may ask for TLS, with any of the server's keys. Others are served in the clear. */
+#define RIO_SERVER_TLS	(1U << 0)
+
+/*
+ * The same for TCP, where the default is RIO_DEFAULT_TCP_PORT. It needs no RDMA
+ * device, and a session can move between the two. Release 0.1.0 lacks this function.
+ */
+int rio_server_listen_tcp(struct rio_server *server, const char *host, uint16_t port,
+			  unsigned int flags);
 
 /* How many loops the server has. Any thread. Release 0.1.0 lacks this function. */
 unsigned int rio_server_loops(const struct rio_server *server);
@@ -283,13 +294,16 @@ const char *rio_server_session_peer(const struct rio_server_session *session);
 /* The name of the session's key, or NULL without one. Any thread, likewise. */
 const char *rio_server_session_key(const struct rio_server_session *session);
 
-/* Release 0.1.0 lacks the next five functions. */
+/* Release 0.1.0 lacks the next six functions. */
 
 /*
  * The address of the connection that brought the call. A session's connections can
  * come from several. Only in handle(), before the answer, and valid that long.
  */
 const struct sockaddr *rio_request_address(const struct rio_request *req);
+
+/* Whether that connection has TLS. Likewise only in handle(), before the answer. */
+bool rio_request_encrypted(const struct rio_request *req);
 
 /*
  * The RIO_RPC_SESSION_ID_SIZE bytes by which the client names the session, to a

@@ -33,15 +33,9 @@
 void rs_reject(struct rs_rdma *srv, struct rdma_cm_id *id, enum rio_refusal reason,
 	       int error)
 {
-	char peer[RIO_ADDRESS_TEXT_MAX];
 	struct rio_reject wire;
 
-	rio_address_format(rdma_get_peer_addr(id), peer);
-	rs_log(srv->loop, reason == RIO_REFUSE_STOPPING ? LOG_INFO : LOG_WARNING,
-	       "refused %s: %s%s%s",
-	       peer, rio_refusal_text(reason), error ? ": " : "", error ? rs_strerror(error) : "");
-	srv->loop->count.refusals++;
-	rio_reject_build(&wire, reason);
+	rs_refusal(srv->loop, rdma_get_peer_addr(id), reason, error, &wire);
 	rdma_reject(id, &wire, sizeof(wire));
 }
 

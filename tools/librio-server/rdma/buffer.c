@@ -13,14 +13,14 @@
 
 static struct list_head *free_list(struct rs_pool *pool, uint32_t size)
 {
-	return &pool->free[__builtin_ctz(size / RS_PAYLOAD_MIN)];
+	return &pool->free[rs_payload_class(size)];
 }
 
 /* The pool gets its heap before its first use. */
 void rs_pool_init(struct rs_pool *pool)
 {
 	INIT_LIST_HEAD(&pool->used);
-	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
+	for (unsigned int i = 0; i < RS_PAYLOAD_CLASSES; i++)
 		INIT_LIST_HEAD(&pool->free[i]);
 }
 
@@ -115,11 +115,29 @@ struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len)
 	return buf;
 }
 
+/*
+ * Return: a reference to a buffer with the first @len bytes of @payload, or NULL. That is a copy
+ * if the call came over another transport.
+ */
+struct rs_buf *rs_buf_hold(struct rs_pool *pool, struct rio_payload *payload, uint32_t len)
+{
+	struct rs_buf *buf;
+
+	if (payload->release == buf_release) {
+		rio_payload_get(payload);
+		return rs_buf_of(payload);
+	}
+	buf = rs_buf_get(pool, len);
+	if (buf)
+		rio_payload_write(&buf->base, payload->data, len);
+	return buf;
+}
+
 void rs_pool_trim(struct rs_pool *pool)
 {
 	struct rs_buf *buf;
 
-	for (unsigned int i = 0; i < RS_BUF_CLASSES && pool->free_bytes; i++)
+	for (unsigned int i = 0; i < RS_PAYLOAD_CLASSES && pool->free_bytes; i++)
 		list_for_each_entry(buf, &pool->free[i], node) {
 			if (!rs_due(pool->heap->srv->loop, buf->freed_at + RS_IDLE_MS))
 				break;
@@ -132,7 +150,7 @@ void rs_pool_exit(struct rs_pool *pool)
 {
 	struct rs_buf *buf;
 
-	for (unsigned int i = 0; i < RS_BUF_CLASSES; i++)
+	for (unsigned int i = 0; i < RS_PAYLOAD_CLASSES; i++)
 		list_for_each_entry(buf, &pool->free[i], node)
 			buf_free(buf);
 	list_for_each_entry(buf, &pool->used, node) {

@@ -197,7 +197,8 @@ static int listen_on(struct rs_rdma *srv, const struct addrinfo *info, bool wild
 	return err;
 }
 
-static int transport_listen(struct rs_transport *base, const struct addrinfo *all, bool wildcard)
+static int transport_listen(struct rs_transport *base, const struct addrinfo *all,
+			    unsigned int flags)
 {
 	struct rs_rdma *srv = rs_rdma_of(base);
 	struct listener *listener;
@@ -209,7 +210,7 @@ static int transport_listen(struct rs_transport *base, const struct addrinfo *al
 			err = open_channel(rs_rdma_at(srv, i));
 	INIT_LIST_HEAD(&started);
 	for (const struct addrinfo *info = all; info && !err; info = info->ai_next)
-		err = listen_on(srv, info, wildcard, &started);
+		err = listen_on(srv, info, flags & RS_LISTEN_WILDCARD, &started);
 	list_for_each_entry(listener, &started, node)
 		if (err)
 			listener_free(listener);

@@ -128,14 +128,6 @@ static void leave_recvq(struct rs_conn *conn)
 	rs_recvq_leave(conn->recvq, unpolled);
 }
 
-/* Undoes what the first loop did for a connect request, but for its count as a handshake. */
-void rs_conn_uncount(struct rs_rdma *srv, uint32_t affinity)
-{
-	rs_place_put(&srv->all->places, affinity);
-	if (!--srv->all->connections)
-		rs_loop_poke(srv->loop->all[0]);
-}
-
 static void conn_free(struct rs_conn *conn)
 {
 	struct rs_rdma *srv = conn->srv;
@@ -166,7 +158,7 @@ static void conn_free(struct rs_conn *conn)
 	srv->loop->count.connections--;
 	conn->dev->nr_conns--;
 	conn->dev->first->all_conns--;
-	rs_conn_uncount(srv, conn->asked.affinity);
+	rs_transports_uncount(srv->all, srv->loop, conn->asked.affinity);
 	list_del_init(&conn->turn.node);
 	list_del_init(&conn->node);
 	free(conn);

@@ -18,7 +18,7 @@ static void take_request(struct rs_task *task)
 	if (err) {
 		refuse(req->srv, req->id, RIO_REFUSE_RESOURCES, -err);
 		req->srv->all->handshakes--;
-		rs_conn_uncount(req->srv, req->asked.affinity);
+		rs_transports_uncount(req->srv->all, req->srv->loop, req->asked.affinity);
 	}
 	req->first->users--;
 	list_del_init(&task->node);

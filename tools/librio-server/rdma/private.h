@@ -17,8 +17,6 @@
 #include "common/address.h"
 
 #define RS_BATCH	32	/* frames that a connection may receive in one turn */
-#define RS_IDLE_MS	2000	/* what has been unused for this long is given back */
-#define RS_BUF_CLASSES	9	/* powers of two, up to RIO_PAYLOAD_MAX */
 
 _Static_assert(RIO_ADDRESS_TEXT_MAX <= RIO_PEER_NAME_MAX, "a peer's name must fit");
 
@@ -96,7 +94,7 @@ struct rs_device {
 /* A connection's buffers, kept for reuse while it is busy. */
 struct rs_pool {
 	struct rs_heap *heap;
-	struct list_head used, free[RS_BUF_CLASSES];
+	struct list_head used, free[RS_PAYLOAD_CLASSES];
 	size_t free_bytes;
 };
 
@@ -222,7 +220,7 @@ struct rs_connect {
 
 static inline struct rs_rdma *rs_rdma_at(const struct rs_rdma *srv, unsigned int loop)
 {
-	return rs_rdma_of(srv->all->of[loop]);
+	return rs_rdma_of(srv->all->of[RS_RDMA][loop]);
 }
 
 static inline bool rs_conn_alive(const struct rs_conn *conn)
@@ -275,6 +273,7 @@ void rs_pool_init(struct rs_pool *pool);
 void rs_pool_trim(struct rs_pool *pool);
 void rs_pool_exit(struct rs_pool *pool);
 struct rs_buf *rs_buf_get(struct rs_pool *pool, uint32_t len);
+struct rs_buf *rs_buf_hold(struct rs_pool *pool, struct rio_payload *payload, uint32_t len);
 int rs_buf_register(struct rs_pool *pool, struct rs_buf *buf);
 
 /* recvq.c */
@@ -327,7 +326,6 @@ void rs_devices_tick(struct rs_rdma *srv);
 void rs_devices_exit(struct rs_rdma *srv);
 
 /* conn.c */
-void rs_conn_uncount(struct rs_rdma *srv, uint32_t affinity);
 int rs_conn_create(const struct rs_connect *req);
 void rs_conn_tick(struct rs_conn *conn);
 

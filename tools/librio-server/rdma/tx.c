@@ -83,10 +83,11 @@ static void end_region(struct rs_tx *tx, struct rio_remote *region)
 	region->len = 0;
 }
 
-static void hold(struct rs_tx *tx, struct rio_payload *payload)
+static void hold(struct rs_conn *conn, struct rs_tx *tx, struct rio_payload *payload, uint32_t len)
 {
-	tx->payload = rs_buf_of(payload);
-	payload->refs++;
+	tx->payload = rs_buf_hold(&conn->local, payload, len);
+	if (!tx->payload)
+		rs_conn_fail(conn, "out of memory");
 }
 
 void rs_tx_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg)
@@ -104,7 +105,7 @@ void rs_tx_send(struct rio_srv_conn *base, const struct rio_srv_msg *msg)
 	tx->frame.header_len = msg->header_len + msg->body_len;
 	tx->frame.payload_len = msg->len;
 	if (msg->len)
-		hold(tx, msg->payload);
+		hold(conn, tx, msg->payload, msg->len);
 	if (msg->len > RIO_INLINE_MAX)
 		tx->frame.flags |= RIO_FRAME_F_WRITTEN;
 	if (msg->ends && msg->ends->len)
@@ -131,7 +132,7 @@ void rs_tx_pull(struct rio_srv_conn *base, __u64 id, const struct rio_remote *ad
 	if (tx) {
 		tx->id = id;
 		tx->region = *advert;
-		hold(tx, payload);
+		hold(conn, tx, payload, advert->len);
 	}
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * librio: RPC over RDMA for programs, through /dev/rio.
+ * librio: RPC over RDMA or TCP for programs, through /dev/rio.
  *
  * Functions return a negative errno on failure. The library starts no thread,
  * and every function but rio_close() may run in many threads at once.
@@ -54,7 +54,7 @@ struct rio_config {
 	bool no_auth;
 	bool no_wait;			/* do not wait for the connection */
 	uint8_t tos;
-	uint16_t port;			/* where @server names none; 7471 */
+	uint16_t port;			/* where @server names none; 7471, or 7470 for TCP */
 	uint32_t lanes;			/* connections; one for each address */
 	uint32_t slots;			/* calls in flight on a lane; 128 */
 	uint32_t queue_depth;		/* of a connection; 128 */
@@ -64,7 +64,9 @@ struct rio_config {
 	uint32_t response_timeout_ms;	/* 60000 */
 	uint32_t cancel_grace_ms;	/* 5000; up to 60000 */
 	uint64_t ack_timeout;		/* 4.096 us * 2^N, with N up to 31; not in 0.1.0 */
-	uint64_t reserved[3];
+	uint32_t proto;			/* an enum rio_proto; not in 0.1.0 */
+	uint32_t tcp_port;		/* for TCP, in the place of @port; likewise */
+	uint64_t reserved[2];
 };
 
 /* Returns the session's handle, which is positive. */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* For C tests: the transport that the lab's PROVIDER asks for. */
+#ifndef LIB_PROVIDER_H
+#define LIB_PROVIDER_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline bool over_tcp(void)
+{
+	return !strcmp(getenv("RIO_PROVIDER") ?: "", "tcp");
+}
+
+#define TEST_PROTO	(over_tcp() ? RIO_PROTO_TCP : RIO_PROTO_RDMA)
+
+#define test_listen(server, host, port) \
+	(over_tcp() ? rio_server_listen_tcp(server, host, port, 0) : \
+		      rio_server_listen(server, host, port))
+
+#define NEEDS_RDMA() do {					\
+	if (over_tcp())						\
+		SKIP(return, "this is about verbs");		\
+} while (0)
+
+#endif /* LIB_PROVIDER_H */
