@@ -39,7 +39,8 @@ test-debug:
 # The quickest come first, and a failure does not stop the rest.
 long-checks := test-builds test-dissector test-install test-programs test-shortage test-waits \
 	       test-power test-locks test-leases test-many-files model fuzz fuzz-riofsd mutants \
-	       test-differential test-cores test-adapters test-takeovers soak test-debug
+	       test-differential test-cores test-adapters test-takeovers soak test-tcp \
+	       test-cuts test-moves test-debug
 test-long:
 	@$(MAKE) -k -j1 $(long-checks)
 

@@ -36,6 +36,12 @@
 #define inode_state_read_once(inode)	READ_ONCE((inode)->i_state)
 #endif
 
+#ifdef RIO_HAVE_SK_USE_TASK_FRAG
+#define sk_avoid_task_frag(sk)	((sk)->sk_use_task_frag = false)
+#else
+#define sk_avoid_task_frag(sk)	((void)(sk))	/* sk_allocation decides */
+#endif
+
 #ifndef ITER_SOURCE
 #define ITER_SOURCE		WRITE
 #define ITER_DEST		READ

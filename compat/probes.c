@@ -27,3 +27,8 @@ static_assert(sizeof(&inode_state_read_once));
 #ifdef PROBE_HEX_H
 #include <linux/hex.h>
 #endif
+
+#ifdef PROBE_SK_USE_TASK_FRAG
+#include <net/sock.h>
+static_assert(sizeof_field(struct sock, sk_use_task_frag));
+#endif

@@ -12,6 +12,7 @@
 #include <linux/poll.h>
 #include <linux/tcp.h>
 #include <net/sock.h>
+#include <net/tcp.h>
 
 #include <rio/proto/stream.h>
 
@@ -56,7 +57,13 @@ void rio_socket_watch(struct rio_socket *s, struct workqueue_struct *wq, struct 
 	add_wait_queue(sk_sleep(s->sock->sk), &s->wait);
 }
 
-/* The work is not queued afterwards. With @reset, what has not been sent never is. */
+/*
+ * The work is not queued afterwards. With @reset, what has not been sent never is, although
+ * a socket that has a file is released only later.
+ *
+ * SOCK_MEMALLOC stays set, as in nvme-tcp and nbd: a segment that was let in for its sake
+ * could still be on its way to the backlog, where a socket without it is a BUG().
+ */
 void rio_socket_close(struct rio_socket *s, bool reset)
 {
 	struct socket *sock = s->sock;
@@ -65,13 +72,8 @@ void rio_socket_close(struct rio_socket *s, bool reset)
 		return;
 	if (s->wq)
 		remove_wait_queue(sk_sleep(sock->sk), &s->wait);
-	if (sock_flag(sock->sk, SOCK_MEMALLOC)) {
-		lock_sock(sock->sk);
-		sk_clear_memalloc(sock->sk);
-		release_sock(sock->sk);
-	}
 	if (reset)
-		sock_no_linger(sock->sk);
+		tcp_abort(sock->sk, ECONNABORTED);
 	if (sock->file)
 		fput(sock->file);
 	else

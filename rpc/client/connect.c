@@ -181,6 +181,9 @@ static void rio_lane_closed(void *owner, int error, const char *reason)
 	}
 	lane->conn = NULL;
 	lane->blameless = false;
+	/* Another service may have TCP's port, while RDMA's is only away. */
+	if (error == -EPROTONOSUPPORT && rio_path_is_fallback(&lane->path, &lane->session->config))
+		error = -ECONNREFUSED;
 	rio_lane_failed(lane, error, reason);
 }
 

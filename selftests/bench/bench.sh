@@ -119,12 +119,12 @@ measure() {
 [[ ${1:-} =~ ^(serve|measure|both)$ ]] || fail "$usage"
 parse_options "${@:2}"
 strict_mode
-choose_stacks
 if [[ $1 == both ]]; then
 	client=$server key=$RIO_TMP/bench-$$.key
 	rioctl keygen "$key"
 	defer rm "$key"
 fi
+choose_stacks
 [[ $key && ($client || $1 == measure) ]] || fail "$usage"
 
 [[ $1 == measure ]] || serve

@@ -6,7 +6,8 @@ libdevrig-srcs := rig.c samples.c
 libdevrig-uses := librio libtestd
 
 tests := poll calls closing disown settled abi sizes backing memory nonsense rioctl.sh doctor.sh
-tests += manual.sh daemon.sh
+tests += daemon.sh
+rdma-tests := manual.sh
 host-tests := values keyfiles arguments.sh
 $(foreach t,poll calls closing disown settled abi sizes backing memory nonsense,$(eval $t-uses := libdevrig))
 sizes-uses += librio-server

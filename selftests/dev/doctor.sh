@@ -35,7 +35,8 @@ test_a_sound_host_and_server_pass() {
 	local output
 
 	output=$("${doctor[@]}" "$RIO_ADDR" --key "$key")
-	assert_match "$output" "ok +route: $RIO_ADDR:7471 is reached through $RIO_NETDEV, on $RIO_IBDEV/1"
+	assert_match "$output" \
+		"ok +route: $RIO_ADDR:$RIO_PORT is reached through $RIO_NETDEV${RIO_IBDEV:+, on $RIO_IBDEV/1}"
 	assert_match "$output" 'ok +calls: 64 KiB went there and back'
 	assert_match "$output" " $(has_passthrough && echo 0 || echo 1) warned, 0 failed$"
 }
@@ -43,6 +44,7 @@ test_a_sound_host_and_server_pass() {
 test_the_traffic_class_in_use_is_shown() {
 	local configfs=$RIO_TMP/configfs output client default
 
+	need_rdma
 	if [[ $(<"/sys/class/infiniband/$RIO_IBDEV/ports/1/link_layer") != Ethernet ||
 		$RIO_PROVIDER == siw ]]; then
 		assert_match "$("${doctor[@]}" "$RIO_ADDR" --key "$key" --tos 104)" \
@@ -70,7 +72,7 @@ test_the_traffic_class_in_use_is_shown() {
 }
 
 test_no_server_on_the_port() {
-	diagnoses 'FAIL +server: .*:9: .*nothing listens' 'riofsd --key' \
+	diagnoses 'FAIL +server: .*:9: .*nothing listens' 'riofsd (--tcp )?--key' \
 		"${doctor[@]}" "$RIO_ADDR" --port 9 --key "$key"
 }
 
@@ -100,6 +102,7 @@ test_no_route() {
 }
 
 test_a_route_that_has_no_rdma_device() {
+	need_rdma
 	add_plain_interface
 	diagnoses 'FAIL +route: .*plain0, which has no RDMA device' 'type rxe netdev plain0' \
 		"${doctor[@]}" 203.0.113.1
@@ -124,6 +127,7 @@ doctor_sees() {
 test_a_host_that_bounces_all_dma() {
 	local cmdline=$RIO_TMP/cmdline word
 
+	need_rdma
 	for word in swiotlb=force swiotlb=65536,4,force; do
 		echo "ro $word quiet" >"$cmdline"
 		diagnoses 'warn +dma: .*swiotlb=force.*no userspace server' 'Mounts work.*swiotlb=N' \
@@ -165,6 +169,7 @@ test_no_module() {
 }
 
 test_a_small_mtu_on_roce() {
+	need_rdma
 	add_plain_interface
 	modprobe rdma_rxe
 	rdma link add rxe9 type rxe netdev plain0
@@ -174,12 +179,14 @@ test_a_small_mtu_on_roce() {
 
 # The cases from here on take the link away from the server.
 test_a_link_that_is_down() {
+	need_rdma
 	defer network.sh
 	ip link set "$RIO_NETDEV" down
 	diagnoses "FAIL +port: $RIO_IBDEV/1 is DOWN" "ip link set $RIO_NETDEV up" "${doctor[@]}"
 }
 
 test_a_port_without_an_address() {
+	need_rdma
 	defer network.sh
 	ip address flush dev "$RIO_NETDEV" scope global
 	diagnoses "FAIL +address: $RIO_IBDEV/1 has no IP address" "ip address add .* $RIO_NETDEV" \
@@ -187,6 +194,7 @@ test_a_port_without_an_address() {
 }
 
 test_no_rdma_device() {
+	need_rdma
 	stop_testd KILL
 	remove_rdma_device
 	diagnoses 'FAIL +devices: this host has no RDMA device' 'type rxe netdev.*type siw netdev' \

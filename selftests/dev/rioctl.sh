@@ -43,10 +43,10 @@ test_ping_makes_the_calls_that_it_reports() {
 
 	before=$(testd_counter handlers_run)
 	rioctl ping "${to[@]}" --count 3 --size 8k >"$out"
-	assert_eq "$(grep -c "^8192 bytes from $RIO_ADDR:7471: call" "$out")" 3 'the replies shown'
+	assert_eq "$(grep -c "^8192 bytes from $RIO_ADDR:$RIO_PORT: call" "$out")" 3 'the replies shown'
 	assert_match "$(tail -n 1 "$out")" '^3 calls, 3 replies; min [0-9.]+, p50 '
 	assert_eq $(($(testd_counter handlers_run) - before)) 3 'the calls that ran'
-	assert_match "$(rioctl ping "[$RIO_ADDR6]:7471" --no-auth -qc1)" '^1 calls, 1 replies'
+	assert_match "$(rioctl ping "[$RIO_ADDR6]:$RIO_PORT" --no-auth -qc1)" '^1 calls, 1 replies'
 }
 
 test_ping_names_the_cause_of_a_failure() {
@@ -117,7 +117,7 @@ test_calls_names_what_is_stuck_and_abort_ends_it() {
 	rioctl calls --json >"$out"
 	holds '.calls | length == 1 and .[0].payload_len == 64 and .[0].awaits != ""'
 	assert_match "$(rioctl stat --prometheus)" \
-		"rio_session_calls\{session=\"[0-9]+\",label=\"rioctl\",peer=\"$RIO_ADDR:7471\"\} 1"
+		"rio_session_calls\{session=\"[0-9]+\",label=\"rioctl\",peer=\"$RIO_ADDR:$RIO_PORT\"\} 1"
 
 	id=$(jq '.calls[0].session' "$out")
 	assert_fails 'no session' rioctl abort --session $((id + 1))
@@ -148,11 +148,12 @@ test_abort_finds_a_mount_by_any_path_without_its_daemon() {
 }
 
 test_trace_shows_each_calls_timeline() {
-	local step
+	local step steps=(queued replied ended)
 
+	over_tcp || steps+=(posted acked completed)
 	rioctl trace -- rioctl ping "${to[@]}" -qc2 --size 8k >"$out"
 	assert_eq "$(grep -cE '^[0-9.]+ xid=0x[0-9a-f]+ conn=[0-9]+ diag.ECHO$' "$out")" 2 timelines
-	for step in queued posted acked completed replied ended; do
+	for step in "${steps[@]}"; do
 		assert_eq "$(grep -cE "^ +\+[0-9]+ us  $step " "$out")" 2 "the steps '$step'"
 	done
 	assert_fails '' rioctl trace -- false
@@ -162,6 +163,7 @@ test_trace_shows_each_calls_timeline() {
 test_trace_shows_a_reply_that_beats_its_send_completion() {
 	local hold=/sys/kernel/debug/rio/hold_completions
 
+	need_rdma
 	[[ -e $hold ]] || skip "the module has no test hooks"
 	defer eval "echo 0 >$hold"
 	echo 1 >"$hold"

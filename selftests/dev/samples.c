@@ -3,6 +3,7 @@
 #include <err.h>
 #include <string.h>
 
+#include "lib/provider.h"
 #include "rig.h"
 #include "samples.h"
 
@@ -44,7 +45,7 @@ void make_samples(struct sample samples[NR_SAMPLES], struct arena *arena)
 		SAMPLE(REGISTER, 0, buffer, .addr = data, .len = sizeof(arena->data)),
 		SAMPLE(UNREGISTER, -EBADF, target, .id = NOTHING),
 		SAMPLE(SESSION_OPEN, 0, open, .flags = RIO_DEV_OPEN_NO_AUTH, .addrs = { info.peer },
-		       .nr_addrs = 1),
+		       .nr_addrs = 1, .proto = TEST_PROTO),
 		SAMPLE(SESSION_CLOSE, -EBADF, target, .id = NOTHING),
 		SAMPLE(SESSION_ABORT, -EBADF, target, .id = NOTHING),
 		SAMPLE(SESSION_QUERY, 0, info, .id = session),

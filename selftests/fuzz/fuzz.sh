@@ -10,13 +10,15 @@ top=${RIO_SRC:-$(realpath "$(dirname "$0")/../..")}
 here=$top/selftests/fuzz
 target=$1 folder=$2
 
-[[ $target =~ ^(frame|message|connect)$ ]] || {
-	echo "fuzz: there is no target '$target': choose frame, message or connect" >&2
+[[ $target =~ ^(frame|message|connect|stream)$ ]] || {
+	echo "fuzz: there is no target '$target': choose frame, message, connect or stream" >&2
 	exit 2
 }
+sources=("$here"/{"$target",input,libfuzzer}.c)
+[[ $target != stream ]] || sources+=("$top"/rio/tcp/stream/*.c)
 mkdir -p "$folder/corpus"
 clang -O1 -g -Wall -Wextra -Werror -fsanitize=fuzzer,address,undefined \
-	-fno-sanitize-recover=all -I"$top/include" -I"$top/include/uapi" \
-	-o "$folder/fuzzer" "$here"/{"$target",input,libfuzzer}.c
+	-fno-sanitize-recover=all -I"$top/include" -I"$top/include/uapi" -iquote "$top" \
+	-iquote "$top/tools" -o "$folder/fuzzer" "${sources[@]}"
 exec "$folder/fuzzer" -use_value_profile=1 -max_len=640 -verbosity=0 -print_final_stats=1 \
 	-artifact_prefix="$folder/" "${@:3}" "$folder/corpus"

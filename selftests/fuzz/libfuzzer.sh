@@ -20,4 +20,8 @@ test_connect() {
 	fuzz connect
 }
 
+test_stream() {
+	fuzz stream
+}
+
 tap_main "$@"

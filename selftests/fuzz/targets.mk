@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-FUZZ ?= frame message connect
+FUZZ ?= frame message connect stream
 FUZZ_SECONDS ?= 600
 
 .PHONY: fuzz

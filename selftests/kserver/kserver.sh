@@ -22,8 +22,12 @@ stop_server() {
 	done
 }
 
+load_server() {
+	modprobe rio_ktestd port="$RIO_PORT" tcp="$(over_tcp && echo 1 || echo 0)" "$@"
+}
+
 start_server() {
-	modprobe rio_ktestd "$@"
+	load_server "$@"
 	defer stop_server
 }
 
@@ -95,14 +99,15 @@ test_the_service_unloads_under_load_and_its_clients_resume() {
 	start_server
 	start_load
 	for _ in 1 2; do
-		[[ ${RIO_ADAPTER:-} == irdma ]] || gauge_is server_shared_queues -eq 1
+		over_tcp || [[ ${RIO_ADAPTER:-} == irdma ]] || gauge_is server_shared_queues -eq 1
 		stop_server
-		modprobe rio_ktestd
+		load_server
 		makes_progress
 	done
 }
 
 test_an_idle_client_gives_its_credits_back() {
+	need_rdma
 	start_server no_shared_receives=1
 	start_load
 	gauge_is server_receives -gt 4
@@ -111,6 +116,7 @@ test_an_idle_client_gives_its_credits_back() {
 }
 
 test_the_device_goes_under_load_and_the_address_is_taken_up_again() {
+	need_rdma
 	start_server address="$RIO_ADDR"
 	start_load
 	remove_rdma_device
@@ -123,7 +129,7 @@ test_each_step_of_its_start_fails_in_turn() {
 
 	defer eval "echo 0 >$hook"
 	defer stop_server
-	until echo $((++step)) >"$hook" && modprobe rio_ktestd 2>"$RIO_TMP/error"; do
+	until echo $((++step)) >"$hook" && load_server 2>"$RIO_TMP/error"; do
 		assert_match "$(<"$RIO_TMP/error")" 'Cannot allocate memory'
 		stop_server
 	done
@@ -134,6 +140,7 @@ test_each_step_of_its_start_fails_in_turn() {
 test_the_example_modules_work_with_the_example_program() {
 	local key=$RIO_TMP/kv.key value=$RIO_TMP/value
 
+	need_rdma
 	rioctl keygen "$key" >/dev/null
 	head -c 50000 /usr/bin/bash >"$value"
 	modprobe kv_server secret="$(secret_of "$key")"

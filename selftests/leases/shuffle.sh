@@ -7,8 +7,12 @@
 : "${SEED:=1}" "${COUNT:=400}" "${FAULTS:=4}"
 
 break_connections() {
-	rdma link delete "$RIO_IBDEV"
-	add_rdma_device
+	if over_tcp; then
+		echo 1 >/sys/kernel/debug/rio/break_connections
+	else
+		rdma link delete "$RIO_IBDEV"
+		add_rdma_device
+	fi
 }
 
 test_every_mount_sees_each_change_at_once() {

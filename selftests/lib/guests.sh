@@ -13,7 +13,7 @@ has_two_guests() {
 add_second_link() {
 	ip link set spare up
 	ip address add "$second_net.${RIO_ADDR##*.}/24" dev spare
-	over_tcp || rdma link add second type "$RIO_PROVIDER" netdev spare
+	[[ ! $RIO_IBDEV ]] || rdma link add second type "$RIO_PROVIDER" netdev spare
 }
 
 # cut_link INTERFACE: both ends drop what arrives. To rxe a drop on the way out is an

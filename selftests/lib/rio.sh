@@ -148,6 +148,12 @@ remove_rdma_device() {
 	rdma link delete "$RIO_IBDEV"
 }
 
+# is_in_netlink_group PID
+is_in_netlink_group() {
+	find "/proc/$1/fd" -printf '%l\n' |
+		grep -Ff <(awk '$4 != "00000000" { print "socket:[" $NF "]" }' /proc/net/netlink)
+}
+
 # start_tlshd [OPTION]...: the kernel's helper for TLS handshakes, until the case ends. Sets $tlshd.
 start_tlshd() {
 	modprobe tls
@@ -155,9 +161,7 @@ start_tlshd() {
 	tlshd=$!
 	disown "$tlshd"
 	defer eval "kill $tlshd 2>/dev/null; wait_for has_ended $tlshd"
-	# It listens once it sleeps with a netlink socket that is in a group.
-	wait_for awk -v pid="$tlshd" '$3 == pid && $4 != 0 { found = 1 } END { exit !found }' \
-		/proc/net/netlink
+	wait_for is_in_netlink_group "$tlshd"
 }
 
 # Passthrough came with Linux 6.9.

@@ -36,7 +36,11 @@ test_the_server_sees_the_source_address() {
 	add_second_link
 	ip address add "$alias/24" dev spare
 	RIO_SERVER=$second_net.${RIO_SERVER##*.} mount_client "$one" "source=$alias"
-	assert_match "$(on_server rdma resource show cm_id)" "dst-addr $alias:"
+	if over_tcp; then
+		assert_match "$(on_server ss -Htn)" " $alias:"
+	else
+		assert_match "$(on_server rdma resource show cm_id)" "dst-addr $alias:"
+	fi
 }
 
 # packets CHAIN: the count of its one rule.

@@ -13,7 +13,7 @@ SCENARIOS(malformed) {
 MALFORMED(short_start, "short frame", .type = FRAME_CREDIT, .send_len = 23);
 MALFORMED(short_payload, "short frame", MESSAGE(24), .payload_len = 100, .send_len = 147);
 MALFORMED(trailing_byte, "oversized frame", .type = FRAME_CREDIT, .send_len = 25);
-MALFORMED(unknown_type, "unknown frame type", .type = 4);
+MALFORMED(unknown_type, "unknown frame type", .type = 6);
 MALFORMED(unknown_flag, "unknown frame flags", MESSAGE(24), .flags = 0x80);
 MALFORMED(header_length_overflows, "header length", MESSAGE(UINT16_MAX));
 MALFORMED(payload_length_overflows, "payload length", MESSAGE(24), .payload_len = -24U,
@@ -25,11 +25,22 @@ MALFORMED(ack_for_nothing, "region", .type = FRAME_READ_ACK, .flags = F_ENDS, .e
 MALFORMED(unknown_message, "unknown message", MESSAGE(8), .header = { 14 });
 MALFORMED(list_longer_than_its_header, "wrong length", MESSAGE(16), .header = { M_WAIT, 0, 48 });
 
+/* In a stream a frame is as long as its fields say. */
+static bool is_about_a_sends_length(const char *cause)
+{
+	return !strcmp(cause, "short frame") || !strcmp(cause, "oversized frame");
+}
+
 TEST_F(malformed, frame_closes_one_connection_of_the_module)
 {
-	struct link *other = link_open(DEFAULTS, TERMS()), *l = link_open(DEFAULTS, TERMS());
-	struct job *j = job_start(other, LARGE, LARGE);
+	struct link *other, *l;
+	struct job *j;
 
+	if (is_about_a_sends_length(variant->cause))
+		NEEDS_RDMA();
+	other = link_open(DEFAULTS, TERMS());
+	l = link_open(DEFAULTS, TERMS());
+	j = job_start(other, LARGE, LARGE);
 	peer_force(l->peer, variant->frame);
 	link_expect_violation(l, variant->cause);
 	job_serve(other, j);
@@ -41,6 +52,8 @@ TEST_F(malformed, frame_closes_one_connection_of_the_server)
 	struct peer_lane lanes[2] = {};
 	struct peer *other, *p;
 
+	if (is_about_a_sends_length(variant->cause))
+		NEEDS_RDMA();
 	host_start(SERVER(), NULL);
 	other = host_open(&lanes[0], TERMS());
 	p = host_open(&lanes[1], TERMS());

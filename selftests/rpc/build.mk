@@ -3,10 +3,10 @@ archives := librig
 librig-srcs := rig.c link.c job.c load.c host.c host_kernel.c host_library.c remote.c
 librig-uses := libpeer librio librio-server libtestd
 
-tests := ordering bad_frames regions handshake serving recovery cancel limits stalls departures \
-	 lanes early queues shortage invalidation
+tests := ordering bad_frames regions handshake serving recovery cancel limits stalls departures lanes
+rdma-tests := early queues shortage invalidation
 pair-tests := two_guests multipath
-$(foreach t,$(tests) $(pair-tests),$(eval $t-uses := librig))
+$(foreach t,$(tests) $(rdma-tests) $(pair-tests),$(eval $t-uses := librig))
 
 # The functions that spy.c and spy_queues.c stand in front of.
 spied := malloc calloc free mmap64 munmap tsearch epoll_create1 epoll_ctl timerfd_create eventfd \

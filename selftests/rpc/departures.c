@@ -14,7 +14,7 @@ static pid_t server;
 static struct link *start(void)
 {
 	server = testd_start("--no-auth");
-	return link_to(getenv("RIO_ADDR"), RIO_DEFAULT_PORT, DEFAULTS);
+	return link_to(getenv("RIO_ADDR"), TEST_PORT, DEFAULTS);
 }
 
 /* A call that rio-testd answers when it is told to. */
@@ -101,7 +101,7 @@ TEST_F(departure, frozen_server_is_found_within_15_seconds)
 	finish();
 }
 
-TEST_F(departure, device_is_removed_under_load_and_the_session_resumes)
+VERBS_TEST_F(departure, device_is_removed_under_load_and_the_session_resumes)
 {
 	struct link *l = start();
 	unsigned int calls;
@@ -122,7 +122,7 @@ TEST_F(departure, device_is_removed_under_load_and_the_session_resumes)
 }
 
 /* If another thread destroyed the id, the thread that removes the device could crash. */
-TEST_F(departure, device_is_removed_while_a_route_is_resolved)
+VERBS_TEST_F(departure, device_is_removed_while_a_route_is_resolved)
 {
 	const char *trace = "/sys/kernel/tracing";
 	struct link *l = start();

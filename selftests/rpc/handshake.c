@@ -160,7 +160,7 @@ TEST_F(client, refuses_more_slots_than_it_asked_for)
 }
 
 /* siw may overlook the first frame until a second comes. */
-TEST_F(client, sends_a_second_frame_to_a_server_that_has_said_nothing)
+VERBS_TEST_F(client, sends_a_second_frame_to_a_server_that_has_said_nothing)
 {
 	struct link *l = dial_and_accept(DEFAULTS);
 
@@ -301,7 +301,7 @@ TEST_F(server, drops_a_silent_client_at_a_deadline)
 	host_expect_log("no handshake");
 }
 
-TEST_F(server, limits_its_silent_clients_and_serves_the_others)
+VERBS_TEST_F(server, limits_its_silent_clients_and_serves_the_others)
 {
 	struct peer_lane lane = { .key = key };
 	struct peer *proven, *silent;

@@ -258,8 +258,9 @@ TEST_F(limits, each_allocation_and_verb_fails_in_turn)
 		ASSERT_EQ(worked, host_counter("runs"));
 	} while (!read_hook("fail_step"));
 	TH_LOG("%u steps failed in turn; the call survived %u of them", step - 1, worked - 1);
-	ASSERT_GT(step - worked, 20);
-	ASSERT_GT(worked, 1);
+	ASSERT_GT(step - worked, over_tcp() ? 6 : 20);
+	/* Once a client on TCP has connected, it takes no step that could fail. */
+	ASSERT_GT(worked, over_tcp() && !host_is_in_kernel() ? 0 : 1);
 }
 
 TEST_HARNESS_MAIN

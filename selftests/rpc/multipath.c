@@ -43,7 +43,7 @@ TEST_F(multipath, either_link_is_cut_with_no_error_and_carries_calls_again)
 	run(ON_SERVER("add_second_link") " && add_second_link");
 	remote_start();
 	snprintf(both, sizeof(both), "%s," SECOND_SERVER, getenv("RIO_SERVER"));
-	l = link_to(both, RIO_DEFAULT_PORT, CONFIG(.keepalive_ms = peer_slow(500)));
+	l = link_to(both, TEST_PORT, CONFIG(.keepalive_ms = peer_slow(500)));
 	load_start(l, 8, 0);
 	wait_for_traffic_on_both();
 

@@ -18,7 +18,7 @@ static struct peer_frame send_held(struct link *l, struct job *j)
 }
 
 /* A client that looks for a call only once both events have come loses this reply. */
-TEST_F(ordering, reply_is_not_lost_while_the_send_completion_is_held)
+VERBS_TEST_F(ordering, reply_is_not_lost_while_the_send_completion_is_held)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, LARGE);
@@ -33,7 +33,7 @@ TEST_F(ordering, reply_is_not_lost_while_the_send_completion_is_held)
 	ASSERT_EQ(0, counter("resends"));
 }
 
-TEST_F(ordering, tx_and_mr_stay_out_of_the_pool_until_the_send_completion)
+VERBS_TEST_F(ordering, tx_and_mr_stay_out_of_the_pool_until_the_send_completion)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, 0);
@@ -58,7 +58,7 @@ TEST_F(ordering, tx_and_mr_stay_out_of_the_pool_until_the_send_completion)
 	link_expect_working(l);
 }
 
-TEST_F(ordering, reply_stands_in_for_the_ack_before_the_send_completion)
+VERBS_TEST_F(ordering, reply_stands_in_for_the_ack_before_the_send_completion)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, 0);
@@ -76,7 +76,7 @@ TEST_F(ordering, reply_stands_in_for_the_ack_before_the_send_completion)
 	ASSERT_EQ(1, counter("acks_before_completion"));
 }
 
-TEST_F(ordering, small_reply_beats_its_send_completion)
+VERBS_TEST_F(ordering, small_reply_beats_its_send_completion)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, SMALL, SMALL);
@@ -91,7 +91,7 @@ TEST_F(ordering, small_reply_beats_its_send_completion)
 }
 
 /* The debug kernel adds the other half: the late completion touches no freed call. */
-TEST_F(ordering, caller_reuses_its_buffers_before_the_send_completion)
+VERBS_TEST_F(ordering, caller_reuses_its_buffers_before_the_send_completion)
 {
 	struct link *l = link_open(CONFIG(.slots = 1), TERMS());
 	struct job *first = job_new(l, LARGE, LARGE), *second = job_new(l, LARGE, LARGE);
@@ -118,7 +118,7 @@ TEST_F(ordering, caller_reuses_its_buffers_before_the_send_completion)
 	ASSERT_TRUE(is_poison(first->reply, LARGE));
 }
 
-TEST_F(ordering, send_completion_alone_does_not_end_an_advert)
+VERBS_TEST_F(ordering, send_completion_alone_does_not_end_an_advert)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, LARGE);
@@ -265,7 +265,7 @@ SCENARIOS(held) {
 FIXTURE_VARIANT_ADD(held, txs) { SMALL, "tx_waits" };
 FIXTURE_VARIANT_ADD(held, mrs) { LARGE, "mr_waits" };
 
-TEST_F(held, queued_calls_go_when_the_completions_come)
+VERBS_TEST_F(held, queued_calls_go_when_the_completions_come)
 {
 	enum { DEPTH = 8, CALLS = 3 * DEPTH };
 	struct link *l = link_open(CONFIG(.queue_depth = DEPTH), TERMS(.credits = 4 * CALLS));

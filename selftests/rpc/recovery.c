@@ -33,7 +33,7 @@ static struct job *bring_to_state(struct link *l, const FIXTURE_VARIANT(dying) *
 	if (state->acked)
 		peer_fetch(l->peer, &call);
 	wait_counter("read_acks", state->acked);
-	wait_counter("txs_in_use", state->held || !state->acked);
+	wait_counter("txs_in_use", !over_tcp() && (state->held || !state->acked));
 	return j;
 }
 
@@ -54,8 +54,11 @@ static struct job *kill_server(struct link **link, const FIXTURE_VARIANT(dying) 
 TEST_F(dying, call_is_resent_if_the_session_survives)
 {
 	struct link *l;
-	struct job *j = kill_server(&l, variant);
+	struct job *j;
 
+	if (variant->held)
+		NEEDS_RDMA();
+	j = kill_server(&l, variant);
 	link_accept(l);
 	ASSERT_EQ(l->lane.epoch, l->lane.hello_epoch);
 	job_serve(l, j);
@@ -65,8 +68,11 @@ TEST_F(dying, call_is_resent_if_the_session_survives)
 TEST_F(dying, call_may_have_run_if_it_was_sent_and_the_session_is_lost)
 {
 	struct link *l;
-	struct job *j = kill_server(&l, variant);
+	struct job *j;
 
+	if (variant->held)
+		NEEDS_RDMA();
+	j = kill_server(&l, variant);
 	l->lane.epoch = 0;
 	link_accept(l);
 	if (variant->queued)
@@ -143,7 +149,7 @@ TEST_F(recovery, each_call_runs_once_while_connections_break_under_load)
 }
 
 /* The module warns if a queue is freed under its poller, and a warning fails the test. */
-TEST_F(recovery, completion_queue_outlasts_a_slow_poll)
+VERBS_TEST_F(recovery, completion_queue_outlasts_a_slow_poll)
 {
 	struct link *l;
 
@@ -208,7 +214,7 @@ TEST_F(recovery, call_that_keeps_breaking_connections_fails_and_others_go_on)
 	link_expect_working(l);
 }
 
-TEST_F(recovery, call_that_cannot_be_mapped_fails_and_others_go_on)
+VERBS_TEST_F(recovery, call_that_cannot_be_mapped_fails_and_others_go_on)
 {
 	enum { FAILURES = 1000 };
 	struct job *unmappable, *innocent;

@@ -185,7 +185,7 @@ static struct peer_region region_for(bool write, const struct peer_frame *call)
 	return write ? call->offer : call->advert;
 }
 
-TEST_F(reach, after_the_call_has_ended_is_refused)
+VERBS_TEST_F(reach, after_the_call_has_ended_is_refused)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_start(l, LARGE, LARGE);
@@ -197,7 +197,7 @@ TEST_F(reach, after_the_call_has_ended_is_refused)
 	job_expect_echo(j);
 }
 
-TEST_F(reach, one_byte_past_the_length_is_refused)
+VERBS_TEST_F(reach, one_byte_past_the_length_is_refused)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, LARGE);
@@ -217,7 +217,7 @@ TEST_F(reach, one_byte_past_the_length_is_refused)
 	job_serve(l, j);
 }
 
-TEST_F(reach, without_that_right_is_refused)
+VERBS_TEST_F(reach, without_that_right_is_refused)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 	struct job *j = job_new(l, LARGE, LARGE);
@@ -232,7 +232,7 @@ TEST_F(reach, without_that_right_is_refused)
 	job_serve(l, j);
 }
 
-TEST_F(reach, from_another_connection_is_refused)
+VERBS_TEST_F(reach, from_another_connection_is_refused)
 {
 	struct link *l = link_open(DEFAULTS, TERMS()), *other = link_open(DEFAULTS, TERMS());
 	struct job *j = job_start(l, LARGE, LARGE);
@@ -244,7 +244,7 @@ TEST_F(reach, from_another_connection_is_refused)
 	job_expect_echo(j);
 }
 
-TEST_F(regions, old_address_is_refused_when_its_rkey_comes_round_again)
+VERBS_TEST_F(regions, old_address_is_refused_when_its_rkey_comes_round_again)
 {
 	struct link *l = link_open(CONFIG(.queue_depth = 4), TERMS());
 	struct job *j = job_start(l, 0, PEER_INLINE_MAX + 1);
@@ -266,7 +266,7 @@ TEST_F(regions, old_address_is_refused_when_its_rkey_comes_round_again)
 }
 
 /* A server that could guess the next address could end a region before it is registered. */
-TEST_F(regions, next_address_does_not_follow_from_earlier_ones)
+VERBS_TEST_F(regions, next_address_does_not_follow_from_earlier_ones)
 {
 	struct link *l = link_open(CONFIG(.queue_depth = 4), TERMS());
 	struct job *j = job_start(l, 0, PEER_INLINE_MAX + 1);

@@ -342,7 +342,7 @@ TEST_F(serving, goodbye_frees_the_session_at_once)
 }
 
 /* Headroom for two puts more receives in the shared queue than one stranger has room for. */
-TEST_F(serving, stranger_that_overruns_its_completion_queue_is_torn_down)
+VERBS_TEST_F(serving, stranger_that_overruns_its_completion_queue_is_torn_down)
 {
 	static const uint8_t key[PEER_KEY_SIZE] = "a key that only these tests use";
 	struct peer *p;

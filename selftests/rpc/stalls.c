@@ -55,7 +55,7 @@ TEST_F(logged, call_that_waits_for_a_credit)
 	job_serve(l, j);
 }
 
-TEST_F(logged, tx_that_waits_for_its_send_completion)
+VERBS_TEST_F(logged, tx_that_waits_for_its_send_completion)
 {
 	struct link *l = start(DEFAULTS, TERMS());
 	struct job *j = job_new(l, SMALL, SMALL);
@@ -69,7 +69,7 @@ TEST_F(logged, protocol_error_has_its_cause)
 {
 	struct link *l = link_open(DEFAULTS, TERMS());
 
-	peer_force(l->peer, (struct peer_frame) { .type = 4 });
+	peer_force(l->peer, (struct peer_frame) { .type = 6 });
 	PEER_WAIT(kernel_logged("rio: %s:%u: closing the connection: unknown frame type",
 				getenv("RIO_ADDR"), l->port), "the log to name the cause");
 }

@@ -8,7 +8,7 @@ SCENARIOS(wire) {};
 static struct link *start(void)
 {
 	remote_start();
-	return link_to(getenv("RIO_SERVER"), RIO_DEFAULT_PORT, DEFAULTS);
+	return link_to(getenv("RIO_SERVER"), TEST_PORT, DEFAULTS);
 }
 
 /*

@@ -14,14 +14,15 @@ libtestd-client-uses := libtestd librio
 host-tests := api
 api-uses := librio-server
 
-tests := calls admission lifetime receives loops inline
-$(foreach t,$(tests),$(eval $t-uses := libtestd-client))
+tests := calls admission lifetime loops
+rdma-tests := receives inline
+$(foreach t,$(tests) $(rdma-tests),$(eval $t-uses := libtestd-client))
 receives-uses += libpeer
 loops-uses += libpeer
 either-tests := sessions
 sessions-uses := librio-server librio
 
-tests += examples.sh
+rdma-tests += examples.sh
 
 examples := kv-server kv-client kv-watch
 programs += $(examples)

@@ -75,7 +75,7 @@ TEST_F(calls, payloads_of_every_size_arrive_whole)
 {
 	testd = testd_start("--no-auth");
 	carry_every_size(_metadata, SESSION());
-	EXPECT_EQ(!adapter_is("irdma"), COUNTER(shared_connections));
+	EXPECT_EQ(!over_tcp() && !adapter_is("irdma"), COUNTER(shared_connections));
 }
 
 TEST_F(calls, the_smallest_private_queue_carries_them_too_over_ipv6)
@@ -115,7 +115,7 @@ static bool falls_idle(void)
 	return REACHES(credits, 4) && testd_await(testd, "buffer_bytes", 0, 4 * KIB);
 }
 
-TEST_F(calls, a_load_that_resumes_after_a_pause_registers_no_memory)
+VERBS_TEST_F(calls, a_load_that_resumes_after_a_pause_registers_no_memory)
 {
 	uint64_t registrations;
 	int session;
@@ -130,7 +130,7 @@ TEST_F(calls, a_load_that_resumes_after_a_pause_registers_no_memory)
 	EXPECT_EQ(registrations, COUNTER(registrations));
 }
 
-TEST_F(calls, empty_arenas_beyond_the_limit_are_freed)
+VERBS_TEST_F(calls, empty_arenas_beyond_the_limit_are_freed)
 {
 	int sessions[8];
 

@@ -124,8 +124,14 @@ bool is_served(int session)
 
 bool frames_have_left(void)
 {
+	int64_t sent = -1;
+
 	for (int i = 0; i < 1000; i++) {
-		if (!client_counter(rio, "txs_in_use"))
+		int64_t before = sent;
+
+		/* TCP has no txs. */
+		sent = client_counter(rio, "inline_sends");
+		if (over_tcp() ? sent == before : !client_counter(rio, "txs_in_use"))
 			return true;
 		usleep(5000);
 	}
@@ -137,6 +143,9 @@ bool open_window(int session)
 {
 	const int first = PROBES - FULL_WINDOW;
 
+	/* There it is open from the start. */
+	if (over_tcp())
+		return true;
 	for (int round = 0; round < 20; round++) {
 		testd_freeze(testd);
 		for (int i = first; i < PROBES; i++)

@@ -93,18 +93,23 @@ static void outlive_device(struct __test_metadata *_metadata, const char *option
 	EXPECT_EQ(1, COUNTER(device_removals));
 }
 
-TEST_F(lifetime, a_call_outlives_the_device)
+VERBS_TEST_F(lifetime, a_call_outlives_the_device)
 {
 	outlive_device(_metadata, "--no-auth");
 }
 
-TEST_F(lifetime, a_listener_on_one_address_returns_with_its_device)
+VERBS_TEST_F(lifetime, a_listener_on_one_address_returns_with_its_device)
 {
 	char options[80];
 
 	snprintf(options, sizeof(options), "--no-auth --listen %s", getenv("RIO_ADDR"));
 	outlive_device(_metadata, options);
 }
+
+#define KEEP_TCP_OUT \
+	"nft 'table inet test { chain input { type filter hook input priority 0;" \
+	"  tcp dport 7470 tcp flags syn drop; }; }' &&" \
+	"echo 1 >/sys/kernel/debug/rio/break_connections"
 
 TEST_F(lifetime, a_session_expires_a_lease_after_its_connection)
 {
@@ -114,9 +119,9 @@ TEST_F(lifetime, a_session_expires_a_lease_after_its_connection)
 	session = SESSION();
 	SUBMIT(0, session, TESTD_HOLD, 0, .tag = 1);
 	ASSERT_REACHES(waiting, 1);
-	ASSERT_EQ(0, system(REMOVE_DEVICE));
+	ASSERT_EQ(0, system(over_tcp() ? KEEP_TCP_OUT : REMOVE_DEVICE));
 	EXPECT_TRUE(REACHES(session_ends, 1));
-	ASSERT_EQ(0, system(ADD_DEVICE));
+	ASSERT_EQ(0, system(over_tcp() ? "nft delete table inet test" : ADD_DEVICE));
 	EXPECT_EQ(1, COUNTER(expiries));
 	EXPECT_EQ(1, COUNTER(interrupts));
 	EXPECT_NE(0, probe_wait(rio, &probes[0]));

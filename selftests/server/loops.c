@@ -48,7 +48,7 @@ static bool break_connections(void)
 
 static struct peer *connect_with(uint32_t affinity)
 {
-	return peer_connect(getenv("RIO_ADDR"), RIO_DEFAULT_PORT,
+	return peer_connect(getenv("RIO_ADDR"), TEST_PORT,
 			    &(struct peer_terms){ .affinity = affinity }, NULL);
 }
 
@@ -68,7 +68,7 @@ TEST_F(loops, share_the_lanes_of_one_session_which_starts_once)
 	EXPECT_EQ(2, COUNTER(handled_on_3));
 	EXPECT_EQ(1, COUNTER(sessions));
 	EXPECT_EQ(1, COUNTER(session_starts));
-	EXPECT_EQ(1, COUNTER(devices));
+	EXPECT_EQ(!over_tcp(), COUNTER(devices));
 }
 
 TEST_F(loops, share_lanes_evenly_however_far_their_handshakes_are)
@@ -174,7 +174,7 @@ static uint64_t polls(void)
 	return COUNTER(poll_hits) + COUNTER(poll_misses);
 }
 
-TEST_F(loops, polling_finds_a_busy_clients_calls_and_stops_for_an_idle_one)
+VERBS_TEST_F(loops, polling_finds_a_busy_clients_calls_and_stops_for_an_idle_one)
 {
 	uint64_t before;
 	int session;
@@ -191,7 +191,7 @@ TEST_F(loops, polling_finds_a_busy_clients_calls_and_stops_for_an_idle_one)
 	EXPECT_GT(COUNTER(poll_misses), 0);
 }
 
-TEST_F(loops, polling_that_never_helps_becomes_rare)
+VERBS_TEST_F(loops, polling_that_never_helps_becomes_rare)
 {
 	int session;
 

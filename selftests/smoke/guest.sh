@@ -15,10 +15,12 @@ test_there_is_no_route_out() {
 }
 
 test_rdma_works_over_ipv4() {
+	need_rdma
 	rping_to "$RIO_SERVER"
 }
 
 test_rdma_works_over_ipv6() {
+	need_rdma
 	rping_to "$RIO_SERVER6"
 }
 

@@ -6,6 +6,7 @@
 . "$(dirname "$0")/rping.sh"
 
 test_rdma_works_between_the_guests() {
+	need_rdma
 	rping_to "$RIO_SERVER"
 	rping_to "$RIO_SERVER6"
 }
@@ -26,7 +27,7 @@ test_a_power_cut_keeps_only_what_was_synced() {
 	server_power off
 	server_power on
 	assert_eq "$(on_server eval 'cat /scratch/*')" kept
-	on_server test -e "/sys/class/infiniband/$RIO_IBDEV"
+	over_tcp || on_server test -e "/sys/class/infiniband/$RIO_IBDEV"
 }
 
 tap_main "$@"

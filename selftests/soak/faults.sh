@@ -3,12 +3,16 @@
 # only thing in it that varies.
 
 declare -A servers
-workers=() strength=0 netdevs=("$RIO_NETDEV" spare)
+workers=() strength=0 number=0 netdevs=("$RIO_NETDEV" spare)
 
 faults=(break_connections kill_riofsd stop_riofsd kill_counter freeze_servers kill_callers
-	kill_callers_of_frozen_servers remove_client_device restart_kernel_server)
+	kill_callers_of_frozen_servers)
+over_tcp || faults+=(remove_client_device)
+faults+=(restart_kernel_server)
 ! has_passthrough || faults+=(kill_daemon)
-! has_two_guests || faults+=(remove_server_device lose_packets delay_packets cut_link cut_all_links)
+over_tcp || ! has_two_guests || faults+=(remove_server_device)
+! has_two_guests || faults+=(lose_packets delay_packets cut_link cut_all_links)
+[[ ! ${MOVES:-} ]] || faults=(move)
 
 # Up to two seconds, which outlasts the counter's keepalive and not the mount's. One in
 # a hundred outlasts both.
@@ -76,6 +80,25 @@ fault_remove_client_device() {
 
 fault_remove_server_device() {
 	replace_device on_server
+}
+
+# lanes_are JQ-CONDITION: of the mount, and of each caller.
+lanes_are() {
+	rioctl stat --json | jq -ec "[.sessions[] | { label, lanes, lanes_up, tcp_lanes }] | .,
+		(length == 3 and all(.lanes_up == .lanes and $1))"
+}
+
+# Odd ones take the fabric away, at one end or the other, and even ones bring it back.
+fault_move() {
+	if ((number % 2)); then
+		fabric_side=eval
+		((strength % 2)) || fabric_side=on_server
+		"$fabric_side" timeout $((60 * RIO_SLOWDOWN)) rdma link delete "$RIO_IBDEV"
+		wait_for -t 60 lanes_are '.tcp_lanes == .lanes'
+	else
+		"$fabric_side" add_rdma_device
+		wait_for -t 60 lanes_are '.tcp_lanes == 0'
+	fi
 }
 
 # An interface refuses packets while its qdisc is being replaced, or is full. On rxe one

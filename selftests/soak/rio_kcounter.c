@@ -101,7 +101,9 @@ static int kcounter_start(void)
 	});
 	if (IS_ERR(new))
 		return PTR_ERR(new);
-	err = rio_rpc_server_set_keys(new, &key, 1) ?: rio_rpc_server_listen(new, &addr);
+	err = rio_rpc_server_set_keys(new, &key, 1);
+	if (!err && port)
+		err = rio_rpc_server_listen(new, &addr);
 	((struct sockaddr_in *)&addr)->sin_port = htons(tcp_port);
 	if (!err && tcp_port)
 		err = rio_rpc_server_listen_tcp(new, &addr);

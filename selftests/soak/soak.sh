@@ -3,11 +3,13 @@
 # Verified file I/O and calls that must not run twice go on while faults come. SEED fixes
 # the faults, their order and each worker's operations, though not how they interleave.
 # The first round has each fault once. Without FAULTS it is the only one.
+# With MOVES, there are that many moves between RDMA and TCP instead.
 
 . "$(dirname "$0")/../lib/lib.sh"
 . "$(dirname "$0")/faults.sh"
 
 : "${SEED:=1}" "${FAULTS:=${#faults[@]}}"
+FAULTS=${MOVES:-$FAULTS}
 for setting in SEED FAULTS; do
 	[[ ${!setting} =~ ^[1-9][0-9]{0,9}$ ]] ||
 		fail "$setting=${!setting} is not a whole number above 0, of up to ten digits"
@@ -31,10 +33,11 @@ draw() {
 }
 
 start_server() {
-	local command="riofsd --key $key --no-root-squash $RIO_EXPORT"
+	local command="riofsd --key $key --no-root-squash ${MOVES:+--tcp} $RIO_EXPORT"
 
 	[[ $1 == riofsd ]] ||
 		command="rio-testd --key $key --port ${ports[2]} --ledger ${ledgers[2]} --lease-ms 5000"
+	[[ $1 == riofsd ]] || command+=${MOVES:+ --tcp-port ${ports[2]}}
 	servers[$1]=$(on_server eval "$command >>$RIO_TMP/$1.log 2>&1 & echo \$!")
 	on_server wait_for -t 30 is_listening "${servers[$1]}"
 }
@@ -52,7 +55,7 @@ start_workers() {
 		if [[ ${files[i]:-} ]]; then
 			nice -n 19 rio-soak files "${journals[i]}" "$RIO_MNT/${files[i]}" $((drawn + 1)) &
 		else
-			nice -n 19 rio-soak calls "${journals[i]}" \
+			env ${MOVES:+SOAK_TCP_PORT=${ports[i]}} nice -n 19 rio-soak calls "${journals[i]}" \
 				"${addresses/,/:${ports[i]},}:${ports[i]}" "$key" $((drawn + 1)) &
 		fi
 		workers[i]=$!
@@ -79,8 +82,9 @@ replace_workers() {
 show_state() {
 	rioctl calls
 	rioctl stat
-	rdma resource show qp
-	on_server rdma resource show qp
+	over_tcp || rdma resource show qp
+	over_tcp || on_server rdma resource show qp
+	ss -tni
 	kernel_log | tail -n 30
 	on_server tail -n 15 "$RIO_TMP"/{riofsd,counter}.log
 }
@@ -151,6 +155,7 @@ report() {
 	say "$(dropped_packets) packets dropped"
 	say "the slowest recovery took $slowest ms, after $slowest_fault"
 	say "$(rioctl stat --json | jq -c '.totals | { reconnects, resends, sessions_lost, cancels,
+		moves_to_tcp, moves_to_rdma,
 		keepalive_timeouts, cancel_fences, file_rewritten_bytes, file_discarded_bytes }')"
 }
 
@@ -160,7 +165,10 @@ show_last_faults() {
 
 test_nothing_is_lost_repeated_stuck_or_leaked() {
 	local state=$((SEED % 2147483648)) drawn number=0 fault=none slowest=0 slowest_fault=none
+	local listen=("port=${ports[3]}" ${MOVES:+"tcp_port=${ports[3]}"})
 
+	! over_tcp || listen=("tcp_port=${ports[3]}")
+	[[ ! ${MOVES:-} ]] || need_rdma
 	[[ -e /sys/kernel/debug/rio/break_connections ]] || fail "the soak needs HOOKS=1"
 	say "$FAULTS faults on $RIO_PROVIDER with SEED=$SEED"
 	defer show_last_faults
@@ -175,12 +183,12 @@ test_nothing_is_lost_repeated_stuck_or_leaked() {
 	fi
 	start_server riofsd
 	start_server counter
-	on_server modprobe rio_kcounter port="${ports[3]}" secret="$(secret_of "$key")"
-	mount_riofs "key=$key" "$RIO_MNT" "$addresses:$RIO_EXPORT"
+	on_server modprobe rio_kcounter "${listen[@]}" secret="$(secret_of "$key")"
+	mount_riofs "key=$key${MOVES:+,proto=auto}" "$RIO_MNT" "$addresses:$RIO_EXPORT"
 	start_workers
 	await_workers
 
-	inject_faults 2> >(sed -u '/ Killed  *nice/d' >&2)
+	inject_faults 2> >(sed -u '/ Killed  *\(env\|nice\)/d' >&2)
 
 	rio-soak stop "${journals[@]}"
 	reap_workers 0

@@ -112,13 +112,14 @@ static const char *parse_switch(const char *value, bool bare, bool *on)
 
 static const char *parse_value(struct rio_keyfile *key, enum setting setting, char *value)
 {
-	bool assigned = *value == '=' || *value == ':', quoted;
+	bool assigned = *value == '=' || *value == ':', quoted, bare;
 	const char *problem;
 
 	value += assigned;
 	problem = rio_unquote(&value, &quoted);
 	if (problem)
 		return problem;
+	bare = !assigned && !quoted && !*value;
 
 	switch (setting) {
 	case SECRET:
@@ -130,10 +131,11 @@ static const char *parse_value(struct rio_keyfile *key, enum setting setting, ch
 		return NULL;
 	case EXPORT:
 		return parse_export(key, value, quoted);
+	case TLS:
+		return parse_switch(value, bare || !strcasecmp(value, "required"), &key->needs_tls);
 	default:
-		return parse_switch(value, !assigned && !quoted && !*value,
-				    setting == READ_ONLY ? &key->read_only :
-				    setting == TLS ? &key->needs_tls : &key->root_squash);
+		return parse_switch(value, bare,
+				    setting == READ_ONLY ? &key->read_only : &key->root_squash);
 	}
 }
 

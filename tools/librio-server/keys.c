@@ -35,20 +35,16 @@ static bool derive(const struct rio_engine_key *key, const char *label, uint8_t 
 		    strlen(label), out, NULL);
 }
 
-/* As for a proof, each key is tried in turn. @arg is a shard. */
+/* Anyone can ask, so the identities are worked out beforehand. @arg is a shard. */
 bool rs_find_tls_key(void *arg, const void *id, size_t len, uint8_t *secret)
 {
 	struct rio_server *srv = ((struct rs_shard *)arg)->srv;
-	uint8_t own[RIO_RPC_MAC_SIZE];
 	bool found = false;
 
 	pthread_mutex_lock(&srv->lock);
-	for (unsigned int i = 0; !found && i < srv->engine.nr_keys; i++) {
-		const struct rio_engine_key *key = &srv->engine.keys[i];
-
-		found = derive(key, RIO_TLS_ID_LABEL, own) && !memcmp(own, id, len) &&
-			(!secret || derive(key, RIO_TLS_SECRET_LABEL, secret));
-	}
+	for (unsigned int i = 0; !found && i < srv->engine.nr_keys; i++)
+		found = !memcmp(srv->tls_ids[i], id, len) &&
+			(!secret || derive(&srv->engine.keys[i], RIO_TLS_SECRET_LABEL, secret));
 	pthread_mutex_unlock(&srv->lock);
 	return found;
 }
@@ -58,12 +54,15 @@ void rs_keys_free(struct rio_server *srv)
 	if (srv->engine.keys)
 		OPENSSL_cleanse(srv->engine.keys, srv->engine.nr_keys * sizeof(*srv->engine.keys));
 	free(srv->engine.keys);
+	free(srv->tls_ids);
 }
 
 int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *keys, size_t count)
 {
 	struct rio_server_session *session;
+	uint8_t (*ids)[RIO_RPC_MAC_SIZE];
 	struct rio_engine_key *copy;
+	bool ready;
 
 	if (srv->config.no_auth)
 		return count ? -EINVAL : 0;
@@ -71,15 +70,23 @@ int rio_server_set_keys(struct rio_server *srv, const struct rio_server_key *key
 		if (!keys[i].name || strlen(keys[i].name) > RIO_SERVER_KEY_NAME_MAX)
 			return keys[i].name ? -ENAMETOOLONG : -EINVAL;
 	copy = calloc(count ?: 1, sizeof(*copy));
-	if (!copy)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
+	ids = calloc(count ?: 1, sizeof(*ids));
+	ready = copy && ids;
+	for (size_t i = 0; ready && i < count; i++) {
 		memcpy(copy[i].name, keys[i].name, strlen(keys[i].name));
 		memcpy(copy[i].secret, keys[i].secret, sizeof(copy[i].secret));
+		ready = derive(&copy[i], RIO_TLS_ID_LABEL, ids[i]);
+	}
+	if (!ready) {
+		OPENSSL_cleanse(copy, copy ? count * sizeof(*copy) : 0);
+		free(copy);
+		free(ids);
+		return -ENOMEM;
 	}
 	pthread_mutex_lock(&srv->lock);
 	rs_keys_free(srv);
 	srv->engine.keys = copy;
+	srv->tls_ids = ids;
 	srv->engine.nr_keys = count;
 
 	list_for_each_entry(session, &srv->sessions, node)

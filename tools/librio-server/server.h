@@ -43,6 +43,7 @@ struct rio_server {
 	pthread_mutex_t lock;
 	struct list_head sessions;
 	void *session_tree;
+	uint8_t (*tls_ids)[RIO_RPC_MAC_SIZE];	/* one for each of the engine's keys */
 
 	_Atomic uint64_t drain_by;
 	atomic_bool closing;		/* connections are to be closed without a word */

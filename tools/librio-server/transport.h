@@ -75,6 +75,8 @@ struct rs_transport {
  * @of: each loop's transport of each kind
  * @connections: from their request on. The first loop is poked when the last one goes.
  * @handshakes: those of them on RDMA that have not proven a key
+ * @tcp_unproven: the same on TCP, once they have reached their loop
+ * @tcp_arriving: those on TCP that are on their way to it
  * @large_inline: those that have RIO_FEATURE_LARGE_INLINE
  * @receive_memory: bytes of their windows, beyond the least that each has
  */
@@ -84,7 +86,7 @@ struct rs_transports {
 	bool (*find_tls_key)(void *arg, const void *id, size_t len, uint8_t *secret);
 	struct rs_places places;
 	struct rs_transport *of[RS_NR_KINDS][RIO_SERVER_LOOPS_MAX];
-	atomic_uint connections, handshakes, large_inline;
+	atomic_uint connections, handshakes, tcp_unproven, tcp_arriving, large_inline;
 	_Atomic uint64_t receive_memory;
 };
 

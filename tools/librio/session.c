@@ -87,8 +87,13 @@ static int set_key(struct rio_dev_open *open, const struct rio_config *config,
 	if (err)
 		return err;
 	memcpy(open->key, key.secret, sizeof(open->key));
+	if (key.needs_tls && config->proto != RIO_PROTO_TLS) {
+		explain(error, "the key in %.400s is only for TLS, which was not asked for",
+			RIO_ESCAPED(config->key_file));
+		err = -EINVAL;
+	}
 	rio_keyfile_clear(&key);
-	return 0;
+	return err;
 }
 
 static int resolve(const char *host, uint16_t port, struct rio_dev_addr *addrs, size_t max,

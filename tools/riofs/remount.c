@@ -88,7 +88,8 @@ int remount(struct options *o, const char *mountpoint, char *list, bool from_mou
 		o->flags &= ~NAMED_FLAGS;
 	options_parse(o, list);
 	options_describe_fixed(after, sizeof(after), o);
-	if (record.daemon) {
+	/* A mount that has no record is older than TCP. */
+	if (record.daemon || o->session.proto != RIO_PROTO_RDMA) {
 		refuse_difference(after, before);
 		refuse_difference(before, after);
 	}

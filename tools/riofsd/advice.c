@@ -66,6 +66,24 @@ static void warn_of_tie(const struct policy *policy, const struct section *outer
 	}
 }
 
+/* A folder has the rights of the export that it was reached through. */
+static void warn_of_clear_way(const struct policy *policy, const struct section *inner)
+{
+	const struct section *top, *outer;
+
+	STAILQ_FOREACH(top, &policy->config.exports, entry) {
+		for_each_section(outer, top) {
+			if (top == inner->top || !is_served(outer) || needs_tls(outer, NULL) ||
+			    strcmp(outer->export->mount_point, inner->export->mount_point) != 0 ||
+			    !export_below(outer->export, inner->export->real_path))
+				continue;
+			say("warning: %s, line %u: %s needs TLS, but the export %s serves it without",
+			    options.config, inner->line, inner->path, top->name);
+			return;
+		}
+	}
+}
+
 static bool is_exported(const struct policy *policy, const char *path)
 {
 	const struct section *top, *section;
@@ -148,10 +166,13 @@ void policy_advise(struct policy *policy)
 		for_each_section(section, top)
 			if (is_served(section) && setter_of(section, SET_SUBFOLDER)->subfolder)
 				warn_of_tie(policy, section);
-		for_each_section(section, top)
+		for_each_section(section, top) {
 			if (section->tls && !options.tls)
 				say("warning: %s, line %u needs TLS, so without --tls it admits nobody",
 				    options.config, section->given[SET_TLS]);
+			if (is_served(section) && needs_tls(section, NULL))
+				warn_of_clear_way(policy, section);
+		}
 		if (state)
 			warn_if_state_is_exported(top, state);
 	}

@@ -33,6 +33,7 @@
 #include "watch.h"
 
 #define EXIT_USAGE	2
+#define FILES_FOR_STRANGERS	8192
 #define FILES_FOR_LOOPS	2048	/* a sixth of them is enough for sixteen */
 
 static struct rio_server *server;
@@ -124,6 +125,9 @@ static int share_out_descriptors(void)
 	descs_init(files / (options.direct_io ? 4 : 2));
 	if (options.server.loops == RIO_SERVER_LOOPS_AUTO && files < FILES_FOR_LOOPS)
 		options.server.loops = 1;
+	/* Strangers on TCP can hold four times this many. */
+	if (options.tcp_port && files < FILES_FOR_STRANGERS)
+		options.server.max_handshakes = files / 32;
 	return 0;
 }
 

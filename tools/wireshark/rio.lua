@@ -1,16 +1,17 @@
 -- SPDX-License-Identifier: GPL-2.0
--- Wireshark's dissector for rio, over InfiniBand, RoCE and iWARP. The layouts are
--- those of Documentation/protocol.rst. No port is assumed: a SEND is taken for a
--- frame if its fields add up to its length.
+-- Wireshark's dissector for rio, over InfiniBand, RoCE, iWARP and TCP. The layouts are
+-- those of Documentation/protocol.rst. A SEND is taken for a frame if its fields add
+-- up to its length. A TCP stream is rio's if it starts with terms, or has port 7470.
 --
 -- luacheck: read globals Field PI_ERROR PI_MALFORMED Proto ProtoField base bit
--- luacheck: read globals register_postdissector
+-- luacheck: read globals register_postdissector Dissector DissectorTable DESEGMENT_ONE_MORE_SEGMENT
 
 local rio = Proto("rio", "RPC over RDMA (rio)")
 
 local MAGIC = "rio!"
-local MESSAGE = 1
-local ADVERT, OFFER, ENDS, WRITTEN, PING = 0x01, 0x02, 0x04, 0x08, 0x10
+local MESSAGE, CREDIT = 1, 3
+local ADVERT, OFFER, ENDS, WRITTEN, PING, FOLLOWS = 0x01, 0x02, 0x04, 0x08, 0x10, 0x20
+local TERMS_LEN, REJECT_LEN, TCP_PORT = 32, 8, 7470
 local START_LEN, REGION_LEN, HEADER_MAX = 24, 16, 448
 
 -- Numbers the words of a text, from first on.
@@ -23,11 +24,11 @@ local function enum(first, words, names)
 	return names
 end
 
-local frame_types = enum(1, "MESSAGE READ_ACK CREDIT")
+local frame_types = enum(1, "MESSAGE READ_ACK CREDIT PULL DATA")
 local message_types = enum(1, [[HELLO CHALLENGE PROOF WELCOME REFUSE CALL REPLY CANCEL FORGET WAIT
 	RELEASE DRAIN GOODBYE]])
 local reasons = enum(1, [[MAGIC VERSION PARAMETERS RESOURCES LIMIT STOPPING KEY_MISMATCH KEY_NEEDED
-	KEY_UNUSED KEY_REVOKED SUPERSEDED SESSION_BUSY HANDSHAKE]])
+	KEY_UNUSED KEY_REVOKED SUPERSEDED SESSION_BUSY HANDSHAKE TLS_UNUSED]])
 local errors = enum(0, "OK SERVICE VERSION PROCEDURE TOO_BIG CANCELLED STALE RESOURCES ARGS DENIED")
 local services = { [1] = "diag", [500] = "fs" }
 local procedures = {
@@ -71,7 +72,7 @@ end
 local start = {
 	number("frame", 0, 1, frame_types),
 	flag("flags.advert", ADVERT), flag("flags.offer", OFFER), flag("flags.ends", ENDS),
-	flag("flags.written", WRITTEN), flag("flags.ping", PING),
+	flag("flags.written", WRITTEN), flag("flags.ping", PING), flag("flags.follows", FOLLOWS),
 	number("grant", 2, 2), number("header_len", 4, 2), number("refused", 6, 2),
 	number("payload_len", 8, 4), hex("ends", 16, 8),
 }
@@ -167,13 +168,14 @@ local function show_message(tree, header)
 end
 
 -- Returns where the header and an inline payload start, and the frame's length; or nothing
--- if this cannot be a frame.
-local function measure(tvb)
+-- if this cannot be a frame. In a stream, that includes a payload that follows it.
+local function measure(tvb, in_stream)
 	local kind, flags, header_len = tvb(0, 1):uint(), tvb(1, 1):uint(), tvb(4, 2):le_uint()
 	local header = START_LEN
 
-	if not frame_types[kind] or flags >= 2 * PING or header_len > HEADER_MAX or
-	   (kind == MESSAGE) ~= (header_len > 0) then
+	if not frame_types[kind] or flags >= 2 * FOLLOWS or header_len > HEADER_MAX or
+	   (kind == MESSAGE) ~= (header_len > 0) or
+	   (not in_stream and (kind > CREDIT or flags >= FOLLOWS)) then
 		return
 	end
 	for _, each in ipairs(regions) do
@@ -181,9 +183,10 @@ local function measure(tvb)
 	end
 
 	local inline = header + header_len + -header_len % 8
-	local carried = bit.band(flags, ADVERT + WRITTEN) == 0 and tvb(8, 4):le_uint() or 0
+	local carried = bit.band(flags, ADVERT + WRITTEN) == 0 or
+		(in_stream and bit.band(flags, FOLLOWS + WRITTEN) ~= 0)
 
-	return header, inline, inline + carried
+	return header, inline, inline + (carried and tvb(8, 4):le_uint() or 0)
 end
 
 local function summarize(pinfo, text)
@@ -196,12 +199,12 @@ local function summarize(pinfo, text)
 end
 
 -- InfiniBand splits a SEND at its MTU, and then only its first packet is dissected.
-local function dissect_frame(tvb, pinfo, root, is_part)
+local function dissect_frame(tvb, pinfo, root, is_part, in_stream)
 	if tvb:len() < START_LEN then
 		return false
 	end
 
-	local header, inline, length = measure(tvb)
+	local header, inline, length = measure(tvb, in_stream)
 
 	-- InfiniBand also pads a packet to four bytes.
 	if not header or tvb:reported_len() > length + 3 or
@@ -267,20 +270,73 @@ local function find_magic(range)
 	end
 end
 
+local function show_terms(data, pinfo, root, is_reject)
+	show(root:add(rio, data), data, is_reject and refusal or terms)
+	summarize(pinfo, is_reject and "refusal " .. (reasons[data(6, 2):le_uint()] or "?") or "terms")
+end
+
 -- Wireshark hands iWARP's private data to no other dissector, so this one runs afterwards.
 function rio.dissector(_, pinfo, root)
 	for _, extractor in ipairs(private_data) do
 		local found = extractor()
 		local data = found and find_magic(found.range)
 
-		if data and (ib_reject() or current(iwarp_reject)) then
-			show(root:add(rio, data), data, refusal)
-			summarize(pinfo, "refusal " .. (reasons[data(6, 2):le_uint()] or "?"))
-		elseif data then
-			show(root:add(rio, data), data, terms)
-			summarize(pinfo, "terms")
+		if data then
+			show_terms(data, pinfo, root, ib_reject() or current(iwarp_reject))
 		end
 	end
 end
 
 register_postdissector(rio)
+
+local stream = Proto("rio_tcp", "rio over TCP")
+local tls = Dissector.get("tls")
+
+local function is_terms(tvb)
+	return tvb:len() >= REJECT_LEN and tvb(0, 4):raw() == MAGIC
+end
+
+-- Returns the length of what comes first, 0 if that is not known yet, or nothing if it is not rio's.
+local function next_length(tvb)
+	if is_terms(tvb) then
+		return tvb(6, 2):le_uint() == 0 and TERMS_LEN or REJECT_LEN
+	end
+	return tvb:len() < START_LEN and 0 or select(3, measure(tvb, true))
+end
+
+-- No frame starts with the type of a TLS record.
+function stream.dissector(tvb, pinfo, root)
+	local offset = 0
+
+	if tvb(0, 1):uint() >= 20 and tvb(0, 1):uint() <= 23 then
+		return tls:call(tvb, pinfo, root)
+	end
+	while offset < tvb:len() do
+		local rest = tvb(offset):tvb()
+		local length = next_length(rest)
+
+		if not length then
+			return offset
+		elseif length == 0 or length > rest:len() then
+			pinfo.desegment_offset = offset
+			pinfo.desegment_len = length == 0 and DESEGMENT_ONE_MORE_SEGMENT or length - rest:len()
+			return tvb:len()
+		elseif is_terms(rest) then
+			show_terms(rest(0, length), pinfo, root, length == REJECT_LEN)
+		else
+			dissect_frame(rest(0, length):tvb(), pinfo, root, false, true)
+		end
+		offset = offset + length
+	end
+	return offset
+end
+
+DissectorTable.get("tcp.port"):add(TCP_PORT, stream)
+stream:register_heuristic("tcp", function(tvb, pinfo, root)
+	if not is_terms(tvb) then
+		return false
+	end
+	pinfo.conversation = stream
+	stream.dissector(tvb, pinfo, root)
+	return true
+end)

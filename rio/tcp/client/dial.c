@@ -8,7 +8,7 @@
  */
 #include <linux/in6.h>
 #include <linux/slab.h>
-#include <net/inet_connection_sock.h>
+#include <net/sock.h>
 
 #include "private.h"
 
@@ -139,8 +139,7 @@ static int rio_tcp_secure(struct rio_tcp_conn *conn)
 	if (err == -EINPROGRESS)
 		return err;
 	rio_tcp_tls_stop(conn);
-	/* Whatever tlshd says, nothing is sent unless the kernel will encrypt it. */
-	return err ?: inet_csk(conn->socket.sock->sk)->icsk_ulp_ops ? 0 : -EIO;
+	return err ?: rio_tcp_tls_check(conn);
 }
 
 static int rio_tcp_open(struct rio_tcp_conn *conn)
@@ -154,8 +153,9 @@ static int rio_tcp_open(struct rio_tcp_conn *conn)
 	/* Writeback may be waiting for this connection, so it may use the reserves. */
 	lock_sock(sk);
 	sk->sk_allocation = GFP_NOIO;
-	release_sock(sk);
+	sk_avoid_task_frag(sk);
 	sk_set_memalloc(sk);
+	release_sock(sk);
 
 	rio_conn_lock(base);
 	if (!base->failed) {

@@ -186,6 +186,7 @@ int rio_tcp_receive(struct rio_tcp_conn *conn);
 /* tls.c */
 int rio_tcp_tls_start(struct rio_tcp_conn *conn);
 void rio_tcp_tls_stop(struct rio_tcp_conn *conn);
+int rio_tcp_tls_check(const struct rio_tcp_conn *conn);
 
 /* dial.c */
 void rio_tcp_set_up(struct rio_tcp_conn *conn);

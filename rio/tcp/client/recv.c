@@ -2,7 +2,7 @@
 /*
  * The receive path. A written payload is read straight into its offer, which stays exposed
  * meanwhile, and its frame is delivered afterwards. While any offer is exposed, nothing is read
- * ahead that could be a part of such a payload. Nothing here allocates.
+ * ahead that could be a part of such a payload. Only TLS allocates.
  */
 #include "private.h"
 
@@ -78,6 +78,9 @@ static const char *rio_tcp_deliver(struct rio_tcp_conn *conn, const struct rio_f
 	if (cause)
 		return cause;
 	rio_credits_posted(&conn->credits);
+	/* Messages may go on waiting, for the socket. */
+	if (rio_credits_may_send(&conn->credits, false))
+		rio_keepalive_starved(&conn->base.keepalive, false);
 
 	if (region && f->ends == region->addr)
 		rio_tcp_take_ack(conn, f, region);
@@ -123,6 +126,9 @@ static void rio_tcp_take_frames(struct rio_tcp_conn *conn, bool arrived)
 	 * server hears nothing else meanwhile.
 	 */
 	conn->base.keepalive.pinged = 0;
+	/* A grant may be waiting behind a payload. */
+	if (conn->base.keepalive.starved && (arrived || iov_iter_count(&in->payload)))
+		conn->base.keepalive.starved = rio_stamp();
 	if (arrived)
 		cause = rio_tcp_take_frame(conn);
 	while (!cause && !conn->base.distrusted && !iov_iter_count(&in->payload)) {

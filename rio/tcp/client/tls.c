@@ -13,6 +13,7 @@
 #include <linux/cred.h>
 #include <linux/key-type.h>
 #include <net/handshake.h>
+#include <net/tls.h>
 
 /* For tlshd, which reports its timeout like a refusal. Our own deadline comes first. */
 #define RIO_TLSHD_TIMEOUT_MS	30000
@@ -89,6 +90,19 @@ void rio_tcp_tls_stop(struct rio_tcp_conn *conn)
 	}
 	tls->key = NULL;
 }
+
+/* Whatever tlshd has said, nothing is sent unless the kernel encrypts both ways. */
+int rio_tcp_tls_check(const struct rio_tcp_conn *conn)
+{
+	const struct sock *sk = conn->socket.sock->sk;
+	const struct tcp_ulp_ops *ulp = inet_csk(sk)->icsk_ulp_ops;
+	const struct tls_context *tls;
+
+	if (!ulp || strcmp(ulp->name, "tls"))
+		return -EIO;
+	tls = tls_get_ctx(sk);
+	return tls->tx_conf != TLS_BASE && tls->rx_conf != TLS_BASE ? 0 : -EIO;
+}
 #else
 int rio_tcp_tls_start(struct rio_tcp_conn *conn)
 {
@@ -97,5 +111,10 @@ int rio_tcp_tls_start(struct rio_tcp_conn *conn)
 
 void rio_tcp_tls_stop(struct rio_tcp_conn *conn)
 {
+}
+
+int rio_tcp_tls_check(const struct rio_tcp_conn *conn)
+{
+	return -EOPNOTSUPP;
 }
 #endif

@@ -56,9 +56,9 @@ static u32 rio_tcp_srv_send(struct rio_stream *s, struct kvec *vec, unsigned int
 /* Under the server's lock. */
 static void rio_tcp_srv_end_handshake(struct rio_tcp_srv *conn)
 {
-	if (list_empty(&conn->unproven_node))
+	if (list_empty(&conn->stranger.node))
 		return;
-	list_del_init(&conn->unproven_node);
+	list_del_init(&conn->stranger.node);
 	conn->server->nr_unproven--;
 	rio_stat_dec(server_handshakes);
 }
@@ -275,13 +275,15 @@ static void rio_tcp_srv_enter(struct rio_tcp_srv *conn)
 
 	mutex_lock(&server->lock);
 	if (server->nr_unproven == server->config.max_handshakes) {
-		oldest = list_first_entry(&server->unproven, struct rio_tcp_srv, unproven_node);
+		oldest = container_of(rio_crowd_loser(&server->unproven, server->nr_unproven,
+						      conn->stranger.name),
+				      struct rio_tcp_srv, stranger);
 		rio_tcp_srv_end_handshake(oldest);
 		rio_stat_inc(server_refusals);
 		rio_stream_fail(&oldest->stream, "its handshake is the oldest of too many");
 	}
 	list_add_tail(&conn->node, &server->conns);
-	list_add_tail(&conn->unproven_node, &server->unproven);
+	list_add_tail(&conn->stranger.node, &server->unproven);
 	server->nr_unproven++;
 	rio_stat_inc(server_connections);
 	rio_stat_inc(server_handshakes);
@@ -304,6 +306,7 @@ void rio_tcp_srv_start(struct rio_tcp_server *server, struct socket *sock)
 	}
 	conn->server = server;
 	conn->socket.sock = sock;
+	conn->stranger.name = conn->stream.base.name;
 	mutex_init(&conn->lock);
 	INIT_WORK(&conn->work, rio_tcp_srv_work);
 	timer_setup(&conn->timer, rio_tcp_srv_timer, 0);

@@ -103,7 +103,7 @@ static void rio_tcp_server_stop(struct rio_srv_transport *base, u32 timeout_ms)
 
 	mutex_lock(&server->lock);
 	WRITE_ONCE(server->stopping, true);
-	list_for_each_entry(conn, &server->unproven, unproven_node)
+	list_for_each_entry(conn, &server->unproven, stranger.node)
 		rio_stream_close(&conn->stream);
 	list_for_each_entry(conn, &server->conns, node)
 		rio_tcp_srv_tick(conn);

@@ -11,6 +11,7 @@
 #include "rio/srv_transport.h"
 #include "rio/stats.h"
 #include "rio/tcp/socket.h"
+#include "rio/tcp/stream/crowd.h"
 #include "rio/tcp/stream/stream.h"
 
 /**
@@ -44,7 +45,7 @@ struct rio_tcp_server {
  * @stream: the protocol
  * @server: owns it
  * @node: on the server's list
- * @unproven_node: on the other, or empty
+ * @stranger: on the other, until it has proven a key
  * @lock: the stream's
  * @work: takes the stream's turns, and frees the connection
  * @timer: makes a tick due
@@ -58,7 +59,7 @@ struct rio_tcp_srv {
 	struct rio_stream stream;
 	struct rio_tcp_server *server;
 	struct list_head node;
-	struct list_head unproven_node;
+	struct rio_stranger stranger;
 	struct mutex lock;
 	struct work_struct work;
 	struct timer_list timer;

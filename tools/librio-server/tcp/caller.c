@@ -17,7 +17,7 @@ static void leave(struct rs_caller *caller)
 
 	rs_source_remove(tcp->loop, &caller->source);
 	list_del_init(&caller->task.node);
-	list_del_init(&caller->node);
+	list_del_init(&caller->stranger.node);
 	tcp->nr_callers--;
 	tcp->loop->count.handshakes--;
 	tcp->loop->count.connections--;
@@ -43,10 +43,14 @@ static enum rio_refusal hand_over(struct rs_caller *caller)
 		return RIO_REFUSE_TLS_UNUSED;
 	if (caller->tcp->draining)
 		return RIO_REFUSE_STOPPING;
+	/* The loops are behind. */
+	if (all->tcp_arriving >= all->config->max_handshakes)
+		return RIO_REFUSE_LIMIT;
 	loop = rs_place_get(&all->places, caller->asked.affinity);
 	if (loop < 0)
 		return RIO_REFUSE_RESOURCES;
 	all->connections++;
+	all->tcp_arriving++;
 	caller->tcp = rs_tcp_of(all->of[RS_TCP][loop]);
 	caller->task.run = rs_tcp_conn_start;
 	rs_loop_send(caller->tcp->loop, &caller->task);
@@ -84,17 +88,18 @@ static void ready(void *arg)
 	rs_task_wake(caller->tcp->loop, &caller->task);
 }
 
-void rs_callers_make_way(struct rs_tcp *tcp)
+/* There is at least one. @newcomer is NULL if it is not known yet. */
+void rs_callers_make_way(struct rs_tcp *tcp, const char *newcomer)
 {
-	struct rs_caller *oldest = list_first_entry_or_null(&tcp->callers, struct rs_caller, node);
-	char name[RIO_ADDRESS_TEXT_MAX];
+	struct rs_caller *loser = container_of(tcp->callers.next, struct rs_caller, stranger.node);
 
-	if (!oldest)
-		return;
+	if (newcomer)
+		loser = container_of(rio_crowd_loser(&tcp->callers, tcp->nr_callers, newcomer),
+				     struct rs_caller, stranger);
 	tcp->loop->count.refusals++;
 	rs_log(tcp->loop, LOG_WARNING, "closed %s: its handshake is the oldest of too many",
-	       rio_address_format(&oldest->peer, name));
-	drop(oldest);
+	       loser->name);
+	drop(loser);
 }
 
 void rs_caller_start(struct rs_tcp *tcp, int fd, const struct sockaddr_storage *peer,
@@ -108,14 +113,15 @@ void rs_caller_start(struct rs_tcp *tcp, int fd, const struct sockaddr_storage *
 		free(caller);
 		return;
 	}
+	caller->stranger.name = rio_address_format(peer, caller->name);
 	if (tcp->nr_callers == tcp->all->config->max_handshakes)
-		rs_callers_make_way(tcp);
+		rs_callers_make_way(tcp, caller->name);
 	caller->tcp = tcp;
 	caller->tls = tls;
 	caller->peer = *peer;
 	caller->task.run = read_request;
 	caller->deadline = tcp->loop->now + tcp->all->config->handshake_ms;
-	list_add_tail(&caller->node, &tcp->callers);
+	list_add_tail(&caller->stranger.node, &tcp->callers);
 	list_add_tail(&caller->task.node, &tcp->loop->runnable);
 	tcp->nr_callers++;
 	tcp->loop->count.handshakes++;
@@ -125,15 +131,14 @@ void rs_caller_start(struct rs_tcp *tcp, int fd, const struct sockaddr_storage *
 
 void rs_callers_tick(struct rs_tcp *tcp)
 {
-	char name[RIO_ADDRESS_TEXT_MAX];
 	struct rs_caller *caller;
 
-	list_for_each_entry(caller, &tcp->callers, node) {
+	list_for_each_entry(caller, &tcp->callers, stranger.node) {
 		if (!rs_due(tcp->loop, caller->deadline))
 			break;
 		tcp->loop->count.timeouts++;
-		rs_log(tcp->loop, LOG_WARNING, "closed %s: no handshake for %u ms",
-		       rio_address_format(&caller->peer, name), tcp->all->config->handshake_ms);
+		rs_log(tcp->loop, LOG_WARNING, "closed %s: no handshake for %u ms", caller->name,
+		       tcp->all->config->handshake_ms);
 		drop(caller);
 	}
 }
@@ -142,6 +147,6 @@ void rs_callers_exit(struct rs_tcp *tcp)
 {
 	struct rs_caller *caller;
 
-	list_for_each_entry(caller, &tcp->callers, node)
+	list_for_each_entry(caller, &tcp->callers, stranger.node)
 		drop(caller);
 }

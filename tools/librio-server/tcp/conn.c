@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * A connection on its loop: its accept, its turns and its one way out. If too many on the loop
- * have yet to prove a key, the oldest of them makes way.
+ * A connection on its loop: its accept, its turns and its one way out. If too many have yet to
+ * prove a key, one of them makes way.
  */
 #include <stdlib.h>
 #include <unistd.h>
@@ -48,10 +48,11 @@ static __u32 host_send(struct rio_stream *s, struct iovec *vec, unsigned int nr,
 
 static void end_handshake(struct rs_tcp_conn *conn)
 {
-	if (list_empty(&conn->unproven_node))
+	if (list_empty(&conn->stranger.node))
 		return;
-	list_del_init(&conn->unproven_node);
+	list_del_init(&conn->stranger.node);
 	conn->tcp->nr_unproven--;
+	conn->tcp->all->tcp_unproven--;
 	conn->tcp->loop->count.handshakes--;
 }
 
@@ -213,13 +214,16 @@ void rs_tcp_conn_tick(struct rs_tcp_conn *conn)
 	rs_tcp_pool_trim(&conn->pool);
 }
 
-static void make_way(struct rs_tcp *tcp)
+/* A client chooses its loop, so each loop has its share whatever the others hold. */
+static void make_way(struct rs_tcp *tcp, const char *newcomer)
 {
+	uint32_t limit = tcp->all->config->max_handshakes;
 	struct rs_tcp_conn *oldest;
 
-	if (tcp->nr_unproven < howmany(tcp->all->config->max_handshakes, tcp->loop->nr_loops))
+	if (tcp->all->tcp_unproven < limit || tcp->nr_unproven < howmany(limit, tcp->loop->nr_loops))
 		return;
-	oldest = container_of(tcp->unproven.next, struct rs_tcp_conn, unproven_node);
+	oldest = container_of(rio_crowd_loser(&tcp->unproven, tcp->nr_unproven, newcomer),
+			      struct rs_tcp_conn, stranger);
 	end_handshake(oldest);
 	tcp->loop->count.refusals++;
 	rio_stream_fail(&oldest->stream, "its handshake is the oldest of too many");
@@ -252,10 +256,12 @@ static void conn_open(struct rs_tcp_conn *conn, int fd)
 	struct rio_stream *s = &conn->stream;
 	struct rs_tcp *tcp = conn->tcp;
 
-	make_way(tcp);
+	conn->stranger.name = s->base.name;
+	make_way(tcp, s->base.name);
 	list_add_tail(&conn->node, &tcp->conns);
-	list_add_tail(&conn->unproven_node, &tcp->unproven);
+	list_add_tail(&conn->stranger.node, &tcp->unproven);
 	tcp->nr_unproven++;
+	tcp->all->tcp_unproven++;
 	tcp->loop->count.handshakes++;
 	tcp->loop->count.connections++;
 	tcp->loop->count.accepts++;
@@ -303,6 +309,7 @@ void rs_tcp_conn_start(struct rs_task *task)
 	struct rs_caller *caller = container_of(task, struct rs_caller, task);
 	enum rio_refusal reason = conn_create(caller);
 
+	caller->tcp->all->tcp_arriving--;
 	if (reason) {
 		rs_caller_refuse(caller, reason);
 		rs_transports_uncount(caller->tcp->all, caller->tcp->loop, caller->asked.affinity);

@@ -55,7 +55,7 @@ static void accept_some(struct rs_task *task)
 		else if (errno == EAGAIN)
 			return;
 		else if (errno == EMFILE && tcp->nr_callers > ACCEPT_BATCH)
-			rs_callers_make_way(tcp);
+			rs_callers_make_way(tcp, NULL);
 		else if (errno != ECONNABORTED && errno != EINTR)
 			return listener_pause(listener, errno);
 	}

@@ -8,6 +8,7 @@
 
 #include "../transport.h"
 #include "common/address.h"
+#include "rio/tcp/stream/crowd.h"
 #include "rio/tcp/stream/stream.h"
 
 /* How soon to try again what has failed for want of memory or descriptors. */
@@ -31,7 +32,8 @@ struct rs_tcp {
 
 /* A connection until its request has been judged. Then it belongs to the loop of @tcp. */
 struct rs_caller {
-	struct list_head node;
+	struct rio_stranger stranger;
+	char name[RIO_ADDRESS_TEXT_MAX];
 	struct rs_task task;
 	struct rs_tcp *tcp;
 	struct rs_source source;
@@ -53,7 +55,8 @@ struct rs_tcp_pool {
 /* Freed only on its own turn in the loop, so no other code sees it vanish. */
 struct rs_tcp_conn {
 	struct rio_stream stream;
-	struct list_head node, unproven_node;
+	struct list_head node;
+	struct rio_stranger stranger;
 	struct rs_task turn;
 	struct rs_tcp *tcp;
 	struct rs_source source;
@@ -101,7 +104,7 @@ void rs_tcp_conn_tick(struct rs_tcp_conn *conn);
 void rs_caller_start(struct rs_tcp *tcp, int fd, const struct sockaddr_storage *peer,
 		     struct rs_tls *tls);
 void rs_callers_tick(struct rs_tcp *tcp);
-void rs_callers_make_way(struct rs_tcp *tcp);
+void rs_callers_make_way(struct rs_tcp *tcp, const char *newcomer);
 void rs_callers_exit(struct rs_tcp *tcp);
 
 #endif /* RS_TCP_PRIVATE_H */
