@@ -135,10 +135,12 @@ test_lookupcache_says_which_names_are_cached() {
 }
 
 test_options_of_nfs_are_named_with_what_to_use() {
-	local said
+	local said proto=rdma
 
+	! over_tcp || proto=tcp
 	defer drop_mount "$one"
-	said=$(riofs "$source" "$one" -o noauth,proto=rdma,sec=sys,intr,Vers=4.2,timeo=600,rsize=1m 2>&1)
+	said=$(riofs "$source" "$one" \
+		-o "noauth,proto=$proto,sec=sys,intr,Vers=4.2,timeo=600,rsize=1m" 2>&1)
 	assert_eq "$(grep -c NFS <<<"$said")" 3 "the number of options named"
 	assert_match "$said" 'Vers is an option of NFS.*timeo is an option of NFS.*use soft,soft_timeout='
 	is_mounted "$one"

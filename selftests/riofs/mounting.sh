@@ -43,6 +43,7 @@ test_a_wrong_source_is_named() {
 	refused 'source: .*cannot have a port' "$source" "${from[@]}" -o "source=$RIO_ADDR:9"
 	refused 'from an IPv6 source' "$source" "${from[@]}" -o "source=$RIO_ADDR6"
 	refused 'check the source address, 203.0.113.9$' "$source" "${from[@]}" -o source=203.0.113.9
+	! over_tcp || return 0
 
 	# The first address is on an interface without RDMA, and the others are not this host's.
 	ip link add plain0 up type dummy
@@ -97,7 +98,7 @@ test_wrong_arguments_are_named() {
 test_options_work_as_people_type_them() {
 	defer drop_mount "$one"
 	riofs -o ' NoAuth, ro,,' "$source//a, b/" "$one/" \
-		-o $'defaults,_netdev,x-systemd.automount,Port = 7471,soft,soft-timeout=2min,nconnect=2\r'
+		-o $'defaults,_netdev,x-systemd.automount,Port = '"$RIO_PORT"$',soft,soft-timeout=2min,nconnect=2\r'
 	assert_eq "$(<"$one/file")" hello
 	assert_eq "$(findmnt -no FSTYPE,SOURCE "$one")" "fuse.riofs $source//a, b/"
 	assert_fails 'Read-only' touch "$one/new"
@@ -171,6 +172,7 @@ test_a_missing_module_is_named() {
 }
 
 test_a_host_without_rdma_is_named() {
+	need_rdma
 	stop_riofsd
 	remove_rdma_device
 	refused '[Nn]o RDMA device' "$source" "$one" -o noauth,connect_timeout=0

@@ -13,7 +13,7 @@ build() {
 	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/*.c)
 
 	for source in "$top"/tools/riofsd/*.c; do
-		[[ $source =~ /(main|admin|report)\.c$ ]] || sources+=("$source")
+		[[ $source =~ /(main|admin|listen|report)\.c$ ]] || sources+=("$source")
 	done
 	clang -O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-I"$top/include/uapi" -I"$top/tools/librio-server/include" -iquote "$top/tools" \

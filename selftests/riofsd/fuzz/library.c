@@ -21,6 +21,11 @@ const uint8_t *rio_server_session_id(const struct rio_server_session *session)
 	return id;
 }
 
+bool rio_request_encrypted(const struct rio_request *req)
+{
+	return false;
+}
+
 const struct sockaddr *rio_request_address(const struct rio_request *req)
 {
 	static const struct sockaddr_in address = { .sin_family = AF_INET };
