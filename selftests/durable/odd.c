@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rio/wire.h>
+
 #include "dispatch.h"
+#include "lib/provider.h"
 #include "log.h"
 #include "options.h"
 
@@ -23,6 +26,8 @@ int __wrap_options_parse(int argc, char **argv)
 	int err = __real_options_parse(argc, argv);
 
 	options.server.max_payload = strtoul(getenv("ODD_PAYLOAD") ?: "0", NULL, 0);
+	if (over_tcp())
+		options.tcp_port = RIO_DEFAULT_TCP_PORT;
 	return err;
 }
 

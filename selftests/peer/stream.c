@@ -36,8 +36,10 @@ struct peer_stream {
 /* Without @from, zeros. */
 static void append(struct bytes *to, const void *from, size_t len)
 {
-	to->at = realloc(to->at, to->len + len + 1);
-	peer_must(to->at, "realloc");
+	void *longer = realloc(to->at, to->len + len + 1);
+
+	peer_must(longer, "realloc");
+	to->at = longer;
 	memset(to->at + to->len, 0, len);
 	if (from)
 		memcpy(to->at + to->len, from, len);

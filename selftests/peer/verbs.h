@@ -56,7 +56,12 @@ LIST_HEAD(peer_verbs_list, peer_verbs);
 extern struct peer_verbs_list peer_all;
 
 /* Fails the test with errno unless @ok. */
-void peer_must(bool ok, const char *what);
+
+static inline void peer_must(bool ok, const char *what)
+{
+	if (!ok)
+		peer_fail("%s: %m", what);
+}
 
 struct sockaddr_storage peer_parse_address(const char *host, unsigned int port);
 struct peer *peer_new(void);

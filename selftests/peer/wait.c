@@ -81,12 +81,6 @@ void peer_fail(const char *format, ...)
 	fail("failed: ", format, args);
 }
 
-void peer_must(bool ok, const char *what)
-{
-	if (!ok)
-		peer_fail("%s: %s", what, strerror(errno));
-}
-
 void peer_watch(int fd, void (*ready)(void))
 {
 	for (int i = 0; i < WATCHES_MAX; i++) {

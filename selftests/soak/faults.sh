@@ -91,7 +91,7 @@ lanes_are() {
 # Odd ones take the fabric away, at one end or the other, and even ones bring it back.
 fault_move() {
 	if ((number % 2)); then
-		fabric_side=eval
+		fabric_side='eval'
 		((strength % 2)) || fabric_side=on_server
 		"$fabric_side" timeout $((60 * RIO_SLOWDOWN)) rdma link delete "$RIO_IBDEV"
 		wait_for -t 60 lanes_are '.tcp_lanes == .lanes'

@@ -99,7 +99,7 @@ TEST_F(cutting, both_streams_may_arrive_a_byte_at_a_time)
 	PEER_WAIT_MS(peer_slow(120000), job_done(j), "the large call");
 	job_expect_echo(j);
 	ASSERT_EQ(1, counter("connects"));
-	ASSERT_GT(relay.passed[RELAY_DOWN], (size_t)PAYLOAD);
+	ASSERT_TRUE(relay.passed[RELAY_DOWN] > PAYLOAD);
 }
 
 TEST_HARNESS_MAIN

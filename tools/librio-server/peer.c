@@ -44,7 +44,7 @@ static const char *shake_hands(struct rio_engine_peer *peer, const struct rio_fr
 		rs_lane_enter(peer->lane);
 		rio_engine_attach(peer);
 	}
-	if (peer->welcomed) {
+	if (peer->lane && peer->welcomed) {
 		rs_lane_of(peer->lane)->address = rs_peer_of(peer)->address;
 		rs_lane_of(peer->lane)->encrypted =
 			__le32_to_cpu(peer->conn->accept.features) & RIO_FEATURE_TLS;

@@ -27,7 +27,6 @@
 /* Completions that are taken off a queue at a time. */
 #define RIO_POLL_BATCH		16
 
-
 /**
  * struct rio_rdma_server - a server's listeners and connections
  * @base: what the owner sees

@@ -118,7 +118,7 @@ static __u32 rio_stream_write(struct rio_stream *s)
 	list_for_each_entry(tx, &s->out.queues[RIO_STREAM_BATCH], node) {
 		total += rio_stream_tx_len(tx) - skip;
 		if (skip < tx->wire_len && nr < RIO_STREAM_VECS) {
-			vec[nr].iov_base = (char *)tx + offsetof(struct rio_stream_tx, start) + skip;
+			vec[nr].iov_base = (char *)tx + offsetof(typeof(*tx), start) + skip;
 			vec[nr].iov_len = tx->wire_len - skip;
 			len += vec[nr++].iov_len;
 		}

@@ -72,7 +72,8 @@ enum rio_stream_counter {
  */
 struct rio_stream_host {
 	__u32 (*recv)(struct rio_stream *s, struct kvec *vec, unsigned int nr, __u32 len);
-	__u32 (*send)(struct rio_stream *s, struct kvec *vec, unsigned int nr, __u32 len, bool more);
+	__u32 (*send)(struct rio_stream *s, struct kvec *vec, unsigned int nr, __u32 len,
+		      bool more);
 	void (*proven)(struct rio_stream *s);
 	struct rio_payload *(*payload)(struct rio_stream *s, __u32 len);
 	struct rio_stream_tx *(*alloc)(struct rio_stream *s);
@@ -82,7 +83,7 @@ struct rio_stream_host {
 	void (*wake)(struct rio_stream *s);
 	__u64 (*now)(struct rio_stream *s);
 	void (*count)(struct rio_stream *s, enum rio_stream_counter counter);
-	__printf(2, 3) void (*log)(struct rio_stream *s, const char *fmt, ...);
+	void (*log)(struct rio_stream *s, const char *fmt, ...) __printf(2, 3);
 };
 
 /* As in a server's configuration. */

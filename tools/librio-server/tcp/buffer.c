@@ -4,8 +4,12 @@
  * handler that claims more than it wrote gives nothing of another client's away.
  */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "private.h"
+
+/* From this size on a buffer is mapped, since malloc() would keep it from the system for good. */
+#define MAPPED_MIN	(256 << 10)
 
 /* Requests and transmissions hold the references. It can outlive its pool. */
 struct buffer {
@@ -29,7 +33,10 @@ static void buffer_free(struct buffer *buffer)
 {
 	buffer->loop->count.buffer_bytes -= buffer->base.size;
 	list_del_init(&buffer->node);
-	free(buffer->base.data);
+	if (buffer->base.size >= MAPPED_MIN)
+		munmap(buffer->base.data, buffer->base.size);
+	else
+		free(buffer->base.data);
 	free(buffer);
 }
 
@@ -49,17 +56,28 @@ static void buffer_release(struct rio_payload *payload)
 	rs_tick_at(pool->loop, buffer->freed_at + RS_IDLE_MS);
 }
 
+static void *data_new(uint32_t size, size_t alignment)
+{
+	void *data;
+
+	if (size < MAPPED_MIN)
+		return posix_memalign(&data, alignment, size) ? NULL : memset(data, 0, size);
+	data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+		    -1, 0);
+	return data == MAP_FAILED ? NULL : data;
+}
+
 static struct buffer *buffer_new(struct rs_tcp_pool *pool, uint32_t size)
 {
 	struct buffer *buffer = malloc(sizeof(*buffer));
-	void *data;
+	void *data = buffer ? data_new(size, pool->config->alignment) : NULL;
 
-	if (!buffer || posix_memalign(&data, pool->config->alignment, size)) {
+	if (!data) {
 		free(buffer);
 		return NULL;
 	}
 	*buffer = (struct buffer){
-		.base = { .data = memset(data, 0, size), .size = size, .release = buffer_release },
+		.base = { .data = data, .size = size, .release = buffer_release },
 		.loop = pool->loop,
 		.pool = pool,
 	};
