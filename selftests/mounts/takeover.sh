@@ -237,12 +237,18 @@ test_a_daemon_that_keeps_crashing_ends_the_mount() {
 	assert_fails 'no daemon' rioctl restart "$one"
 }
 
-test_a_restart_runs_the_installed_program_if_that_works() {
-	local bin=$RIO_TMP/bin
+# riofs itself, behind any wrapper of the lab's.
+program() {
+	type -Pa riofs | tail -n 1
+}
 
+test_a_restart_runs_the_installed_program_if_that_works() {
+	local bin=$RIO_TMP/bin proto=rdma
+
+	! over_tcp || proto=tcp
 	mkdir -p "$bin"
-	cp "$(type -P riofs)" "$bin/riofs"
-	LD_LIBRARY_PATH=$(dirname "$(realpath "$(type -P riofs)")")/../lib PATH=$bin:$PATH start
+	cp "$(program)" "$bin/riofs"
+	LD_LIBRARY_PATH=$(dirname "$(realpath "$(program)")")/../lib PATH=$bin:$PATH start proto=$proto
 	agent app "$one/file" c
 	cp "$bin"/{riofs,new}
 	mv "$bin"/{new,riofs}
@@ -255,7 +261,7 @@ test_a_restart_runs_the_installed_program_if_that_works() {
 	replace_daemon KILL
 	does app write 0 text
 
-	cp --remove-destination "$(type -P riofs)" "$bin/riofs"
+	cp --remove-destination "$(program)" "$bin/riofs"
 	rioctl restart "$one"
 	for _ in {1..5}; do
 		replace_daemon SEGV
@@ -280,7 +286,7 @@ test_mounts_shows_what_there_is_to_know() {
 	assert_match "$(rioctl mounts)" "$one from $source: ok.*data path  *(passthrough|daemon)"
 	assert_fails root as_user 1000 rioctl restart "$one"
 	assert_fails 'not mounted' rioctl restart /tmp
-	assert_fails 'is for the supervisor' riofs --resume
+	assert_fails 'is for the supervisor' "$(program)" --resume
 	stop_riofsd KILL
 	defer again KILL
 	wait_for eval "[[ \$(of_mount .health) == reconnecting ]]"

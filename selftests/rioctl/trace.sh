@@ -39,7 +39,7 @@ test_events_read_as_the_kernel_prints_them() {
 	rioctl ping "${to[@]}" -qc1 --size 64k
 	assert_fails '' rioctl ping "${to[@]}" -qc1 --port 9 --timeout 1
 	stop_tracer TERM
-	for text in "peer=$RIO_ADDR:" ' error=-' ' flags= ' ' flags=ADVERT|OFFER ' ' use=offer '; do
+	for text in "peer=$RIO_ADDR:" ' error=-' ' flags= ' ' flags=ADVERT|OFFER' ' use=offer '; do
 		grep -qF -- "$text" "$out" || fail "no event has '$text': $(<"$out")"
 	done
 	sed -n 's/.*[0-9]: rio_/rio_/p' "$own/trace" >"$out.kernel"

@@ -197,8 +197,10 @@ static ssize_t read_last(int fd, uint8_t *buf, size_t size)
 
 	PEER_WAIT(peer_tcp_is_readable(fd), "the server to close a stranger's connection");
 	len = read(fd, buf, size);
+	if (len < 0 && errno == ECONNRESET)
+		len = 0;
 	close(fd);
-	return len < 0 && errno == ECONNRESET ? 0 : len;
+	return len;
 }
 
 TEST_F(accepting, garbage_is_refused_at_its_first_byte)
