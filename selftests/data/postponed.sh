@@ -10,10 +10,15 @@ limit_server() {
 	prlimit --pid "$(riofsd_pid)" --as="$1:"
 }
 
+has_no_spare_buffer() {
+	rioctl stat "$RIO_SERVER" --no-auth --json | jq -e '.server.buffer_bytes | ., . < 262144'
+}
+
 # Leaves the server too little address space for a buffer of 1 MiB.
 starve_server() {
 	local kib
 
+	! over_tcp || wait_for has_no_spare_buffer
 	kib=$(awk '/^VmSize/ { print $2 }' "/proc/$(riofsd_pid)/status")
 	limit_server $(((kib + 512) << 10))
 }

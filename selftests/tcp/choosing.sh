@@ -79,8 +79,10 @@ test_a_mount_moves_to_tcp_with_its_calls_and_back() {
 	round_trip "$one" &
 	copier=$!
 	wait_for is_calling
+	# The removal of siw's device waits for the server, before the module hears of it.
+	echo 1 >/sys/kernel/debug/rio/break_connections
 	rdma link delete "$RIO_IBDEV" &
-	defer add_rdma_device
+	defer eval "wait_for has_ended $!; add_rdma_device"
 	wait_for kernel_logged 'closing the connection'
 	thaw_server
 	wait "$copier"
