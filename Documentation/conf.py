@@ -12,7 +12,7 @@ html_theme_options = {"page_width": "72em"}
 
 man_pages: list[tuple[str, str, str, list[str], int]] = [
     ("riofs", "riofs", "mount a folder that riofsd exports", [], 8),
-    ("riofsd", "riofsd", "export folders over RDMA", [], 8),
+    ("riofsd", "riofsd", "export folders over RDMA and TCP", [], 8),
     ("exports", "riofsd-exports", "the file of exports for riofsd", [], 5),
     ("rioctl", "rioctl", "test, inspect and administer rio", [], 8),
 ]
