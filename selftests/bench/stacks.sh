@@ -91,6 +91,8 @@ need_tlshd() {
 	local files=$RIO_TMP/tlshd
 
 	[[ ! ${tlshd:-} ]] || return 0
+	# udev would load the processor's own ciphers.
+	[[ $(uname -m) != x86_64 ]] || modprobe aesni_intel
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj "/CN=$server" \
 		-addext "subjectAltName=IP:$server,DNS:$server" -keyout "$files.key" \
 		-out "$files.pem" 2>/dev/null
