@@ -248,7 +248,8 @@ test_a_restart_runs_the_installed_program_if_that_works() {
 	! over_tcp || proto=tcp
 	mkdir -p "$bin"
 	cp "$(program)" "$bin/riofs"
-	LD_LIBRARY_PATH=$(dirname "$(realpath "$(program)")")/../lib PATH=$bin:$PATH start proto=$proto
+	LD_LIBRARY_PATH=$(dirname "$(realpath "$(program)")")/../lib PATH=$bin:$PATH \
+		start "proto=$proto"
 	agent app "$one/file" c
 	cp "$bin"/{riofs,new}
 	mv "$bin"/{new,riofs}
