@@ -12,10 +12,11 @@ test_a_full_disk_reaches_the_writer() {
 	defer rm /var/lib/riofsd/mounts-7471
 	serve
 	fallocate -l 1m "$RIO_EXPORT/filler"
-	assert_fails 'fsync: No space left' fileop "open $file" 'write 0 1 2' fsync
+	# If the flusher has failed before the write returns, the write tells.
+	assert_fails '(fsync|write.*): No space left' fileop "open $file" 'write 0 1 2' fsync
 	truncate -s -4k "$RIO_EXPORT/filler"
 	fileop "open $file" 'write 0 1 2' fsync
-	assert_fails 'close: No space left' fileop "open $file" 'write 8k 1 2' close
+	assert_fails '(close|write.*): No space left' fileop "open $file" 'write 8k 1 2' close
 	rm "$RIO_EXPORT/filler"
 	assert_fails 'No space left' fileop "open $file" 'write 0 2m 2' close
 	assert_fails 'No space left' fileop "open-sync $file" 'write 4m 64k 2'
