@@ -64,7 +64,8 @@ test_inline_payloads_are_found_in_both_directions() {
 
 test_the_terms_the_handshake_and_a_refusal_are_shown() {
 	assert_eq "$(values terms.max_payload | sort -u)" 1048576 max_payload
-	assert_match "$(values message | uniq | xargs)" '^1 2 3 4 6 .* 13 1 2 3 5$' "the messages"
+	# The reply to a cancelled call may cross the GOODBYE.
+	assert_match "$(values message | uniq | xargs)" '^1 2 3 4 6 .* 13( 7)? 1 2 3 5$' "the messages"
 	assert_eq "$(values reason | uniq)" 7 "the refusal's reason"
 }
 
