@@ -87,7 +87,7 @@ test_a_file_is_open_before_its_client_is_back() {
 	wait_for -t 20 is_mounted "$two"
 	agent slow "$two/slow" c
 	daemon=$(daemon_of "$supervisor")
-	kill -STOP "$daemon"
+	stop_process "$daemon"
 	defer kill -CONT "$daemon"
 	restart
 	rm "$one/slow"

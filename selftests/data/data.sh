@@ -110,9 +110,8 @@ release_disk() {
 }
 
 freeze_server() {
-	kill -STOP "$(riofsd_pid)"
+	stop_process "$(riofsd_pid)"
 	defer eval "kill -CONT $(riofsd_pid) 2>/dev/null || true"
-	wait_for in_state "$(riofsd_pid)" T
 }
 
 thaw_server() {

@@ -34,7 +34,7 @@ start_stuck_ping() {
 	in_background rioctl ping "${to[@]}" --count 1000 --interval 0.1 --timeout 0 >"$out.ping" 2>&1
 	wait_for grep -q 'call 1,' "$out.ping"
 	defer kill -CONT "$testd"
-	kill -STOP "$testd"
+	stop_process "$testd"
 	wait_for calls_show 'diag\.ECHO +[1-9][0-9]*\.'
 }
 
@@ -139,7 +139,7 @@ test_abort_finds_a_mount_by_any_path_without_its_daemon() {
 
 	daemon=$(pgrep -nx riofs)
 	defer kill -CONT "$daemon"
-	kill -STOP "$daemon"
+	stop_process "$daemon"
 	wait_for calls_show "riofs \(process $daemon\) is stopped"
 	ln -s "$odd" /mnt/link
 	assert_match "$(cd /mnt && timeout 60 rioctl abort link/)" '^ended session'

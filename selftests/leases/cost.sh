@@ -37,7 +37,7 @@ measure_frozen() (
 	mount_client "$two"
 	user touch "$one/frozen"
 	user stat "$two/frozen" >/dev/null
-	kill -STOP "$(daemon_of "$supervisor")"
+	stop_process "$(daemon_of "$supervisor")"
 	defer kill -CONT "$(daemon_of "$supervisor")"
 	echo "frozen holder: a change takes $(us_each 1000 user chmod 600 "$one/frozen") ms," \
 		"the next $(us_each 1000 user chmod 644 "$one/frozen") ms"

@@ -16,7 +16,7 @@ start() {
 }
 
 freeze_holder() {
-	kill -STOP "$holder"
+	stop_process "$holder"
 	defer kill -CONT "$holder"
 }
 

@@ -15,6 +15,17 @@ has_ended() {
 	[[ ${stat[2]} == Z && ${stat[19]} == 1 ]]
 }
 
+# A thread that waits for a disk stops before it runs again.
+is_stopped() {
+	! grep -hE '^State:\s[RS]' /proc/"$1"/task/*/status
+}
+
+# The signal alone leaves the process's threads a moment in which to go on.
+stop_process() {
+	kill -STOP "$1"
+	wait_for is_stopped "$1"
+}
+
 over_tcp() {
 	[[ ${RIO_PROVIDER:-} == tcp ]]
 }

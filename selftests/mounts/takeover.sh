@@ -18,16 +18,6 @@ start() {
 	mount_client "$one" "$@"
 }
 
-is_stopped() {
-	! grep -h '^State:' /proc/"$1"/task/*/status | grep -v stopped
-}
-
-# The signal alone leaves the process's threads a moment in which to go on.
-stop_process() {
-	kill -STOP "$1"
-	wait_for is_stopped "$1"
-}
-
 of_mount() {
 	rioctl mounts --json | jq -r --arg point "$one" ".mounts[] | select(.mountpoint == \$point) | $1"
 }

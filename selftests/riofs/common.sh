@@ -153,7 +153,7 @@ trace_syscall() {
 }
 
 freeze_server() {
-	kill -STOP "$(riofsd_pid)"
+	stop_process "$(riofsd_pid)"
 }
 
 thaw_server() {

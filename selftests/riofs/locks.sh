@@ -182,7 +182,7 @@ test_a_lock_that_cannot_be_reclaimed_is_reported() {
 	agent a /mnt/a/late c
 	agent b "$two/late"
 	does a lock w
-	kill -STOP "$(daemon_of "$supervisor")"
+	stop_process "$(daemon_of "$supervisor")"
 	defer kill -CONT "$(daemon_of "$supervisor")"
 	again KILL --lease 2 --grace 1
 	does b lock-wait w

@@ -106,7 +106,7 @@ a_hard_mount_waits_through_signals() {
 	tell a fsync
 	wait_for is_calling
 	kill -USR1 "${agent_pid[a]}"
-	kill -STOP "$(daemon_of "$supervisor")"
+	stop_process "$(daemon_of "$supervisor")"
 	kill -CONT "$(daemon_of "$supervisor")"
 	again KILL
 	hear a ok

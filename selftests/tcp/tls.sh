@@ -93,7 +93,7 @@ test_a_mount_outlives_its_server_and_tlshd() {
 test_a_tlshd_that_hangs_holds_nothing_up() {
 	need_tls
 	serve --tls
-	kill -STOP "$tlshd"
+	stop_process "$tlshd"
 	defer kill -CONT "$tlshd"
 	assert_fails '' timeout 2 rioctl ping "$RIO_ADDR" --tls --key "$key"
 	reload_rio
