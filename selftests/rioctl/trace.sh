@@ -29,7 +29,7 @@ stop_tracer() {
 }
 
 test_events_read_as_the_kernel_prints_them() {
-	local own=$instances/reference text
+	local own=$instances/reference flags='ADVERT|OFFER|FOLLOWS' text
 
 	mkdir "$own"
 	defer rmdir "$own"
@@ -39,7 +39,8 @@ test_events_read_as_the_kernel_prints_them() {
 	rioctl ping "${to[@]}" -qc1 --size 64k
 	assert_fails '' rioctl ping "${to[@]}" -qc1 --port 9 --timeout 1
 	stop_tracer TERM
-	for text in "peer=$RIO_ADDR:" ' error=-' ' flags= ' ' flags=ADVERT|OFFER' ' use=offer '; do
+	over_tcp || flags='ADVERT|OFFER'
+	for text in "peer=$RIO_ADDR:" ' error=-' ' flags= ' " flags=$flags " ' use=offer '; do
 		grep -qF -- "$text" "$out" || fail "no event has '$text': $(<"$out")"
 	done
 	sed -n 's/.*[0-9]: rio_/rio_/p' "$own/trace" >"$out.kernel"
