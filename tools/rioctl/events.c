@@ -69,10 +69,12 @@ static int remove_if_stale(const char *name, void *unused)
 
 static void create_instance(void)
 {
+	/* libtracefs allocates this, and neither frees it nor lets the caller. */
+	static const char *folder;
 	char name[32];
 
 	/* This comes first, since any other function of libtracefs would mount it. */
-	if (tracefs_tracing_dir_is_mounted(false, NULL) <= 0)
+	if (tracefs_tracing_dir_is_mounted(false, &folder) <= 0)
 		die("tracefs is not mounted; run 'mount -t tracefs tracefs /sys/kernel/tracing'");
 	if (!tracefs_dir_exists(NULL, "events/" SYSTEM) && errno == ENOENT)
 		die("the rio module is not loaded; run 'modprobe rio'");
