@@ -53,12 +53,12 @@ files_mappings_folders_and_locks_stay() {
 	gets 'w 6 6' rival lock-test r 0 0
 
 	# The locks can be reclaimed too, and still end with their file.
+	cd /
 	again KILL
 	wait_for -t 30 answers 'r 20 5' rival lock-test w 15 0
 	does app close
 	does rival lock-wait w
 	does rival flock-wait w
-	cd /
 }
 on_both_paths files_mappings_folders_and_locks_stay
 
