@@ -389,6 +389,8 @@ test_a_module_without_backing_files_is_named() {
 
 	need_passthrough
 	mkdir -p "$one"
+	# The leak checker cannot run under a tracer.
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 	# The first mount fails, after the request for backing files.
 	strace -o "$trace" -e trace=ioctl,mount -e inject=mount:error=EIO "${mount[@]}" "$one" \
 		-o noauth 2>/dev/null || true
