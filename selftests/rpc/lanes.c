@@ -88,7 +88,8 @@ TEST_F(lanes, each_call_runs_once_while_all_connections_break)
 	host_start(SERVER(), NULL);
 	l = host_link(CONFIG(.lanes = 3));
 	load_start(l, 12, 0);
-	for (int i = 1; i <= 4; i++) {
+	/* A break may find every call answered. */
+	for (int i = 1; i <= 4 || (i <= 100 && !counter("resends")); i++) {
 		wait_counter("connects", 3 * i);
 		load_wait(30);
 		set_hook("break_connections", 1);
