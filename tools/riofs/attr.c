@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attributes of files. */
+#include <string.h>
+
 #include "cache.h"
 #include "data.h"
 #include "dir_cache.h"
@@ -155,9 +157,10 @@ void op_readlink(fuse_req_t req, fuse_ino_t id)
 	struct node *node = node_of(id);
 	int err = lookup_error_take(req, node) ?: call_on_held(&c, node);
 
+	/* The node can be forgotten before the write of the reply has returned. */
 	if (err == -EREMOVED && node->target)
-		return (void)fuse_reply_readlink(req, node->target);
-	if (err)
+		c.reply_len = stpcpy(target, node->target) - target;
+	else if (err)
 		return reply_status(req, err == -EREMOVED ? -ESTALE : err);
 	target[c.reply_len] = '\0';
 	fuse_reply_readlink(req, target);
