@@ -177,4 +177,10 @@ test_a_key_file_that_asks_for_root_is_told_why_not() {
 	assert_eq "$(check --key root.key 2>&1 >/dev/null)" ''
 }
 
+test_only_an_exports_own_section_can_share_locks() {
+	finds 3 "export's own section" "[$t/one]" "[$t/one key a]" 'share-locks = yes'
+	printf '%s\n' "[$t/one]" 'Share Locks = on' >conf
+	assert_eq "$(check --key keys)" "$t/one: $plain, shares locks"
+}
+
 tap_main "$@"

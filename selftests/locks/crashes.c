@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * lock-crashes SEED CRASHES FOLDER
+ * lock-crashes SEED CRASHES FOLDER SETTINGS
  *
  * Runs actors on three mounts, and meanwhile kills them and the server. The seed
  * fixes each process's choices, but not how the processes interleave. FOLDER
- * gets the export, the server's state, the mounts and the logs.
+ * gets the export, the server's state, the mounts and the logs. SETTINGS are the
+ * export's, as in the file of exports.
  */
 #include <err.h>
 #include <errno.h>
@@ -86,11 +87,19 @@ static bool server_said(const char *text)
 	return strstr(log, text);
 }
 
+static void configure(const char *settings)
+{
+	FILE *file = fopen("exports.conf", "w");
+
+	must(file && fprintf(file, "[%s]\n%s\n", export, settings) > 0 && !fclose(file));
+}
+
 static void start_server(char *grace)
 {
 	unlink("riofsd.log");
 	server = start((char *[]){ "riofsd", "--no-auth", "--no-root-squash", "--state", "state",
-				   "--grace", grace, export, NULL }, "riofsd.log");
+				   "--grace", grace, "--config", "exports.conf", NULL },
+		       "riofsd.log");
 	wait_until(server_said("exporting "));
 }
 
@@ -273,8 +282,8 @@ int main(int argc, char **argv)
 	pid_t fillers;
 	time_t began;
 
-	if (argc != 4 || !getenv("RIO_SERVER"))
-		errx(2, "usage: RIO_SERVER=ADDRESS lock-crashes SEED CRASHES FOLDER");
+	if (argc != 5 || !getenv("RIO_SERVER"))
+		errx(2, "usage: RIO_SERVER=ADDRESS lock-crashes SEED CRASHES FOLDER SETTINGS");
 	srandom(strtoul(argv[1], NULL, 0));
 	patience = 60 * strtol(getenv("RIO_SLOWDOWN") ?: "1", NULL, 0);
 	must(!chdir(argv[3]) && !mkdir("export", 0777));
@@ -282,6 +291,7 @@ int main(int argc, char **argv)
 	for (char name[] = "export/0"; name[7] <= '0' + FILES; name[7]++)
 		must(!mknod(name, S_IFREG | 0666, 0));
 
+	configure(argv[4]);
 	model_start();
 	start_server("600");
 	for (int i = 0; i < MOUNTS; i++)

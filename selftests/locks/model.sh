@@ -18,17 +18,26 @@ clean_up() {
 	wait_for umount "$folder"
 }
 
-test_no_lock_has_two_holders_unless_the_first_is_told() {
+# run_model SETTINGS
+run_model() {
 	local out=$RIO_TMP/out status=0
 
 	mkdir -p "$folder"
 	mount -t tmpfs tmpfs "$folder"
-	setsid lock-crashes "${LOCKS_SEED:-1}" "${LOCKS_CRASHES:-7}" "$folder" >"$out" 2>&1 &
+	setsid lock-crashes "${LOCKS_SEED:-1}" "${LOCKS_CRASHES:-7}" "$folder" "$1" >"$out" 2>&1 &
 	defer clean_up $!
 	wait $! || status=$?
 	cat "$out"
 	assert_eq "$status" 0 "the status for seed ${LOCKS_SEED:-1}"
 	assert_match "$(<"$out")" 'grants: [1-9][0-9]+, refusals: [1-9][0-9]+'
+}
+
+test_no_lock_has_two_holders_unless_the_first_is_told() {
+	run_model ''
+}
+
+test_the_same_holds_with_shared_locks() {
+	run_model 'share-locks = yes'
 }
 
 tap_main "$@"

@@ -6,7 +6,7 @@ LOCK_CELLS ?= ranges:800 ranges:8000 ranges:80000 queue:1000 queue:10000 spread:
 
 .PHONY: test-locks bench-locks
 test-locks:
-	@TIMEOUT=$$((300 + 20 * $(CRASHES))) CMD='LOCKS_SEED=$(SEED) LOCKS_CRASHES=$(CRASHES) \
+	@TIMEOUT=$$((300 + 40 * $(CRASHES))) CMD='LOCKS_SEED=$(SEED) LOCKS_CRASHES=$(CRASHES) \
 		/rio/selftests/locks/model.sh' '$(LAB)' vm
 
 bench-locks:

@@ -203,6 +203,8 @@ static void print_section(const struct section *section)
 		printf("%s %s", i ? "" : ", from", network_format(&admits->networks[i], text));
 	if (needs_tls(section, NULL))
 		fputs(", only over TLS", stdout);
+	if (section->top->share_locks)
+		fputs(", shares locks", stdout);
 	puts(section->mount_point ? ", mount point" : "");
 }
 

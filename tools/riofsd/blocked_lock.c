@@ -154,7 +154,7 @@ static int add_call(struct blocked_lock *blocked)
 }
 
 int blocked_lock_start(struct op *op, struct lock_owner *owner, const struct range *want,
-		       uint64_t ticket, bool stall)
+		       uint64_t ticket, enum waiter_state state)
 {
 	struct blocked_lock *blocked;
 	int err;
@@ -173,7 +173,7 @@ int blocked_lock_start(struct op *op, struct lock_owner *owner, const struct ran
 	};
 	owner->refs++;
 
-	err = waiter_start(&blocked->waiter, stall);
+	err = waiter_start(&blocked->waiter, state);
 	if (!err && ticket)
 		err = add_ticket(blocked);
 	if (!err)
@@ -250,8 +250,8 @@ void parked_calls_collect(struct parked_calls *answers)
 		struct blocked_lock *blocked = oldest_woken(&woken_calls);
 		struct waiter *waiter = &blocked->waiter;
 
-		end_call(blocked->op, waiter->state == WAITER_DEADLOCKED ? -EDEADLK :
-				   lock_owner_set(waiter->owner, &waiter->want, false));
+		end_call(blocked->op,
+			 waiter->error ?: lock_owner_set(waiter->owner, &waiter->want, false));
 	}
 	TAILQ_CONCAT(answers, &answered, entry);
 }

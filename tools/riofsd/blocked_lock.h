@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How a client waits for a lock: in a call, or with a ticket. It needs the mutex in lock.c. */
+/* How a client waits for a lock: in a call, or with a ticket. It needs the locks' mutex. */
 #ifndef RIOFSD_BLOCKED_LOCK_H
 #define RIOFSD_BLOCKED_LOCK_H
 
@@ -10,7 +10,7 @@ TAILQ_HEAD(parked_calls, parked_call);
 
 /* Returns OP_WAITS, -EINPROGRESS if there is a @ticket, or why it cannot wait. */
 int blocked_lock_start(struct op *op, struct lock_owner *owner, const struct range *want,
-		       uint64_t ticket, bool stall);
+		       uint64_t ticket, enum waiter_state state);
 /* Serves LOCK_WAKEUPS. */
 int wakeups_listen(struct op *op);
 void parked_call_cancel(struct op *op);

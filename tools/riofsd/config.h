@@ -21,6 +21,7 @@ enum setting {
 	SET_ADDRESSES,
 	SET_KEYS,
 	SET_TLS,
+	SET_SHARE_LOCKS,
 	NR_SETTINGS
 };
 
@@ -42,6 +43,7 @@ struct section {
 	struct rights rights;
 	bool mount_point;
 	bool tls;			/* calls without it are refused */
+	bool share_locks;		/* only in the export's own section */
 	char *subfolder;
 	struct network *networks;	/* none admits every address */
 	size_t nr_networks;

@@ -20,8 +20,8 @@
 #include "stable.h"
 
 /*
- * Under node_lock. A pin is a descriptor that keeps a removed file alive while it is open. Pins
- * count towards @max_cached, but cannot be evicted.
+ * Under node_lock. A pin is a descriptor that keeps a removed file alive while it is open, or
+ * that holds locks. Pins count towards @max_cached, but cannot be evicted.
  */
 static TAILQ_HEAD(, desc) lru = TAILQ_HEAD_INITIALIZER(lru);
 static unsigned int nr_cached, nr_pins, max_cached;

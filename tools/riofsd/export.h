@@ -46,6 +46,7 @@ struct export {
 	uint32_t readahead;	/* bytes; UINT32_MAX if unknown, as on btrfs */
 	bool in_memory;		/* nothing waits for a disk */
 	atomic_bool watched;	/* changes by other programs are noticed, so it has leases */
+	atomic_bool shares_locks;	/* see lock_mirror.c */
 	off_t max_size;		/* of a file */
 	struct group *group;	/* see watch.c */
 	_Atomic uint64_t failed_syncs;	/* see verifier_of() */

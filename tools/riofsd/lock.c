@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The procedures for locks. The table is the server's own, not the kernel's, so a lock costs no
- * descriptor and a wait costs no thread.
+ * The procedures for locks. The table is the server's own, so a wait costs no thread, and a lock
+ * no descriptor unless its export shares locks.
  *
  * lock_owner.c keeps the ranges that each owner holds, lock_queue.c decides who gets a lock next,
- * and blocked_lock.c tells that client. This file holds the mutex for all three, and sends the
- * replies after it has released it.
+ * blocked_lock.c tells that client, and lock_mirror.c asks the exported file system.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -14,10 +13,9 @@
 #include "grace.h"
 #include "handlers.h"
 #include "lock.h"
+#include "lock_mirror.h"
+#include "lock_mutex.h"
 #include "ticker.h"
-
-/* Guards every lock and waiter. It is taken before node_lock and grace.c's table_lock. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static bool has_flag(const struct op *op, uint32_t flag)
 {
@@ -42,22 +40,10 @@ static uint64_t ticket_of(const struct op *op)
 	return has_flag(op, RIO_FS_LOCK_QUEUE) ? le64toh(op->req.args.lock.file.open_id) : 0;
 }
 
-static void unlock_and_answer(void)
-{
-	struct parked_calls answers = TAILQ_HEAD_INITIALIZER(answers);
-	struct parked_call *call, *next;
-
-	parked_calls_collect(&answers);
-	pthread_mutex_unlock(&mutex);
-	for (call = TAILQ_FIRST(&answers); call; call = next) {
-		next = TAILQ_NEXT(call, entry);
-		op_finish(container_of(call, struct op, parked), call->result);
-	}
-}
-
 static int take(struct op *op, struct lock_owner *owner, const struct range *want)
 {
 	bool wait = has_flag(op, RIO_FS_LOCK_WAIT | RIO_FS_LOCK_QUEUE), grace = grace_active();
+	enum waiter_state state = grace ? WAITER_STALLED : WAITER_WATCHES;
 
 	if (want->type == RIO_FS_LOCK_UNLOCK)
 		return lock_owner_set(owner, want, false);
@@ -66,17 +52,22 @@ static int take(struct op *op, struct lock_owner *owner, const struct range *wan
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM)) {
 		if (!grace_may_reclaim(op->client->record_id))
 			return -ENOLCK;
-		return lock_conflict(owner, want) ? -EAGAIN : lock_owner_set(owner, want, true);
+		return lock_conflict(owner, want) ? -EAGAIN : mirror_set(owner, want, true);
 	}
 	if (grace && !wait)
 		return -RIO_FS_EGRACE;
-	if (!grace && !lock_conflict(owner, want))
-		return lock_owner_set(owner, want, false);
+	if (!grace && !lock_conflict(owner, want)) {
+		int err = mirror_set(owner, want, false);
+
+		if (err != -EAGAIN)
+			return err;
+		state = WAITER_POLLS;
+	}
 
 	/* As flock() does, drop the old lock first, or two owners that upgrade would deadlock. */
 	if (owner->flock)
 		lock_owner_clear(owner);
-	return wait ? blocked_lock_start(op, owner, want, ticket_of(op), grace) : -EAGAIN;
+	return wait ? blocked_lock_start(op, owner, want, ticket_of(op), state) : -EAGAIN;
 }
 
 /*
@@ -90,7 +81,7 @@ static int take_in_turn(struct op *op, struct lock_owner *owner, const struct ra
 
 	if (!waiter)
 		return take(op, owner, want);
-	if (waiter->state == WAITER_STALLED || waiter->state == WAITER_WATCHES)
+	if (waiter->state != WAITER_RESERVED && waiter->state != WAITER_FAILED)
 		return -EINPROGRESS;
 	ticket_remove(waiter);
 	err = take(op, owner, want);
@@ -119,25 +110,36 @@ static int check_client(struct op *op, const struct range *want)
 	return grace_add_record(op->client, id);
 }
 
-int do_lock(struct op *op)
+static int serve(struct op *op, int (*handler)(struct op *op))
+{
+	int err;
+
+	locks_enter();
+	err = mirror_serve(op, has_flag(op, RIO_FS_LOCK_FLOCK), handler);
+	locks_leave();
+	return err;
+}
+
+static int set_lock(struct op *op)
 {
 	struct range want = wanted(op);
 	struct lock_owner *owner;
-	int err = check_client(op, &want);
+	int err;
 
-	if (err)
-		return err;
-	pthread_mutex_lock(&mutex);
 	owner = lock_owner_get(op->client, op->node, le64toh(op->req.args.lock.owner),
 			       has_flag(op, RIO_FS_LOCK_FLOCK));
-	if (owner) {
-		err = take_in_turn(op, owner, &want);
-		lock_owner_put(owner);
-	} else if (want.type != RIO_FS_LOCK_UNLOCK) {
-		err = -ENOLCK;
-	}
-	unlock_and_answer();
+	if (!owner)
+		return want.type == RIO_FS_LOCK_UNLOCK ? 0 : -ENOLCK;
+	err = take_in_turn(op, owner, &want);
+	lock_owner_put(owner);
 	return err;
+}
+
+int do_lock(struct op *op)
+{
+	struct range want = wanted(op);
+
+	return check_client(op, &want) ?: serve(op, set_lock);
 }
 
 static const struct lock *first_conflict(const struct op *op, const struct range *want)
@@ -155,38 +157,49 @@ static const struct lock *first_conflict(const struct op *op, const struct range
 											    writer);
 }
 
+/* No system call tests a flock(), so for that only the table is asked. */
+static int test_lock(struct op *op)
+{
+	struct range found = wanted(op);
+	const struct lock *held = first_conflict(op, &found);
+	int err = 0;
+
+	if (held)
+		found = (struct range){
+			.start = held->at.start,
+			.end = held->at.end,
+			.type = held->type,
+			.pid = owner_of(held)->client == op->client ? held->pid : 0,
+		};
+	else if (has_flag(op, RIO_FS_LOCK_FLOCK))
+		found.type = RIO_FS_LOCK_UNLOCK;
+	else
+		err = mirror_test(&op->node->locks[false], &found);
+	if (found.type == RIO_FS_LOCK_UNLOCK)
+		found = (struct range){ .type = RIO_FS_LOCK_UNLOCK };
+	op->res.lock = (struct rio_fs_lock){
+		.start = htole64(found.start),
+		.end = htole64(found.end),
+		.type = htole32(found.type),
+		.pid = htole32(found.pid),
+	};
+	return err;
+}
+
 int do_getlk(struct op *op)
 {
-	struct rio_fs_lock *res = &op->res.lock;
-	struct range want = wanted(op);
-	const struct lock *held;
-
-	if (want.type == RIO_FS_LOCK_UNLOCK || op->req.args.lock.stamp)
+	if (wanted(op).type == RIO_FS_LOCK_UNLOCK || op->req.args.lock.stamp)
 		return -EINVAL;
-	if (grace_active())
-		return -RIO_FS_EGRACE;
-
-	res->type = htole32(RIO_FS_LOCK_UNLOCK);
-	pthread_mutex_lock(&mutex);
-	held = first_conflict(op, &want);
-	if (held)
-		*res = (struct rio_fs_lock){
-			.start = htole64(held->at.start),
-			.end = htole64(held->at.end),
-			.type = htole32(held->type),
-			.pid = htole32(owner_of(held)->client == op->client ? held->pid : 0),
-		};
-	pthread_mutex_unlock(&mutex);
-	return 0;
+	return grace_active() ? -RIO_FS_EGRACE : serve(op, test_lock);
 }
 
 int do_lock_wakeups(struct op *op)
 {
 	int err;
 
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	err = wakeups_listen(op);
-	unlock_and_answer();
+	locks_leave();
 	return err;
 }
 
@@ -194,13 +207,13 @@ int do_lock_withdraw(struct op *op)
 {
 	struct waiter *waiter;
 
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	waiter = ticket_find(op->client, le64toh(op->req.args.withdraw.ticket));
 	if (waiter) {
 		ticket_remove(waiter);
 		ticket_free(waiter);
 	}
-	unlock_and_answer();
+	locks_leave();
 	return 0;
 }
 
@@ -227,25 +240,30 @@ int do_recover(struct op *op)
 
 void lock_cancel(struct op *op)
 {
-	pthread_mutex_lock(&mutex);
+	bool withdrawn;
+
+	locks_enter();
+	withdrawn = mirror_withdraw(op, has_flag(op, RIO_FS_LOCK_FLOCK));
 	parked_call_cancel(op);
-	unlock_and_answer();
+	locks_leave();
+	if (withdrawn)
+		op_finish(op, -EINTR);
 }
 
 void locks_release(struct client *client)
 {
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	tickets_clear(client);
 	lock_owners_clear(client);
-	unlock_and_answer();
+	locks_leave();
 }
 
 /* The grace period is over. */
 void locks_retry(void)
 {
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	waiters_unstall();
-	unlock_and_answer();
+	locks_leave();
 }
 
 void locks_tick(void *unused)
@@ -253,24 +271,25 @@ void locks_tick(void *unused)
 	(void)unused;
 	ticker_acknowledge();
 	grace_tick();
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	parked_calls_thin_out();
-	unlock_and_answer();
+	mirrors_tick();
+	locks_leave();
 }
 
 void locks_drain(void)
 {
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	parked_calls_drain();
-	unlock_and_answer();
+	locks_leave();
 }
 
 void locks_count(const struct client *client, size_t *held, size_t *waits)
 {
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	*held = client->locks.nr_ranges;
 	*waits = client->locks.nr_tickets + client->locks.nr_blocked_calls;
-	pthread_mutex_unlock(&mutex);
+	locks_leave();
 }
 
 struct listing {
@@ -321,7 +340,7 @@ int locks_list(struct client *client, struct lock_info **list)
 	const struct client_locks *locks = &client->locks;
 	struct listing l = { .client = client };
 
-	pthread_mutex_lock(&mutex);
+	locks_enter();
 	*list = calloc(locks->nr_ranges + locks->nr_tickets + locks->nr_blocked_calls + 1,
 		       sizeof(**list));
 	l.next = *list;
@@ -329,6 +348,6 @@ int locks_list(struct client *client, struct lock_info **list)
 		twalk_r(locks->owners, list_owner, &l);
 		waiters_visit(NULL, list_waiter, &l);
 	}
-	pthread_mutex_unlock(&mutex);
+	locks_leave();
 	return *list ? (int)(l.next - *list) : -ENOMEM;
 }

@@ -53,6 +53,7 @@ static struct lock_owner *create(struct client *client, struct node *node, uint6
 		return NULL;
 	}
 	node_hold(node);
+	table_of(owner)->nr_owners++;
 	return owner;
 }
 
@@ -66,13 +67,22 @@ struct lock_owner *lock_owner_get(struct client *client, struct node *node, uint
 	return owner;
 }
 
+static void owner_free(struct lock_owner *owner)
+{
+	struct lock_table *table = table_of(owner);
+
+	if (!--table->nr_owners && table->backend)
+		table->backend->has_work(table->backend);
+	node_put(owner->node);
+	free(owner);
+}
+
 void lock_owner_put(struct lock_owner *owner)
 {
 	if (--owner->refs || owner->ranges.count)
 		return;
 	tdelete(owner, &owner->client->locks.owners, compare);
-	node_put(owner->node);
-	free(owner);
+	owner_free(owner);
 }
 
 bool lock_owner_has(const struct lock_owner *owner, const struct range *want)
@@ -115,8 +125,7 @@ static void destroy(void *arg)
 	struct lock_owner *owner = arg;
 
 	lock_owner_clear(owner);
-	node_put(owner->node);
-	free(owner);
+	owner_free(owner);
 }
 
 /* Call it when @client has no waiter left, so that nothing has a reference to an owner. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who holds which locks. All of it needs the mutex in lock.c. */
+/* Who holds which locks. All of it needs the locks' mutex. */
 #ifndef RIOFSD_LOCK_OWNER_H
 #define RIOFSD_LOCK_OWNER_H
 
@@ -21,6 +21,7 @@ struct lock_owner {
 	bool flock;
 	unsigned int refs;
 	struct intervals waiting[2];	/* its own waiters, by type */
+	struct intervals outside;	/* those of its waiters that depend on the backend */
 };
 
 static inline struct lock_table *table_of(const struct lock_owner *owner)

@@ -8,7 +8,8 @@
  * number of waiters that stay.
  *
  * A waiter whose turn has come gets a reservation, which keeps others out as a
- * lock does, but changes none of its owner's locks.
+ * lock does, but changes none of its owner's locks. If the table has a backend, the
+ * waiter is woken only when that has agreed too.
  */
 #include <sys/param.h>
 
@@ -55,6 +56,23 @@ static void watch(struct waiter *waiter, const struct lock *blocker)
 		      waiter->order);
 }
 
+static struct intervals *outside_set(const struct waiter *waiter)
+{
+	struct lock_backend *backend = table_of(waiter->owner)->backend;
+
+	return waiter->state == WAITER_ASKS ? &backend->asking : &backend->polling;
+}
+
+static void wait_outside(struct waiter *waiter, enum waiter_state state)
+{
+	struct lock_backend *backend = table_of(waiter->owner)->backend;
+
+	waiter->state = state;
+	place(outside_set(waiter), &waiter->in_table, 0, waiter->order);
+	place(&waiter->owner->outside, &waiter->in_owner, 0, waiter->order);
+	backend->has_work(backend);
+}
+
 static void stop_waiting(struct waiter *waiter)
 {
 	struct lock_owner *owner = waiter->owner;
@@ -67,6 +85,9 @@ static void stop_waiting(struct waiter *waiter)
 		intervals_remove(&owner->waiting[type], &waiter->in_owner);
 		if (!owner->flock)
 			intervals_remove(&owner->client->locks.waiting, &waiter->in_client);
+	} else if (waiter->state == WAITER_ASKS || waiter->state == WAITER_POLLS) {
+		intervals_remove(outside_set(waiter), &waiter->in_table);
+		intervals_remove(&owner->outside, &waiter->in_owner);
 	}
 	waiter->state = WAITER_NEW;
 }
@@ -93,23 +114,38 @@ static struct waiter *find_wait_for(const struct lock_owner *from, const struct 
 	return NULL;
 }
 
-static void wake(struct waiter *waiter, enum waiter_state state)
+static void wake(struct waiter *waiter, int error)
 {
-	waiter->state = state;
+	waiter->state = error ? WAITER_FAILED : WAITER_RESERVED;
+	waiter->error = error;
 	waiter->woken(waiter);
+}
+
+void lock_reserve(struct lock *reservation, struct lock_owner *owner, const struct range *want)
+{
+	*reservation = (struct lock){
+		.at = { .start = want->start, .end = want->end, .tag = owner },
+		.type = want->type,
+		.pid = want->pid,
+	};
+	lock_index_add(&table_of(owner)->held, reservation);
+}
+
+void lock_unreserve(struct lock *reservation)
+{
+	struct lock_table *table = table_of(owner_of(reservation));
+
+	lock_index_remove(&table->held, reservation);
+	waiters_wake(table, reservation->at.start, reservation->at.end);
 }
 
 static void reserve(struct waiter *waiter)
 {
-	const struct range *want = &waiter->want;
-
-	waiter->reservation = (struct lock){
-		.at = { .start = want->start, .end = want->end, .tag = waiter->owner },
-		.type = want->type,
-		.pid = want->pid,
-	};
-	lock_index_add(&table_of(waiter->owner)->held, &waiter->reservation);
-	wake(waiter, WAITER_RESERVED);
+	lock_reserve(&waiter->reservation, waiter->owner, &waiter->want);
+	if (table_of(waiter->owner)->backend)
+		wait_outside(waiter, WAITER_ASKS);
+	else
+		wake(waiter, 0);
 }
 
 static void reconsider(struct waiter *waiter)
@@ -120,17 +156,21 @@ static void reconsider(struct waiter *waiter)
 	if (!blocker)
 		reserve(waiter);
 	else if (find_wait_for(owner_of(blocker), waiter->owner))
-		wake(waiter, WAITER_DEADLOCKED);
+		wake(waiter, -EDEADLK);
 	else
 		watch(waiter, blocker);
 }
 
-int waiter_start(struct waiter *waiter, bool stall)
+int waiter_start(struct waiter *waiter, enum waiter_state state)
 {
 	const struct lock *blocker;
 
 	waiter->order = ++last_order;
-	if (stall) {
+	if (state == WAITER_POLLS) {
+		wait_outside(waiter, state);
+		return 0;
+	}
+	if (state == WAITER_STALLED) {
 		waiter->state = WAITER_STALLED;
 		place(&stalled, &waiter->in_table, 0, waiter->order);
 		return 0;
@@ -144,14 +184,35 @@ int waiter_start(struct waiter *waiter, bool stall)
 
 void waiter_end(struct waiter *waiter)
 {
-	struct lock_table *table = table_of(waiter->owner);
-	bool reserved = waiter->state == WAITER_RESERVED;
+	bool reserved = waiter->state == WAITER_RESERVED || waiter->state == WAITER_ASKS;
 
 	stop_waiting(waiter);
-	if (!reserved)
-		return;
-	lock_index_remove(&table->held, &waiter->reservation);
-	waiters_wake(table, waiter->want.start, waiter->want.end);
+	if (reserved)
+		lock_unreserve(&waiter->reservation);
+}
+
+struct waiter *waiter_asking(const struct lock_backend *backend)
+{
+	const struct interval *root = backend->asking.root;
+
+	return root ? container_of(root->oldest, struct waiter, in_table) : NULL;
+}
+
+void waiter_decide(struct waiter *waiter, int err)
+{
+	stop_waiting(waiter);
+	if (err)
+		lock_unreserve(&waiter->reservation);
+	if (err == -EAGAIN)
+		wait_outside(waiter, WAITER_POLLS);
+	else
+		wake(waiter, err);
+}
+
+void waiters_poll(struct lock_backend *backend)
+{
+	while (backend->polling.root)
+		reconsider(container_of(backend->polling.root->oldest, struct waiter, in_table));
 }
 
 void waiters_unstall(void)
@@ -167,7 +228,7 @@ static void break_cycle(const struct lock_owner *owner)
 
 	if (victim) {
 		stop_waiting(victim);
-		wake(victim, WAITER_DEADLOCKED);
+		wake(victim, -EDEADLK);
 	}
 }
 
@@ -218,6 +279,14 @@ static struct waiter *oldest_waiter(const struct lock_table *table, uint64_t sta
 	return at ? container_of(at, struct waiter, in_table) : NULL;
 }
 
+static void tell_released(struct lock_backend *backend, uint64_t start, uint64_t end)
+{
+	backend->released_start = backend->has_released ? MIN(backend->released_start, start) : start;
+	backend->released_end = backend->has_released ? MAX(backend->released_end, end) : end;
+	backend->has_released = true;
+	backend->has_work(backend);
+}
+
 /*
  * Wakes the waiters for a range that has been released. They are served oldest first, until one
  * is still blocked. The rest are then served in the order of their bytes, which is cheaper.
@@ -226,6 +295,8 @@ void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
 {
 	struct waiter *waiter;
 
+	if (table->backend)
+		tell_released(table->backend, start, end);
 	while ((waiter = oldest_waiter(table, start, end))) {
 		uint64_t byte = waiter->in_table.start;
 
@@ -252,6 +323,8 @@ void waiters_visit(const struct lock_owner *owner,
 {
 	if (!owner)
 		visit_tree(stalled.root, offsetof(struct waiter, in_table), visit, arg);
+	else
+		visit_tree(owner->outside.root, offsetof(struct waiter, in_owner), visit, arg);
 	for (int type = 0; owner && type < 2; type++)
 		visit_tree(owner->waiting[type].root, offsetof(struct waiter, in_owner), visit,
 			   arg);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The parts of a file, a session and a call that serve locks. All are under lock.c's mutex. */
+/* The parts of a file, a session and a call that serve locks. All are under the locks' mutex. */
 #ifndef RIOFSD_LOCK_TYPES_H
 #define RIOFSD_LOCK_TYPES_H
 
@@ -11,6 +11,8 @@
 struct lock_table {
 	struct lock_index held;
 	struct intervals waiting[2];	/* by type, each at the byte that it watches */
+	unsigned int nr_owners;
+	struct lock_backend *backend;	/* or NULL, if this table alone decides */
 };
 
 /* Zero it to start. */
@@ -29,6 +31,7 @@ struct client_locks {
 /* A LOCK or a LOCK_WAKEUPS that waits. */
 struct parked_call {
 	TAILQ_ENTRY(parked_call) entry;
+	int (*serve)(struct op *op);	/* while it is queued for a mirror's job */
 	struct waiter *waiter;
 	bool parked;
 	bool cancelled;

@@ -376,6 +376,19 @@ static int list_ids(struct policy *policy, const struct policy *old)
 	return err;
 }
 
+/* A folder may be served by several sections, and one that shares locks is enough. */
+static bool shares_locks(const struct policy *policy, const struct export *export)
+{
+	const struct section *top, *section;
+
+	STAILQ_FOREACH(top, &policy->config.exports, entry) {
+		for_each_section(section, top)
+			if (section->export == export && top->share_locks)
+				return true;
+	}
+	return false;
+}
+
 int policy_start(struct policy *policy, const struct policy *old)
 {
 	struct keyring *ring = policy->ring;
@@ -393,6 +406,8 @@ int policy_start(struct policy *policy, const struct policy *old)
 	}
 	if (list_ids(policy, old))
 		return -1;
+	for (unsigned int i = 0; i < policy->nr_exports; i++)
+		policy->exports[i]->shares_locks = shares_locks(policy, policy->exports[i]);
 	export_ids_write(policy->ids, policy->nr_ids);
 	return 0;
 }

@@ -53,7 +53,8 @@ static void cancel(void *arg, struct rio_request *call)
 	(void)arg;
 	if (held_cancel(call->scratch))
 		return;
-	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_LOCK_WAKEUPS) {
+	if (call->procedure == RIO_FS_LOCK || call->procedure == RIO_FS_GETLK ||
+	    call->procedure == RIO_FS_LOCK_WAKEUPS) {
 		lock_cancel(call->scratch);
 		return;
 	}

@@ -11,6 +11,7 @@
 #define SEPARATORS	", \t"
 
 static const char no_memory[] = "out of memory";
+static const char not_for_keys[] = "it belongs in the export's own section";
 
 static const char *take_switch(const char *value, bool *on)
 {
@@ -31,6 +32,11 @@ static const char *take_tls(struct section *section, char *value)
 {
 	section->tls = !strcasecmp(value, "required");
 	return section->tls ? NULL : take_switch(value, &section->tls);
+}
+
+static const char *take_share_locks(struct section *section, char *value)
+{
+	return section->key[0] ? not_for_keys : take_switch(value, &section->share_locks);
 }
 
 static const char *take_squash(struct section *section, char *value)
@@ -106,7 +112,7 @@ static const char *take_key(struct section *section, char *word)
 	char (*all)[RIO_KEYFILE_NAME_MAX];
 
 	if (section->key[0])
-		return "it belongs in the export's own section";
+		return not_for_keys;
 	if (!rio_keyfile_name_valid(word))
 		return "a key's name is 1 to 63 letters, digits or any of ._@-";
 	all = reallocarray(section->keys, section->nr_keys + 1, sizeof(*all));
@@ -132,6 +138,7 @@ static const struct known_setting {
 	{ "subfolder", SET_SUBFOLDER, take_subfolder, false },
 	{ "mountpoint", SET_MOUNT_POINT, take_mount_point, false },
 	{ "tls", SET_TLS, take_tls, false },
+	{ "sharelocks", SET_SHARE_LOCKS, take_share_locks, false },
 	{ "addresses", SET_ADDRESSES, take_address, true },
 	{ "address", SET_ADDRESSES, take_address, true },
 	{ "keys", SET_KEYS, take_key, true },
@@ -158,7 +165,7 @@ const char *setting_take(struct section *section, const char *name, char *value,
 	while (k->name && !is_named(name, k->name))
 		k++;
 	if (!k->name)
-		return "there is no such setting; use read-only, squash, anon-uid, anon-gid, subfolder, mount-point, tls, addresses or keys";
+		return "there is no such setting; use read-only, squash, anon-uid, anon-gid, subfolder, mount-point, tls, share-locks, addresses or keys";
 	if (section->given[k->setting] && !k->is_list)
 		return "this section has set that already";
 	section->given[k->setting] = line;
