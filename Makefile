@@ -40,7 +40,7 @@ test-debug:
 long-checks := test-builds test-dissector test-install test-programs test-shortage test-waits \
 	       test-power test-locks test-leases test-many-files model fuzz fuzz-riofsd mutants \
 	       test-differential test-cores test-adapters test-takeovers soak test-tcp \
-	       test-cuts test-moves test-debug
+	       test-cuts test-moves test-cluster test-debug
 test-long:
 	@$(MAKE) -k -j1 $(long-checks)
 

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+# A Ceph cluster of one monitor, one OSD in memory and one MDS, in this guest, with no
+# authentication.
+
+ceph_dir=$RIO_TMP/ceph
+export CEPH_CONF=$ceph_dir/ceph.conf
+
+configure_ceph() {
+	cat >"$CEPH_CONF" <<-END
+		[global]
+		fsid = $1
+		mon host = [v2:$RIO_ADDR:3300,v1:$RIO_ADDR:6789]
+		auth cluster required = none
+		auth service required = none
+		auth client required = none
+		run dir = $ceph_dir
+		log file = $ceph_dir/\$name.log
+		mon cluster log file = $ceph_dir/cluster.log
+		mon data = $ceph_dir/mon
+		osd data = $ceph_dir/osd
+		mds data = $ceph_dir/mds
+		osd objectstore = memstore
+		memstore device bytes = $((1 << 30))
+		osd pool default size = 1
+		osd pool default pg num = 4
+		osd pool default pgp num = 4
+		osd pool default pg autoscale mode = off
+		osd crush chooseleaf type = 0
+		osd class load list = ""
+		paxos propose interval = 0.05
+	END
+}
+
+# Ceph's programs make their standard streams nonblocking, so they get none of the test's.
+quietly() {
+	"$@" </dev/null >>"$ceph_dir/$1.out" 2>&1 || fail "$1 has failed: $(<"$ceph_dir/$1.out")"
+}
+
+# ceph_daemon KIND ID
+ceph_daemon() {
+	"ceph-$1" -f -i "$2" </dev/null >>"$ceph_dir/ceph-$1.out" 2>&1 &
+	disown $!
+	defer end_process $!
+}
+
+# The command takes seconds to start, so one run of it gets all the lines.
+ceph_commands() {
+	printf '%s\n' "$@" | ceph >>"$ceph_dir/commands.out" 2>&1
+}
+
+# Until the test ends.
+start_ceph() {
+	local fsid osd
+
+	fsid=$(</proc/sys/kernel/random/uuid) osd=$(</proc/sys/kernel/random/uuid)
+	mkdir -p "$ceph_dir"/{mon,osd,mds}
+	configure_ceph "$fsid"
+	quietly ceph-mon --mkfs -i a
+	ceph_daemon mon a
+	quietly ceph-osd --mkfs -i 0 --osd-uuid "$osd" --no-mon-config
+	ceph_commands "osd new $osd 0" 'osd pool create meta' 'osd pool create data' \
+		'fs new rio meta data' || fail "Ceph was not set up: $(<"$ceph_dir/commands.out")"
+	ceph_daemon osd 0
+	ceph_daemon mds a
+}
+
+# mount_ceph MOUNTPOINT: as a Ceph client of its own, like that of another host.
+mount_ceph() {
+	mkdir -p "$1"
+	wait_for -t 120 mount -i -t ceph -o noshare "$RIO_ADDR:6789:/" "$1"
+	defer wait_for umount "$1"
+}
