@@ -17,6 +17,19 @@ struct range {
 	uint64_t source;		/* ranges from different sources do not merge */
 };
 
+/* The bytes from @start to @end, if @any. */
+struct span {
+	uint64_t start, end;
+	bool any;
+};
+
+static inline void span_add(struct span *span, uint64_t start, uint64_t end)
+{
+	span->start = span->any && span->start < start ? span->start : start;
+	span->end = span->any && span->end > end ? span->end : end;
+	span->any = true;
+}
+
 /* A range among those of all owners. Its tag is the owner's struct ranges. */
 struct lock {
 	struct interval at;

@@ -25,12 +25,6 @@ struct owner_key {
 	bool flock;
 };
 
-/* The bytes from @start to @end, if @any. */
-struct span {
-	uint64_t start, end;
-	bool any;
-};
-
 /* Ties an owner to an open file that it has locked through, which hears if the locks are lost. */
 struct lock_context {
 	LIST_ENTRY(lock_context) owner_entry, file_entry;
@@ -100,13 +94,6 @@ extern struct lock_state {
 } locks;
 
 static const struct range no_lock = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };
-
-static inline void span_add(struct span *span, uint64_t start, uint64_t end)
-{
-	span->start = span->any && span->start < start ? span->start : start;
-	span->end = span->any && span->end > end ? span->end : end;
-	span->any = true;
-}
 
 /* All of these need locks.lock. Those that wait or make a call drop it meanwhile. */
 

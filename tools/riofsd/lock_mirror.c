@@ -81,10 +81,10 @@ static void look_up(const struct lock_table *table, struct range *range)
 
 static void lower_released(struct mirror *m)
 {
-	uint64_t at = m->base.released_start, end = m->base.released_end;
+	uint64_t at = m->base.released.start, end = m->base.released.end;
 	struct range held, wanted;
 
-	m->base.has_released = false;
+	m->base.released.any = false;
 	for (; ranges_first(&m->file.held, at, end, &held); at = wanted.end + 1) {
 		wanted = (struct range){ .start = MAX(held.start, at), .end = MIN(held.end, end) };
 		look_up(m->table, &wanted);
@@ -130,7 +130,7 @@ static void serve_call(struct mirror *m, struct parked_call *call)
 	err = serve(op);
 	if (err == OP_WAITS)
 		return;
-	if (m->base.has_released)
+	if (m->base.released.any)
 		lower_released(m);
 	locks_leave();
 	op_finish(op, err);
@@ -158,7 +158,7 @@ static void work(struct job *job)
 	for (;;) {
 		set_polls(m, m->base.polling.root);
 		waiter = waiter_asking(&m->base);
-		if (m->base.has_released)
+		if (m->base.released.any)
 			lower_released(m);
 		else if (waiter)
 			ask_for(m, waiter);

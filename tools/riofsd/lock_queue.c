@@ -279,14 +279,6 @@ static struct waiter *oldest_waiter(const struct lock_table *table, uint64_t sta
 	return at ? container_of(at, struct waiter, in_table) : NULL;
 }
 
-static void tell_released(struct lock_backend *backend, uint64_t start, uint64_t end)
-{
-	backend->released_start = backend->has_released ? MIN(backend->released_start, start) : start;
-	backend->released_end = backend->has_released ? MAX(backend->released_end, end) : end;
-	backend->has_released = true;
-	backend->has_work(backend);
-}
-
 /*
  * Wakes the waiters for a range that has been released. They are served oldest first, until one
  * is still blocked. The rest are then served in the order of their bytes, which is cheaper.
@@ -295,8 +287,10 @@ void waiters_wake(struct lock_table *table, uint64_t start, uint64_t end)
 {
 	struct waiter *waiter;
 
-	if (table->backend)
-		tell_released(table->backend, start, end);
+	if (table->backend) {
+		span_add(&table->backend->released, start, end);
+		table->backend->has_work(table->backend);
+	}
 	while ((waiter = oldest_waiter(table, start, end))) {
 		uint64_t byte = waiter->in_table.start;
 

@@ -20,8 +20,7 @@ struct lock_backend {
 	/* One of the members below has changed, or the last owner has gone. It changes no lock. */
 	void (*has_work)(struct lock_backend *backend);
 	struct intervals asking, polling;	/* the waiters in those states */
-	bool has_released;			/* the backend clears it */
-	uint64_t released_start, released_end;	/* around all that has become less locked */
+	struct span released;	/* around all that has become less locked; the backend clears it */
 };
 
 /* A place in the queue. The caller sets the members up to @woken, and zeroes the rest. */
