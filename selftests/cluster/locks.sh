@@ -22,11 +22,6 @@ setup() {
 	serve_ceph second 7502 "$two"
 }
 
-two_agents() {
-	agent a "$one/${FUNCNAME[1]}" c
-	agent b "$two/${FUNCNAME[1]}"
-}
-
 test_record_locks_conflict() {
 	two_agents
 	does a lock r 20 10

@@ -87,6 +87,12 @@ agent() {
 	does "$1" open "${@:2}"
 }
 
+# Agents a and b, one on each mount, with a file that is named for the caller.
+two_agents() {
+	agent a "$one/${FUNCNAME[1]}" c
+	agent b "$two/${FUNCNAME[1]}"
+}
+
 end_process() {
 	kill -KILL "$1" 2>/dev/null || true
 	wait_for -t 20 has_ended "$1"

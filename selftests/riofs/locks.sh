@@ -10,11 +10,6 @@ setup() {
 	mount_client "$two" actimeo=600
 }
 
-two_agents() {
-	agent a "$one/${FUNCNAME[1]}" c
-	agent b "$two/${FUNCNAME[1]}"
-}
-
 test_record_locks_split_merge_and_conflict() {
 	two_agents
 	does a lock w 0 10
