@@ -112,6 +112,7 @@ release_disk() {
 freeze_server() {
 	stop_process "$(riofsd_pid)"
 	defer eval "kill -CONT $(riofsd_pid) 2>/dev/null || true"
+	wait_for in_state "$(riofsd_pid)" T
 }
 
 thaw_server() {

@@ -18,6 +18,11 @@ start() {
 	mount_client "$one" "$@"
 }
 
+# Stricter than the library's: a thread that is still in a system call could yet answer FUSE.
+is_stopped() {
+	! grep -h '^State:' /proc/"$1"/task/*/status | grep -v stopped
+}
+
 of_mount() {
 	rioctl mounts --json | jq -r --arg point "$one" ".mounts[] | select(.mountpoint == \$point) | $1"
 }
