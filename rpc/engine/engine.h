@@ -95,7 +95,8 @@ struct rio_engine {
  * @engine: the server
  * @key: that opened it
  * @peer: the name of the connection that opened it
- * @epoch: random
+ * @epoch: random, unless the host's @admit has chosen it
+ * @note: from the host's @admit
  * @nr_peers: connections that have joined it and have not closed
  * @expires_at: if it has none
  * @ending: set by the host. No peer joins and no call starts any more; lanes read it too.
@@ -110,6 +111,7 @@ struct rio_engine_session {
 	struct rio_engine_key key;
 	char peer[RIO_PEER_NAME_MAX];
 	__u64 epoch;
+	__u64 note;
 	unsigned int nr_peers;
 	__u64 expires_at;
 	bool ending;
@@ -256,6 +258,8 @@ struct rio_engine_request {
  * @prove: computes the proof of @role, or returns false
  * @differ: compares secrets in constant time
  * @find_session: looks one up by its id
+ * @admit: optional. Judges a proven HELLO for a session that is new, or that has had another
+ *	epoch since. It may replace the @epoch that a new one gets, and gives its @note.
  * @new_session: returns a zeroed session, which @find_session finds once its id is set
  *	to @id, or NULL. The host watches its expiry from then on.
  * @new_lane: returns a zeroed lane for the peer, with room for the slots, or NULL
@@ -284,6 +288,7 @@ struct rio_engine_ops {
 	bool (*differ)(const void *a, const void *b, size_t len);
 
 	struct rio_engine_session *(*find_session)(struct rio_engine *engine, const __u8 *id);
+	enum rio_refusal (*admit)(struct rio_engine_peer *peer, __u64 *epoch, __u64 *note);
 	struct rio_engine_session *(*new_session)(struct rio_engine_peer *peer, const __u8 *id);
 	struct rio_engine_lane *(*new_lane)(struct rio_engine_peer *peer,
 					    struct rio_engine_session *session,

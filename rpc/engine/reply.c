@@ -17,7 +17,8 @@ void rio_reply_refuse(struct rio_engine *engine, struct rio_srv_conn *conn, enum
 	struct rio_rpc_notice notice = { .type = RIO_RPC_REFUSE, .reason = __cpu_to_le16(reason) };
 
 	rio_engine_count(engine, refusals, 1);
-	rio_engine_warn(engine, "refused %s: %s", conn->name, rio_refusal_text(reason));
+	if (reason != RIO_REFUSE_MOVING)
+		rio_engine_warn(engine, "refused %s: %s", conn->name, rio_refusal_text(reason));
 	conn->ops->part(conn);
 	rio_reply_control(conn, &notice, sizeof(notice));
 	conn->ops->push(conn);

@@ -24,14 +24,11 @@ int rio_engine_add_service(struct rio_engine *engine, const struct rio_engine_se
 
 static struct rio_engine_session *rio_engine_new_session(struct rio_engine_peer *peer,
 							 const struct rio_engine_key *key,
-							 __u64 now)
+							 __u64 epoch, __u64 now)
 {
 	struct rio_engine *engine = peer->engine;
 	struct rio_engine_session *session;
-	__u64 epoch;
 
-	if (!engine->ops->random(&epoch, sizeof(epoch)))
-		return NULL;
 	session = engine->ops->new_session(peer, peer->transcript.hello.session);
 	if (!session)
 		return NULL;
@@ -41,11 +38,37 @@ static struct rio_engine_session *rio_engine_new_session(struct rio_engine_peer 
 		session->key.hmac = NULL;
 	}
 	memcpy(session->peer, peer->conn->name, sizeof(session->peer));
-	session->epoch = epoch | 1;
+	session->epoch = epoch;
 	session->expires_at = now + engine->expiry_ms;
 	engine->nr_sessions++;
 	rio_engine_count(engine, sessions, 1);
 	return session;
+}
+
+/* Ask the host about a client that comes from elsewhere, and make its @session if it has none. */
+static enum rio_refusal rio_engine_admit(struct rio_engine_peer *peer,
+					 const struct rio_engine_key *key, __u64 now,
+					 struct rio_engine_session **session)
+{
+	const struct rio_engine_ops *ops = peer->engine->ops;
+	__u64 last = __le64_to_cpu(peer->transcript.hello.epoch);
+	enum rio_refusal reason;
+	__u64 epoch, note = 0;
+
+	if (*session && (!last || last == (*session)->epoch))
+		return RIO_REFUSE_NONE;
+	if (!ops->random(&epoch, sizeof(epoch)))
+		return RIO_REFUSE_RESOURCES;
+	epoch |= 1;
+	reason = ops->admit ? ops->admit(peer, &epoch, &note) : RIO_REFUSE_NONE;
+	if (reason)
+		return reason;
+	if (!*session)
+		*session = rio_engine_new_session(peer, key, epoch, now);
+	if (!*session)
+		return RIO_REFUSE_RESOURCES;
+	(*session)->note = note;
+	return RIO_REFUSE_NONE;
 }
 
 static struct rio_engine_lane *rio_engine_new_lane(struct rio_engine_peer *peer,
@@ -78,19 +101,20 @@ enum rio_refusal rio_engine_find_lane(struct rio_engine_peer *peer,
 	unsigned int index = array_index_nospec(hello->lane, RIO_RPC_LANES_MAX);
 	struct rio_engine *engine = peer->engine;
 	struct rio_engine_session *session = engine->ops->find_session(engine, hello->session);
+	enum rio_refusal reason;
 
 	if (!session) {
 		if (engine->nr_sessions >= engine->max_sessions)
 			return RIO_REFUSE_LIMIT;
-		session = rio_engine_new_session(peer, key, now);
-		if (!session)
-			return RIO_REFUSE_RESOURCES;
 	} else if (session->ending) {
 		return RIO_REFUSE_SESSION_BUSY;
 	} else if (key && engine->ops->differ(key->secret, session->key.secret, RIO_RPC_KEY_SIZE)) {
 		/* A session's id is no secret, and its replies and rights are its key's. */
 		return RIO_REFUSE_KEY_MISMATCH;
 	}
+	reason = rio_engine_admit(peer, key, now, &session);
+	if (reason)
+		return reason;
 	*lane = session->lanes[index] ?: rio_engine_new_lane(peer, session);
 	session->lanes[index] = *lane;
 	return *lane ? RIO_REFUSE_NONE : RIO_REFUSE_RESOURCES;

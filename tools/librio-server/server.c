@@ -42,6 +42,7 @@ static const struct rio_engine_ops engine_ops = {
 	.prove = rs_prove,
 	.differ = rs_differ,
 	.find_session = rs_session_find,
+	.admit = rs_gate_admit,
 	.new_session = rs_session_new,
 	.new_lane = rs_lane_new,
 	.end_session = rs_session_goodbye,

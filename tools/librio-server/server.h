@@ -34,6 +34,8 @@ struct rio_server {
 	struct rio_sized_service services[RIO_ENGINE_SERVICES_MAX];	/* in the engine's order */
 	size_t scratch_size;
 	bool listens;
+	enum rio_refusal (*gate)(void *arg, struct rio_arrival *arrival);
+	void *gate_arg;
 
 	struct rs_loop *loops[RIO_SERVER_LOOPS_MAX];
 	struct rs_transports transports;
@@ -138,6 +140,9 @@ void rs_session_end(struct rio_server_session *session, enum rio_refusal reason)
 void rs_session_goodbye(struct rio_engine_session *base);
 void rs_session_lane_over(struct rio_server_session *session);
 void rs_sessions_tick(struct rio_server *srv);
+
+/* gate.c */
+enum rio_refusal rs_gate_admit(struct rio_engine_peer *peer, __u64 *epoch, __u64 *note);
 
 /* lane.c */
 struct rio_engine_lane *rs_lane_new(struct rio_engine_peer *peer, struct rio_engine_session *base,

@@ -117,12 +117,16 @@ static inline const char *rio_refusal_text(unsigned int reason)
 		return "a message out of turn in the handshake";
 	case RIO_REFUSE_TLS_UNUSED:
 		return "the client wants TLS, and the server runs without it";
+	case RIO_REFUSE_MOVING:
+		return "it waits for the session's last gateway to let go";
+	case RIO_REFUSE_UNFENCED:
+		return "the session's last gateway does not answer, and has not been fenced";
 	default:
 		return "unknown reason";
 	}
 }
 
-/* Return: a negative errno. -ECONNREFUSED means that another try may succeed. */
+/* Return: a negative errno. After -ECONNREFUSED another try may succeed; -EINPROGRESS asks for one. */
 static inline int rio_refusal_errno(unsigned int reason)
 {
 	switch (reason) {
@@ -138,6 +142,8 @@ static inline int rio_refusal_errno(unsigned int reason)
 		return -ENOKEY;
 	case RIO_REFUSE_KEY_REVOKED:
 		return -EKEYREVOKED;
+	case RIO_REFUSE_MOVING:
+		return -EINPROGRESS;
 	default:
 		return -ECONNREFUSED;
 	}

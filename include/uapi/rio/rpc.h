@@ -81,7 +81,7 @@ struct rio_rpc_notice {
  * @generation: rises with each connection of the lane. Once the handshake has
  *	succeeded the server takes no more frames from the lane's previous
  *	connection. It refuses a generation that does not rise.
- * @epoch: from this lane's last WELCOME, or zero
+ * @epoch: from the session's last WELCOME, or zero. Release 0.1.0 gives the lane's.
  * @session: chosen at random by the client
  * @nonce: fresh random bytes
  */
@@ -114,6 +114,9 @@ struct rio_rpc_proof {
 	__u8 mac[RIO_RPC_MAC_SIZE];
 };
 
+/* The epochs of all gateways of one cluster have the same bits from here up. */
+#define RIO_RPC_EPOCH_CLUSTER_SHIFT	48
+
 /**
  * struct rio_rpc_welcome - the lane is open
  * @type: RIO_RPC_WELCOME
@@ -121,9 +124,9 @@ struct rio_rpc_proof {
  * @slots: slots granted: at least 1, at most those wanted, and the same for
  *	this lane throughout an epoch
  * @lease_ms: how long the server keeps a session that has no connection
- * @epoch: random and not zero, chosen when the server created its half of the
- *	session. A new value says that the server lost the old half, and that
- *	none of its handlers runs any more.
+ * @epoch: not zero, and chosen when the server created its half of the session.
+ *	A new value says that the old half is lost, and that none of its handlers
+ *	runs any more, on this server or on another gateway of its cluster.
  * @mac: the server's proof; zeros without a key
  */
 struct rio_rpc_welcome {

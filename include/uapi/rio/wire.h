@@ -101,6 +101,8 @@ enum rio_refusal {
 	RIO_REFUSE_SESSION_BUSY	= 12,	/* expired, but its handlers still run */
 	RIO_REFUSE_HANDSHAKE	= 13,	/* a message out of turn */
 	RIO_REFUSE_TLS_UNUSED	= 14,	/* the server has none */
+	RIO_REFUSE_MOVING	= 15,	/* the session is on its way here: ask again soon */
+	RIO_REFUSE_UNFENCED	= 16,	/* another gateway may still run its calls */
 };
 
 /* Private data of a reject. @version is the one that the server speaks. */

@@ -21,6 +21,28 @@ const uint8_t *rio_server_session_id(const struct rio_server_session *session)
 	return id;
 }
 
+uint64_t rio_server_session_epoch(const struct rio_server_session *session)
+{
+	return 1;
+}
+
+uint64_t rio_server_session_note(const struct rio_server_session *session)
+{
+	return 0;
+}
+
+bool rio_server_end_epoch(struct rio_server *server, const uint8_t *session_id, uint64_t epoch)
+{
+	abort();
+}
+
+void rio_server_set_gate(struct rio_server *server,
+			 enum rio_refusal (*gate)(void *arg, struct rio_arrival *arrival),
+			 void *arg)
+{
+	abort();
+}
+
 bool rio_request_encrypted(const struct rio_request *req)
 {
 	return false;

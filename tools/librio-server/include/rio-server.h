@@ -193,6 +193,23 @@ struct rio_server_key {
 	uint8_t secret[RIO_RPC_KEY_SIZE];
 };
 
+/**
+ * struct rio_arrival - a client that has proven its key, and may come from another server
+ * @session_id: RIO_RPC_SESSION_ID_SIZE bytes
+ * @last_epoch: that it says it had last, or zero
+ * @epoch: what it gets, unless this server has its session already. It is random, and a gate
+ *	may choose another that is not zero.
+ * @note: a gate may set it, for rio_server_session_note()
+ *
+ * Later releases may add fields at the end.
+ */
+struct rio_arrival {
+	const uint8_t *session_id;
+	uint64_t last_epoch;
+	uint64_t epoch;
+	uint64_t note;
+};
+
 /* The new server has the diagnostic service, no key and no address. */
 int rio_server_create(const struct rio_server_config *config, struct rio_server **server);
 
@@ -328,6 +345,27 @@ void rio_server_session_close(struct rio_server_session *session);
  */
 void rio_server_sessions(struct rio_server *server,
 			 void (*visit)(void *arg, struct rio_server_session *session), void *arg);
+
+/* For servers that take each other's clients. Release 0.1.0 lacks the next four functions. */
+
+/*
+ * Has @gate judge each client whose session is new here, or has had another epoch
+ * since. It runs on any loop, one call at a time, and must not block. It returns
+ * RIO_REFUSE_NONE, or why the client is refused. Before the server first runs.
+ */
+void rio_server_set_gate(struct rio_server *server,
+			 enum rio_refusal (*gate)(void *arg, struct rio_arrival *arrival),
+			 void *arg);
+
+/* The session's epoch, and the gate's last note on it. Any thread, until session_end(). */
+uint64_t rio_server_session_epoch(const struct rio_server_session *session);
+uint64_t rio_server_session_note(const struct rio_server_session *session);
+
+/*
+ * Closes the session that has this id and epoch. Return: whether there still is
+ * one. Once there is none, its session_end() has returned. Any thread.
+ */
+bool rio_server_end_epoch(struct rio_server *server, const uint8_t *session_id, uint64_t epoch);
 
 /* Return: the name of counter @index, with its @value; NULL past the last one. Any loop. */
 const char *rio_server_counter(const struct rio_server *server, unsigned int index,

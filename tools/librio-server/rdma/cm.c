@@ -84,7 +84,7 @@ static void conn_event(struct rs_conn *conn, const struct rdma_cm_event *event)
 		/* A GOODBYE may have come just before. */
 		while (rs_conn_alive(conn) && conn->recvq && rs_rx_poll(conn) == RS_BATCH)
 			;
-		if (rs_conn_alive(conn))
+		if (rs_conn_alive(conn) && conn->proven)
 			rs_log(conn->loop, LOG_INFO, "%s disconnected", conn->base.name);
 		rs_conn_close(conn);
 		break;
