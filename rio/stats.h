@@ -73,7 +73,8 @@
 	X(tcp_pulls)		/* adverts that a server had to ask for */	\
 	X(moves_to_tcp)		/* of a lane, for want of RDMA */		\
 	X(moves_to_rdma)							\
-	X(server_dropped_payloads) /* that came over TCP too early */
+	X(server_dropped_payloads) /* that came over TCP too early */		\
+	X(failovers)		/* sessions that another gateway took */
 
 /* Gauges count what is in use. The module warns if one is left at unload. */
 #define RIO_GAUGES(X)								\

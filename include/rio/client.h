@@ -16,6 +16,7 @@
 #include <rio/wire.h>
 
 #define RIO_RPC_ADDRS_MAX	8
+#define RIO_RPC_GATEWAYS_MAX	32
 #define RIO_RPC_LABEL_MAX	128
 #define RIO_RPC_REASON_MAX	192
 #define RIO_RPC_ACK_TIMEOUT_MAX	31
@@ -24,6 +25,16 @@ struct completion;
 struct rio_rpc_session;
 struct rio_rpc_lane;
 struct rio_rpc_slot;
+
+/**
+ * struct rio_rpc_gateway - one of several servers that take over each other's sessions
+ * @addrs: its addresses, IPv4 or IPv6, with their ports
+ * @nr_addrs: 1 to RIO_RPC_ADDRS_MAX
+ */
+struct rio_rpc_gateway {
+	struct sockaddr_storage addrs[RIO_RPC_ADDRS_MAX];
+	unsigned int nr_addrs;
+};
 
 /**
  * struct rio_rpc_config - how to open a session. Zero chooses the default.
@@ -51,6 +62,9 @@ struct rio_rpc_slot;
  * @label: names the session in lists, such as a mount point; may be NULL
  * @proto: what to connect by, to the ports in @addrs; RDMA
  * @tcp_port: with RIO_PROTO_AUTO, TCP's port at those addresses; RIO_DEFAULT_TCP_PORT
+ * @gateways: further servers of the same cluster. The session uses one at a time, and
+ *	moves on to the next when none of that one's addresses answers.
+ * @nr_gateways: below RIO_RPC_GATEWAYS_MAX
  */
 struct rio_rpc_config {
 	struct sockaddr_storage addrs[RIO_RPC_ADDRS_MAX];
@@ -71,6 +85,8 @@ struct rio_rpc_config {
 	const char *label;
 	enum rio_proto proto;
 	u16 tcp_port;
+	const struct rio_rpc_gateway *gateways;
+	unsigned int nr_gateways;
 };
 
 enum rio_rpc_session_state {
@@ -87,7 +103,7 @@ enum rio_rpc_session_state {
  * @error: the last failure, a negative errno; once ended, why
  * @reason: the same as a line for people, which names the peer
  * @label: as configured
- * @peer: the first of the server's addresses
+ * @peer: the first address of the server that had the session last, or is tried first
  * @epoch: changes when the server has lost the session; 0 before it had it
  * @max_payload: the limit on a payload and on a reply buffer
  * @max_pages: the most pages that such a buffer may touch without a bounce
@@ -100,6 +116,7 @@ enum rio_rpc_session_state {
  * @vectors: the completion vectors of the device that a lane last came up on, or 0
  * @proto: as configured
  * @tcp_lanes: a bit for each lane that is connected over TCP
+ * @nr_gateways: as configured
  */
 struct rio_rpc_session_info {
 	u64 id;
@@ -120,6 +137,7 @@ struct rio_rpc_session_info {
 	u32 vectors;
 	enum rio_proto proto;
 	u32 tcp_lanes;
+	u32 nr_gateways;
 };
 
 /**

@@ -14,10 +14,11 @@
 
 #define RIO_BACKOFF_MIN_MS	10U
 #define RIO_BACKOFF_MAX_MS	1000U
+#define RIO_BACKOFF_MOVING_MS	250U
 
 static void rio_lane_log_move(struct rio_rpc_lane *lane)
 {
-	bool fell_back = rio_path_is_fallback(&lane->path, &lane->session->config);
+	bool fell_back = rio_path_is_fallback(&lane->path);
 
 	if (fell_back == lane->connector.fell_back)
 		return;
@@ -28,6 +29,14 @@ static void rio_lane_log_move(struct rio_rpc_lane *lane)
 		rio_stat_inc(moves_to_rdma);
 	pr_notice_ratelimited("%pISpc: lane %u has moved %s\n", lane->id.peer, lane->id.index,
 			      fell_back ? "to TCP, until RDMA works" : "back to RDMA");
+}
+
+/* The server has taken the key. */
+static void rio_connector_answered(struct rio_connector *connector)
+{
+	connector->failures = 0;
+	connector->misses = 0;
+	connector->refused_since = 0;
 }
 
 static void rio_lane_welcomed(struct rio_rpc_lane *lane, const struct rio_rpc_welcome *welcome)
@@ -44,8 +53,7 @@ static void rio_lane_welcomed(struct rio_rpc_lane *lane, const struct rio_rpc_we
 	rio_lane_log_move(lane);
 	lane->state = RIO_LANE_UP;
 	lane->since = jiffies;
-	lane->connector.failures = 0;
-	lane->connector.refused_since = 0;
+	rio_connector_answered(&lane->connector);
 	lane->connector.complained = false;
 
 	if (lane->id.epoch == epoch) {
@@ -83,7 +91,8 @@ static const char *rio_lane_dispatch(struct rio_rpc_lane *lane, const struct rio
 	if (rio_lane_is_welcome(lane))
 		return rio_lane_receive(lane, f, ended);
 	cause = rio_handshake_receive(lane, header);
-	if (lane->handshake.step == RIO_HANDSHAKE_DONE)
+	if (lane->handshake.step == RIO_HANDSHAKE_DONE && rio_conn_is_open(lane->conn) &&
+	    rio_lane_join_gateway(lane))
 		rio_lane_welcomed(lane, &lane->handshake.transcript.welcome);
 	return cause;
 }
@@ -98,10 +107,21 @@ static const char *rio_lane_received(void *owner, const struct rio_frame_info *f
 	return cause;
 }
 
-static bool rio_is_refusal(int error)
+/*
+ * Whether a failure with @error refuses the session. One gateway may be set up wrongly, so it
+ * speaks for all only if it had the session last, or if none has had it and all have been tried.
+ */
+static bool rio_lane_is_refused(const struct rio_rpc_lane *lane, int error)
 {
-	return error == -EPROTONOSUPPORT || error == -EKEYREJECTED || error == -ENOKEY ||
-	       error == -EKEYREVOKED;
+	const struct rio_gateways *gateways = &lane->session->gateways;
+	const struct rio_rpc_gateway *last = READ_ONCE(gateways->last);
+
+	if (error != -EPROTONOSUPPORT && error != -EKEYREJECTED && error != -ENOKEY &&
+	    error != -EKEYREVOKED)
+		return false;
+	if (last || gateways->nr == 1)
+		return !last || last == lane->path.gateway;
+	return lane->connector.failures >= rio_gateways_nr_paths(lane->session);
 }
 
 /* Whether to stop trying after a failure with @error. */
@@ -110,10 +130,10 @@ static bool rio_lane_is_hopeless(const struct rio_rpc_lane *lane, int error)
 	const struct rio_rpc_session *session = lane->session;
 	const struct rio_rpc_config *config = &session->config;
 
-	if (rio_is_refusal(error) && !READ_ONCE(session->outlasts_refusal))
+	if (rio_lane_is_refused(lane, error) && !READ_ONCE(session->outlasts_refusal))
 		return true;
 	return READ_ONCE(session->state.info.state) == RIO_RPC_CONNECTING &&
-	       lane->connector.failures >= rio_nr_paths(config) &&
+	       lane->connector.failures >= rio_gateways_nr_paths(session) &&
 	       time_after_eq(jiffies,
 			     session->opened + msecs_to_jiffies(config->connect_timeout_ms));
 }
@@ -128,11 +148,28 @@ static void rio_connector_retry(struct rio_connector *connector)
 	queue_delayed_work(rio_connect_wq, &connector->work, msecs_to_jiffies(ms));
 }
 
+/* Choose where the lane tries next, after a connection or an attempt has failed with @error. */
+static void rio_lane_choose_path(struct rio_rpc_lane *lane, int error, bool was_welcome)
+{
+	const struct rio_rpc_config *config = &lane->session->config;
+	unsigned int nr_paths = rio_nr_paths(lane->path.gateway, config);
+	struct rio_connector *connector = &lane->connector;
+
+	if (error == -EINPROGRESS) {
+		rio_connector_answered(connector);
+		connector->delay_ms = min(connector->delay_ms, RIO_BACKOFF_MOVING_MS);
+	} else if (!was_welcome || error == -ETIMEDOUT || error == -ENODEV) {
+		connector->misses++;
+		rio_path_set(&lane->path, config, lane->id.index, (lane->path.rank + 1) % nr_paths);
+	}
+	rio_lane_leave_gateway(lane, connector->misses >= nr_paths);
+}
+
 /* The lane has no connection, for @reason: say so, and try again or give up. */
 static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *reason)
 {
 	struct rio_rpc_session *session = lane->session;
-	unsigned int nr_paths = rio_nr_paths(&session->config);
+	unsigned int nr_paths = rio_gateways_nr_paths(session);
 	bool was_welcome = rio_lane_is_welcome(lane);
 	bool news = rio_session_lane_down(lane, error, reason);
 
@@ -142,7 +179,7 @@ static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *re
 		return;
 	}
 	/* Each path may fail for its own reason, so log the first round of them. */
-	if (nr_paths > 1)
+	if (nr_paths > 1 && error != -EINPROGRESS)
 		news = lane->connector.failures < nr_paths;
 	if ((was_welcome || news) && __ratelimit(&session->log_limit)) {
 		pr_warn("%s\n", reason);
@@ -158,11 +195,9 @@ static void rio_lane_failed(struct rio_rpc_lane *lane, int error, const char *re
 		lane->connector.delay_ms = 0;
 	}
 	lane->answered = false;
-	if (!was_welcome || error == -ETIMEDOUT || error == -ENODEV)
-		rio_path_set(&lane->path, &session->config, lane->id.index,
-			     (lane->path.rank + 1) % nr_paths);
+	rio_lane_choose_path(lane, error, was_welcome);
 
-	if (rio_is_refusal(error) && !lane->connector.refused_since)
+	if (rio_lane_is_refused(lane, error) && !lane->connector.refused_since)
 		lane->connector.refused_since = jiffies ?: 1;
 	if (rio_lane_is_hopeless(lane, error))
 		rio_session_end(session, error, reason);
@@ -182,7 +217,7 @@ static void rio_lane_closed(void *owner, int error, const char *reason)
 	lane->conn = NULL;
 	lane->blameless = false;
 	/* Another service may have TCP's port, while RDMA's is only away. */
-	if (error == -EPROTONOSUPPORT && rio_path_is_fallback(&lane->path, &lane->session->config))
+	if (error == -EPROTONOSUPPORT && rio_path_is_fallback(&lane->path))
 		error = -ECONNREFUSED;
 	rio_lane_failed(lane, error, reason);
 }
@@ -203,6 +238,10 @@ static void rio_lane_connect(struct work_struct *work)
 	struct rio_conn_config config;
 	struct rio_conn *conn;
 
+	spin_lock_bh(&lane->lock);
+	if (rio_lane_is_left_behind(lane))
+		rio_lane_go_home(lane);
+	spin_unlock_bh(&lane->lock);
 	rio_lane_conn_config(lane, &rio_lane_events, &config);
 	conn = rio_conn_create(&config);
 
@@ -212,6 +251,8 @@ static void rio_lane_connect(struct work_struct *work)
 		lane->conn = conn;
 		lane->id.conn = conn->info.id;
 		rio_lane_start_conn(lane, conn);
+		if (rio_lane_is_left_behind(lane))
+			rio_tick_now(&lane->timer);
 	} else {
 		snprintf(reason, sizeof(reason), "%pISpc: cannot connect: out of memory",
 			 &config.peer);

@@ -11,6 +11,7 @@ struct rio_rpc_lane;
  * struct rio_connector - a lane's attempts to connect
  * @work: makes the next connection
  * @failures: attempts that have failed since the last handshake
+ * @misses: paths to its gateway that have failed since that last answered
  * @delay_ms: before the next attempt
  * @complained: a failure has been logged since the last handshake
  * @fell_back: the last handshake was on TCP, for want of RDMA
@@ -20,6 +21,7 @@ struct rio_rpc_lane;
 struct rio_connector {
 	struct delayed_work work;
 	unsigned int failures;
+	unsigned int misses;
 	unsigned int delay_ms;
 	bool complained;
 	bool fell_back;

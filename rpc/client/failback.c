@@ -27,7 +27,7 @@ static void rio_probe_opened(void *owner)
 	struct rio_rpc_lane *lane = owner;
 
 	rio_conn_fail(lane->failback.probe, -ESHUTDOWN, "the probe is done");
-	if (!rio_lane_is_displaced(lane))
+	if (!rio_lane_is_displaced(lane) || lane->failback.path.turn != lane->path.turn)
 		return;
 	rio_lane_drop(lane, "the path that it stood in for is back");
 	lane->path = lane->failback.path;
@@ -57,11 +57,12 @@ static const struct rio_conn_events rio_probe_events = {
 
 static void rio_failback_choose(struct rio_rpc_lane *lane)
 {
-	const struct rio_rpc_config *config = &lane->session->config;
+	unsigned int choices = rio_path_is_fallback(&lane->path) ? lane->path.gateway->nr_addrs : 1;
 	struct rio_path *path = &lane->failback.path;
-	unsigned int choices = rio_path_is_fallback(&lane->path, config) ? config->nr_addrs : 1;
 
-	rio_path_set(path, config, lane->id.index, (path->rank + 1) % choices);
+	path->gateway = lane->path.gateway;
+	path->turn = lane->path.turn;
+	rio_path_set(path, &lane->session->config, lane->id.index, (path->rank + 1) % choices);
 }
 
 static void rio_failback_work(struct work_struct *work)

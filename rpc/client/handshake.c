@@ -18,7 +18,7 @@
 
 void rio_handshake_start(struct rio_rpc_lane *lane)
 {
-	const struct rio_rpc_session *session = lane->session;
+	struct rio_rpc_session *session = lane->session;
 	const struct rio_conn_info *conn = &lane->conn->info;
 	struct rio_rpc_hello *hello = &lane->handshake.transcript.hello;
 	u32 wait_ms = session->config.response_timeout_ms / RIO_WAITS_PER_TIMEOUT;
@@ -32,14 +32,18 @@ void rio_handshake_start(struct rio_rpc_lane *lane)
 		.lane = lane->id.index,
 		.wait_ms = cpu_to_le32(clamp(wait_ms, 1U, RIO_WAIT_MAX_MS)),
 		.generation = cpu_to_le64(++lane->handshake.generation),
-		.epoch = cpu_to_le64(lane->id.epoch),
+		.epoch = cpu_to_le64(rio_gateways_epoch(&session->gateways)),
 	};
 	memcpy(hello->session, session->wire_id, sizeof(hello->session));
 	get_random_bytes(hello->nonce, sizeof(hello->nonce));
 
 	lane->handshake.step = session->hmac ? RIO_HANDSHAKE_AWAITS_CHALLENGE :
 					       RIO_HANDSHAKE_AWAITS_WELCOME;
-	rio_control_send(&lane->control, lane->conn, hello, sizeof(*hello));
+	/* To hear of a later epoch would make this gateway take the session from the next. */
+	if (rio_lane_is_left_behind(lane))
+		rio_lane_drop(lane, "the session has moved on");
+	else
+		rio_control_send(&lane->control, lane->conn, hello, sizeof(*hello));
 }
 
 /* Return: whether @mac holds the proof of @role. If not, the connection has failed. */

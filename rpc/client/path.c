@@ -16,8 +16,8 @@ void rio_path_set(struct rio_path *path, const struct rio_rpc_config *config, un
 	bool tcp = config->proto == RIO_PROTO_TCP || config->proto == RIO_PROTO_TLS;
 
 	path->rank = rank;
-	path->peer = config->addrs[(lane + rank) % config->nr_addrs];
-	if (rio_path_is_fallback(path, config)) {
+	path->peer = path->gateway->addrs[(lane + rank) % path->gateway->nr_addrs];
+	if (rio_path_is_fallback(path)) {
 		((struct sockaddr_in *)&path->peer)->sin_port = htons(config->tcp_port);
 		tcp = true;
 	}

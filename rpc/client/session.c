@@ -26,26 +26,9 @@
 static DEFINE_XARRAY(rio_sessions);
 static atomic_long_t rio_session_ids;
 
-static bool rio_config_addresses_valid(const struct rio_rpc_config *config)
-{
-	sa_family_t source = config->source.ss_family;
-	unsigned int i;
-
-	if (!config->nr_addrs || config->nr_addrs > RIO_RPC_ADDRS_MAX)
-		return false;
-	for (i = 0; i < config->nr_addrs; i++) {
-		sa_family_t family = config->addrs[i].ss_family;
-
-		if ((family != AF_INET && family != AF_INET6) ||
-		    (source != AF_UNSPEC && source != family))
-			return false;
-	}
-	return true;
-}
-
 static bool rio_config_valid(const struct rio_rpc_config *config)
 {
-	return rio_config_addresses_valid(config) && config->lanes <= RIO_RPC_LANES_MAX &&
+	return rio_gateways_valid(config) && config->lanes <= RIO_RPC_LANES_MAX &&
 	       config->slots <= RIO_RPC_SLOTS_MAX && config->queue_depth <= RIO_CREDITS_MAX &&
 	       (!config->queue_depth || config->queue_depth >= RIO_CREDITS_MIN) &&
 	       config->keepalive_ms <= RIO_KEEPALIVE_MAX_MS &&
@@ -66,6 +49,7 @@ static void rio_session_configure(struct rio_rpc_session *session,
 	*config = *wanted;
 	config->key = NULL;
 	config->label = NULL;
+	config->gateways = NULL;
 	config->lanes = lanes;
 	config->slots = wanted->slots ?: RIO_DEFAULT_SLOTS;
 	config->queue_depth = wanted->queue_depth ?: RIO_DEFAULT_QUEUE_DEPTH;
@@ -78,6 +62,7 @@ static void rio_session_configure(struct rio_rpc_session *session,
 	strscpy(info->label, wanted->label ?: "", sizeof(info->label));
 	info->peer = config->addrs[0];
 	info->proto = config->proto;
+	info->nr_gateways = config->nr_gateways;
 	info->lanes = lanes;
 	info->slots = lanes * config->slots;
 	/* What nearly every device can do, until this one is known. */
@@ -108,7 +93,7 @@ static int rio_lane_init(struct rio_rpc_lane *lane, struct rio_rpc_session *sess
 	rio_pending_init(&lane->pending, &lane->id, &lane->timer, &lane->delivery);
 	rio_connector_init(&lane->connector);
 	lane->id.peer = &lane->path.peer;
-	rio_path_set(&lane->path, &session->config, lane->id.index, 0);
+	rio_lane_go_home(lane);
 	rio_failback_init(lane);
 	return rio_slots_init(&lane->table, &lane->id, &lane->pending, session->config.slots);
 }
@@ -123,7 +108,7 @@ static bool rio_lane_is_quiet(struct rio_rpc_lane *lane)
 	return quiet;
 }
 
-/* The session has ended and has no user: wait until nothing refers to the lane. */
+/* The session has ended and has no user: wait until only its timer refers to the lane. */
 static void rio_lane_destroy(struct rio_rpc_lane *lane)
 {
 	/* An ended lane queues no work, but one that is queued may yet make a connection. */
@@ -131,7 +116,6 @@ static void rio_lane_destroy(struct rio_rpc_lane *lane)
 	cancel_delayed_work_sync(&lane->connector.work);
 	cancel_delayed_work_sync(&lane->failback.work);
 	wait_event(lane->session->state.wait, rio_lane_is_quiet(lane));
-	timer_delete_sync(&lane->timer);
 }
 
 static void rio_session_free(struct rio_rpc_session *session)
@@ -140,6 +124,7 @@ static void rio_session_free(struct rio_rpc_session *session)
 
 	rio_for_each_lane(lane, session)
 		rio_slots_destroy(&lane->table);
+	rio_gateways_destroy(&session->gateways);
 	crypto_free_shash(session->hmac);
 	memzero_explicit(&session->tls, sizeof(session->tls));
 	put_net(session->net);
@@ -155,12 +140,15 @@ static void rio_session_release(struct work_struct *work)
 	rio_session_end(session, -ESHUTDOWN, "the session was closed");
 	rio_for_each_lane(lane, session)
 		rio_lane_destroy(lane);
+	/* Until it has ended, a lane may start the timers of the others. */
+	rio_for_each_lane(lane, session)
+		timer_delete_sync(&lane->timer);
 	cancel_work_sync(&session->state.notify);
 	rio_session_free(session);
 	rio_stat_dec(sessions);
 }
 
-static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
+static int rio_session_init(struct rio_rpc_session *session, const struct rio_rpc_config *config)
 {
 	struct rio_rpc_lane *lane;
 	int err;
@@ -173,18 +161,21 @@ static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
 	rio_session_state_init(&session->state);
 	INIT_WORK(&session->release, rio_session_release);
 
+	err = rio_gateways_init(&session->gateways, config);
+	if (err)
+		return err;
 	rio_for_each_lane(lane, session) {
 		err = rio_lane_init(lane, session);
 		if (err)
 			return err;
 	}
-	err = key ? rio_session_set_key(session, key) : 0;
+	err = config->key ? rio_session_set_key(session, config->key) : 0;
 	return err ?: get_random_bytes_wait(session->wire_id, sizeof(session->wire_id));
 }
 
 /**
  * rio_rpc_session_open() - start a session with a server
- * @config: copied, with its key and label
+ * @config: copied, with its key, label and gateways
  *
  * This does not wait for the connection. Calls may be submitted at once, and
  * fail with -ESHUTDOWN if it cannot be made. The session stays in the caller's
@@ -196,20 +187,21 @@ static int rio_session_init(struct rio_rpc_session *session, const u8 *key)
  */
 struct rio_rpc_session *rio_rpc_session_open(const struct rio_rpc_config *config)
 {
-	unsigned int lanes = config->lanes ?: config->nr_addrs;
 	struct rio_rpc_session *session;
 	struct rio_rpc_lane *lane;
+	unsigned int lanes;
 	int err;
 
 	if (!rio_config_valid(config))
 		return ERR_PTR(-EINVAL);
 	if (config->proto == RIO_PROTO_TLS && !RIO_HAS_TLS)
 		return ERR_PTR(-EOPNOTSUPP);
+	lanes = config->lanes ?: rio_gateways_most_addrs(config);
 	session = rio_step_alloc(kvzalloc(struct_size(session, lanes, lanes), GFP_KERNEL_ACCOUNT));
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 	rio_session_configure(session, config, lanes);
-	err = rio_session_init(session, config->key) ?:
+	err = rio_session_init(session, config) ?:
 	      rio_step(xa_insert(&rio_sessions, session->state.info.id, session, GFP_KERNEL));
 	if (err) {
 		rio_session_free(session);

@@ -7,13 +7,14 @@
 #include <linux/ratelimit.h>
 
 #include "compat/compat.h"
+#include "gateway.h"
 #include "lane.h"
 #include "state.h"
 
 /**
  * struct rio_rpc_session - joins one client to one server, and outlives connections
  * @ref: its users'. Calls and connections hold none: the release ends them.
- * @config: with the defaults filled in, and without its key and label
+ * @config: with the defaults filled in, and without its key, label and gateways
  * @net: the opener's network namespace
  * @hmac: keyed, or NULL
  * @tls: derived from the key, if the session uses TLS
@@ -21,11 +22,12 @@
  * @opened: when, in jiffies
  * @outlasts_refusal: a refusal does not end it
  * @log_limit: for lines about its connections
+ * @gateways: its server, or those that it chooses from
  * @state: the sum of its lanes, and its watchers
  * @release: frees the session after the last put
  * @lanes: as many as configured
  *
- * The members before @state are constant, but for the away timeout and @outlasts_refusal.
+ * The members before @gateways are constant, but for the away timeout and @outlasts_refusal.
  */
 struct rio_rpc_session {
 	struct kref ref;
@@ -38,6 +40,7 @@ struct rio_rpc_session {
 	bool outlasts_refusal;
 	struct ratelimit_state log_limit;
 
+	struct rio_gateways gateways;
 	struct rio_session_state state;
 	struct work_struct release;
 

@@ -63,6 +63,7 @@ void rio_session_lane_up(struct rio_rpc_lane *lane)
 	if (info->epoch && info->epoch != lane->id.epoch)
 		rio_stat_inc(sessions_lost);
 	info->epoch = lane->id.epoch;
+	info->peer = lane->path.gateway->addrs[0];
 	info->vectors = lane->conn->info.vectors;
 	info->slots = info->lanes * lane->table.nr_slots;
 	if (lane->conn->config.kind == RIO_TRANSPORT_TCP)
@@ -137,8 +138,10 @@ void rio_rpc_session_abort(struct rio_rpc_session *session)
 {
 	char reason[RIO_RPC_REASON_MAX];
 
+	spin_lock_bh(&session->state.lock);
 	snprintf(reason, sizeof(reason), "%pISpc: the session was aborted",
 		 &session->state.info.peer);
+	spin_unlock_bh(&session->state.lock);
 	rio_session_end(session, -ESHUTDOWN, reason);
 }
 EXPORT_SYMBOL_RIO(rio_rpc_session_abort);

@@ -141,6 +141,8 @@ void rio_lane_timer(struct timer_list *timer)
 		rio_lane_end(lane);
 	if (!rio_lane_is_welcome(lane))
 		rio_lane_hand_over(lane);
+	if (lane->conn && rio_lane_is_left_behind(lane))
+		rio_lane_drop(lane, "the session has moved on");
 	/*
 	 * Deadlines come last. They arm the timer for the earliest one. If that
 	 * call then failed, the timer would stay armed for a distant time, and

@@ -7,6 +7,7 @@
 #include "private.h"
 
 static_assert(RIO_DEV_ADDRS_MAX == RIO_RPC_ADDRS_MAX);
+static_assert(RIO_DEV_GATEWAYS_MAX == RIO_RPC_GATEWAYS_MAX);
 static_assert(RIO_DEV_LABEL_MAX == RIO_RPC_LABEL_MAX);
 static_assert(RIO_DEV_ACK_TIMEOUT_MAX == RIO_RPC_ACK_TIMEOUT_MAX);
 static_assert((int)RIO_SESSION_CONNECTING == RIO_RPC_CONNECTING);
@@ -84,18 +85,58 @@ static bool rio_addr_import(struct sockaddr_storage *to, const struct rio_dev_ad
 	return from->family == AF_INET || from->family == AF_INET6;
 }
 
-/* The RPC layer checks the ranges of what is passed on as it is. */
-static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev_open *arg)
+static int rio_addrs_import(struct sockaddr_storage *to, const struct rio_dev_addr *from, u32 nr)
 {
 	unsigned int i;
 
-	if (arg->reserved || !arg->nr_addrs ||
-	    arg->nr_addrs > RIO_DEV_ADDRS_MAX || arg->tos > U8_MAX || arg->ack_timeout > U8_MAX ||
+	if (!nr || nr > RIO_DEV_ADDRS_MAX)
+		return -EINVAL;
+	for (i = 0; i < nr; i++)
+		if (!rio_addr_import(&to[i], &from[i]))
+			return -EAFNOSUPPORT;
+	return 0;
+}
+
+/* The caller frees @config->gateways, even after an error. */
+static int rio_gateways_import(struct rio_rpc_config *config, const struct rio_dev_open *arg)
+{
+	const struct rio_dev_gateway __user *from = u64_to_user_ptr(arg->gateways);
+	struct rio_dev_gateway gateway;
+	struct rio_rpc_gateway *to;
+	unsigned int i;
+	int err;
+
+	if (arg->nr_gateways >= RIO_DEV_GATEWAYS_MAX)
+		return -EINVAL;
+	to = kvcalloc(arg->nr_gateways, sizeof(*to), GFP_KERNEL);
+	if (!to)
+		return -ENOMEM;
+	config->gateways = to;
+	config->nr_gateways = arg->nr_gateways;
+	for (i = 0; i < arg->nr_gateways; i++) {
+		if (copy_from_user(&gateway, &from[i], sizeof(gateway)))
+			return -EFAULT;
+		if (gateway.reserved)
+			return -EINVAL;
+		err = rio_addrs_import(to[i].addrs, gateway.addrs, gateway.nr_addrs);
+		if (err)
+			return err;
+		to[i].nr_addrs = gateway.nr_addrs;
+	}
+	return 0;
+}
+
+/* The RPC layer checks the ranges of what is passed on as it is. */
+static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev_open *arg)
+{
+	int err;
+
+	if (arg->reserved || arg->reserved1 || arg->tos > U8_MAX || arg->ack_timeout > U8_MAX ||
 	    !memchr(arg->label, 0, sizeof(arg->label)))
 		return -EINVAL;
-	for (i = 0; i < arg->nr_addrs; i++)
-		if (!rio_addr_import(&config->addrs[i], &arg->addrs[i]))
-			return -EAFNOSUPPORT;
+	err = rio_addrs_import(config->addrs, arg->addrs, arg->nr_addrs);
+	if (err)
+		return err;
 	if (arg->source.family != AF_UNSPEC && !rio_addr_import(&config->source, &arg->source))
 		return -EAFNOSUPPORT;
 	/* A kernel thread binds it, and may have any port. */
@@ -120,7 +161,7 @@ static int rio_config_import(struct rio_rpc_config *config, const struct rio_dev
 	config->label = arg->label;
 	config->proto = arg->proto;
 	config->tcp_port = arg->tcp_port;
-	return 0;
+	return rio_gateways_import(config, arg);
 }
 
 static struct rio_file_session *rio_file_session_create(struct rio_file *file,
@@ -233,6 +274,7 @@ int rio_file_session_open(struct rio_file *file, struct rio_dev_open __user *uar
 	if (err)
 		rio_file_session_put(session);
 wipe:
+	kvfree(opening->config.gateways);
 	kfree_sensitive(opening);
 	return err;
 }

@@ -251,7 +251,8 @@ static void rio_mount_name(struct rio_mount *mount, const struct rio_rpc_session
 {
 	char *c;
 
-	scnprintf(mount->name, sizeof(mount->name), "%pISpc%s%s", &info->peer,
+	scnprintf(mount->name, sizeof(mount->name), "%pISpc%s%s%s", &info->peer,
+		  info->nr_gateways ? " or another gateway" : "",
 		  info->label[0] ? " on " : "", info->label);
 	for (c = mount->name; *c; c++)
 		if ((u8)*c < ' ' || *c == 0x7f)

@@ -103,6 +103,32 @@ TEST_F(dev, batches_and_calls_check_their_fields)
 	EXPECT_EQ(POLLOUT, readiness());
 }
 
+static int open_with(const struct rio_dev_gateway *gateways, uint32_t count)
+{
+	return CHANGED(SESSION_OPEN,
+		       (arg.open.gateways = (uintptr_t)gateways, arg.open.nr_gateways = count));
+}
+
+TEST_F(dev, an_open_checks_its_gateways)
+{
+	struct rio_dev_gateway all[RIO_DEV_GATEWAYS_MAX], *last = &all[RIO_DEV_GATEWAYS_MAX - 2];
+
+	for (int i = 0; i < RIO_DEV_GATEWAYS_MAX; i++)
+		all[i] = (struct rio_dev_gateway){ .addrs[0].family = AF_INET, .nr_addrs = 1 };
+	EXPECT_EQ(0, open_with(all, RIO_DEV_GATEWAYS_MAX - 1));
+	EXPECT_EQ(-EINVAL, open_with(all, RIO_DEV_GATEWAYS_MAX));
+	EXPECT_EQ(-EFAULT, open_with(NULL, 1));
+	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.reserved1 = 1));
+	last->nr_addrs = 2;
+	EXPECT_EQ(-EAFNOSUPPORT, open_with(all, RIO_DEV_GATEWAYS_MAX - 1));
+	last->nr_addrs = RIO_DEV_ADDRS_MAX + 1;
+	EXPECT_EQ(-EINVAL, open_with(last, 1));
+	last->nr_addrs = 0;
+	EXPECT_EQ(-EINVAL, open_with(last, 1));
+	all->reserved = 1;
+	EXPECT_EQ(-EINVAL, open_with(all, 1));
+}
+
 TEST_F(dev, an_open_checks_its_fields)
 {
 	EXPECT_EQ(-EINVAL, CHANGED(SESSION_OPEN, arg.open.reserved = 1));

@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 
 #define RIO_ADDRESS_TEXT_MAX 80
+/* Between the items of a list of gateways. mount(8) passes on the quotes around a list. */
+#define RIO_GATEWAY_SEPARATORS	"+,; \t\r\n\""
 
 /*
  * Resolves HOST, HOST:PORT, an IPv6 address, [IPV6] or [IPV6]:PORT; @port serves

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include <rio/librio.h>
 
@@ -42,5 +43,18 @@ static inline int rio_describe(const struct rio *rio, unsigned long request, uin
 	info->id = id;
 	return rio_ioctl(rio, request, info);
 }
+
+/*
+ * Resolves the server and the gateways of @config into @all, which has room for
+ * RIO_DEV_GATEWAYS_MAX, in a random order. Returns their number, or a negative errno.
+ */
+int rio_gateways_resolve(const struct rio_config *config, uint16_t port, sa_family_t source,
+			 struct rio_dev_gateway *all, struct rio_error *error);
+/* For a @list of one server's addresses, with one of @separators between them. */
+int rio_server_resolve(const char *list, const char *separators, uint16_t port,
+		       struct rio_dev_gateway *server, struct rio_error *error);
+/* Returns the number of addresses that it has stored for @host, or a negative errno. */
+int rio_host_resolve(const char *host, uint16_t port, struct rio_dev_addr *addrs, size_t max,
+		     struct rio_error *error);
 
 #endif /* LIBRIO_PRIVATE_H */

@@ -2,7 +2,6 @@
 /* Sessions: from names and key files to the kernel's addresses and secrets. */
 #include <inttypes.h>
 #include <netinet/in.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <rio/wire.h>
@@ -12,6 +11,9 @@
 #include "common/key.h"
 #include "common/proto.h"
 #include "private.h"
+
+/* A session that has somewhere else to go waits less long for a silent server. */
+#define CLUSTER_KEEPALIVE_MS	2000
 
 void rio_label(char label[RIO_DEV_LABEL_MAX], const char *text)
 {
@@ -96,22 +98,11 @@ static int set_key(struct rio_dev_open *open, const struct rio_config *config,
 	return err;
 }
 
-static int resolve(const char *host, uint16_t port, struct rio_dev_addr *addrs, size_t max,
-		   struct rio_error *error)
-{
-	struct sockaddr_storage found[RIO_DEV_ADDRS_MAX];
-	int count = rio_address_resolve(host, port, found, max, error->text, sizeof(error->text));
-
-	for (int i = 0; i < count; i++)
-		memcpy(&addrs[i], &found[i], sizeof(*addrs));
-	return count;
-}
-
 static int set_source(struct rio_dev_open *open, const char *source, struct rio_error *error)
 {
 	struct sockaddr_in addr;
 	struct rio_error why;
-	int ret = resolve(source, 0, &open->source, 1, &why);
+	int ret = rio_host_resolve(source, 0, &open->source, 1, &why);
 
 	if (ret < 0) {
 		explain(error, "source: %.500s", why.text);
@@ -126,15 +117,16 @@ static int set_source(struct rio_dev_open *open, const char *source, struct rio_
 	return 0;
 }
 
-static int check_families(const struct rio_dev_open *open, struct rio_error *error)
+static int check_families(const struct rio_dev_open *open, const struct rio_dev_addr *addrs,
+			  unsigned int count, struct rio_error *error)
 {
 	char peer[RIO_ADDRESS_TEXT_MAX];
 
-	for (unsigned int i = 0; open->source.family && i < open->nr_addrs; i++) {
-		if (open->addrs[i].family == open->source.family)
+	for (unsigned int i = 0; open->source.family && i < count; i++) {
+		if (addrs[i].family == open->source.family)
 			continue;
 		explain(error, "%s cannot be reached from an IPv%d source address",
-			rio_address_format(&open->addrs[i], peer),
+			rio_address_format(&addrs[i], peer),
 			open->source.family == AF_INET ? 4 : 6);
 		return -EINVAL;
 	}
@@ -144,7 +136,7 @@ static int check_families(const struct rio_dev_open *open, struct rio_error *err
 static int open_once(struct rio *rio, struct rio_dev_open *open, const char *server,
 		     struct rio_error *error)
 {
-	int err = check_families(open, error);
+	int err = check_families(open, open->addrs, open->nr_addrs, error);
 
 	if (err)
 		return err;
@@ -156,6 +148,8 @@ static int open_once(struct rio *rio, struct rio_dev_open *open, const char *ser
 		explain(error, "%s", open->reason);
 	else if (err == -EMFILE)
 		explain(error, "a descriptor holds at most %u sessions", RIO_DEV_SESSIONS_MAX);
+	else if (err == -E2BIG && open->gateways)
+		explain(error, "the loaded rio module cannot use gateways; upgrade it");
 	else if (err == -E2BIG && open->proto)
 		explain(error, "the loaded rio module has no TCP; upgrade it");
 	else if (err == -EOPNOTSUPP && open->proto == RIO_PROTO_TLS)
@@ -173,7 +167,7 @@ static int open_name(struct rio *rio, struct rio_dev_open *open, const char *ser
 		     uint16_t port, struct rio_error *error)
 {
 	struct rio_dev_addr addrs[RIO_DEV_ADDRS_MAX];
-	int count = resolve(server, port, addrs, RIO_DEV_ADDRS_MAX, error);
+	int count = rio_host_resolve(server, port, addrs, RIO_DEV_ADDRS_MAX, error);
 	struct rio_error later;
 	int ret = 0;
 
@@ -200,26 +194,38 @@ static int open_name(struct rio *rio, struct rio_dev_open *open, const char *ser
 	return ret;
 }
 
-static int open_list(struct rio *rio, struct rio_dev_open *open, const char *server,
-		     uint16_t port, struct rio_error *error)
+static int open_server(struct rio *rio, struct rio_dev_open *open, const char *name,
+		       const struct rio_dev_gateway *server, struct rio_error *error)
 {
-	char *list = strdup(server), *rest = list;
-	int ret = 0;
+	memcpy(open->addrs, server->addrs, sizeof(open->addrs));
+	open->nr_addrs = server->nr_addrs;
+	return open_once(rio, open, name, error);
+}
 
-	if (!list) {
-		explain(error, "out of memory");
-		return -ENOMEM;
-	}
-	while (rest && ret >= 0) {
-		if (open->nr_addrs == RIO_DEV_ADDRS_MAX) {
-			explain(error, "a server may have at most %u addresses", RIO_DEV_ADDRS_MAX);
-			ret = -EINVAL;
-			break;
-		}
-		ret = resolve(strsep(&rest, ","), port, &open->addrs[open->nr_addrs++], 1, error);
-	}
-	free(list);
-	return ret < 0 ? ret : open_once(rio, open, server, error);
+static int open_list(struct rio *rio, struct rio_dev_open *open, const char *list, uint16_t port,
+		     struct rio_error *error)
+{
+	struct rio_dev_gateway server;
+
+	return rio_server_resolve(list, ",", port, &server, error) ?:
+	       open_server(rio, open, list, &server, error);
+}
+
+static int open_cluster(struct rio *rio, struct rio_dev_open *open, const struct rio_config *config,
+			uint16_t port, struct rio_error *error)
+{
+	struct rio_dev_gateway all[RIO_DEV_GATEWAYS_MAX] = {};
+	int count = rio_gateways_resolve(config, port, open->source.family, all, error);
+	int ret = count < 0 ? count : 0;
+
+	for (int i = 1; i < count && !ret; i++)
+		ret = check_families(open, all[i].addrs, all[i].nr_addrs, error);
+	if (ret)
+		return ret;
+	open->gateways = count > 1 ? (uintptr_t)&all[1] : 0;
+	open->nr_gateways = count - 1;
+	open->keepalive_ms = open->keepalive_ms ?: CLUSTER_KEEPALIVE_MS;
+	return open_server(rio, open, config->server, all, error);
 }
 
 /* The module's reason names only the server, though the source may be why it is out of reach. */
@@ -269,7 +275,9 @@ int rio_session_open(struct rio *rio, const struct rio_config *config, struct ri
 	if (ret < 0)
 		return ret;
 
-	if (strchr(config->server, ','))
+	if (config->gateways)
+		ret = open_cluster(rio, &open, config, port, error);
+	else if (strchr(config->server, ','))
 		ret = open_list(rio, &open, config->server, port, error);
 	else
 		ret = open_name(rio, &open, config->server, port, error);

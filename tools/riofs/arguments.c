@@ -26,6 +26,7 @@ static const char usage[] =
 	"  proto=rdma|tcp|auto      RDMA (default), TCP, or TCP only while RDMA fails\n"
 	"  tls                      encrypt; implies proto=tcp, and needs a key and tlshd\n"
 	"  port=N, tcp_port=N       the server's ports for RDMA (7471) and for TCP (7470)\n"
+	"  gateways=HOST+HOST...    more servers of a cluster; one is used at a time\n"
 	"  hard | soft              wait for a server that is away (default), or fail\n"
 	"  soft_timeout=SECONDS     when a soft mount fails (30)\n"
 	"  connect_timeout=SECONDS  how long to try the first connection (10)\n"

@@ -211,7 +211,7 @@ int call_on(struct call *c, struct node *node)
 int call_undecided(const struct call *c, const char *what)
 {
 	say_limited("the %s may or may not have done this: %s%s%s",
-		    request_may_have_run() ? "daemon died, and the server" : "server restarted, and",
+		    request_may_have_run() ? "daemon died, and the server" : "server restarted or changed, and",
 		    what, c->name ? " " : "", RIO_ESCAPED(c->name ?: ""));
 	return -EIO;
 }

@@ -9,6 +9,7 @@
 
 #include <rio/wire.h>
 
+#include "common/address.h"
 #include "common/escape.h"
 #include "common/parse.h"
 #include "common/proto.h"
@@ -19,12 +20,14 @@
 #define CACHE_MS	3000
 #define SOFT_MS		30000
 #define MS_PER_MINUTE	60000
+#define GATEWAYS_TEXT_MAX	2048
 
 /* What takes effect only when the whole list is known. */
 struct list {
 	struct options *o;
 	uint32_t file_max_ms, dir_max_ms, soft_timeout_ms;
 	bool soft, named_soft;
+	bool in_gateways;		/* that list may go on after a comma */
 };
 
 static const struct flag {
@@ -145,6 +148,24 @@ static const char *absolute(const char *path)
 	return joined ?: path;
 }
 
+/* Adds to the list, which is kept with a '+' between its items, so that it is one option. */
+static void add_gateways(struct list *l, const char *items)
+{
+	static char all[GATEWAYS_TEXT_MAX + 1];
+	size_t used = l->in_gateways ? strlen(all) : 0, len;
+
+	for (; *(items += strspn(items, RIO_GATEWAY_SEPARATORS)); items += len) {
+		len = strcspn(items, RIO_GATEWAY_SEPARATORS);
+		if (used + !!used + len > GATEWAYS_TEXT_MAX)
+			refuse("the list of gateways is longer than %d bytes", GATEWAYS_TEXT_MAX);
+		used += sprintf(all + used, "%s%.*s", used ? "+" : "", (int)len, items);
+	}
+	if (!used)
+		refuse("gateways needs a list of hosts, such as gateways=a+b+c");
+	l->o->session.gateways = all;
+	l->in_gateways = true;
+}
+
 static bool set_value(struct list *l, const char *name, const char *value)
 {
 	struct options *o = l->o;
@@ -198,7 +219,7 @@ static bool set_flag(struct list *l, const char *name)
 	if (!strcasecmp(name, "noauth")) {
 		o->session.no_auth = true;
 	} else if (!strcasecmp(name, "rdma") || !strcasecmp(name, "tcp")) {
-		o->proto = name;
+		o->proto = strcasecmp(name, "tcp") ? "rdma" : "tcp";
 	} else if (!strcasecmp(name, "tls")) {
 		o->tls = true;
 	} else if (!strcasecmp(name, "soft") || !strcasecmp(name, "hard")) {
@@ -222,21 +243,38 @@ static bool set_flag(struct list *l, const char *name)
 	return true;
 }
 
-/* As in /etc/fstab, the last of two options that disagree wins. */
-static void parse_option(struct list *l, char *text)
+/* Returns whether it knows the option. As in /etc/fstab, the last of two that disagree wins. */
+static bool take_option(struct list *l, char *name, const char *text)
 {
-	char *name = rio_trim(strsep(&text, "="));
-	const char *value = text ? rio_trim(text) : "";
+	const char *value = text ?: "";
 
 	if ((!*name && !text) || !strncasecmp(name, "x-", 2) || find_word(without_effect, name) ||
 	    (l->o->remount && find_word(from_the_kernel, name)))
-		return;
+		return true;
 	for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
 		*dash = '_';
-	if (set_flag(l, name)) {
-		if (text)
-			refuse("the option %s takes no value", name);
-	} else if (!set_value(l, name, value) && !explain_nfs_option(name, value) && !l->o->sloppy) {
+	if (!set_flag(l, name))
+		return set_value(l, name, value) || explain_nfs_option(name, value);
+	if (text)
+		refuse("the option %s takes no value", name);
+	return true;
+}
+
+/* In "gateways=a,b,soft", each word up to the next option is a gateway. */
+static void parse_option(struct list *l, char *text)
+{
+	char *typed = rio_trim(strsep(&text, "=")), *name = strdupa(typed);
+
+	text = text ? rio_trim(text) : NULL;
+	if (!strcasecmp(name, "gateways")) {
+		l->in_gateways = false;
+		add_gateways(l, text ?: "");
+		l->in_gateways = !strchr(l->o->session.gateways, '+');
+	} else if (take_option(l, name, text)) {
+		l->in_gateways = false;
+	} else if (l->in_gateways && !text) {
+		add_gateways(l, typed);
+	} else if (!l->o->sloppy) {
 		refuse("unknown option '%s'; see riofs --help", RIO_ESCAPED(name));
 	}
 }
@@ -252,7 +290,7 @@ void options_init(struct options *o)
 void options_parse(struct options *o, char *list)
 {
 	struct settings *s = &o->settings;
-	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms, false };
+	struct list l = { o, UINT32_MAX, UINT32_MAX, 0, s->soft_timeout_ms, false, false };
 	const char *problem;
 
 	while (list)
@@ -296,6 +334,8 @@ void options_describe_fixed(char *out, size_t size, const struct options *o)
 		APPEND(out, size, ",noauth");
 	if (c->key_file)
 		APPEND(out, size, ",key=%s", c->key_file);
+	if (c->gateways)
+		APPEND(out, size, ",gateways=%s", c->gateways);
 	if (c->lanes)
 		APPEND(out, size, ",nconnect=%u", c->lanes);
 	if (c->source)

@@ -30,6 +30,7 @@
 #define RIO_DEV_BUFFER_SIZE_MAX	(1U << 30)
 #define RIO_DEV_SEGMENTS_MAX	256		/* in a vector */
 #define RIO_DEV_ADDRS_MAX	8
+#define RIO_DEV_GATEWAYS_MAX	32
 #define RIO_DEV_LABEL_MAX	128		/* with the final NUL */
 #define RIO_DEV_REASON_MAX	192
 #define RIO_DEV_NAME_MAX	48
@@ -67,6 +68,13 @@ struct rio_dev_addr {
 	__u8 rest[30];
 };
 
+/* One of several servers that take over each other's sessions. It never grows. */
+struct rio_dev_gateway {
+	struct rio_dev_addr addrs[RIO_DEV_ADDRS_MAX];
+	__u32 nr_addrs;
+	__u32 reserved;
+};
+
 #define RIO_DEV_OPEN_NO_AUTH	(1U << 0)	/* run without a key; @key is zero */
 #define RIO_DEV_OPEN_NO_WAIT	(1U << 1)	/* an event tells how it went */
 
@@ -95,6 +103,10 @@ struct rio_dev_addr {
  *	RIO_DEV_ACK_TIMEOUT_MAX. iWARP ignores it. Release 0.1.0 ends before this member.
  * @proto: an enum rio_proto. EOPNOTSUPP says that the kernel has no TLS.
  * @tcp_port: with RIO_PROTO_AUTO, TCP's port at @addrs
+ * @gateways: the address of an array of struct rio_dev_gateway. The session moves to
+ *	each in turn, and then back to @addrs, whenever its server does not answer.
+ * @nr_gateways: below RIO_DEV_GATEWAYS_MAX
+ * @reserved1: zero
  */
 struct rio_dev_open {
 	__u32 size;
@@ -119,6 +131,9 @@ struct rio_dev_open {
 	__u32 ack_timeout;
 	__u16 proto;
 	__u16 tcp_port;
+	__u64 gateways;
+	__u32 nr_gateways;
+	__u32 reserved1;
 };
 
 /* Names one thing: a session, a buffer or a call's cookie, as the ioctl says. */

@@ -66,7 +66,11 @@ struct rio_config {
 	uint64_t ack_timeout;		/* 4.096 us * 2^N, with N up to 31; not in 0.1.0 */
 	uint32_t proto;			/* an enum rio_proto; not in 0.1.0 */
 	uint32_t tcp_port;		/* for TCP, in the place of @port; likewise */
-	uint64_t reserved[2];
+	union {
+		const char *gateways;	/* more servers of a cluster: "A B/B2 C"; likewise */
+		uint64_t gateways_room;
+	};
+	uint64_t reserved[1];
 };
 
 /* Returns the session's handle, which is positive. */
