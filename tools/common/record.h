@@ -15,7 +15,7 @@
 #define RIO_RECORD_SOCKET	".socket"
 #define RIO_RECORD_PATH_MAX	64
 #define RIO_MOUNT_TYPE		"fuse.riofs"
-#define RIO_MOUNT_OPTIONS_MAX	(PATH_MAX + 1024)
+#define RIO_MOUNT_OPTIONS_MAX	(PATH_MAX + 3072)
 
 /* Why a mount's daemon cannot be replaced. */
 enum rio_obstacle {

@@ -316,6 +316,7 @@ void access_leave(struct client *client, bool server_stops)
 	SLIST_FOREACH(use, &client->uses, entry)
 		if (use->mounted && !server_stops)
 			say("%s %s %s", client->name,
+			    client->moves ? "went to another gateway for" :
 			    client->dismissed ? "lost its mount of" : "unmounted", use->mounted);
 }
 

@@ -179,6 +179,10 @@ void policy_advise(struct policy *policy)
 	for (unsigned int i = 0; i < policy->ring->count; i++)
 		check_key_file(policy, &policy->ring->files[i]);
 	warn_of_hidden_mounts(policy);
+	for (unsigned int i = 0; !options.cluster && i < policy->nr_exports; i++)
+		if (policy->exports[i]->on_cluster_fs)
+			say("warning: %s is on a cluster file system; if another riofsd exports it too, give both --cluster, or appends and locks are not safe",
+			    policy->exports[i]->path);
 	if (STAILQ_EMPTY(&policy->config.exports))
 		say("warning: %s names no folder to export", options.config);
 	free(state);
@@ -203,7 +207,7 @@ static void print_section(const struct section *section)
 		printf("%s %s", i ? "" : ", from", network_format(&admits->networks[i], text));
 	if (needs_tls(section, NULL))
 		fputs(", only over TLS", stdout);
-	if (section->top->share_locks)
+	if (section->top->share_locks || options.cluster)
 		fputs(", shares locks", stdout);
 	puts(section->mount_point ? ", mount point" : "");
 }

@@ -18,6 +18,7 @@
 #include <rio-server.h>
 
 #include "aliases.h"
+#include "cluster/cluster.h"
 #include "log.h"
 #include "options.h"
 #include "state.h"
@@ -144,6 +145,19 @@ static struct known *add(const char *digest, const char *present)
 	return k;
 }
 
+/* The first name that any gateway has given a key is the one that counts. Returns @k, or a new one. */
+static struct known *adopt(struct known *k, const char *digest)
+{
+	char first[RIO_KEYFILE_NAME_MAX];
+
+	if (!cluster_key_find(digest, first))
+		return k;
+	k = k ?: add(digest, first);
+	unsaved |= strcmp(k->names.first, first) != 0;
+	memcpy(k->names.first, first, sizeof(first));
+	return k;
+}
+
 int aliases_assign(const struct rio_server_key *keys, struct key_names *names, unsigned int count)
 {
 	static char digests[KEYS_MAX][sizeof(known->digest)];
@@ -160,9 +174,13 @@ int aliases_assign(const struct rio_server_key *keys, struct key_names *names, u
 	}
 	for (unsigned int i = 0; i < count; i++)
 		found[i] = claim(digests[i]);
+	for (unsigned int i = 0; options.cluster && i < count; i++)
+		found[i] = adopt(found[i], digests[i]);
 	for (unsigned int i = 0; i < count; i++) {
 		struct known *k = found[i] ?: add(digests[i], names[i].present);
 
+		if (options.cluster)
+			cluster_key_publish(digests[i], k->names.first);
 		if (!k->names.label[0])
 			choose(k->names.label, names[i].present, true);
 		memcpy(names[i].label, k->names.label, sizeof(names[i].label));

@@ -230,6 +230,6 @@ int do_sync(struct op *op)
 		err = file_stabilize(op);
 	err = err ?: op_attr(op, &res->attr);
 	res->before = res->attr.change;
-	res->verifier = htole64(verifier_of(op->export));
+	res->verifier = htole64(verifier_of(op));
 	return err;
 }

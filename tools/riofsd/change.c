@@ -10,6 +10,9 @@
  *
  * Nobody counts the changes of other programs. So while a ctime of theirs is within a tick of
  * the clock, each look gives a new value, and so does the first look after that.
+ *
+ * Other gateways have other clocks, and their changes may hide behind one of ours. So on a
+ * gateway that holds for every ctime that is not old, and whoever else is changing the file.
  */
 #include <endian.h>
 #include <errno.h>
@@ -17,6 +20,7 @@
 #include <time.h>
 
 #include "change.h"
+#include "options.h"
 
 #define NSEC		1000000000LL
 #define OLD_NS	(2 * NSEC)	/* some file systems keep whole seconds */
@@ -59,7 +63,7 @@ static bool is_old(int64_t ctime)
 /* A ctime that is far ahead of a clock that was set back will not come again soon. */
 static bool is_recent(int64_t ctime)
 {
-	int64_t age = age_of(ctime), tick = ctime % NSEC ? TICK_NS : OLD_NS;
+	int64_t age = age_of(ctime), tick = ctime % NSEC && !options.cluster ? TICK_NS : OLD_NS;
 
 	return age >= -tick && age <= tick;
 }
@@ -78,12 +82,13 @@ static bool is_overtaken(const struct node *node)
 /* Notices changes that did not go through this server. */
 static void observe(struct node *node, int64_t ctime)
 {
-	if (node->changing || (ctime == node->ctime && !node->recent) ||
-	    (ctime < node->ctime && is_overtaken(node)))
+	if (ctime == node->ctime && !node->recent)
+		return;
+	if (!options.cluster && (node->changing || (ctime < node->ctime && is_overtaken(node))))
 		return;
 	node->ctime = ctime;
 	node->recent = is_recent(ctime);
-	node->change = mix64(is_old(ctime) ? (uint64_t)ctime : fresh++);
+	node->change = mix64(is_old(ctime) && !node->changing ? (uint64_t)ctime : fresh++);
 }
 
 static uint64_t change_of_node(struct node *node, int64_t ctime)
@@ -106,7 +111,7 @@ void change_made(const struct fid *fid, const struct stat *st)
 		return;
 	pthread_mutex_lock(&node->lock);
 	observe(node, to_ns(&st->st_ctim));
-	node->recent = false;
+	node->recent = options.cluster;
 	pthread_mutex_unlock(&node->lock);
 	node_put(node);
 }
@@ -169,7 +174,9 @@ void attr_fill_node(struct rio_fs_attr *attr, const struct stat *st, struct node
 void change_begin(struct node *node, const struct stat *st)
 {
 	pthread_mutex_lock(&node->lock);
-	observe(node, to_ns(&st->st_ctim));
+	/* A writer keeps its cache from one write to the next. Its next look is in time. */
+	if (!options.cluster || (!node->changing && to_ns(&st->st_ctim) != node->ctime))
+		observe(node, to_ns(&st->st_ctim));
 	node->changing++;
 	pthread_mutex_unlock(&node->lock);
 }
@@ -191,7 +198,7 @@ int change_end(struct node *node, int fd, int err, struct rio_fs_change_res *res
 	node->change = err ? mix64(fresh++) : before + 1;
 	if (!err && (to_ns(&st.st_ctim) > node->ctime || !is_overtaken(node)))
 		node->ctime = to_ns(&st.st_ctim);
-	node->recent = false;
+	node->recent = options.cluster;
 	node->changed_at = ++nr_changes;
 	pthread_mutex_unlock(&node->lock);
 

@@ -33,6 +33,8 @@ struct client *client_create(struct rio_server_session *session)
 	client->session = session;
 	client->since_ns = now_ns();
 	memcpy(client->session_id, rio_server_session_id(session), sizeof(client->session_id));
+	client->epoch = rio_server_session_epoch(session);
+	client->verifier = rio_server_session_note(session);
 	snprintf(client->peer, sizeof(client->peer), "%s", peer);
 	client->stamp = arc4random() | 1;
 	snprintf(client->key_label, sizeof(client->key_label), "%s", key ?: "");

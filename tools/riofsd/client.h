@@ -35,12 +35,21 @@ struct use {
 	struct route routes[ROUTES_MAX];
 };
 
+/* What a gateway adds to a session's record. It belongs to cluster/record.c. */
+struct cluster_record {
+	LIST_ENTRY(client) entry;
+	bool filed, left;
+	_Atomic uint64_t done_id, done_ns;	/* of a RECLAIM_DONE that does not count yet */
+};
+
 /* One session's state. The session has a reference until it has ended and its locks are free. */
 struct client {
 	atomic_uint refs;
 	uint64_t id;		/* for the administrator */
 	uint64_t since_ns;
 	uint8_t session_id[RIO_RPC_SESSION_ID_SIZE];
+	uint64_t epoch;
+	uint64_t verifier;	/* see verifier_of() */
 	char peer[80];
 	char name[160];		/* for the log */
 	char key_label[65];	/* see struct key_names */
@@ -51,6 +60,7 @@ struct client {
 	struct rio_server_session *session;	/* NULL once it has ended */
 	const struct rio_keyfile *key;		/* in the policy that is in force */
 	atomic_bool dismissed;	/* the server ends the session, unknown to the client */
+	atomic_bool moves;	/* it ends so that another gateway or run can have it */
 	unsigned int told_held;	/* see held_add() */
 
 	pthread_mutex_t lock;	/* changing @uses takes access_lock() and this; looking, either */
@@ -71,6 +81,7 @@ struct client {
 	_Atomic uint64_t record_id;	/* its record in the state file, or 0 */
 	struct job departure;		/* these two belong to grace_leave() */
 	void (*departed)(struct client *client);
+	struct cluster_record record;
 };
 
 /* The limits that apply to each session. */

@@ -11,10 +11,12 @@
 
 #include "cached.h"
 #include "change.h"
+#include "cluster/cluster.h"
 #include "creds.h"
 #include "desc.h"
 #include "handlers.h"
 #include "open.h"
+#include "options.h"
 #include "stable.h"
 
 #define COPY_MAX	(64 << 20)	/* so that one call holds a worker only so long */
@@ -104,7 +106,7 @@ static int modify(struct op *op, int (*change)(struct op *op), __le32 flags)
 	if (err)
 		return err;
 
-	res->verifier = htole64(verifier_of(op->export));
+	res->verifier = htole64(verifier_of(op));
 	if (op->req.proc == RIO_FS_FSETATTR || st.st_mode & (S_ISUID | S_ISGID))
 		kinds |= RIO_FS_LEASE_META;
 	op_changed(op, &op->fid, kinds)->written = true;
@@ -139,8 +141,11 @@ static int write_at_end(struct op *op)
 	int n;
 
 	pthread_mutex_lock(&op->node->pos_lock);
-	n = sys(pwritev2(op->fd, &iov, 1, -1, RWF_APPEND));
+	n = options.cluster ? cluster_append_begin(&op->fid) : 0;
+	n = n ?: sys(pwritev2(op->fd, &iov, 1, -1, RWF_APPEND));
 	end = lseek(op->fd, 0, n ? SEEK_CUR : SEEK_END);
+	if (options.cluster)
+		cluster_append_end(&op->fid);
 	pthread_mutex_unlock(&op->node->pos_lock);
 
 	op->res.change.offset = htole64(end - n);
@@ -151,6 +156,8 @@ static int write_at_end(struct op *op)
 /* WRITE and APPEND. */
 int do_write(struct op *op)
 {
+	if (options.cluster && op->req.proc == RIO_FS_APPEND && !on_worker())
+		return NEED_WORKER;
 	if (is_direct(op))
 		desc_direct(op->desc);
 	return modify(op, op->req.proc == RIO_FS_APPEND ? write_at_end : write_at,
@@ -166,17 +173,20 @@ int do_commit(struct op *op)
 	      op_attr(op, &res->attr);
 	desc_let_run(op->desc, &res->attr);
 	res->before = res->attr.change;
-	res->verifier = htole64(verifier_of(op->export));
+	res->verifier = htole64(verifier_of(op));
 	return err;
 }
 
 static int set_size_and_times(struct op *op)
 {
 	const struct rio_fs_set *set = &op->req.args.fsetattr.set;
+	int err = 0;
 
-	if (le32toh(set->valid) & RIO_FS_SET_SIZE && ftruncate(op->fd, (off_t)le64toh(set->size)))
-		return -errno;
-	return set_times(op->fd, set);
+	if (le32toh(set->valid) & RIO_FS_SET_SIZE)
+		err = sys(ftruncate(op->fd, (off_t)le64toh(set->size)));
+	err = err ?: set_times(op->fd, set);
+	op->node->set_anew = options.cluster;
+	return err;
 }
 
 /*

@@ -248,7 +248,7 @@ static int admit(struct op *op)
 	if (err && err != -EACCES)
 		return err;
 	handle_fid(op->export, &op->handle, &op->fid);
-	op->verifier = verifier_of(op->export);
+	op->verifier = verifier_of(op);
 	op_identify(op);
 
 	/* Always allow an unlock, or a key that has lost its rights would block other clients. */

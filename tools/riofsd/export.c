@@ -175,6 +175,18 @@ static int deliver(struct export *export, int err, struct export **out)
 	return err;
 }
 
+static bool is_cluster_fs(const char *type)
+{
+	static const char *const types[] = {
+		"ceph", "gfs2", "ocfs2", "lustre", "gpfs", "beegfs", "fuse.glusterfs", NULL
+	};
+	const char *const *known = types;
+
+	while (*known && strcmp(*known, type))
+		known++;
+	return *known;
+}
+
 /* Looks at what @path leads to. After a chroot(), the table may lack the mount that holds it. */
 static int hold_mount(struct export *export, const char *path)
 {
@@ -192,6 +204,7 @@ static int hold_mount(struct export *export, const char *path)
 	found = rio_mounts_open_at(&mounts, place.mount_id);
 	export->is_mount_root = place.is_mount_root;
 	export->whole_fs = found && place.is_mount_root && !strcmp(mounts.root, "/");
+	export->on_cluster_fs = found && is_cluster_fs(mounts.type);
 	export->mount_point = strdup(found ? mounts.point : "/");
 	rio_mounts_close(&mounts);
 	return export->mount_point ? 0 : -ENOMEM;
@@ -333,6 +346,7 @@ static int copy_folder(struct export *export, const struct export *folder)
 	export->root = folder->root;
 	export->is_mount_root = folder->is_mount_root;
 	export->whole_fs = folder->whole_fs;
+	export->on_cluster_fs = folder->on_cluster_fs;
 	export->path = strdup(folder->path);
 	export->real_path = strdup(folder->real_path);
 	export->mount_point = strdup(folder->mount_point);

@@ -40,6 +40,7 @@ struct export {
 	struct fid root;
 	bool is_mount_root;
 	bool whole_fs;		/* nothing can be moved out of it */
+	bool on_cluster_fs;	/* one that other hosts are likely to export too */
 	bool local;		/* fstat() never waits */
 	bool direct_io;		/* clients' direct I/O bypasses the page cache */
 	unsigned long mount_flags;	/* ST_*; a remount does not reach the private mount */

@@ -4,17 +4,20 @@
  * no descriptor unless its export shares locks.
  *
  * lock_owner.c keeps the ranges that each owner holds, lock_queue.c decides who gets a lock next,
- * blocked_lock.c tells that client, and lock_mirror.c asks the exported file system.
+ * blocked_lock.c tells that client, and lock_mirror.c asks the exported file system. A gateway
+ * has no grace period of its own: the mirror finds out about the cluster's.
  */
 #include <search.h>
 #include <stdlib.h>
 
 #include "blocked_lock.h"
+#include "cluster/cluster.h"
 #include "grace.h"
 #include "handlers.h"
 #include "lock.h"
 #include "lock_mirror.h"
 #include "lock_mutex.h"
+#include "options.h"
 #include "ticker.h"
 
 static bool has_flag(const struct op *op, uint32_t flag)
@@ -50,7 +53,7 @@ static int take(struct op *op, struct lock_owner *owner, const struct range *wan
 	if (lock_owner_has(owner, want))
 		return 0;
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM)) {
-		if (!grace_may_reclaim(op->client->record_id))
+		if (!options.cluster && !grace_may_reclaim(op->client->record_id))
 			return -ENOLCK;
 		return lock_conflict(owner, want) ? -EAGAIN : mirror_set(owner, want, true);
 	}
@@ -59,7 +62,7 @@ static int take(struct op *op, struct lock_owner *owner, const struct range *wan
 	if (!grace && !lock_conflict(owner, want)) {
 		int err = mirror_set(owner, want, false);
 
-		if (err != -EAGAIN)
+		if (err != -EAGAIN && (err != -RIO_FS_EGRACE || !wait))
 			return err;
 		state = WAITER_POLLS;
 	}
@@ -102,6 +105,8 @@ static int check_client(struct op *op, const struct range *want)
 	if (!has_flag(op, RIO_FS_LOCK_FLOCK) &&
 	    !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
 		return -EBADF;
+	if (options.cluster)
+		return cluster_record_add(op->client, id, has_flag(op, RIO_FS_LOCK_RECLAIM));
 	if (op->client->record_id == id)
 		return 0;
 	/* With a new record, it could reclaim from the next server the locks that it has lost. */
@@ -219,7 +224,12 @@ int do_lock_withdraw(struct op *op)
 
 int do_reclaim_done(struct op *op)
 {
-	grace_perhaps_reclaimed(grace_record_id(op->client, le64toh(op->req.args.reclaim.client)));
+	uint64_t id = grace_record_id(op->client, le64toh(op->req.args.reclaim.client));
+
+	if (options.cluster)
+		cluster_record_perhaps_reclaimed(op->client, id);
+	else
+		grace_perhaps_reclaimed(id);
 	return 0;
 }
 
@@ -232,6 +242,8 @@ int do_recover(struct op *op)
 	if (args->stamp && le32toh(args->stamp) != stamp)
 		return -EINVAL;
 	op->res.recover.stamp = htole32(stamp);
+	if (options.cluster)
+		return cluster_record_recover(op, id);
 	op->res.recover.flags = htole32(grace_may_reclaim(id) ? RIO_FS_RECOVER_AWAITED : 0);
 	if (args->stamp)
 		grace_reclaimed(id);

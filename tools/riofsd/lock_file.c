@@ -58,7 +58,7 @@ static int open_anew(const struct lock_file *file, int flags)
 		fd = fd < 0 ? -errno : fd;
 		desc_put(desc);
 	}
-	return fd < 0 ? cannot(file, "lock", -fd) : fd;
+	return fd < 0 && fd != -ESTALE ? cannot(file, "lock", -fd) : fd;
 }
 
 static bool count_descriptor(int delta)

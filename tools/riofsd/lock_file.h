@@ -18,7 +18,7 @@ struct lock_file {
 
 /* Whether it holds all of @want, at least that strongly. It makes no system call. */
 bool lock_file_covers(const struct lock_file *file, const struct range *want);
-/* Weakens nothing but a flock() that is refused. Returns 0, -EAGAIN, or -ENOLCK after a message. */
+/* Weakens nothing but a flock() that is refused. Returns 0, -EAGAIN, -ESTALE or -ENOLCK. */
 int lock_file_raise(struct lock_file *file, const struct range *want);
 void lock_file_lower(struct lock_file *file, const struct range *range);
 /* Replaces @range with somebody else's lock that is in its way, or makes it an unlock. */

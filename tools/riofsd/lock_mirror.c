@@ -15,9 +15,11 @@
 #include <sys/param.h>
 
 #include "blocked_lock.h"
+#include "cluster/cluster.h"
 #include "lock_file.h"
 #include "lock_mirror.h"
 #include "lock_mutex.h"
+#include "options.h"
 #include "ticker.h"
 
 /* It lasts while the table has owners or calls. Only its job uses @file, and frees it. */
@@ -43,18 +45,26 @@ static struct mirror *mirror_of(const struct lock_table *table)
 	return container_of(table->backend, struct mirror, base);
 }
 
-/* @owner has a reservation for @want. A waiter's may be freed before this returns. */
-static int raise_to(struct mirror *m, struct lock_owner *owner, struct range want)
+/* What the mirror holds may have been a client's that has moved, and is awaited. */
+static bool may_grant(const struct mirror *m, const struct range *want)
 {
+	return lock_file_covers(&m->file, want) && !cluster_grace_suspected();
+}
+
+/* @owner has a reservation for @want. A waiter's may be freed before this returns. */
+static int raise_to(struct mirror *m, struct lock_owner *owner, struct range want, bool reclaims)
+{
+	uint64_t reclaimer = reclaims && options.cluster ? owner->client->record_id : 0;
 	int err;
 
-	if (lock_file_covers(&m->file, &want))
+	if (!reclaimer && may_grant(m, &want))
 		return 0;
 	/* The file system drops the old flock(), even if it refuses the new one. */
-	if (owner->flock)
+	if (owner->flock && !lock_file_covers(&m->file, &want))
 		lock_owner_clear(owner);
 	locks_leave();
-	err = lock_file_raise(&m->file, &want);
+	err = options.cluster ? cluster_lock_raise(&m->file, &want, reclaimer) :
+				lock_file_raise(&m->file, &want);
 	locks_enter();
 	return err;
 }
@@ -101,14 +111,15 @@ static void ask_for(struct mirror *m, struct waiter *waiter)
 {
 	struct range want = waiter->want;
 
-	if (lock_file_covers(&m->file, &want)) {
+	if (may_grant(m, &want)) {
 		waiter_decide(waiter, 0);
 	} else if (m->refusal && want.start == m->refused.start && want.end == m->refused.end &&
 		   want.type == m->refused.type) {
 		waiter_decide(waiter, m->refusal);
 		m->refusal = m->refusal == -EAGAIN ? -EAGAIN : 0;
 	} else {
-		m->refusal = raise_to(m, waiter->owner, want);
+		m->refusal = raise_to(m, waiter->owner, want, false);
+		m->refusal = m->refusal == -RIO_FS_EGRACE ? -EAGAIN : m->refusal;
 		m->refused = want;
 	}
 }
@@ -243,7 +254,8 @@ int mirror_set(struct lock_owner *owner, const struct range *want, bool reclaims
 	if (!table->backend)
 		return lock_owner_set(owner, want, reclaims);
 	lock_reserve(&reservation, owner, want);
-	err = raise_to(mirror_of(table), owner, *want) ?: lock_owner_set(owner, want, reclaims);
+	err = raise_to(mirror_of(table), owner, *want, reclaims) ?:
+	      lock_owner_set(owner, want, reclaims);
 	lock_unreserve(&reservation);
 	return err;
 }
@@ -260,6 +272,8 @@ int mirror_test(struct lock_table *table, struct range *range)
 	m = mirror_of(table);
 	locks_leave();
 	err = lock_file_test(&m->file, range);
+	if (!err && options.cluster && range->type == RIO_FS_LOCK_UNLOCK)
+		err = cluster_grace_check();
 	locks_enter();
 	return err;
 }

@@ -15,6 +15,7 @@
 #include "admin.h"
 #include "aliases.h"
 #include "change.h"
+#include "cluster/cluster.h"
 #include "creds.h"
 #include "desc.h"
 #include "grace.h"
@@ -66,6 +67,8 @@ static void on_signal(void *arg)
 		}
 		say("%s", draining ? "stopping now" : "draining");
 		sd_notify(0, "STOPPING=1");
+		if (options.cluster)
+			gateway_drain();
 		hurried = draining;
 		if (hurried)
 			drain();
@@ -188,17 +191,20 @@ static int start(void)
 {
 	uint64_t seed[2];
 
-	if (prepare_process() || share_out_descriptors() || reload_prepare())
+	if (prepare_process() || share_out_descriptors() ||
+	    (options.cluster && cluster_prepare()) || reload_prepare())
 		return -1;
 	/* Listening comes first: a start that fails should leave the state as it was. */
 	if (create_server() || state_open(options.state_dir, options.port, &state) ||
 	    listen_everywhere(server) ||
-	    (options.nr_keys && aliases_open(options.state_path, options.port)))
+	    (options.nr_keys && aliases_open(options.state_path, options.port)) ||
+	    (options.cluster && (cluster_open(&state) || gateway_start(server, &state))))
 		return -1;
 
 	arc4random_buf(seed, sizeof(seed));
 	changes_init(seed[0]);
-	verifiers_init(state.verifier ?: seed[1]);
+	/* A gateway gives each session a verifier of its own. */
+	verifiers_init(options.cluster ? 0 : state.verifier ?: seed[1]);
 	if (grace_start(&state, options.grace_ms, locks_retry) || start_leases() ||
 	    serving_init(state.secret, rio_server_loops(server)) || reload_start(server) ||
 	    watch_signals_and_grace())
@@ -223,15 +229,21 @@ static int stop(void)
 	service_freeze();
 	grace_freeze();
 	holders_freeze();
+	if (options.cluster)
+		gateway_freeze(server);
 	pthread_mutex_lock(&drain_lock);
 	destroyed = true;
 	pthread_mutex_unlock(&drain_lock);
 	rio_server_destroy(server);
+	if (options.cluster)
+		gateway_settle();
 	handover_finish();
 	reload_stop();
 	watch_stop();
 	holders_stop();
 	synced = serving_stop();
+	if (options.cluster)
+		return gateway_stop(synced) || grace_stop(0) || !synced;
 	return grace_stop(synced ? verifier_to_keep() : 0) || !synced;
 }
 
@@ -244,7 +256,8 @@ int main(int argc, char **argv)
 	if (options.list_folders)
 		return list_configuration() ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (options.check)
-		return check_configuration() ? EXIT_FAILURE : EXIT_SUCCESS;
+		return (options.cluster && cluster_prepare()) || check_configuration() ?
+		       EXIT_FAILURE : EXIT_SUCCESS;
 	if (start())
 		return EXIT_FAILURE;
 	err = rio_server_run(server);

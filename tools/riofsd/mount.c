@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "access.h"
+#include "cluster/cluster.h"
 #include "creds.h"
 #include "describe.h"
 #include "handlers.h"
 #include "log.h"
+#include "options.h"
 #include "stable.h"
 
 static int choose_export(struct op *op, const char *path)
@@ -58,9 +60,9 @@ int do_mount(struct op *op)
 	fd = sys(syscall(SYS_openat2, op->export->root_fd, *rest ? rest : ".", &how, sizeof(how)));
 	if (fd < 0)
 		return fd == -EXDEV ? -EACCES : fd;
-	err = describe_entry(op, fd, &res->root);
+	err = options.cluster && cluster_contains(fd) ? -EACCES : describe_entry(op, fd, &res->root);
 	close(fd);
-	res->verifier = htole64(verifier_of(op->export));
+	res->verifier = htole64(verifier_of(op));
 	res->flags = rights_flags(&op->rights);
 	if (!err)
 		access_mounted(op, path);

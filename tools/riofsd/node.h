@@ -39,6 +39,7 @@ struct node {
 
 	/* Not under node_lock. */
 	atomic_bool dirty;	/* has changes that no sync has covered */
+	atomic_bool set_anew;	/* those include a size or a time; only a gateway cares */
 	atomic_uint failed_syncs;
 	atomic_uint unheld_unlinks;	/* see file_begin_unlink() */
 	pthread_rwlock_t sync_lock;	/* see desc_sync() */

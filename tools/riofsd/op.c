@@ -9,10 +9,12 @@
 #include <rio-server.h>
 
 #include "change.h"
+#include "cluster/cluster.h"
 #include "creds.h"
 #include "desc.h"
 #include "op.h"
 #include "open.h"
+#include "options.h"
 #include "stats.h"
 
 /* Sets the user that the call acts as, once its rights and its handle are known. */
@@ -48,13 +50,13 @@ static unsigned int data_access(const struct request *req)
 /*
  * An open file stays usable when it loses its name or is moved away, as on a
  * local file system, but only for what it was opened for. Everything else must
- * exist, inside the export.
+ * exist, inside the export. The cluster folder shows only its attributes.
  */
 int op_open_handle(struct op *op, const struct handle *h, struct stat *st)
 {
 	bool granted = h->rights && !(data_access(&op->req) & ~h->rights);
 	struct fid fid;
-	int fd;
+	int fd, err;
 
 	fd = handle_verify(op->export, h, op->client->key_name) ?: creds_become_server();
 	if (fd)
@@ -64,11 +66,15 @@ int op_open_handle(struct op *op, const struct handle *h, struct stat *st)
 	if (fd < 0)
 		return fd;
 
-	if (!fstat(fd, st) && (st->st_nlink || file_is_open(&fid)) &&
-	    (granted || export_contains(op->export, fd, st, &fid)))
+	if (fstat(fd, st) || !(st->st_nlink || file_is_open(&fid)) ||
+	    !(granted || export_contains(op->export, fd, st, &fid)))
+		err = -ESTALE;
+	else if (cluster_hides(st) && op->req.proc != RIO_FS_GETATTR)
+		err = -EACCES;
+	else
 		return fd;
 	close(fd);
-	return -ESTALE;
+	return err;
 }
 
 /* Opens a call's second handle. It leaves the thread acting as the server. */
@@ -137,6 +143,8 @@ static bool may_have_changed(const struct op *op)
 /* Answers the call, once no other client has cached what it changed, and frees @op. */
 void op_finish(struct op *op, int err)
 {
+	if (options.cluster && on_worker())
+		cluster_vouch_for(err);
 	op->result = err;
 	op->waiter.done = answer;
 	if (!may_have_changed(op) ||

@@ -10,6 +10,7 @@
 #include <rio/proto/poll.h>
 
 #include "client.h"
+#include "cluster/cluster.h"
 #include "common/admin.h"
 #include "common/parse.h"
 #include "common/version.h"
@@ -52,6 +53,8 @@ static const char usage[] =
 	"  --loops N              threads that serve connections (one for each CPU, to 16)\n"
 	"  --poll MICROSECONDS    poll a busy connection this long; 0 is never (50)\n"
 	"  --state DIR            keep state for restarts here (/var/lib/riofsd)\n"
+	"  --cluster DIR          be one of several gateways, which share this folder\n"
+	"  --fence COMMAND        cut off a gateway that has died, and take its clients\n"
 	"  --lease SECONDS        keep a vanished client's locks this long (90)\n"
 	"  --grace SECONDS        wait this long for locks to be reclaimed (45)\n"
 	"  --drain SECONDS        wait this long for clients after SIGTERM (10)\n"
@@ -79,6 +82,8 @@ static const struct option known[] = {
 	{ "loops", required_argument, NULL, 'T' },
 	{ "poll", required_argument, NULL, 'P' },
 	{ "state", required_argument, NULL, 's' },
+	{ "cluster", required_argument, NULL, 'G' },
+	{ "fence", required_argument, NULL, 'F' },
 	{ "lease", required_argument, NULL, 'e' },
 	{ "grace", required_argument, NULL, 'g' },
 	{ "drain", required_argument, NULL, 'd' },
@@ -207,6 +212,15 @@ static int take(int letter, const char *name)
 	case 's':
 		options.state_dir = optarg;
 		return 0;
+	case 'G':
+		if (options.cluster)
+			return fail("--cluster was given twice");
+		options.no_leases = true;
+		return *optarg ? make_absolute(optarg, &options.cluster) :
+				 fail("--cluster needs a folder");
+	case 'F':
+		options.fence = rio_trim(optarg);
+		return *options.fence ? make_absolute("", NULL) : fail("--fence needs a command");
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
@@ -256,6 +270,11 @@ int options_parse(int argc, char **argv)
 		return fail("--key and --no-auth contradict each other; give one");
 	if (options.tls && options.server.no_auth)
 		return fail("--tls needs a key, so it cannot go with --no-auth");
+	if (options.fence && !options.cluster)
+		return fail("--fence has no effect without --cluster");
+	if (options.cluster && options.drain_ms > CLUSTER_DRAIN_MAX_MS)
+		return fail("with --cluster, --drain takes at most %d seconds, or the others would fence this gateway",
+			    CLUSTER_DRAIN_MAX_MS / 1000);
 	if (!options.nr_keys && !options.server.no_auth && !options.check && !options.list_folders)
 		return fail("no key: give --key FILE (make one with rioctl keygen FILE), or --no-auth to admit anyone");
 	if (!options.nr_dirs && !options.config && !options.list_folders)

@@ -25,6 +25,8 @@ struct options {
 	char *start_dir;		/* where relative @dirs start */
 	const char *state_dir;
 	char *state_path;		/* the same, as an absolute path */
+	char *cluster;			/* as an absolute path, or NULL */
+	char *fence;			/* a command for the shell, or NULL */
 	uint16_t port;
 	uint16_t tcp_port;		/* 0 without TCP */
 	bool tls;

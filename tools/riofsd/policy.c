@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cluster/cluster.h"
 #include "disks.h"
 #include "log.h"
 #include "policy.h"
@@ -82,6 +83,8 @@ static const char *serve(struct policy *policy, const struct policy *old, struct
 	section->path = strdup(folder->path);
 	if (!section->path)
 		return strerror(ENOMEM);
+	if (cluster_check_export(folder))
+		return cluster_check_export(folder);
 	if (!export) {
 		if (disks_check(folder, why, sizeof(why)) ||
 		    serving_check_room(policy->nr_exports + 1, why, sizeof(why)))
@@ -386,7 +389,7 @@ static bool shares_locks(const struct policy *policy, const struct export *expor
 			if (section->export == export && top->share_locks)
 				return true;
 	}
-	return false;
+	return options.cluster;
 }
 
 int policy_start(struct policy *policy, const struct policy *old)

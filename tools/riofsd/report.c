@@ -10,6 +10,7 @@
 
 #include "access.h"
 #include "clock.h"
+#include "cluster/cluster.h"
 #include "filename.h"
 #include "grace.h"
 #include "holder.h"
@@ -233,7 +234,7 @@ static int print_locks(FILE *out, struct client *client, bool *any)
 
 int report_locks(FILE *out)
 {
-	fprintf(out, "{\"grace\": %s, \"locks\": ", truth(grace_active()));
+	fprintf(out, "{\"grace\": %s, \"locks\": ", truth(grace_active() || cluster_grace_suspected()));
 	return print_clients(out, print_locks);
 }
 

@@ -5,6 +5,7 @@
 
 #include "access.h"
 #include "clock.h"
+#include "cluster/cluster.h"
 #include "dispatch.h"
 #include "folder.h"
 #include "grace.h"
@@ -13,6 +14,7 @@
 #include "holder.h"
 #include "lock.h"
 #include "open.h"
+#include "options.h"
 #include "service.h"
 
 static atomic_bool stopping;
@@ -93,7 +95,12 @@ static void session_end(void *arg, void *state)
 	holder_end(client);
 	open_close_all(client);
 	folders_forget(client);
-	grace_leave(client, release);
+	if (stopping)
+		client->moves = true;
+	if (options.cluster)
+		cluster_record_leave(client, release);
+	else
+		grace_leave(client, release);
 }
 
 uint64_t file_share_key(void *arg, const struct rio_request *call)

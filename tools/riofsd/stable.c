@@ -11,9 +11,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cluster/cluster.h"
 #include "creds.h"
 #include "desc.h"
 #include "log.h"
+#include "options.h"
 #include "stable.h"
 
 static uint64_t first_verifier;
@@ -25,9 +27,9 @@ void verifiers_init(uint64_t first)
 }
 
 /* It changes when a sync fails. Read it before an unstable change, and after a sync. */
-uint64_t verifier_of(const struct export *export)
+uint64_t verifier_of(const struct op *op)
 {
-	return first_verifier + export->failed_syncs;
+	return first_verifier + op->client->verifier + op->export->failed_syncs;
 }
 
 /*
@@ -89,12 +91,17 @@ static int sync_failed(const struct export *export, int err)
 int desc_sync(const struct desc *desc, bool data_only, unsigned int failed_before)
 {
 	struct node *node = desc->node;
-	int err = 0;
+	bool set_anew;
+	int err;
 
 	pthread_rwlock_rdlock(&node->sync_lock);
 	node->dirty = false;
-	if (data_only ? fdatasync(desc->fd) : fsync(desc->fd)) {
-		err = sync_failed(desc->export, -errno);
+	set_anew = node->set_anew && atomic_exchange(&node->set_anew, false);
+	err = sys(data_only ? fdatasync(desc->fd) : fsync(desc->fd));
+	if (!err && set_anew)
+		err = cluster_push_attributes(desc->fd);
+	if (err) {
+		sync_failed(desc->export, err);
 		node->failed_syncs++;
 	}
 	pthread_rwlock_unlock(&node->sync_lock);
@@ -134,7 +141,7 @@ int file_stabilize(const struct op *op)
 {
 	if ((!S_ISREG(op->st.st_mode) && !S_ISDIR(op->st.st_mode)) || !op->st.st_nlink)
 		return 0;
-	return path_sync(op->export, op->fd);
+	return path_sync(op->export, op->fd) ?: options.cluster ? cluster_push_attributes(op->fd) : 0;
 }
 
 bool may_be_unstable(const struct op *op)

@@ -9,7 +9,7 @@
 void verifiers_init(uint64_t first);
 void verifier_begin(struct export *export);
 void verifier_end(struct export *export);
-uint64_t verifier_of(const struct export *export);
+uint64_t verifier_of(const struct op *op);
 uint64_t verifier_to_keep(void);
 
 int desc_sync(const struct desc *desc, bool data_only, unsigned int failed_before);

@@ -116,7 +116,8 @@ static int load(struct state *state)
 	int fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	ssize_t size;
 
-	if (fd < 0 && errno == ENOENT)
+	state->is_new = fd < 0 && errno == ENOENT;
+	if (state->is_new)
 		return RAND_priv_bytes(state->secret, SECRET_SIZE) == 1 ? 0 :
 		       fail("OpenSSL has no random numbers");
 	size = fd < 0 ? -1 : read(fd, &image, sizeof(image));

@@ -10,6 +10,7 @@
 /* What one run of the server leaves for the next. */
 struct state {
 	unsigned char secret[SECRET_SIZE];	/* signs handles and grants */
+	bool is_new;		/* there was no file, so nothing has been signed yet */
 	uint64_t verifier;	/* 0 unless the run ended with everything synced */
 	uint32_t nr_records;
 	uint64_t records[RECORDS_MAX];		/* clients that may hold locks */

@@ -12,7 +12,7 @@ folder=$(realpath -m "$1")
 build() {
 	local source sources=("$top"/selftests/riofsd/fuzz/*.c "$top"/tools/common/*.c)
 
-	for source in "$top"/tools/riofsd/*.c; do
+	for source in "$top"/tools/riofsd/{,cluster/}*.c; do
 		[[ $source =~ /(main|admin|listen|report)\.c$ ]] || sources+=("$source")
 	done
 	clang -O1 -g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
