@@ -4,6 +4,7 @@
 # one line of JSON for each run; report.sh makes tables of them.
 
 . "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/../cluster/ceph.sh"
 . "$(dirname "$0")/stacks.sh"
 . "$(dirname "$0")/data.sh"
 . "$(dirname "$0")/workloads.sh"
@@ -17,7 +18,7 @@ usage="usage: bench.sh serve   --server ADDRESS --client ADDRESS --key FILE [OPT
   --scale N             lengthen the runs of fio and of calls; try 100 on real adapters (1)
   --provider NAME       a label for the results
   --poll MICROSECONDS   for riofsd and rio.ko, in the place of their defaults
-  --fs ext4|tmpfs       what the server exports; ext4 lies on a RAM disk (ext4)
+  --fs ext4|tmpfs|ceph  what the server exports; ext4 and Ceph lie in its memory (ext4)
   --as user|root        who works on the files; root is squashed unless it does (user)"
 
 server='' client='' key='' cells='' stacks='' runs=3 scale=1 fs=ext4 as=user poll=''
@@ -36,8 +37,8 @@ parse_options() {
 		fail "bench.sh: --runs and --scale take numbers from 1, and --provider one word"
 	[[ $poll =~ ^[0-9]*$ ]] || fail "bench.sh: --poll takes a number of microseconds"
 	fs=${fs,,} as=${as,,}
-	[[ $fs =~ ^(ext4|tmpfs)$ && $as =~ ^(user|root)$ ]] ||
-		fail "bench.sh: --fs takes ext4 or tmpfs, and --as user or root"
+	[[ $fs =~ ^(ext4|tmpfs|ceph)$ && $as =~ ^(user|root)$ ]] ||
+		fail "bench.sh: --fs takes ext4, tmpfs or ceph, and --as user or root"
 	labels="\"provider\": \"$provider\", \"clock\": \"$clock\", \"kernel\": \"$(uname -r)\""
 	labels+=", \"setting\": \"$as on $fs${poll:+, polling for $poll us}\""
 	worker=(env "HOME=/" setpriv --reuid 1000 --regid 1000 --groups '2001,2002')

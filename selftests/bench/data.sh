@@ -16,6 +16,9 @@ mount_data() {
 		need_brd
 		mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 -N 262144 /dev/ram2
 		mount /dev/ram2 "$data"
+	elif [[ $fs == ceph ]]; then
+		start_ceph
+		mount_ceph "$data"
 	else
 		mount -t tmpfs -o size=2g rio-bench "$data"
 	fi

@@ -14,6 +14,7 @@ options=(--cells "${T:-}" --stacks "${STACKS:-}" --runs "${RUNS:-3}" --fs "${FS:
 results=()
 
 mkdir -p "$1"
+[[ ${FS:-} != [Cc]eph ]] || export PACKAGES='ceph-mon ceph-osd ceph-mds ceph-common'
 export SHARE=$1 MEM=${MEM:-4096} TIMEOUT=${TIMEOUT:-7200}
 for clock in "${clocks[@],,}"; do
 	for provider in "${providers[@],,}"; do

@@ -35,6 +35,8 @@ def tcp_targets: [
 	["^(?!(read|write)-(4k|1m))", "riofs-tls", "nfs-tls", null]
 ];
 
+def ceph_targets: [["^(?!call|buffered-read-640m)", "riofs", "nfs", 1]];
+
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
 # Like group_by, but in the order of first appearance.
@@ -53,10 +55,11 @@ def baseline($cells; $cell; $stack; $against):
 	if $peers then [$cells[$cell][$peers[]].median] | max
 	else $cells[$cell][$against].median // $cells[$against][$stack].median end;
 
-def ratios($provider):
+def ratios($provider; $setting):
 	. as $cells | [
 		keys_unsorted[] as $cell |
-		(if $provider == "tcp" then tcp_targets else rdma_targets end)[] as
+		(if $setting | test("on ceph") then ceph_targets
+		 elif $provider == "tcp" then tcp_targets else rdma_targets end)[] as
 			[$pattern, $stack, $against, $target] |
 		select($cell | test($pattern)) |
 		$cells[$cell][$stack].median as $own | baseline($cells; $cell; $stack; $against) as $other |
@@ -70,4 +73,4 @@ groups([.provider, .clock, .setting]) | map(
 	(.[0] | {provider, clock, kernel, setting}) + {
 		cells: (groups(.cell) | map({(.[0].cell): (groups(.stack) |
 			map({(.[0].stack): summary}) | add)}) | add)
-	} | .provider as $provider | .ratios = (.cells | ratios($provider)))
+	} | . as {$provider, $setting} | .ratios = (.cells | ratios($provider; $setting // "")))

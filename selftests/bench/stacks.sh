@@ -54,6 +54,7 @@ serve_riofsd() {
 
 	[[ $as == user ]] || more=(--no-root-squash)
 	! over_tcp || more+=(--tls)
+	[[ $fs != ceph ]] || more+=(--cluster "$data/cluster")
 	daemon riofsd --listen "$server" --key "$key" "${more[@]}" ${poll:+--poll "$poll"} \
 		--state "$data.state" "$data"
 }

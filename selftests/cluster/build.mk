@@ -1,2 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-# These need Ceph, so only "make test-cluster" runs them.
+# Here the gateways share ext4. "make test-cluster" runs these and more on CephFS.
+either-tests := joining.sh failover.sh model.sh
+failover.sh-timeout := 400

@@ -2,7 +2,7 @@
 # A Ceph cluster of one monitor, one OSD in memory and one MDS, in this guest, with no
 # authentication.
 
-ceph_dir=$RIO_TMP/ceph
+ceph_dir=/tmp/ceph
 export CEPH_CONF=$ceph_dir/ceph.conf
 
 configure_ceph() {
@@ -54,6 +54,7 @@ start_ceph() {
 
 	fsid=$(</proc/sys/kernel/random/uuid) osd=$(</proc/sys/kernel/random/uuid)
 	mkdir -p "$ceph_dir"/{mon,osd,mds}
+	defer rm -r "$ceph_dir"
 	configure_ceph "$fsid"
 	quietly ceph-mon --mkfs -i a
 	ceph_daemon mon a
@@ -64,9 +65,9 @@ start_ceph() {
 	ceph_daemon mds a
 }
 
-# mount_ceph MOUNTPOINT: as a Ceph client of its own, like that of another host.
+# mount_ceph MOUNTPOINT [NETWORK NAMESPACE]: as a Ceph client of its own, like another host's.
 mount_ceph() {
 	mkdir -p "$1"
-	wait_for -t 120 mount -i -t ceph -o noshare "$RIO_ADDR:6789:/" "$1"
-	defer wait_for umount "$1"
+	wait_for -t 120 nsenter "--net=${2:-/proc/self/ns/net}" \
+		mount -i -t ceph -o noshare,wsync "$RIO_ADDR:6789:/" "$1"
 }

@@ -63,7 +63,7 @@ AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE() {
 	stop_riofsd "$4"
 	# Emptying the files stands for the server's memory, lost with its power.
 	[[ $4 != KILL ]] || truncate -s 0 "$RIO_EXPORT"/{kernel,daemon}/written
-	from "$3" restart_riofsd "$4" "${serving[@]}"
+	from "$3" restart_riofsd "$4" "${serving[@]}" "${@:5}"
 	runs_from "$3" "$(riofsd_pid)"
 	end_work kernel "$one" "$two"
 	end_work daemon "$two" "$one"
@@ -72,6 +72,12 @@ for_each_release AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE old old
 for_each_release AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE old old new KILL
 for_each_release AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE new old new KILL
 for_each_release AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE new new old TERM
+
+the_old_server_becomes_a_gateway_under_old_clients() {
+	rm -rf /scratch/cluster
+	AGE_clients_go_from_the_AGE_server_to_the_AGE_after_AGE old old new TERM --cluster /scratch/cluster
+}
+for_each_release the_old_server_becomes_a_gateway_under_old_clients
 
 old_keys_keep_their_limits() {
 	use_module new

@@ -3,7 +3,7 @@
 programs := fs-shutdown powercut riofsd-odd
 powercut-srcs := powercut.c story.c
 
-riofsd-odd-srcs := odd.c ../../tools/riofsd/*.c
+riofsd-odd-srcs := odd.c ../../tools/riofsd/*.c ../../tools/riofsd/cluster/*.c
 riofsd-odd-uses := librio-server librio-common
 riofsd-odd-pkgs := inih libcrypto libsystemd
 riofsd-odd-cflags := -I$(top)/tools/riofsd

@@ -58,7 +58,7 @@ start_riofsd() {
 
 	mkdir -p "$RIO_EXPORT"
 	(($#)) || set -- --no-auth --no-root-squash "$RIO_EXPORT"
-	riofsd "$@" >>"$log" 2>&1 &
+	"${server_program:-riofsd}" "$@" >>"$log" 2>&1 &
 	pid=$!
 	disown "$pid"
 	echo "$pid" >"$RIO_TMP/$RIOFSD.pid"

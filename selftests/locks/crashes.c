@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * lock-crashes SEED CRASHES FOLDER SETTINGS
+ * lock-crashes SEED CRASHES FOLDER --gateways PROGRAM EXPORT
  *
  * Runs actors on three mounts, and meanwhile kills them and the server. The seed
  * fixes each process's choices, but not how the processes interleave. FOLDER
  * gets the export, the server's state, the mounts and the logs. SETTINGS are the
- * export's, as in the file of exports.
+ * export's, as in the file of exports. In the second form the mounts move between
+ * two gateways, each of which is "PROGRAM NUMBER OPTION...".
  */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -36,8 +40,10 @@
 			errx(1, "stuck, waiting for %s", #condition)
 
 static char *const mounts[MOUNTS] = { "a", "b", "c" };
-static pid_t server, daemons[MOUNTS], actors[ACTORS];
-static char *export;
+static pid_t servers[2], supervisors[MOUNTS], actors[ACTORS];
+static char *export, *gateway_program;
+static int nr_servers = 1;
+static bool hasty;	/* the servers have a short grace period */
 static long patience;
 static int filler_bait;
 static unsigned int kills, crashes_in_recovery;
@@ -78,10 +84,12 @@ static void end(pid_t pid)
 	must(!kill(pid, SIGKILL) && waitpid(pid, NULL, 0) == pid);
 }
 
-static bool server_said(const char *text)
+static const char *const logs[] = { "riofsd.log", "riofsd-2.log" };
+
+static bool server_said(int server, const char *text)
 {
 	char log[16384] = "";
-	int fd = open("riofsd.log", O_RDONLY);
+	int fd = open(logs[server], O_RDONLY);
 
 	must(fd >= 0 && read(fd, log, sizeof(log) - 1) >= 0 && !close(fd));
 	return strstr(log, text);
@@ -94,13 +102,30 @@ static void configure(const char *settings)
 	must(file && fprintf(file, "[%s]\n%s\n", export, settings) > 0 && !fclose(file));
 }
 
-static void start_server(char *grace)
+static void start_server(int server)
 {
-	unlink("riofsd.log");
-	server = start((char *[]){ "riofsd", "--no-auth", "--no-root-squash", "--state", "state",
-				   "--grace", grace, "--config", "exports.conf", NULL },
-		       "riofsd.log");
-	wait_until(server_said("exporting "));
+	char *argv[] = {
+		gateway_program, gateway_program ? server ? "2" : "1" : "riofsd", "--no-auth",
+		"--no-root-squash", "--state", "state", "--grace", hasty ? "0.5" : "600", "--config",
+		"exports.conf", NULL
+	};
+
+	unlink(logs[server]);
+	servers[server] = start(argv + !gateway_program, logs[server]);
+	wait_until(server_said(server, "exporting "));
+}
+
+static void end_servers(void)
+{
+	for (int i = 0; i < nr_servers; i++)
+		end(servers[i]);
+}
+
+static void start_servers(bool with_haste)
+{
+	hasty = with_haste;
+	for (int i = 0; i < nr_servers; i++)
+		start_server(i);
 }
 
 static bool is_mounted(int mount)
@@ -112,16 +137,32 @@ static bool is_mounted(int mount)
 
 static void start_mount(int mount)
 {
-	char *source;
+	static const char *const ways[MOUNTS] = { "", "nopassthrough", "nconnect=2" };
+	const char *host = getenv("RIO_SERVER");
+	char *source, options[256];
+	int len = snprintf(options, sizeof(options), "noauth,%s", ways[mount]);
 
+	if (gateway_program)
+		snprintf(options + len, sizeof(options) - len, ",port=7501,gateways=%s:7502", host);
 	must(!mkdir(mounts[mount], 0777));
-	must(asprintf(&source, "%s:%s", getenv("RIO_SERVER"), export) > 0);
-	daemons[mount] = start((char *[]){ "riofs", "--foreground", source, mounts[mount], "-o",
-					   mount == 1 ? "noauth,nopassthrough" :
-					   mount == 2 ? "noauth,nconnect=2" : "noauth", NULL },
-			       "riofs.log");
+	must(asprintf(&source, "%s:%s", host, export) > 0);
+	supervisors[mount] = start((char *[]){ "riofs", "--foreground", source, mounts[mount], "-o",
+					       options, NULL }, "riofs.log");
 	free(source);
 	wait_until(is_mounted(mount));
+}
+
+static pid_t daemon_of(int mount)
+{
+	char text[64];
+	int fd;
+
+	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", supervisors[mount],
+		 supervisors[mount]);
+	fd = open(text, O_RDONLY);
+	memset(text, 0, sizeof(text));
+	must(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 && !close(fd));
+	return (pid_t)strtol(text, NULL, 10);
 }
 
 static void *fill(void *unused)
@@ -198,16 +239,45 @@ static bool state_differs(const struct stat *old)
 
 static bool has_recovered(void)
 {
-	return server_said("grace period is over");
+	return server_said(0, "grace period is over");
+}
+
+static bool anyone_is_awaited(void)
+{
+	char pattern[PATH_MAX];
+	glob_t found;
+	int err;
+
+	snprintf(pattern, sizeof(pattern), "%s/../cluster/awaited/*", export);
+	err = glob(pattern, 0, NULL, &found);
+	globfree(&found);
+	return !err;
+}
+
+/* A recovery takes a second or two, in which the next crash may come. */
+static void crash_gateway(bool after_recovery)
+{
+	int gateway = below(2);
+
+	crashes_in_recovery += anyone_is_awaited();
+	if (hasty || !below(4)) {
+		end_servers();
+		start_servers(false);
+	} else {
+		end(servers[gateway]);
+		start_server(gateway);
+	}
+	if (!after_recovery)
+		pause_ms(below(1000));
 }
 
 static void crash(bool after_recovery)
 {
 	struct stat st;
 
-	end(server);
-	crashes_in_recovery += !has_recovered() && server_said("waiting up to");
-	start_server("600");
+	end_servers();
+	crashes_in_recovery += !has_recovered() && server_said(0, "waiting up to");
+	start_servers(false);
 	if (after_recovery)
 		return;
 	must(!stat("state/state-7471", &st));
@@ -219,15 +289,16 @@ static void crash(bool after_recovery)
 static void lapse(void)
 {
 	int absent = below(MOUNTS);
+	pid_t daemon = daemon_of(absent);
 
 	model->lapses++;
-	must(!kill(daemons[absent], SIGSTOP));
-	end(server);
+	must(!kill(daemon, SIGSTOP));
+	end_servers();
 	model->lapses += 2;
-	start_server("0.5");
+	start_servers(true);
 	let_actors_work(absent);
 	model->lapses += 2;
-	must(!kill(daemons[absent], SIGCONT));
+	must(!kill(daemon, SIGCONT));
 }
 
 static void run(int total)
@@ -244,7 +315,7 @@ static void run(int total)
 		}
 		for (bool last = model->lapses % 2 && below(2); !last && done < total; done++) {
 			last = below(2);
-			crash(last);
+			(gateway_program ? crash_gateway : crash)(last);
 		}
 		let_actors_work(-1);
 		model->lapses += model->lapses % 2;
@@ -282,18 +353,20 @@ int main(int argc, char **argv)
 	pid_t fillers;
 	time_t began;
 
-	if (argc != 5 || !getenv("RIO_SERVER"))
-		errx(2, "usage: RIO_SERVER=ADDRESS lock-crashes SEED CRASHES FOLDER SETTINGS");
+	if ((argc != 5 && (argc != 7 || strcmp(argv[4], "--gateways") != 0)) || !getenv("RIO_SERVER"))
+		errx(2, "usage: RIO_SERVER=ADDRESS lock-crashes SEED CRASHES FOLDER (SETTINGS | --gateways PROGRAM EXPORT)");
+	gateway_program = argv[5];
+	nr_servers += !!gateway_program;
 	srandom(strtoul(argv[1], NULL, 0));
 	patience = 60 * strtol(getenv("RIO_SLOWDOWN") ?: "1", NULL, 0);
-	must(!chdir(argv[3]) && !mkdir("export", 0777));
+	must(!chdir(argv[3]) && !(gateway_program ? symlink(argv[6], "export") : mkdir("export", 0777)));
 	export = realpath("export", NULL);
 	for (char name[] = "export/0"; name[7] <= '0' + FILES; name[7]++)
 		must(!mknod(name, S_IFREG | 0666, 0));
 
-	configure(argv[4]);
+	configure(gateway_program ? "" : argv[4]);
 	model_start();
-	start_server("600");
+	start_servers(false);
 	for (int i = 0; i < MOUNTS; i++)
 		start_mount(i);
 	fillers = start_fillers();

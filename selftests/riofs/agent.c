@@ -41,7 +41,8 @@ static long do_open(void)
 {
 	int access = has(1, 'r', 1) ? O_RDONLY : has(1, 'w', 1) ? O_WRONLY : O_RDWR;
 
-	fd = open(word[0], access | has(1, 'c', O_CREAT) | has(1, 'a', O_APPEND), 0666);
+	fd = open(word[0], access | has(1, 'c', O_CREAT) | has(1, 'a', O_APPEND) |
+		  has(1, 'd', O_DIRECT), 0666);
 	return fd;
 }
 
@@ -142,6 +143,11 @@ static long do_copy(void)
 	ssize_t n = to < 0 ? -1 : copy_file_range(fd, NULL, to, NULL, 1 << 20, 0);
 
 	return n < 0 || close(to) ? -1 : sprintf(answer, "%zd", n);
+}
+
+static long do_truncate(void)
+{
+	return ftruncate(fd, number(0));
 }
 
 static long do_size(void)
@@ -283,6 +289,7 @@ static const struct command {
 	{ "read", do_read },
 	{ "copy", do_copy },
 	{ "size", do_size },
+	{ "truncate", do_truncate },
 	{ "lock", do_lock },
 	{ "lock-wait", do_lock_wait },
 	{ "lock-ofd", do_lock_ofd },

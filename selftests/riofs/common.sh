@@ -26,10 +26,12 @@ need_passthrough() {
 
 # mount_client MOUNTPOINT [OPTIONS]: sets $supervisor. The daemon logs to $RIO_TMP/riofs-NAME.log.
 mount_client() {
-	local log=$RIO_TMP/riofs-${1##*/}.log
+	local log=$RIO_TMP/riofs-${1##*/}.log options=${path:-},${2:-}
 
+	[[ $options == *,key=* ]] || options=noauth,$options
+	[[ ! ${RIO_THROUGH_TWO:-} ]] || options+=,$(options_for "$1")
 	[[ -d $1 ]] || mkdir -p "$1"
-	riofs --foreground "$RIO_SERVER:$RIO_EXPORT" "$1" -o "noauth,${path:-},${2:-}" 2>"$log" &
+	riofs --foreground "$RIO_SERVER:$RIO_EXPORT" "$1" -o "$options" 2>"$log" &
 	supervisor=$!
 	disown "$supervisor"
 	defer drop_mount "$1"
@@ -181,3 +183,6 @@ fresh_server() {
 again() {
 	restart_riofsd "$1" --no-auth --no-root-squash "${@:2}" "$RIO_EXPORT"
 }
+
+# shellcheck source=/dev/null
+[[ ! ${RIO_THROUGH_TWO:-} ]] || . "${BASH_SOURCE[0]%/*}/../cluster/two.sh"

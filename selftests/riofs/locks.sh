@@ -89,8 +89,11 @@ test_a_lock_granted_to_a_waiter_that_has_left_is_given_back() {
 	gets 'r 20 10' a lock-test w 0 35
 }
 
+# Gateways do not tell each other who waits, so both clients use one.
 test_a_deadlock_is_refused() {
-	two_agents
+	mount_client /mnt/a
+	agent a "$one/deadlock" c
+	agent b /mnt/a/deadlock
 	does a lock w 0 1
 	does b lock w 1 1
 	tell a lock-wait w 1 1

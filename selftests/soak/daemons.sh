@@ -4,33 +4,9 @@
 # replaced TAKEOVERS times. SEED fixes how and when, and each worker's operations.
 
 . "$(dirname "$0")/../riofs/common.sh"
+. "$(dirname "$0")/workers.sh"
 
 : "${SEED:=1}" "${TAKEOVERS:=6}"
-user=1000 work=$RIO_TMP/work
-exec {live}>&1
-
-say() {
-	echo "# $*" >&"$live"
-}
-
-# worker NAME COMMAND ARGUMENT...
-worker() {
-	journals+=("$work/$1.journal")
-	install -o "$user" /dev/null "${journals[-1]}"
-	nice setpriv --reuid "$user" --regid "$user" --clear-groups \
-		rio-soak "$2" "${journals[-1]}" "${@:3}" $((RANDOM + 1)) >"$work/$1.out" &
-	workers+=($!)
-	defer end_process $!
-}
-
-start_workers() {
-	worker a files "$one/a"
-	worker b files "$one/b"
-	worker names names "$one/names" "$RIO_EXPORT/names"
-	worker first locks "$work/shared" "$one/counts"
-	worker second locks "$work/shared" "$one/counts"
-	worker elsewhere locks "$work/shared" "$two/counts"
-}
 
 await_workers() {
 	rio-soak await $((30 * RIO_SLOWDOWN)) "${journals[@]}" >/dev/null || {
@@ -45,7 +21,7 @@ has_no_open_file() {
 
 # survive HOW...: each is a signal, or "restart". Sets $undecided.
 survive() {
-	local ways=("$@") journals=() workers=() number how pid
+	local ways=("$@") journals=() workers=() number how
 
 	need_takeover
 	RANDOM=$SEED
@@ -70,13 +46,8 @@ survive() {
 		((number % 25)) || say "$number takeovers in $SECONDS s"
 	done
 
-	rio-soak stop "${journals[@]}"
-	for pid in "${workers[@]}"; do
-		wait "$pid"
-	done
-	say "$TAKEOVERS takeovers by $* with SEED=$SEED: $(cat "$work"/*.out | paste -sd ';')"
-	say "$(rio-soak audit-files "$work/a.journal" "$RIO_EXPORT/a")"
-	say "$(rio-soak audit-files "$work/b.journal" "$RIO_EXPORT/b")"
+	say "$TAKEOVERS takeovers by $* with SEED=$SEED"
+	finish_workers
 	undecided=$(grep -oP '\d+(?= undecided)' "$work/names.out")
 	! daemon_logged "$one" 'lost|failed|cannot' || fail "the daemon has complained"
 
