@@ -225,7 +225,9 @@ static int open_cluster(struct rio *rio, struct rio_dev_open *open, const struct
 	open->gateways = count > 1 ? (uintptr_t)&all[1] : 0;
 	open->nr_gateways = count - 1;
 	open->keepalive_ms = open->keepalive_ms ?: CLUSTER_KEEPALIVE_MS;
-	return open_server(rio, open, config->server, all, error);
+	ret = open_server(rio, open, config->server, all, error);
+	open->gateways = 0;
+	return ret;
 }
 
 /* The module's reason names only the server, though the source may be why it is out of reach. */

@@ -126,7 +126,7 @@ static inline const char *rio_refusal_text(unsigned int reason)
 	}
 }
 
-/* Return: a negative errno. After -ECONNREFUSED another try may succeed; -EINPROGRESS asks for one. */
+/* Return: a negative errno. After -ECONNREFUSED a retry may succeed; -EINPROGRESS asks for one. */
 static inline int rio_refusal_errno(unsigned int reason)
 {
 	switch (reason) {
