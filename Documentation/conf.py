@@ -14,6 +14,7 @@ man_pages: list[tuple[str, str, str, list[str], int]] = [
     ("riofs", "riofs", "mount a folder that riofsd exports", [], 8),
     ("riofsd", "riofsd", "export folders over RDMA and TCP", [], 8),
     ("exports", "riofsd-exports", "the file of exports for riofsd", [], 5),
+    ("riofsd-fence-ceph", "riofsd-fence-ceph", "cut a gateway off from CephFS", [], 8),
     ("rioctl", "rioctl", "test, inspect and administer rio", [], 8),
 ]
 

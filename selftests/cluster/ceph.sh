@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-# A Ceph cluster of one monitor, one OSD in memory and one MDS, in this guest, with no
-# authentication.
+# A Ceph cluster of one monitor, one OSD in memory and one MDS, in this guest. Its file system is
+# "store". It has no authentication, unless ceph_auth=cephx.
 
-ceph_dir=/tmp/ceph
+ceph_dir=/tmp/ceph ceph_auth=none
 export CEPH_CONF=$ceph_dir/ceph.conf
 
 configure_ceph() {
@@ -10,9 +10,10 @@ configure_ceph() {
 		[global]
 		fsid = $1
 		mon host = [v2:$RIO_ADDR:3300,v1:$RIO_ADDR:6789]
-		auth cluster required = none
-		auth service required = none
-		auth client required = none
+		auth cluster required = $ceph_auth
+		auth service required = $ceph_auth
+		auth client required = $ceph_auth
+		keyring = $ceph_dir/keyring
 		run dir = $ceph_dir
 		log file = $ceph_dir/\$name.log
 		mon cluster log file = $ceph_dir/cluster.log
@@ -36,6 +37,15 @@ quietly() {
 	"$@" </dev/null >>"$ceph_dir/$1.out" 2>&1 || fail "$1 has failed: $(<"$ceph_dir/$1.out")"
 }
 
+make_keyring() {
+	local name
+
+	for name in mon. osd.0 mds.a client.admin; do
+		printf '[%s]\nkey = %s\n' "$name" "$(ceph-authtool --gen-print-key)"
+		printf 'caps %s = "allow *"\n' mon mgr osd mds
+	done >"$ceph_dir/keyring"
+}
+
 # ceph_daemon KIND ID
 ceph_daemon() {
 	"ceph-$1" -f -i "$2" </dev/null >>"$ceph_dir/ceph-$1.out" 2>&1 &
@@ -56,11 +66,12 @@ start_ceph() {
 	mkdir -p "$ceph_dir"/{mon,osd,mds}
 	defer rm -r "$ceph_dir"
 	configure_ceph "$fsid"
+	[[ $ceph_auth == none ]] || make_keyring
 	quietly ceph-mon --mkfs -i a
 	ceph_daemon mon a
 	quietly ceph-osd --mkfs -i 0 --osd-uuid "$osd" --no-mon-config
 	ceph_commands "osd new $osd 0" 'osd pool create meta' 'osd pool create data' \
-		'fs new rio meta data' || fail "Ceph was not set up: $(<"$ceph_dir/commands.out")"
+		'fs new store meta data' || fail "Ceph was not set up: $(<"$ceph_dir/commands.out")"
 	ceph_daemon osd 0
 	ceph_daemon mds a
 }

@@ -74,7 +74,7 @@ fence_is_thorough() {
 	assert_ge "$(ceph osd blocklist ls --format json 2>/dev/null |
 		jq -s '[.[][].until[:4] | tonumber] | max')" \
 		$(($(date +%Y) + 9)) "the year in which the fence ends"
-	assert_eq "$(ceph tell mds.rio:0 status 2>/dev/null | jq '.osdmap_epoch - .osdmap_epoch_barrier')" 0 \
+	assert_eq "$(ceph tell mds.store:0 status 2>/dev/null | jq '.osdmap_epoch - .osdmap_epoch_barrier')" 0 \
 		"how far the MDS's barrier is behind"
 }
 

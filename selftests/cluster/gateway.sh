@@ -7,10 +7,6 @@ set -eu
 
 command=(riofsd --port $((7500 + $1)) --cluster "${RIO_SHARED:?}/cluster" "${@:2}")
 [[ ${RIO_GATEWAYS:?} == ceph ]] || exec "${command[@]}"
-[[ ! ${RIO_REBOOT:-} ]] || (
-	. "${0%/*}/common.sh"
-	reboot_host "$1"
-)
-# shellcheck disable=SC2016 # the inner shell expands them
+[[ ! ${RIO_REBOOT:-} ]] || bash -euc '. "${0%/*}/common.sh"; reboot_host "$1"' "$0" "$1"
 exec unshare --mount --propagation slave sh -c 'mount --bind "$1" "$2" && shift 2 && exec "$@"' \
 	- "/mnt/ceph-$1" "$RIO_SHARED" "${command[@]}"

@@ -14,9 +14,8 @@ on_ceph() {
 	[[ $RIO_GATEWAYS == ceph ]]
 }
 
-# shellcheck disable=SC2016 # riofsd's shell expands it
 fence='kill -KILL "$RIO_FENCE_PID" || true'
-! on_ceph || fence='/rio/src/packaging/riofsd-fence-ceph rio'
+! on_ceph || fence='/rio/src/packaging/riofsd-fence-ceph store'
 
 add_host() {
 	local there=(ip -n "host$1")

@@ -5,6 +5,7 @@
 # shellcheck source=selftests/cluster/hosts.sh
 . "${BASH_SOURCE[0]%/*}/hosts.sh"
 
+# shellcheck disable=SC2034 # the helpers for servers read it
 RIOFSD=riofsd-1
 
 options_for() {

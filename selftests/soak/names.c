@@ -9,10 +9,12 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "soak.h"
@@ -30,6 +32,7 @@ struct thing {
 static const char * const names[NAMES] = { "a", "b", "c", "d", "e", "f" };
 static struct thing model[NAMES];
 static unsigned long last_number;
+static bool cannot_exchange;
 
 static struct thing look(const char *name)
 {
@@ -139,7 +142,7 @@ static bool step(struct journal *journal)
 	static const enum change mix[] = {
 		CREATE, MKDIR, SYMLINK, LINK, REMOVE, REMOVE, RENAME, RENAME, RENAME, EXCHANGE,
 	};
-	enum change change = mix[pick(journal, sizeof(mix) / sizeof(*mix))];
+	enum change change = mix[pick(journal, sizeof(mix) / sizeof(*mix) - cannot_exchange)];
 	int from = (int)pick(journal, NAMES), to = (from + 1 + (int)pick(journal, NAMES - 1)) % NAMES;
 	struct thing next[NAMES];
 	int expected, error;
@@ -171,9 +174,11 @@ void names_work(const char *journal_path, const char *folder, const char *on_ser
 {
 	struct journal *journal = journal_open(journal_path, 0, seed);
 	unsigned long undecided = 0;
+	struct statfs fs;
 
-	if (mkdir(folder, 0755) || chdir(folder))
+	if (mkdir(folder, 0755) || chdir(folder) || statfs(on_server, &fs))
 		err(1, "%s", folder);
+	cannot_exchange = fs.f_type == CEPH_SUPER_MAGIC;
 	for (; !journal->stop; journal->progress++)
 		undecided += step(journal);
 	if (chdir(on_server) || !folder_is(model))
