@@ -194,4 +194,38 @@ test_a_holder_that_comes_too_late_is_told() {
 	gets EIO a fsync
 }
 
+# Two threads of chores, and the one that looks for a grace period.
+three_threads_list() {
+	(($(grep -o 'getdents64(' "$RIO_TMP/trace" | wc -l) >= 3))
+}
+
+nobody_is_awaited() {
+	[[ ! $(ls "$RIO_SHARED/cluster/awaited") ]]
+}
+
+test_a_lock_is_found_that_comes_back_during_the_test() {
+	local daemon
+
+	fresh_cluster
+	start_gateway 1 --no-auth
+	mount_roaming "$one"
+	daemon=$(daemon_of "$supervisor")
+	start_gateway 2 --no-auth
+	start_gateway 3 --no-auth
+	mount_client /mnt/three port=7503
+	agent a "$one/file" c
+	agent b /mnt/three/file
+	does a lock w 0 10
+	stop_process "$daemon"
+	defer kill -CONT "$daemon"
+	at 1 stop_riofsd
+	trace_syscall "$(at 3 riofsd_pid)" getdents64 600s
+	tell b lock-test r 3 0
+	wait_for three_threads_list
+	kill -CONT "$daemon"
+	wait_for -t 30 nobody_is_awaited
+	end_process "$tracer"
+	hear b 'w 0 10'
+}
+
 tap_main "$@"

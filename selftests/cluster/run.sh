@@ -26,7 +26,7 @@ for suite in "${suites[@]}"; do
 done
 
 strict_mode
-start_ceph_hosts "$([[ ${suites[*]} == *soak* ]] && echo 3 || echo 2)"
+start_ceph_hosts 3
 failed=()
 for suite in "${suites[@]}"; do
 	echo "# $suite, after $SECONDS s"

@@ -271,9 +271,7 @@ int mirror_test(struct lock_table *table, struct range *range)
 	}
 	m = mirror_of(table);
 	locks_leave();
-	err = lock_file_test(&m->file, range);
-	if (!err && options.cluster && range->type == RIO_FS_LOCK_UNLOCK)
-		err = cluster_grace_check();
+	err = options.cluster ? cluster_lock_test(&m->file, range) : lock_file_test(&m->file, range);
 	locks_enter();
 	return err;
 }

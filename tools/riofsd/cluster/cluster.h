@@ -44,8 +44,8 @@ void cluster_key_publish(const char *digest, char *name);
 int cluster_append_begin(const struct fid *fid);
 void cluster_append_end(const struct fid *fid);
 
-/* grace.c. These return 0, -RIO_FS_EGRACE or -ENOLCK. */
-int cluster_grace_check(void);
+/* grace.c. The first two may also return -RIO_FS_EGRACE. This one is as lock_file_test(). */
+int cluster_lock_test(struct lock_file *file, struct range *range);
 /* As lock_file_raise(). @reclaimer is a record's id, or 0. The caller lowers after any error. */
 int cluster_lock_raise(struct lock_file *file, const struct range *want, uint64_t reclaimer);
 /* Whether this gateway has reason to think that there is a grace period. Any server may ask. */

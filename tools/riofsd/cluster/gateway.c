@@ -17,7 +17,7 @@ static void *do_chores(void *unused)
 		roster_scan();
 		records_tick();
 		if (!(seconds % GRACE_LOOK_SECONDS) || cluster_grace_suspected())
-			cluster_grace_check();
+			grace_check();
 		sleep(1);
 	}
 	return unused;

@@ -109,7 +109,7 @@ static int cannot_look(int err)
 	return -ENOLCK;
 }
 
-int cluster_grace_check(void)
+int grace_check(void)
 {
 	unsigned int seen = doubts;
 	int err = creds_become_server() ?: cluster_list("holders", look_at_run, NULL) ?:
@@ -154,8 +154,23 @@ int cluster_lock_raise(struct lock_file *file, const struct range *want, uint64_
 
 	if (reclaimer)
 		return reclaim(file, want, reclaimer);
-	err = cluster_grace_suspected() ? cluster_grace_check() : 0;
-	return err ?: take(file, want) ?: cluster_grace_check();
+	err = cluster_grace_suspected() ? grace_check() : 0;
+	return err ?: take(file, want) ?: grace_check();
+}
+
+/*
+ * A test leaves nothing in a reclaim's way, so a holder may come back between it and the look for
+ * a grace period. Once that look has found none, the holder has its lock for a second test to find.
+ */
+int cluster_lock_test(struct lock_file *file, struct range *range)
+{
+	const struct range want = *range;
+	int err = lock_file_test(file, range);
+
+	if (err || range->type != RIO_FS_LOCK_UNLOCK)
+		return err;
+	*range = want;
+	return grace_check() ?: lock_file_test(file, range);
 }
 
 /* The clients that had locks when this server last ran alone are now awaited by all. */

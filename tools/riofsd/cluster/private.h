@@ -80,6 +80,8 @@ int grace_abandon(uint32_t tag);
 /* The same for the one file @name of that run. The caller syncs. */
 int grace_await(uint32_t tag, const char *name);
 void grace_suspect(void);
+/* Returns 0, -RIO_FS_EGRACE or -ENOLCK. */
+int grace_check(void);
 /* Returns 1 if the client @id may reclaim, 0 or -errno. */
 int grace_awaits(uint64_t id);
 
