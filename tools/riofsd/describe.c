@@ -59,7 +59,7 @@ static bool recall_known(const struct op *op, const struct stat *st, struct know
 /* A new btrfs snapshot can have the device, inode numbers and ctimes of one that was deleted. */
 static bool may_remember(const struct op *op, const struct stat *st)
 {
-	return op->export->local && st->st_dev == op->export->root.dev && !ctime_is_recent(st);
+	return op->export->exact_stat && st->st_dev == op->export->root.dev && !ctime_is_recent(st);
 }
 
 static void remember(const struct known *known)

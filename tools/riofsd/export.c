@@ -24,6 +24,7 @@
 
 #include "common/mounts.h"
 #include "export.h"
+#include "options.h"
 
 /* Not an errno. */
 #define NO_HANDLES	(-2003)
@@ -338,6 +339,7 @@ static int open_export(struct export *export)
 	export->in_memory = fs.f_type == TMPFS_MAGIC;
 	export->local = export->in_memory || fs.f_type == EXT4_SUPER_MAGIC ||
 			fs.f_type == XFS_SUPER_MAGIC || fs.f_type == BTRFS_SUPER_MAGIC;
+	export->exact_stat = export->local || (options.cluster && fs.f_type == CEPH_SUPER_MAGIC);
 	return 0;
 }
 

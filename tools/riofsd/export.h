@@ -42,6 +42,7 @@ struct export {
 	bool whole_fs;		/* nothing can be moved out of it */
 	bool on_cluster_fs;	/* one that other hosts are likely to export too */
 	bool local;		/* fstat() never waits */
+	bool exact_stat;	/* fstat() shows every change, and a ctime that is old does not return */
 	bool direct_io;		/* clients' direct I/O bypasses the page cache */
 	unsigned long mount_flags;	/* ST_*; a remount does not reach the private mount */
 	uint32_t readahead;	/* bytes; UINT32_MAX if unknown, as on btrfs */

@@ -157,7 +157,7 @@ static struct node *begin_unheld(const struct op *op, struct stat *st)
 {
 	struct fid fid;
 
-	if (op->req.proc != RIO_FS_UNLINK || !op->export->local ||
+	if (op->req.proc != RIO_FS_UNLINK || !op->export->exact_stat ||
 	    fstatat(op->fd, op->req.name, st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st->st_mode) ||
 	    st->st_nlink != 1 || (!on_worker() && !is_small(st)) ||
 	    fid_of_name(op->export, op->fd, op->req.name, &fid))
