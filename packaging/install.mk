@@ -29,8 +29,8 @@ install-module: module
 	$(if $(DESTDIR),,depmod '$(kernel-release)')
 
 install-programs: tools
-	install -D -t '$(DESTDIR)$(PREFIX)/sbin' '$(O)'/bin/riofs '$(O)'/bin/riofsd \
-		packaging/riofsd-fence-ceph
+	install -D -t '$(DESTDIR)$(PREFIX)/sbin' '$(O)'/bin/riofs '$(O)'/bin/riofsd
+	install packaging/riofsd-fence-ceph.py '$(DESTDIR)$(PREFIX)/sbin/riofsd-fence-ceph'
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' '$(O)'/bin/rioctl
 	mkdir -p '$(DESTDIR)$(HELPERDIR)'
 	ln -sf '$(PREFIX)/sbin/riofs' '$(DESTDIR)$(HELPERDIR)/mount.riofs'

@@ -46,11 +46,29 @@ make_keyring() {
 	done >"$ceph_dir/keyring"
 }
 
+# As systemd would. The MDS of Ceph 18.2.7 crashes when it evicts a client whose lookup waits.
+keep_running() {
+	until "ceph-$1" -f -i "$2" </dev/null >"$ceph_dir/ceph-$1.out" 2>&1; do
+		echo "# ceph-$1 has crashed, and starts again:"
+		grep -m 6 -E '^ [0-9]: |FAILED|ERROR' "$ceph_dir/ceph-$1.out" | sed 's/^/#  /' || true
+		sleep 0.1
+	done >&2
+}
+
+end_ceph_daemon() {
+	local daemon
+
+	kill -STOP "$1"
+	daemon=$(pgrep -P "$1")
+	end_process "$1"
+	end_process "$daemon"
+}
+
 # ceph_daemon KIND ID
 ceph_daemon() {
-	"ceph-$1" -f -i "$2" </dev/null >>"$ceph_dir/ceph-$1.out" 2>&1 &
+	keep_running "$@" &
 	disown $!
-	defer end_process $!
+	defer end_ceph_daemon $!
 }
 
 # The command takes seconds to start, so one run of it gets all the lines.

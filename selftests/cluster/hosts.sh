@@ -15,7 +15,7 @@ on_ceph() {
 }
 
 fence='kill -KILL "$RIO_FENCE_PID" || true'
-! on_ceph || fence='/rio/src/packaging/riofsd-fence-ceph store'
+! on_ceph || fence='/rio/src/packaging/riofsd-fence-ceph.py store'
 
 add_host() {
 	local there=(ip -n "host$1")
@@ -28,7 +28,7 @@ add_host() {
 	"${there[@]}" link set ceph up
 	"${there[@]}" route add default via "10.0.$1.1"
 	mount_ceph "/mnt/ceph-$1" "/run/netns/host$1"
-	defer wait_for umount -cf "/mnt/ceph-$1"
+	defer wait_for umount -c "/mnt/ceph-$1"
 }
 
 # start_ceph_hosts COUNT: Ceph, the tests' own mount of it and the gateways', until the test ends.
@@ -53,7 +53,7 @@ cable() {
 reboot_host() {
 	on_ceph || return 0
 	cable "$1" up
-	wait_for -t 30 umount -cf "/mnt/ceph-$1"
+	wait_for -t 30 umount -c "/mnt/ceph-$1"
 	mount_ceph "/mnt/ceph-$1" "/run/netns/host$1"
 }
 
@@ -100,8 +100,10 @@ freeze_host() {
 	kill -STOP "$(at "$1" riofsd_pid)"
 }
 
+# Its kernel would learn of the fence only at TCP's next try, and keep the gateway until then.
 reset_host() {
 	cable "$1" up
+	! on_ceph || ss --net "host$1" --kill --tcp >/dev/null
 	at "$1" stop_riofsd KILL
 	reboot_host "$1"
 }
@@ -113,6 +115,6 @@ thaw_host() {
 	pid=$(at "$1" riofsd_pid)
 	cable "$1" up
 	kill -CONT "$pid" 2>/dev/null || true
-	wait_for -t 60 has_ended "$pid"
+	wait_for -t 120 has_ended "$pid"
 	reboot_host "$1"
 }

@@ -15,6 +15,11 @@ has_ended() {
 	[[ ${stat[2]} == Z && ${stat[19]} == 1 ]]
 }
 
+end_process() {
+	kill -KILL "$1" 2>/dev/null || true
+	wait_for -t 20 has_ended "$1"
+}
+
 # A thread that waits for a disk stops before it runs again.
 is_stopped() {
 	! grep -hE '^State:\s[RS]' /proc/"$1"/task/*/status

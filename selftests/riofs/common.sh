@@ -95,11 +95,6 @@ two_agents() {
 	agent b "$two/${FUNCNAME[1]}"
 }
 
-end_process() {
-	kill -KILL "$1" 2>/dev/null || true
-	wait_for -t 20 has_ended "$1"
-}
-
 # tell NAME COMMAND..., and later hear NAME ANSWER [OTHER ANSWER].
 tell() {
 	echo "${*:2}" >&"${agent_in[$1]}"
