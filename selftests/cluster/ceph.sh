@@ -50,7 +50,7 @@ make_keyring() {
 keep_running() {
 	until "ceph-$1" -f -i "$2" </dev/null >"$ceph_dir/ceph-$1.out" 2>&1; do
 		echo "# ceph-$1 has crashed, and starts again:"
-		grep -m 6 -E '^ [0-9]: |FAILED|ERROR' "$ceph_dir/ceph-$1.out" | sed 's/^/#  /' || true
+		grep -m 2 -E 'Assertion|FAILED|ERROR|Caught' "$ceph_dir/ceph-$1.out" | sed 's/^/#  /' || true
 		sleep 0.1
 	done >&2
 }
