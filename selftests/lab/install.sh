@@ -7,7 +7,7 @@ create_system() {
 
 	say "installing the packages on a new Debian system (about three minutes)"
 	packages=systemd-sysv,udev,dbus,kmod,procps,iproute2,openssh-server,man-db,initramfs-tools
-	packages+=,libpam-systemd,autofs,postgresql
+	packages+=,libpam-systemd,autofs,postgresql,ceph-mon,ceph-osd,ceph-mds
 	# What is mounted in the new system must not stay mounted on the host.
 	logged system unshare --mount mmdebstrap --variant=apt --include="$packages" \
 		--dpkgopt=force-unsafe-io --dpkgopt="$checkout/selftests/package/dpkg.cfg" \
@@ -55,9 +55,13 @@ test_install() {
 	create_system
 	: >"$run/results"
 
-	# These two leave the disk as it was.
+	# These pairs leave the disk as it was.
 	system_disk=$system_disk,snapshot=on start_guests rxe 2
 	system_case both_hosts_are_upgraded_under_a_database upgrade
+	stop_guests
+
+	MEM=${MEM:-4096} system_disk=$system_disk,snapshot=on start_guests rxe 2
+	system_case the_manuals_gateways_fail_over gateways
 	stop_guests
 
 	start_guests rxe 1

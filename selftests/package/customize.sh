@@ -10,11 +10,12 @@ checkout=$(realpath "${0%/*}/../..")
 cd "$1"
 
 mkdir -p usr/local/selftests root/.ssh
-cp -r "$checkout"/selftests/{lib,package} usr/local/selftests
+cp -r "$checkout"/selftests/{lib,package,cluster} usr/local/selftests
 cp "$checkout"/selftests/lab/guest/{agent,stuck}.sh usr/local/bin
 cp "$checkout"/build/deb/*.deb root
 sed -En 's/^ +(server|client|both)# //p' "$checkout/Documentation/getting-started.rst" >root/commands
 sed -En 's/^(server|client|both)# //p' "$checkout/README.md" >root/readme-commands
+cp "$checkout/Documentation/cluster.rst" root
 chroot . env -C /root DEBIAN_FRONTEND=noninteractive \
 	bash -ec "$(sed -n 's/^apt install /&-y /p' root/commands)"
 
@@ -41,4 +42,4 @@ ExecStart=/usr/local/bin/agent.sh
 WantedBy=multi-user.target
 EOF
 chroot . systemctl enable lab systemd-networkd
-chroot . systemctl disable postgresql autofs
+chroot . systemctl disable postgresql autofs ceph.target ceph-crash nvmf-autoconnect rbdmap

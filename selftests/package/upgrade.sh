@@ -1,24 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The case of "make test-install" that has two hosts. It runs on the client.
+# The case of "make test-install" that upgrades two hosts. It runs on the client.
 
-. "$(dirname "$0")/../lib/lib.sh"
+. "$(dirname "$0")/pair.sh"
 
-mnt=/mnt/data server=192.0.2.2
+mnt=/mnt/data
 progress=$RIO_TMP/pgbench.log
-
-there() {
-	ssh -o HostKeyAlias=server "$server" "$@"
-}
 
 as_postgres() {
 	env -C / setpriv --reuid postgres --regid postgres --init-groups "$@"
 }
 
 serve_with_the_first_release() {
-	wait_for -t 60 there true
-	there "set -e; rdma link add rxe0 type rxe netdev eth0
-		dpkg --purge rio-tools; dpkg -i /root/releases/0.1.0/rio-tools_*.deb
+	there "set -e; dpkg --purge rio-tools; dpkg -i /root/releases/0.1.0/rio-tools_*.deb
 		mkdir /srv/data; cp -a /var/lib/postgresql/*/main /srv/data/db
 		rioctl keygen /etc/rio/keys/client.key
 		echo EXPORTS=/srv/data >>/etc/rio/riofsd.conf; systemctl enable --now riofsd"
@@ -75,7 +69,7 @@ upgrade_client() {
 test_both_hosts_are_upgraded_under_a_database() {
 	local load
 
-	rdma link add rxe0 type rxe netdev eth0
+	connect_hosts
 	serve_with_the_first_release
 	mkdir "$mnt"
 	mount -t riofs "$server:/srv/data" "$mnt" -o key=/etc/rio/client.key
