@@ -5,4 +5,4 @@ leases-shuffle-uses := librio-common
 
 host-tests := hash
 tests := shuffle.sh
-either-tests := leases.sh holders.sh
+either-tests := leases.sh holders.sh rights.sh

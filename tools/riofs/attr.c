@@ -15,12 +15,20 @@
 #include "removed.h"
 #include "unstable.h"
 
-static void reply_attr(fuse_req_t req, const struct rio_backing_seen *seen)
+static void reply_attr(fuse_req_t req, struct node *node, const struct rio_backing_seen *seen)
 {
 	struct stat st;
-	double timeout = attr_to_stat(seen, &st);
 
-	fuse_reply_attr(req, &st, attr_is_guessed(&seen->attr) ? 0 : timeout);
+	attr_to_stat(&seen->attr, &st);
+	fuse_reply_attr(req, &st, node_attr_timeout(node, seen, fuse_req_ctx(req)->pid));
+}
+
+static void reply_set(fuse_req_t req, struct node *node, const struct rio_backing_seen *seen)
+{
+	pthread_mutex_lock(&node->lock);
+	trust_impose(&node->trust, &seen->attr);
+	pthread_mutex_unlock(&node->lock);
+	reply_attr(req, node, seen);
 }
 
 static bool cached_attr_is_final(struct node *node, struct rio_backing_seen *seen, bool for_read)
@@ -40,6 +48,9 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 
 	if (err)
 		return reply_status(req, err);
+	pthread_mutex_lock(&node->lock);
+	trust_note_getattr(&node->trust);
+	pthread_mutex_unlock(&node->lock);
 	lease_use();
 	expiry_hold_walk(id);
 	if (leases_on())
@@ -52,7 +63,7 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		err = call_on_held(&c, node);
 		if (err == -EREMOVED) {
 			node_cached_attr(node, &seen);
-			return reply_attr(req, &seen);
+			return reply_attr(req, node, &seen);
 		}
 		if (err)
 			return reply_status(req, err);
@@ -60,7 +71,7 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 		node_update_seen(node, &seen);
 		data_path->correct(node, &seen);
 	}
-	reply_attr(req, &seen);
+	reply_attr(req, node, &seen);
 }
 
 static struct rio_fs_time time_out(struct timespec t)
@@ -97,7 +108,7 @@ static void set_on_removed(fuse_req_t req, struct node *node, struct call *c)
 	if (err)
 		reply_status(req, err);
 	else
-		reply_attr(req, &(struct rio_backing_seen){ .attr = c->res.change.attr });
+		reply_set(req, node, &(struct rio_backing_seen){ .attr = c->res.change.attr });
 }
 
 void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
@@ -132,7 +143,7 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int to_set,
 	if (to_set && c.proc == RIO_FS_SETATTR)
 		unstable_set(&c, node);
 	node_grew_in_kernel(node, le64toh(c.res.change.attr.size));
-	reply_attr(req, &(struct rio_backing_seen){ c.asked_ns, c.res.change.attr });
+	reply_set(req, node, &(struct rio_backing_seen){ c.asked_ns, c.res.change.attr });
 }
 
 /* FUSE asks only on a mount without default_permissions. */

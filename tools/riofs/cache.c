@@ -67,13 +67,24 @@ uint64_t name_lifetime_ns(const struct node *dir)
 	return mnt.squashed && !dir->open_to_all ? MIN(left, mnt.dir_cache_ns) : left;
 }
 
+double node_attr_timeout(struct node *node, const struct rio_backing_seen *seen, pid_t asker)
+{
+	uint64_t lifetime;
+
+	/* A recall, which takes this lock, either finds the timeout noted or makes it 0. */
+	pthread_mutex_lock(&node->lock);
+	lifetime = attr_is_guessed(&seen->attr) ? 0 : attr_lifetime_ns(seen);
+	lifetime = trust_grant(&node->trust, &seen->attr, lifetime, asker);
+	pthread_mutex_unlock(&node->lock);
+	return (double)lifetime / NS_PER_S;
+}
+
 static void fill_entry(struct node *node, struct rio_backing_seen *seen, struct fuse_entry_param *e)
 {
 	data_path->correct(node, seen);
 	node_identify(node, e);
-	e->attr_timeout = attr_to_stat(seen, &e->attr);
-	if (attr_is_guessed(&seen->attr))
-		e->attr_timeout = 0;
+	attr_to_stat(&seen->attr, &e->attr);
+	e->attr_timeout = node_attr_timeout(node, seen, -1);
 }
 
 struct node *node_enter(const struct node *dir, const char *name, const struct rio_fs_entry *entry,
@@ -104,7 +115,7 @@ void node_describe(struct node *node, struct fuse_entry_param *e)
 
 	node_cached_attr(node, &seen);
 	node_identify(node, e);
-	attr_to_stat(&seen, &e->attr);
+	attr_to_stat(&seen.attr, &e->attr);
 }
 
 bool node_describe_cached(struct node *node, struct fuse_entry_param *e)
@@ -385,10 +396,8 @@ static struct timespec time_in(const struct rio_fs_time *t)
 	return (struct timespec){ (time_t)le64toh(t->sec), le32toh(t->nsec) };
 }
 
-double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st)
+void attr_to_stat(const struct rio_fs_attr *attr, struct stat *st)
 {
-	const struct rio_fs_attr *attr = &seen->attr;
-
 	*st = (struct stat){
 		.st_ino = le64toh(attr->ino),
 		.st_mode = le32toh(attr->mode),
@@ -403,5 +412,4 @@ double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st)
 		.st_mtim = time_in(&attr->mtime),
 		.st_ctim = time_in(&attr->ctime),
 	};
-	return (double)attr_lifetime_ns(seen) / NS_PER_S;
 }

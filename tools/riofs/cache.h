@@ -47,8 +47,9 @@ bool node_meta_holds_since(const struct node *node, uint64_t asked_ns);
 
 /* Whether @attr claims to be right until it is recalled. */
 bool attr_is_leased(const struct rio_fs_attr *attr);
-/* Returns for how many seconds the kernel may trust @st. */
-double attr_to_stat(const struct rio_backing_seen *seen, struct stat *st);
+void attr_to_stat(const struct rio_fs_attr *attr, struct stat *st);
+/* For how many seconds the kernel may trust @seen. @asker is that of a GETATTR, or -1. */
+double node_attr_timeout(struct node *node, const struct rio_backing_seen *seen, pid_t asker);
 /* For how long it may trust a name in @dir that is under lease. */
 uint64_t name_lifetime_ns(const struct node *dir);
 

@@ -72,6 +72,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 	store_publish(s, STORED_NODE);
 	enter(node, s);
 	node->kernel_size = le64toh(entry->attr.size);
+	trust_impose(&node->trust, &entry->attr);
 	prune_count_new();
 	return node;
 }
@@ -106,6 +107,8 @@ static int restore(void *record)
 		return -ENOMEM;
 	enter(node, record);
 	restore_attr(node);
+	trust_impose(&node->trust, &node->seen.attr);
+	trust_inherit(&node->trust);
 	return ids_restore(&ids, node->id, node);
 }
 
@@ -115,6 +118,8 @@ int nodes_restore(void)
 
 	enter_root();
 	restore_attr(&root);
+	if (store->watch.restarts)
+		trust_inherit(&root.trust);
 	err = store_each(STORED_NODE, NULL, restore);
 	ids_restored(&ids);
 	return err;

@@ -14,6 +14,7 @@
 #include <rio/fs.h>
 
 #include "store.h"
+#include "trust.h"
 
 /* The size of the tables of nodes and of their names. */
 #define NODE_BUCKETS	(1U << 15)
@@ -49,6 +50,7 @@ struct node {
 
 	pthread_mutex_t lock;		/* guards what follows */
 	struct rio_backing_seen seen;
+	struct trust trust;
 	_Atomic bool cached;			/* @seen may answer a GETATTR */
 	bool presumed_removed;		/* the server never said that it has no links */
 	uint64_t kernel_size;		/* FUSE takes it to be at least this long */

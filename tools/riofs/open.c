@@ -285,7 +285,7 @@ static int truncate_existing(const struct call *create, struct node *node,
 	int err = change_node(node, &c);
 
 	if (!err)
-		attr_to_stat(&(struct rio_backing_seen){ c.asked_ns, c.res.change.attr }, &e->attr);
+		attr_to_stat(&c.res.change.attr, &e->attr);
 	return err;
 }
 

@@ -55,10 +55,12 @@ static void note_id(struct recall *r, fuse_ino_t id)
 static void give_back(struct node *node, void *arg)
 {
 	struct recall *r = arg;
+	bool trusted;
 
 	pthread_mutex_lock(&node->lock);
 	lease_refuse(node->ino, r->delay_ns);
 	node_revoke_locked(node, r->kinds);
+	trusted = trust_revoke(&node->trust, r->kinds);
 	if (r->kinds & RIO_FS_LEASE_CONTENT) {
 		folder_drop(node);
 		absents_drop(node, r->stale);
@@ -67,7 +69,8 @@ static void give_back(struct node *node, void *arg)
 	reopen_drop(node);
 	if (r->kinds & RIO_FS_LEASE_NAMES)
 		aliases_revoke(node, r->stale);
-	note_id(r, node->id);
+	if (trusted)
+		note_id(r, node->id);
 }
 
 static void gather_names(struct node *node, void *stale)

@@ -22,10 +22,15 @@ static bool starts_with(const char *name, const char *prefix)
 	return !strncmp(name, prefix, strlen(prefix));
 }
 
+static bool is_acl(const char *name)
+{
+	return starts_with(name, "system.posix_acl_");
+}
+
 /* The kernel asks for these by itself, to check a permission or before a write. */
 static bool is_implicit(const char *name)
 {
-	return starts_with(name, "system.posix_acl_") || starts_with(name, "security.");
+	return is_acl(name) || starts_with(name, "security.");
 }
 
 static int get_acl(struct call *c, struct node *node)
@@ -55,6 +60,11 @@ static void get(fuse_req_t req, struct node *node, const char *name, size_t size
 
 	if (err)
 		return reply_status(req, err);
+	if (name && is_acl(name)) {
+		pthread_mutex_lock(&node->lock);
+		trust_note_acl(&node->trust);
+		pthread_mutex_unlock(&node->lock);
+	}
 	lease_use();
 	c.args.xattr.size = htole32(c.reply_max);
 	if ((!name || is_implicit(name)) && node_has_no_xattrs(node)) {
