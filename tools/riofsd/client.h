@@ -79,7 +79,7 @@ struct client {
 	uint32_t stamp;		/* random, and not 0: see RECOVER */
 
 	_Atomic uint64_t record_id;	/* its record in the state file, or 0 */
-	struct job departure;		/* these two belong to grace_leave() */
+	struct job departure;		/* these two belong to record_ops->leave() */
 	void (*departed)(struct client *client);
 	struct cluster_record record;
 };

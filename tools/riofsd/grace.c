@@ -17,6 +17,7 @@
 #include "export.h"
 #include "grace.h"
 #include "log.h"
+#include "records.h"
 #include "ticker.h"
 
 #define LINGER_TICKS	(1000 / TICK_MS)
@@ -67,7 +68,7 @@ static struct client_record *find(uint64_t id)
  * Whether the client may reclaim. A client that asks is still reclaiming, so a RECLAIM_DONE that
  * came before was meant for an earlier run of the server, and is forgotten.
  */
-bool grace_may_reclaim(uint64_t id)
+static bool may_reclaim(uint64_t id)
 {
 	struct client_record *record;
 	bool awaited;
@@ -157,10 +158,15 @@ static int add_record_locked(struct client *client, uint64_t id)
 	return 0;
 }
 
-int grace_add_record(struct client *client, uint64_t id)
+static int add_record(struct client *client, uint64_t id, bool reclaims)
 {
 	int err;
 
+	if (client->record_id == id)
+		return 0;
+	/* With a new record, it could reclaim from the next server the locks that it has lost. */
+	if (reclaims && !may_reclaim(id))
+		return -ENOLCK;
 	if (!on_worker())
 		return NEED_WORKER;
 	pthread_mutex_lock(&save_lock);
@@ -183,11 +189,7 @@ static void depart(struct job *job)
 	client->departed(client);
 }
 
-/*
- * Removes the record of a session that has ended. @done is called, on any thread, once the
- * session's locks may be released.
- */
-void grace_leave(struct client *client, void (*done)(struct client *client))
+static void leave(struct client *client, void (*done)(struct client *client))
 {
 	if (!client->record_id || frozen) {
 		done(client);
@@ -208,7 +210,7 @@ static bool finish_locked(struct client_record *record)
 	return changed;
 }
 
-void grace_reclaimed(uint64_t id)
+static void reclaimed(uint64_t id)
 {
 	struct client_record *record;
 	bool changed;
@@ -221,15 +223,20 @@ void grace_reclaimed(uint64_t id)
 		save_soon();
 }
 
-/*
- * RECLAIM_DONE names no epoch, so it may have been sent for a server that has
- * crashed since. Its client then starts to reclaim at once, so wait a little for that.
- */
-void grace_perhaps_reclaimed(uint64_t id)
+static int recover(struct op *op, uint64_t id)
+{
+	op->res.recover.flags = htole32(may_reclaim(id) ? RIO_FS_RECOVER_AWAITED : 0);
+	if (op->req.args.recover.stamp)
+		reclaimed(id);
+	return 0;
+}
+
+static void perhaps_reclaimed(struct client *client, uint64_t id)
 {
 	struct client_record *record;
 	bool awaited;
 
+	(void)client;
 	pthread_mutex_lock(&table_lock);
 	record = find(id);
 	awaited = record && record->awaited;
@@ -239,8 +246,18 @@ void grace_perhaps_reclaimed(uint64_t id)
 	if (awaited)
 		ticker_arm();
 	else
-		grace_reclaimed(id);
+		reclaimed(id);
 }
+
+static const struct record_ops state_file_ops = {
+	.add = add_record,
+	.may_reclaim = may_reclaim,
+	.recover = recover,
+	.perhaps_reclaimed = perhaps_reclaimed,
+	.leave = leave,
+};
+
+const struct record_ops *record_ops = &state_file_ops;
 
 void grace_tick(void)
 {

@@ -8,18 +8,13 @@
 
 /* On a loop. */
 int grace_start(struct state *loaded, uint32_t period_ms, void (*over)(void));
-void grace_reclaimed(uint64_t id);
-void grace_perhaps_reclaimed(uint64_t id);
 void grace_tick(void);
 void grace_expire(void);
-void grace_leave(struct client *client, void (*done)(struct client *client));
 void grace_freeze(void);
 int grace_stop(uint64_t verifier);
 
 /* Any thread. */
 uint64_t grace_record_id(const struct client *client, uint64_t chosen);
 bool grace_active(void);
-bool grace_may_reclaim(uint64_t id);
-int grace_add_record(struct client *client, uint64_t id);
 
 #endif

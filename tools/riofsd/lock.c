@@ -11,13 +11,12 @@
 #include <stdlib.h>
 
 #include "blocked_lock.h"
-#include "cluster/cluster.h"
 #include "grace.h"
 #include "handlers.h"
 #include "lock.h"
 #include "lock_mirror.h"
 #include "lock_mutex.h"
-#include "options.h"
+#include "records.h"
 #include "ticker.h"
 
 static bool has_flag(const struct op *op, uint32_t flag)
@@ -53,7 +52,7 @@ static int take(struct op *op, struct lock_owner *owner, const struct range *wan
 	if (lock_owner_has(owner, want))
 		return 0;
 	if (has_flag(op, RIO_FS_LOCK_RECLAIM)) {
-		if (!options.cluster && !grace_may_reclaim(op->client->record_id))
+		if (!record_ops->may_reclaim(op->client->record_id))
 			return -ENOLCK;
 		return lock_conflict(owner, want) ? -EAGAIN : mirror_set(owner, want, true);
 	}
@@ -105,14 +104,7 @@ static int check_client(struct op *op, const struct range *want)
 	if (!has_flag(op, RIO_FS_LOCK_FLOCK) &&
 	    !(op->handle.rights & (writes ? RIO_FS_OPEN_WRITE : RIO_FS_OPEN_READ)))
 		return -EBADF;
-	if (options.cluster)
-		return cluster_record_add(op->client, id, has_flag(op, RIO_FS_LOCK_RECLAIM));
-	if (op->client->record_id == id)
-		return 0;
-	/* With a new record, it could reclaim from the next server the locks that it has lost. */
-	if (has_flag(op, RIO_FS_LOCK_RECLAIM) && !grace_may_reclaim(id))
-		return -ENOLCK;
-	return grace_add_record(op->client, id);
+	return record_ops->add(op->client, id, has_flag(op, RIO_FS_LOCK_RECLAIM));
 }
 
 static int serve(struct op *op, int (*handler)(struct op *op))
@@ -226,10 +218,7 @@ int do_reclaim_done(struct op *op)
 {
 	uint64_t id = grace_record_id(op->client, le64toh(op->req.args.reclaim.client));
 
-	if (options.cluster)
-		cluster_record_perhaps_reclaimed(op->client, id);
-	else
-		grace_perhaps_reclaimed(id);
+	record_ops->perhaps_reclaimed(op->client, id);
 	return 0;
 }
 
@@ -242,12 +231,7 @@ int do_recover(struct op *op)
 	if (args->stamp && le32toh(args->stamp) != stamp)
 		return -EINVAL;
 	op->res.recover.stamp = htole32(stamp);
-	if (options.cluster)
-		return cluster_record_recover(op, id);
-	op->res.recover.flags = htole32(grace_may_reclaim(id) ? RIO_FS_RECOVER_AWAITED : 0);
-	if (args->stamp)
-		grace_reclaimed(id);
-	return 0;
+	return record_ops->recover(op, id);
 }
 
 void lock_cancel(struct op *op)

@@ -5,16 +5,14 @@
 
 #include "access.h"
 #include "clock.h"
-#include "cluster/cluster.h"
 #include "dispatch.h"
 #include "folder.h"
-#include "grace.h"
 #include "handover.h"
 #include "held.h"
 #include "holder.h"
 #include "lock.h"
 #include "open.h"
-#include "options.h"
+#include "records.h"
 #include "service.h"
 
 static atomic_bool stopping;
@@ -97,10 +95,7 @@ static void session_end(void *arg, void *state)
 	folders_forget(client);
 	if (stopping)
 		client->moves = true;
-	if (options.cluster)
-		cluster_record_leave(client, release);
-	else
-		grace_leave(client, release);
+	record_ops->leave(client, release);
 }
 
 uint64_t file_share_key(void *arg, const struct rio_request *call)

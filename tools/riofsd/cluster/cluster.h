@@ -51,11 +51,4 @@ int cluster_lock_raise(struct lock_file *file, const struct range *want, uint64_
 /* Whether this gateway has reason to think that there is a grace period. Any server may ask. */
 bool cluster_grace_suspected(void);
 
-/* record.c. These take the place of grace.c's, and never wait on a loop. */
-int cluster_record_add(struct client *client, uint64_t id, bool reclaims);
-/* Finishes a RECOVER for the record @id. Returns what a handler does. */
-int cluster_record_recover(struct op *op, uint64_t id);
-void cluster_record_perhaps_reclaimed(struct client *client, uint64_t id);
-void cluster_record_leave(struct client *client, void (*done)(struct client *client));
-
 #endif

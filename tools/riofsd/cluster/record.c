@@ -16,6 +16,7 @@
 #include "../clock.h"
 #include "../creds.h"
 #include "../log.h"
+#include "../records.h"
 #include "private.h"
 
 #define LINGER_NS	NS_PER_S
@@ -69,7 +70,7 @@ static int add_locked(struct client *client, uint64_t id, bool reclaims)
 	return 0;
 }
 
-int cluster_record_add(struct client *client, uint64_t id, bool reclaims)
+static int add(struct client *client, uint64_t id, bool reclaims)
 {
 	int err;
 
@@ -84,6 +85,13 @@ int cluster_record_add(struct client *client, uint64_t id, bool reclaims)
 	err = add_locked(client, id, reclaims);
 	pthread_mutex_unlock(&files_lock);
 	return err;
+}
+
+/* cluster_lock_raise() decides, since that takes the file system. */
+static bool may_reclaim(uint64_t id)
+{
+	(void)id;
+	return true;
 }
 
 static int finish_locked(struct client *client, uint64_t id)
@@ -118,15 +126,14 @@ static void recover(struct job *job)
 	op_finish(op, err);
 }
 
-int cluster_record_recover(struct op *op, uint64_t id)
+static int start_recover(struct op *op, uint64_t id)
 {
 	op->job = (struct job){ .run = recover, .key = id };
 	pool_submit(clerk, &op->job);
 	return OP_WAITS;
 }
 
-/* See grace_perhaps_reclaimed(). */
-void cluster_record_perhaps_reclaimed(struct client *client, uint64_t id)
+static void perhaps_reclaimed(struct client *client, uint64_t id)
 {
 	client->record.done_ns = now_ns();
 	client->record.done_id = id;
@@ -186,8 +193,8 @@ static void depart(struct job *job)
 	client_put(client);
 }
 
-/* As grace_leave(). A client that @moves may reclaim, wherever it arrives. */
-void cluster_record_leave(struct client *client, void (*done)(struct client *client))
+/* A client that @moves may reclaim, wherever it arrives. */
+static void leave(struct client *client, void (*done)(struct client *client))
 {
 	client->record.done_id = 0;
 	if (!client->record_id) {
@@ -216,6 +223,15 @@ bool record_is_leaving(uint64_t epoch)
 
 int records_start(void)
 {
+	static const struct record_ops ops = {
+		.add = add,
+		.may_reclaim = may_reclaim,
+		.recover = start_recover,
+		.perhaps_reclaimed = perhaps_reclaimed,
+		.leave = leave,
+	};
+
+	record_ops = &ops;
 	clerk = pool_create(1);
 	return clerk ? 0 : -errno;
 }
