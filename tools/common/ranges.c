@@ -153,3 +153,23 @@ int ranges_set(struct ranges *ranges, const struct range *want, size_t room)
 		keep(ranges, new);
 	return 0;
 }
+
+struct flock range_to_flock(const struct range *range)
+{
+	return (struct flock){
+		.l_type = range->type == RIO_FS_LOCK_READ ? F_RDLCK :
+			  range->type == RIO_FS_LOCK_WRITE ? F_WRLCK : F_UNLCK,
+		.l_start = (off_t)range->start,
+		.l_len = range->end == RIO_FS_LOCK_EOF ? 0 : (off_t)(range->end - range->start + 1),
+	};
+}
+
+struct range range_from_flock(const struct flock *lock)
+{
+	return (struct range){
+		.start = lock->l_start,
+		.end = lock->l_len ? (uint64_t)lock->l_start + lock->l_len - 1 : RIO_FS_LOCK_EOF,
+		.type = lock->l_type == F_RDLCK ? RIO_FS_LOCK_READ :
+			lock->l_type == F_WRLCK ? RIO_FS_LOCK_WRITE : RIO_FS_LOCK_UNLOCK,
+	};
+}

@@ -3,6 +3,7 @@
 #ifndef RIO_COMMON_RANGES_H
 #define RIO_COMMON_RANGES_H
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -62,5 +63,9 @@ void lock_index_remove(struct lock_index *index, struct lock *lock);
 int ranges_set(struct ranges *ranges, const struct range *want, size_t room);
 /* Finds the lowest range that overlaps the bounds. */
 bool ranges_first(const struct ranges *ranges, uint64_t start, uint64_t end, struct range *found);
+
+/* To and from fcntl()'s form, counted from the start of the file. The pid is left out. */
+struct flock range_to_flock(const struct range *range);
+struct range range_from_flock(const struct flock *lock);
 
 #endif

@@ -23,13 +23,10 @@
 
 static struct range range_of(const struct flock *lock)
 {
-	return (struct range){
-		.start = lock->l_start,
-		.end = lock->l_len ? (uint64_t)lock->l_start + lock->l_len - 1 : RIO_FS_LOCK_EOF,
-		.type = lock->l_type == F_RDLCK ? RIO_FS_LOCK_READ :
-			lock->l_type == F_WRLCK ? RIO_FS_LOCK_WRITE : RIO_FS_LOCK_UNLOCK,
-		.pid = lock->l_pid,
-	};
+	struct range range = range_from_flock(lock);
+
+	range.pid = lock->l_pid;
+	return range;
 }
 
 static void set_closing(struct file *file, bool closing)
@@ -199,7 +196,6 @@ void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 	struct range range = range_of(lock);
 	struct file *file = file_of(fi);
 	unsigned int releases;
-	uint64_t start, end;
 	struct call c;
 	int err;
 
@@ -214,12 +210,11 @@ void op_getlk(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi, struct f
 	if (err)
 		return reply_status(req, err);
 
-	start = le64toh(c.res.lock.start);
-	end = le64toh(c.res.lock.end);
-	lock->l_type = c.res.lock.type == htole32(RIO_FS_LOCK_READ) ? F_RDLCK :
-		       c.res.lock.type == htole32(RIO_FS_LOCK_WRITE) ? F_WRLCK : F_UNLCK;
-	lock->l_start = (off_t)start;
-	lock->l_len = end == RIO_FS_LOCK_EOF ? 0 : (off_t)(end - start + 1);
+	*lock = range_to_flock(&(struct range){
+		.start = le64toh(c.res.lock.start),
+		.end = le64toh(c.res.lock.end),
+		.type = le32toh(c.res.lock.type),
+	});
 	lock->l_pid = (pid_t)le32toh(c.res.lock.pid);
 	fuse_reply_lock(req, lock);
 }

@@ -21,16 +21,6 @@
 
 static const struct range nothing = { .end = RIO_FS_LOCK_EOF, .type = RIO_FS_LOCK_UNLOCK };
 
-static struct flock kernel_lock(const struct range *range)
-{
-	return (struct flock){
-		.l_type = range->type == RIO_FS_LOCK_READ ? F_RDLCK :
-			  range->type == RIO_FS_LOCK_WRITE ? F_WRLCK : F_UNLCK,
-		.l_start = (off_t)range->start,
-		.l_len = range->end == RIO_FS_LOCK_EOF ? 0 : (off_t)(range->end - range->start + 1),
-	};
-}
-
 static int cannot(const struct lock_file *file, const char *what, int err)
 {
 	say_limited("cannot %s a file of %s: %s", what, file->export->path, strerror(err));
@@ -39,7 +29,7 @@ static int cannot(const struct lock_file *file, const char *what, int err)
 
 static int set(const struct lock_file *file, int fd, const struct range *range)
 {
-	struct flock lock = kernel_lock(range);
+	struct flock lock = range_to_flock(range);
 	int how = lock.l_type == F_RDLCK ? LOCK_SH : lock.l_type == F_WRLCK ? LOCK_EX : LOCK_UN;
 
 	if (!(file->flock ? flock(fd, how | LOCK_NB) : fcntl(fd, F_OFD_SETLK, &lock)))
@@ -152,18 +142,14 @@ void lock_file_lower(struct lock_file *file, const struct range *range)
 
 int lock_file_test(struct lock_file *file, struct range *range)
 {
-	struct flock lock = kernel_lock(range);
+	struct flock lock = range_to_flock(range);
 	int err = need_descriptor(file, false);
 
 	if (err)
 		return err;
 	if (fcntl(file->fd, F_OFD_GETLK, &lock))
 		return cannot(file, "test a lock on", errno);
-	*range = lock.l_type == F_UNLCK ? nothing : (struct range){
-		.start = lock.l_start,
-		.end = lock.l_len ? (uint64_t)lock.l_start + lock.l_len - 1 : RIO_FS_LOCK_EOF,
-		.type = lock.l_type == F_RDLCK ? RIO_FS_LOCK_READ : RIO_FS_LOCK_WRITE,
-	};
+	*range = lock.l_type == F_UNLCK ? nothing : range_from_flock(&lock);
 	return 0;
 }
 
