@@ -114,16 +114,20 @@ static int seconds(const char *name, uint32_t min_ms, uint32_t *ms)
 	return 0;
 }
 
-/* Files are read again after the working directory has changed. */
+/* Files are read again, and the fence is run, after the working directory has changed. */
+static int note_start_dir(void)
+{
+	options.start_dir = options.start_dir ?: get_current_dir_name();
+	return options.start_dir ? 0 : fail("cannot find the working directory: %m");
+}
+
 static int make_absolute(const char *path, char **full)
 {
 	bool relative = path[0] != '/';
 
-	if (relative && !options.start_dir)
-		options.start_dir = get_current_dir_name();
-	if ((relative && !options.start_dir) ||
-	    (full && asprintf(full, "%s%s%s", relative ? options.start_dir : "", relative ? "/" : "",
-			      path) < 0))
+	if (relative && note_start_dir())
+		return -1;
+	if (asprintf(full, "%s%s%s", relative ? options.start_dir : "", relative ? "/" : "", path) < 0)
 		return fail("cannot find %s: %m", path);
 	return 0;
 }
@@ -220,7 +224,7 @@ static int take(int letter, const char *name)
 				 fail("--cluster needs a folder");
 	case 'F':
 		options.fence = rio_trim(optarg);
-		return *options.fence ? make_absolute("", NULL) : fail("--fence needs a command");
+		return *options.fence ? note_start_dir() : fail("--fence needs a command");
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
@@ -280,7 +284,7 @@ int options_parse(int argc, char **argv)
 	if (!options.nr_dirs && !options.config && !options.list_folders)
 		return fail("nothing to export: name a folder, or give --config; see riofsd --help");
 	for (unsigned int i = 0; i < options.nr_dirs; i++)
-		if (make_absolute(options.dirs[i], NULL))
+		if (options.dirs[i][0] != '/' && note_start_dir())
 			return -1;
 	return make_absolute(options.state_dir, &options.state_path);
 }

@@ -77,14 +77,15 @@ static const char *serve(struct policy *policy, const struct policy *old, struct
 			 const struct export *folder)
 {
 	static char why[WHY_MAX];
+	const char *objection = cluster_check_export(folder);
 	struct export *export = find_served(policy, folder);
 	int err;
 
 	section->path = strdup(folder->path);
 	if (!section->path)
 		return strerror(ENOMEM);
-	if (cluster_check_export(folder))
-		return cluster_check_export(folder);
+	if (objection)
+		return objection;
 	if (!export) {
 		if (disks_check(folder, why, sizeof(why)) ||
 		    serving_check_room(policy->nr_exports + 1, why, sizeof(why)))
