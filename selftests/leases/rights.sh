@@ -77,13 +77,15 @@ acl_of() {
 	python3 -c 'import os, sys; print(os.getxattr(sys.argv[1], "system.posix_acl_access"))' "$1"
 }
 
+# The new mode leaves the kernel with no timeout for the attributes.
 test_an_acl_that_the_kernel_has_is_recalled_without_its_attributes() {
 	start
-	setfacl -m u:1000:r "$one"
-	stat "$two" >/dev/null
-	assert_eq "$(acl_of "$two")" "$(acl_of "$RIO_EXPORT")"
-	setfacl -m u:1000:rx "$one"
-	assert_eq "$(acl_of "$two")" "$(acl_of "$RIO_EXPORT")" "the new ACL"
+	stat "$two/file" >/dev/null
+	setfacl -m u:1000:rw "$one/file"
+	stat "$two/file" >/dev/null
+	assert_eq "$(acl_of "$two/file")" "$(acl_of "$RIO_EXPORT/file")"
+	setfacl -m u:1001:r "$one/file"
+	assert_eq "$(acl_of "$two/file")" "$(acl_of "$RIO_EXPORT/file")" "the new ACL"
 }
 
 tap_main "$@"
