@@ -301,7 +301,7 @@ static void inquire(struct node *node, void *arg)
 	struct inquiry *q = arg;
 
 	pthread_mutex_lock(&node->lock);
-	q->quiet = q->asked_ns >= node->touched_ns && !node->writers && !node->changing;
+	q->quiet &= q->asked_ns >= node->touched_ns && !node->writers && !node->changing;
 	pthread_mutex_unlock(&node->lock);
 }
 
@@ -314,11 +314,11 @@ bool node_untouched_since(const struct rio_fs_entry *entry, uint64_t asked_ns)
 	       (!leases_on() || lease_untouched_since(le64toh(entry->attr.ino), asked_ns));
 }
 
-bool node_is_quiet(const struct rio_fs_handle *fh)
+bool node_is_quiet(const struct rio_fs_attr *attr)
 {
 	struct inquiry q = { UINT64_MAX, true };
 
-	node_visit(fh, inquire, &q);
+	nodes_visit_ino(le64toh(attr->ino), inquire, &q);
 	return q.quiet;
 }
 

@@ -31,7 +31,7 @@ void node_update_acl(struct node *node, const void *acl, size_t len, uint64_t as
 /* Whether what was asked about @entry at @asked_ns can still be passed to the kernel. */
 bool node_untouched_since(const struct rio_fs_entry *entry, uint64_t asked_ns);
 /* Whether this mount is neither writing to the file nor changing it. */
-bool node_is_quiet(const struct rio_fs_handle *fh);
+bool node_is_quiet(const struct rio_fs_attr *attr);
 
 /* Around a call that changes a node, or opens it for writing. They take NULL. */
 void node_change_begin(struct node *node);

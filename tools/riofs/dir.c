@@ -125,7 +125,7 @@ static void enter(const struct node *dir, const char *name, const struct rio_fs_
 
 	if (l->leased && alias_is_fresh(dir, name, l->request_ns))
 		return;
-	if (l->leased && lease_is_intact(&entry->attr, asked_ns) && node_is_quiet(&entry->fh))
+	if (l->leased && lease_is_intact(&entry->attr, asked_ns) && node_is_quiet(&entry->attr))
 		node_enter(dir, name, entry, l->request_ns, e);
 	else if (node_untouched_since(entry, asked_ns))
 		node_enter(dir, name, entry, asked_ns, e);

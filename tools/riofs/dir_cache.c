@@ -220,7 +220,7 @@ static enum folder_answer look_up_listed(struct node *dir, const char *name,
 	pthread_mutex_unlock(&dir->lock);
 
 	if (answer == FOLDER_FOUND &&
-	    (!node_is_quiet(&entry.fh) || !node_enter(dir, name, &entry, now, e)))
+	    (!node_is_quiet(&entry.attr) || !node_enter(dir, name, &entry, now, e)))
 		return FOLDER_MAYBE;
 	return answer;
 }

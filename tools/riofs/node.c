@@ -29,17 +29,22 @@ static struct bucket *bucket_of(const struct rio_fs_handle *fh)
 	return &buckets[hash_below(hash_bytes(0, fh, sizeof(*fh)), NODE_BUCKETS)];
 }
 
-static struct node *find(const struct rio_fs_handle *fh)
+static struct node *find_in(const struct bucket *bucket, const struct rio_fs_handle *fh)
 {
 	struct node *node;
 
-	LIST_FOREACH(node, bucket_of(fh), hash_entry)
+	LIST_FOREACH(node, bucket, hash_entry)
 		if (!memcmp(&node->fh, fh, sizeof(*fh)))
 			return node;
 	return NULL;
 }
 
-static void enter(struct node *node, struct stored_node *s)
+static struct node *find(const struct rio_fs_handle *fh)
+{
+	return find_in(bucket_of(fh), fh);
+}
+
+static void enter(struct bucket *bucket, struct node *node, struct stored_node *s)
 {
 	*node = (struct node){
 		.fh = s->entry.fh,
@@ -51,11 +56,11 @@ static void enter(struct node *node, struct stored_node *s)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.backing_id = s->backing_id,
 	};
-	LIST_INSERT_HEAD(bucket_of(&node->fh), node, hash_entry);
+	LIST_INSERT_HEAD(bucket, node, hash_entry);
 	LIST_INSERT_HEAD(ino_bucket_of(node->ino), node, ino_entry);
 }
 
-static struct node *insert(const struct rio_fs_entry *entry)
+static struct node *insert(struct bucket *bucket, const struct rio_fs_entry *entry)
 {
 	struct stored_node *s = store_alloc(sizeof(*s));
 	struct node *node = s ? malloc(sizeof(*node)) : NULL;
@@ -70,7 +75,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 	s->epoch = session.epoch;
 	s->entry = *entry;
 	store_publish(s, STORED_NODE);
-	enter(node, s);
+	enter(bucket, node, s);
 	node->kernel_size = le64toh(entry->attr.size);
 	trust_impose(&node->trust, &entry->attr);
 	prune_count_new();
@@ -80,7 +85,7 @@ static struct node *insert(const struct rio_fs_entry *entry)
 static void enter_root(void)
 {
 	hash_start();
-	enter(&root, &store->root);
+	enter(bucket_of(&store->root.entry.fh), &root, &store->root);
 }
 
 void node_set_root(const struct rio_fs_entry *entry)
@@ -102,10 +107,11 @@ static void restore_attr(struct node *node)
 static int restore(void *record)
 {
 	struct node *node = malloc(sizeof(*node));
+	struct stored_node *s = record;
 
 	if (!node)
 		return -ENOMEM;
-	enter(node, record);
+	enter(bucket_of(&s->entry.fh), node, s);
 	restore_attr(node);
 	trust_impose(&node->trust, &node->seen.attr);
 	trust_inherit(&node->trust);
@@ -178,10 +184,11 @@ void node_identify(const struct node *node, struct fuse_entry_param *e)
 
 struct node *node_get(const struct rio_fs_entry *entry)
 {
+	struct bucket *bucket = bucket_of(&entry->fh);
 	struct node *node;
 
 	pthread_mutex_lock(&table_lock);
-	node = find(&entry->fh) ?: insert(entry);
+	node = find_in(bucket, &entry->fh) ?: insert(bucket, entry);
 	if (node)
 		node->stored->lookups++;
 	pthread_mutex_unlock(&table_lock);
