@@ -100,12 +100,13 @@ test_a_drained_gateway_needs_no_fence_and_nothing_is_written_again() {
 
 	two_gateways --no-auth
 	hold_things
-	agent direct "$one/direct" cd
-	does direct write 0 unstable
+	# An append reaches the gateway at once, and a new verifier would fail its fsync().
+	agent appender "$one/log" ca
+	does appender write 0 unstable
 	before=$(counter file_rewritten_bytes)
 	at 1 stop_riofsd
 	things_are_kept
-	does direct fsync
+	does appender fsync
 	assert_eq "$(counter file_rewritten_bytes)" "$before" "what was written again"
 	assert_eq "$(find "$RIO_SHARED/cluster/running" -type l | wc -l)" 1 "the number of runs"
 }
