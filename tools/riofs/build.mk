@@ -2,7 +2,9 @@
 programs := riofs
 uses := librio
 pkgs := fuse3
-cflags := -DFUSE_USE_VERSION=312
+# Each listed name passes through many small functions in several files.
+cflags := -DFUSE_USE_VERSION=312 -flto=auto
+ldlibs := -flto=auto
 
 # mount(8) runs the same program under this name.
 all $(folder): $(tools-bin)/mount.riofs
