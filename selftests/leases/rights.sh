@@ -20,31 +20,41 @@ start() {
 	holder=$(daemon_of "$supervisor")
 }
 
-# Holds back each reply of $two's daemon, but not what it tells the kernel of a recall.
-delay_replies() {
+# delay SYSCALL HOW: in the threads of $two's daemon, but for the one that obeys recalls.
+delay() {
 	local task threads=()
 
 	for task in "/proc/$holder/task"/*; do
 		[[ $(<"$task/comm") == riofs-recalls ]] || threads+=(-p "${task##*/}")
 	done
 	rm -f "$RIO_TMP"/{trace,strace}
-	strace -e trace=writev -e inject=writev:delay_enter=1s:when=1 -o "$RIO_TMP/trace" \
-		"${threads[@]}" 2>"$RIO_TMP/strace" &
-	defer end_process $!
+	strace -e "trace=$1" -e "inject=$1:$2" -o "$RIO_TMP/trace" "${threads[@]}" \
+		2>"$RIO_TMP/strace" &
+	tracer=$!
+	defer end_process "$tracer"
 	wait_for eval "((\$(grep -c attached $RIO_TMP/strace) == ${#threads[@]} / 2))"
 }
 
-# The user's first request, for the root's attributes, is answered after a recall of them.
+is_replying() {
+	grep -q writev "$RIO_TMP/trace"
+}
+
+has_a_lease() {
+	(($(server_counter leases)))
+}
+
+# read_across_a_recall WHEN: the user's first request, for the root's attributes, is answered after
+# a recall of them.
 read_across_a_recall() {
 	local reader recalls
 
-	delay_replies
 	recalls=$(counter lease_recalls)
 	user cat "$two/file" >"$RIO_TMP/text" &
 	reader=$!
-	wait_for grep -q writev "$RIO_TMP/trace"
+	wait_for "$1"
 	mkdir "$one/new"
 	assert_eq "$(counter lease_recalls)" $((recalls + 1)) "the number of recalls"
+	end_process "$tracer"
 	wait "$reader"
 	assert_eq "$(<"$RIO_TMP/text")" text
 }
@@ -52,24 +62,56 @@ read_across_a_recall() {
 test_a_new_mount_lets_a_user_in_while_its_root_changes() {
 	start
 	chmod 755 "$one"
-	read_across_a_recall
+	delay writev delay_enter=60s
+	read_across_a_recall is_replying
 }
 
+test_even_if_the_recall_overtakes_its_lease() {
+	start
+	chmod 755 "$one"
+	delay ioctl delay_exit=1s
+	read_across_a_recall has_a_lease
+}
+
+# With a second look the kernel comes to trust the old mode.
 test_a_new_mode_lets_a_user_in_while_the_folder_changes() {
 	start
-	assert_fails 'Permission denied' user cat "$two/file"
+	assert_fails 'Permission denied' user cat "$two/file"{,}
 	chmod 755 "$one"
-	read_across_a_recall
+	delay writev delay_enter=60s
+	read_across_a_recall is_replying
 }
 
 # The recall waits at the server, until the next request has the term renewed.
 test_an_idle_mount_goes_by_a_new_mode_at_once() {
 	start --lease 2
-	assert_fails 'Permission denied' user cat "$two/file"
+	assert_fails 'Permission denied' user cat "$two/file"{,}
 	wait_for eval '! is_calling recalls'
 	sleep 0.5
 	chmod 755 "$one"
 	assert_eq "$(user cat "$two/file")" text
+}
+
+test_a_reply_that_is_written_after_its_term_is_recalled() {
+	local looker recalls
+
+	start --lease 2
+	stat "$two" >/dev/null
+	sleep 1.1
+	delay writev delay_enter=60s
+	stat "$two" >/dev/null &
+	looker=$!
+	wait_for is_replying
+	recalls=$(($(counter lease_recalls) + $(counter lease_resets)))
+	kill -STOP "$holder"
+	defer kill -CONT "$holder"
+	chmod 755 "$one"
+	sleep 0.5
+	kill -CONT "$holder"
+	wait_for eval "((\$(counter lease_recalls) + \$(counter lease_resets) > $recalls))"
+	end_process "$tracer"
+	wait "$looker"
+	assert_eq "$(stat -c %a "$two")" 755 "the mode"
 }
 
 # getfacl would begin with a stat().

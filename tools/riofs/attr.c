@@ -17,10 +17,12 @@
 
 static void reply_attr(fuse_req_t req, struct node *node, const struct rio_backing_seen *seen)
 {
+	/* Threads outside our PID namespace all have the number 0. */
+	pid_t asker = fuse_req_ctx(req)->pid ?: -1;
 	struct stat st;
 
 	attr_to_stat(&seen->attr, &st);
-	fuse_reply_attr(req, &st, node_attr_timeout(node, seen, fuse_req_ctx(req)->pid));
+	fuse_reply_attr(req, &st, node_attr_timeout(node, seen, asker));
 }
 
 static void reply_set(fuse_req_t req, struct node *node, const struct rio_backing_seen *seen)

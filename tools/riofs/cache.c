@@ -74,7 +74,7 @@ double node_attr_timeout(struct node *node, const struct rio_backing_seen *seen,
 	/* A recall, which takes this lock, either finds the timeout noted or makes it 0. */
 	pthread_mutex_lock(&node->lock);
 	lifetime = attr_is_guessed(&seen->attr) ? 0 : attr_lifetime_ns(seen);
-	lifetime = trust_grant(&node->trust, &seen->attr, lifetime, asker);
+	lifetime = trust_grant(&node->trust, seen, lifetime, asker);
 	pthread_mutex_unlock(&node->lock);
 	return (double)lifetime / NS_PER_S;
 }

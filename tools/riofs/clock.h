@@ -3,6 +3,7 @@
 #ifndef RIOFS_CLOCK_H
 #define RIOFS_CLOCK_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -20,6 +21,14 @@ static inline uint64_t now_ns(void)
 static inline struct timespec to_timespec(uint64_t ns)
 {
 	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}
+
+static inline void raise_to(_Atomic uint64_t *time, uint64_t ns)
+{
+	uint64_t old = *time;
+
+	while (old < ns && !atomic_compare_exchange_weak(time, &old, ns))
+		continue;
 }
 
 #endif

@@ -97,14 +97,6 @@ static struct slot *slot_of(uint64_t ino)
 	return &slots[(ino + hash_below(hash_word(ino / SLOTS), SLOTS)) % SLOTS];
 }
 
-static void raise_to(_Atomic uint64_t *time, uint64_t ns)
-{
-	uint64_t old = *time;
-
-	while (old < ns && !atomic_compare_exchange_weak(time, &old, ns))
-		continue;
-}
-
 void lease_refuse(uint64_t ino, uint64_t delay_ns)
 {
 	raise_to(&slot_of(ino)->recalled_ns, now_ns() + delay_ns);

@@ -31,6 +31,7 @@
 #include "request.h"
 #include "session.h"
 #include "supervisor.h"
+#include "trust.h"
 
 #define IDLE_WORKERS_MAX	8
 #define REQUEST_MAX		(MAX_IO + 4096)
@@ -99,6 +100,7 @@ static void serve(void *buffer)
 		request_begin(in);
 		caller_begin((pid_t)in->pid, in->opcode == FUSE_FLUSH);
 		fuse_session_process_buf(mnt.fuse, &(struct fuse_buf){ .size = len, .mem = buffer });
+		trust_replied();
 		request_end(in);
 		caller_end();
 		if (idle_workers >= IDLE_WORKERS_MAX)

@@ -34,6 +34,9 @@ struct recall {
 	size_t count, room;
 };
 
+/* A recall that finds nothing left to tell the kernel must not overtake the one that will. */
+static pthread_mutex_t telling_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static void note_id(struct recall *r, fuse_ino_t id)
 {
 	if (r->count == r->room) {
@@ -55,12 +58,12 @@ static void note_id(struct recall *r, fuse_ino_t id)
 static void give_back(struct node *node, void *arg)
 {
 	struct recall *r = arg;
-	bool trusted;
+	bool tells;
 
 	pthread_mutex_lock(&node->lock);
 	lease_refuse(node->ino, r->delay_ns);
 	node_revoke_locked(node, r->kinds);
-	trusted = trust_revoke(&node->trust, r->kinds);
+	tells = trust_revoke(&node->trust, r->kinds);
 	if (r->kinds & RIO_FS_LEASE_CONTENT) {
 		folder_drop(node);
 		absents_drop(node, r->stale);
@@ -69,7 +72,7 @@ static void give_back(struct node *node, void *arg)
 	reopen_drop(node);
 	if (r->kinds & RIO_FS_LEASE_NAMES)
 		aliases_revoke(node, r->stale);
-	if (trusted)
+	if (tells)
 		note_id(r, node->id);
 }
 
@@ -92,8 +95,10 @@ static void recall_file(uint64_t ino, uint32_t kinds, uint64_t delay_ns, struct 
 	struct recall r = { .kinds = kinds, .delay_ns = delay_ns, .stale = stale };
 
 	lease_refuse(ino, delay_ns);
+	pthread_mutex_lock(&telling_lock);
 	nodes_visit_ino(ino, give_back, &r);
 	tell_kernel(&r);
+	pthread_mutex_unlock(&telling_lock);
 }
 
 static void recall_everything(struct stale_names *stale)
@@ -101,8 +106,10 @@ static void recall_everything(struct stale_names *stale)
 	struct recall r = { .kinds = RIO_FS_LEASE_ALL, .stale = stale };
 
 	leases_refuse_all();
+	pthread_mutex_lock(&telling_lock);
 	nodes_visit_all(give_back, &r);
 	tell_kernel(&r);
+	pthread_mutex_unlock(&telling_lock);
 	lease_report(RIO_DEV_LEASE_DROPPED_ALL, 0, 0);
 }
 

@@ -2,13 +2,16 @@
 /*
  * FUSE ignores the reply to a GETATTR that an invalidation has crossed, and then checks the
  * caller's rights by the mode and owner that it had before. A new mount's root has no rights at
- * all. So no recall may invalidate while new rights are on their way to the kernel.
+ * all. So no recall may invalidate while new rights can be on their way to the kernel.
  *
- * A recall therefore invalidates only what the kernel still trusts, and new rights get no timeout
- * until the kernel has them. A thread that asks again has dealt with its last reply.
+ * They get no timeout until the kernel has them, which leaves nothing to invalidate. A thread
+ * that asks again has dealt with its last reply.
  */
+#include <sys/param.h>
+
 #include "clock.h"
 #include "lease.h"
+#include "mount.h"
 #include "store.h"
 #include "trust.h"
 
@@ -19,6 +22,11 @@
 #define LATE_NS		(250 * NS_PER_MS)
 /* Without a thread that asks twice, the kernel is taken to have new rights after this. */
 #define SETTLE_NS	NS_PER_S
+
+/* A timeout starts when its reply is written, and the daemon may be frozen before that. */
+static __thread uint64_t longest_ns;	/* of those in this thread's reply */
+static _Atomic unsigned int unwritten;	/* replies that have any */
+static _Atomic uint64_t written_until_ns;
 
 static bool has_rights(const struct trust *t, const struct rio_fs_attr *attr)
 {
@@ -35,13 +43,19 @@ void trust_impose(struct trust *t, const struct rio_fs_attr *attr)
 
 void trust_inherit(struct trust *t)
 {
-	t->until_ns = store->leases_on ? store->lease_end_ns : UINT64_MAX;
+	t->granted = true;
 	t->acl_ns = store->made_ns;
+	if (!written_until_ns)
+		written_until_ns = store->leases_on ? store->lease_end_ns :
+				   now_ns() + MAX(mnt.file_cache_ns, mnt.dir_cache_ns);
 }
 
-uint64_t trust_grant(struct trust *t, const struct rio_fs_attr *attr, uint64_t lifetime_ns,
+uint64_t trust_grant(struct trust *t, const struct rio_backing_seen *seen, uint64_t lifetime_ns,
 		     pid_t asker)
 {
+	const struct rio_fs_attr *attr = &seen->attr;
+
+	t->leased = lifetime_ns || lease_kinds(attr, seen->asked_ns) & RIO_FS_LEASE_META;
 	if (!has_rights(t, attr)) {
 		trust_impose(t, attr);
 		t->changed_ns = now_ns();
@@ -54,9 +68,22 @@ uint64_t trust_grant(struct trust *t, const struct rio_fs_attr *attr, uint64_t l
 		}
 		t->changed_ns = 0;
 	}
-	if (lifetime_ns && t->until_ns != UINT64_MAX)
-		t->until_ns = leases_on() ? lease_latest_end_ns() : UINT64_MAX;
+	if (!lifetime_ns)
+		return 0;
+	t->granted = true;
+	if (!longest_ns)
+		unwritten++;
+	longest_ns = MAX(longest_ns, lifetime_ns);
 	return lifetime_ns;
+}
+
+void trust_replied(void)
+{
+	if (!longest_ns)
+		return;
+	raise_to(&written_until_ns, now_ns() + longest_ns);
+	longest_ns = 0;
+	unwritten--;
 }
 
 /* The kernel keeps an ACL with no timeout, */
@@ -72,11 +99,28 @@ void trust_note_getattr(struct trust *t)
 		t->acl_ns = 0;
 }
 
+static bool may_be_trusted(const struct trust *t, uint32_t kinds)
+{
+	if (t->acl_ns && kinds & RIO_FS_LEASE_META)
+		return true;
+	return t->granted && (unwritten || now_ns() < written_until_ns + LATE_NS);
+}
+
+/* Outside a term, changes return before they are recalled. */
+static bool may_await_rights(const struct trust *t)
+{
+	return t->changed_ns || !t->leased || !lease_left_ns();
+}
+
+/* Even with nothing to invalidate, that keeps a slow reply from replacing a newer one. */
 bool trust_revoke(struct trust *t, uint32_t kinds)
 {
-	if (t->until_ns < now_ns() - LATE_NS && !(t->acl_ns && kinds & RIO_FS_LEASE_META))
-		return false;
-	t->until_ns = 0;
-	t->acl_ns = 0;
-	return true;
+	bool invalidates = may_be_trusted(t, kinds) || !may_await_rights(t);
+
+	t->granted = false;
+	if (kinds & RIO_FS_LEASE_META)
+		t->leased = false;
+	if (invalidates)
+		t->acl_ns = 0;
+	return invalidates;
 }
