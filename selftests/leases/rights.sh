@@ -24,6 +24,9 @@ start() {
 delay() {
 	local task threads=()
 
+	# This starts a term, and the threads, but asks for no attributes.
+	python3 -c 'import os, sys; os.listxattr(sys.argv[1])' "$two"
+	wait_for is_calling recalls
 	for task in "/proc/$holder/task"/*; do
 		[[ $(<"$task/comm") == riofs-recalls ]] || threads+=(-p "${task##*/}")
 	done
@@ -95,14 +98,14 @@ test_an_idle_mount_goes_by_a_new_mode_at_once() {
 test_a_reply_that_is_written_after_its_term_is_recalled() {
 	local looker recalls
 
-	start --lease 2
+	start
+	recalls=$(($(counter lease_recalls) + $(counter lease_resets)))
 	stat "$two" >/dev/null
 	sleep 1.1
 	delay writev delay_enter=60s
 	stat "$two" >/dev/null &
 	looker=$!
 	wait_for is_replying
-	recalls=$(($(counter lease_recalls) + $(counter lease_resets)))
 	kill -STOP "$holder"
 	defer kill -CONT "$holder"
 	chmod 755 "$one"

@@ -30,6 +30,7 @@ static struct slot {
 
 static atomic_bool on;
 static _Atomic uint64_t all_recalled_ns = UINT64_MAX, epoch, end_ns, latest_end_ns, renew_ns;
+static _Atomic uint64_t term_ns = 8 * NS_PER_S;
 
 /* Guards what follows. No other lock is taken under it but that of the tasks. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -75,6 +76,11 @@ uint64_t lease_left_ns(void)
 	if (!session.connected || session.epoch != epoch)
 		return 0;
 	return rio_term_runs(end, now) ? end - now : 0;
+}
+
+uint64_t lease_term_ns(void)
+{
+	return term_ns;
 }
 
 uint64_t lease_latest_end_ns(void)
@@ -162,6 +168,7 @@ static void take_term(const struct call *c)
 	rio_term_renewed(&term, c->asked_ns, length, le64toh(res->last));
 	publish_term();
 	renew_ns = c->asked_ns + length / 2;
+	term_ns = le32toh(res->term_ms) * NS_PER_MS;
 }
 
 static void renew_locked(void);

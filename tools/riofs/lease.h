@@ -19,6 +19,8 @@ bool leases_on(void);
 void lease_use(void);
 /* What is left of the term; 0 if there is none. */
 uint64_t lease_left_ns(void);
+/* How long the last term was, or else the usual one. */
+uint64_t lease_term_ns(void);
 /* No timeout that the kernel has been given lasts longer than this. */
 uint64_t lease_latest_end_ns(void);
 

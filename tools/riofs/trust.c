@@ -15,11 +15,6 @@
 #include "store.h"
 #include "trust.h"
 
-/*
- * For a thread that is slow to take its reply. A change that is not recalled returns later than
- * this after the usual term; see rio_term_trusted().
- */
-#define LATE_NS		(250 * NS_PER_MS)
 /* Without a thread that asks twice, the kernel is taken to have new rights after this. */
 #define SETTLE_NS	NS_PER_S
 
@@ -27,6 +22,16 @@
 static __thread uint64_t longest_ns;	/* of those in this thread's reply */
 static _Atomic unsigned int unwritten;	/* replies that have any */
 static _Atomic uint64_t written_until_ns;
+static uint64_t inherited_until_ns;
+
+/*
+ * For a thread that is slow to take its reply. A change that is not recalled returns later than
+ * this after the term; see rio_term_trusted().
+ */
+static uint64_t late_ns(void)
+{
+	return lease_term_ns() / 32;
+}
 
 static bool has_rights(const struct trust *t, const struct rio_fs_attr *attr)
 {
@@ -43,11 +48,11 @@ void trust_impose(struct trust *t, const struct rio_fs_attr *attr)
 
 void trust_inherit(struct trust *t)
 {
-	t->granted = true;
+	t->inherited = true;
 	t->acl_ns = store->made_ns;
-	if (!written_until_ns)
-		written_until_ns = store->leases_on ? store->lease_end_ns :
-				   now_ns() + MAX(mnt.file_cache_ns, mnt.dir_cache_ns);
+	if (!inherited_until_ns)
+		inherited_until_ns = store->leases_on ? store->lease_end_ns :
+				     now_ns() + MAX(mnt.file_cache_ns, mnt.dir_cache_ns);
 }
 
 uint64_t trust_grant(struct trust *t, const struct rio_backing_seen *seen, uint64_t lifetime_ns,
@@ -95,7 +100,7 @@ void trust_note_acl(struct trust *t)
 /* but forgets it before each GETATTR. */
 void trust_note_getattr(struct trust *t)
 {
-	if (t->acl_ns && t->acl_ns + LATE_NS < now_ns())
+	if (t->acl_ns && t->acl_ns + late_ns() < now_ns())
 		t->acl_ns = 0;
 }
 
@@ -103,7 +108,9 @@ static bool may_be_trusted(const struct trust *t, uint32_t kinds)
 {
 	if (t->acl_ns && kinds & RIO_FS_LEASE_META)
 		return true;
-	return t->granted && (unwritten || now_ns() < written_until_ns + LATE_NS);
+	if (t->inherited && now_ns() < inherited_until_ns + late_ns())
+		return true;
+	return t->granted && (unwritten || now_ns() < written_until_ns + late_ns());
 }
 
 /* Outside a term, changes return before they are recalled. */
@@ -118,6 +125,7 @@ bool trust_revoke(struct trust *t, uint32_t kinds)
 	bool invalidates = may_be_trusted(t, kinds) || !may_await_rights(t);
 
 	t->granted = false;
+	t->inherited = false;
 	if (kinds & RIO_FS_LEASE_META)
 		t->leased = false;
 	if (invalidates)

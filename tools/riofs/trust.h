@@ -18,6 +18,7 @@ struct trust {
 	pid_t asker;		/* whose GETATTR was last answered with them */
 	bool leased;		/* they were under a lease, and still are */
 	bool granted;		/* it has been given a timeout since the last recall */
+	bool inherited;		/* or may have been, by an earlier daemon */
 };
 
 /* The kernel is about to take @attr, whatever crosses the reply. */

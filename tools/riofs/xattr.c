@@ -131,6 +131,9 @@ static void set(struct call *c, struct node *node)
 	node_expire(node);
 	if (c->abandoned)
 		recall_in_doubt(node, LEASE_ATTRS, true);
+	else if (!err && !strcmp(c->name, ACL_NAME))
+		/* The kernel has to ask for the new mode; see trust.c. */
+		recall_in_doubt(node, RIO_FS_LEASE_META, false);
 	node_change_end(node);
 	reply_status(c->req, err);
 }
