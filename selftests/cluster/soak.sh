@@ -62,7 +62,9 @@ test_faults_of_gateways_lose_nothing() {
 	done
 
 	finish_workers
-	! grep -h 'lost its locks' "$RIO_TMP"/riofs*.log || fail "a lock was lost"
+	for mount in "${mounts[@]}"; do
+		! daemon_logged "$mount" 'lost its locks' || fail "a lock was lost"
+	done
 	for fault in "${!counts[@]}"; do
 		say "$fault: ${counts[$fault]} times, longest pause ${longest[$fault]} ms"
 		assert_le "${longest[$fault]}" $((limit_s * 1000)) "the longest pause after a $fault"
