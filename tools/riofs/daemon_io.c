@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "buffer.h"
 #include "cache.h"
 #include "data.h"
 #include "file.h"
@@ -38,6 +39,8 @@ static int daemon_open(fuse_req_t req, struct file *file, const struct rio_backi
 	(void)req;
 	if (err)
 		return err;
+	if (file->writes)
+		buffers_expect_writes();
 	uncommitted_check_loss(file->node->uncommitted, &file->errors);
 	fi->keep_cache = !uncommitted_changed_by_others(file->node->uncommitted, seen->attr.change);
 	/* The cache would cut an append into pieces, and guess where it lands. */
@@ -48,6 +51,8 @@ static int daemon_open(fuse_req_t req, struct file *file, const struct rio_backi
 
 static int daemon_resume(struct file *file)
 {
+	if (file->writes)
+		buffers_expect_writes();
 	return need_uncommitted(file->node) ?: file->writes ? uncommitted_inherit(file) : 0;
 }
 

@@ -13,11 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "abandoned.h"
+#include "buffer.h"
 #include "caller.h"
 #include "common/record.h"
 #include "control.h"
@@ -34,9 +34,6 @@
 #include "trust.h"
 
 #define IDLE_WORKERS_MAX	8
-#define REQUEST_MAX		(MAX_IO + 4096)
-/* Enough for any request with names. */
-#define SMALL_REQUEST		8192
 
 static _Atomic unsigned int idle_workers;
 static int ended_fd;
@@ -62,25 +59,6 @@ static int add_worker(void)
 	if (err)
 		idle_workers--;
 	return err;
-}
-
-/*
- * The kernel does not fault a page in for a thread that is being killed. It would fail the
- * request that the thread has just taken, and not keep it for the next daemon. A crash's fork()
- * must not take the pages away either.
- */
-static void *new_buffer(void)
-{
-	void *buffer = mmap(NULL, REQUEST_MAX, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			    -1, 0);
-
-	if (buffer == MAP_FAILED)
-		return NULL;
-	if (!store->watch.obstacle) {
-		madvise(buffer, REQUEST_MAX, MADV_DONTFORK);
-		memset(buffer, 0, data_path == &daemon_path ? REQUEST_MAX : SMALL_REQUEST);
-	}
-	return buffer;
 }
 
 static void serve(void *buffer)
@@ -112,15 +90,15 @@ static void serve(void *buffer)
 /* Without memory a worker waits for some, since it is counted on to take the next request. */
 static void *work(void *unused)
 {
-	void *buffer = NULL;
+	struct buffer buffer = {};
 
-	while (!(buffer = buffer ?: new_buffer()) || request_thread_begin()) {
+	while ((!buffer.mem && buffer_init(&buffer)) || request_thread_begin()) {
 		say_limited("a worker is waiting for memory");
 		sleep(1);
 	}
-	serve(buffer);
+	serve(buffer.mem);
 	request_thread_end();
-	munmap(buffer, REQUEST_MAX);
+	buffer_destroy(&buffer);
 	return unused;
 }
 
