@@ -33,6 +33,7 @@
 #include "session.h"
 #include "store.h"
 #include "takeover.h"
+#include "uncommitted.h"
 #include "unstable_records.h"
 
 /* FUSE_NOTIFY_RESEND of Linux 6.9, which the host that compiles this may predate. */
@@ -152,6 +153,8 @@ int takeover_main(int argc, char **argv)
 		log_to_syslog(mnt.mountpoint);
 	if (store_open())
 		return EXIT_MOUNT;
+	if (!store->passthrough)
+		uncommitted_tune_heap();
 	catch_crashes();
 	err = take_over();
 	if (err)

@@ -11,6 +11,7 @@
  * share it, and commits and all other changes take it alone. Nothing passes until an
  * abandoned change has settled, since its old data could otherwise land on new.
  */
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -56,6 +57,13 @@ struct uncommitted {
 };
 
 static _Atomic size_t all_bytes;
+
+/* With glibc's defaults, the data of each large read and write would get new pages. */
+void uncommitted_tune_heap(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 2 * MAX_IO);
+	mallopt(M_TRIM_THRESHOLD, 2 * FILE_BYTES_MAX);
+}
 
 struct uncommitted *uncommitted_new(const struct node *node)
 {

@@ -6,6 +6,8 @@
 #include "call.h"
 #include "file.h"
 
+void uncommitted_tune_heap(void);
+
 /* Functions that return an int return a negative errno on failure. */
 struct uncommitted *uncommitted_new(const struct node *node);
 void uncommitted_free(struct uncommitted *uncommitted);
