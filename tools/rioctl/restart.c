@@ -146,6 +146,9 @@ int restart_main(int argc, char **argv)
 	if (!mount.dev)
 		die("riofs is not mounted on '%s'; 'rioctl mounts' lists its mounts", RIO_ESCAPED(path));
 	id = rio_record_find(mount.dev, &record);
+	/* A user may be unable to read the records. */
+	if (!id && geteuid())
+		die("cannot replace the daemon of '%s': that needs root", RIO_ESCAPED(path));
 	if (!id)
 		die("the mount on '%s' has no daemon that could be replaced; see 'rioctl mounts'",
 		    RIO_ESCAPED(path));
