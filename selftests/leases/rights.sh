@@ -5,10 +5,6 @@
 
 . "$(dirname "$0")/common.sh"
 
-user() {
-	setpriv --reuid 1000 --regid 1000 --clear-groups "$@"
-}
-
 # start [SERVER OPTION]...: only root may enter the export. Nothing has used $two yet.
 start() {
 	need_leases
@@ -52,7 +48,7 @@ read_across_a_recall() {
 	local reader recalls
 
 	recalls=$(counter lease_recalls)
-	user cat "$two/file" >"$RIO_TMP/text" &
+	as_user 1000 cat "$two/file" >"$RIO_TMP/text" &
 	reader=$!
 	wait_for "$1"
 	mkdir "$one/new"
@@ -79,7 +75,7 @@ test_even_if_the_recall_overtakes_its_lease() {
 # With a second look the kernel comes to trust the old mode.
 test_a_new_mode_lets_a_user_in_while_the_folder_changes() {
 	start
-	assert_fails 'Permission denied' user cat "$two/file"{,}
+	assert_fails 'Permission denied' as_user 1000 cat "$two/file"{,}
 	chmod 755 "$one"
 	delay writev delay_enter=60s
 	read_across_a_recall is_replying
@@ -88,11 +84,11 @@ test_a_new_mode_lets_a_user_in_while_the_folder_changes() {
 # The recall waits at the server, until the next request has the term renewed.
 test_an_idle_mount_goes_by_a_new_mode_at_once() {
 	start --lease 2
-	assert_fails 'Permission denied' user cat "$two/file"{,}
+	assert_fails 'Permission denied' as_user 1000 cat "$two/file"{,}
 	wait_for eval '! is_calling recalls'
 	sleep 0.5
 	chmod 755 "$one"
-	assert_eq "$(user cat "$two/file")" text
+	assert_eq "$(as_user 1000 cat "$two/file")" text
 }
 
 test_a_reply_that_is_written_after_its_term_is_recalled() {
